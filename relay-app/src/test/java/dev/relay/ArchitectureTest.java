@@ -9,12 +9,15 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.relay.cli.Sinks;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
     private static final String ROOT = "dev.relay.";
+
+    private static final List<String> EVERY_SINK_MAY_USE = List.of("failure", "postgres", "config", "event", "sink");
 
     /** What each package may use. Only cli, which wires the others together, may use them all. */
     private static final Map<String, List<String>> MAY_USE = Map.ofEntries(
@@ -29,21 +32,9 @@ class ArchitectureTest {
             entry("staging", List.of("failure", "postgres", "config", "event")),
             entry("enrich", List.of("failure", "postgres", "config", "event")),
             entry("sink", List.of("failure", "postgres", "config", "event")),
-            entry(
-                    "sink.file",
-                    List.of(
-                            "failure",
-                            "postgres",
-                            "config",
-                            "event",
-                            "staging",
-                            "documents",
-                            "sink",
-                            "sink.mongodb",
-                            "sink.sql")),
-            entry("sink.kafka", List.of("failure", "postgres", "config", "event", "sink")),
-            entry("sink.mongodb", List.of("failure", "postgres", "config", "event", "mongo", "sink")),
-            entry("sink.sql", List.of("failure", "postgres", "config", "event", "sink", "documents")),
+            entry("sink.file", List.of("staging", "documents", "sink.mongodb", "sink.sql")),
+            entry("sink.mongodb", List.of("mongo")),
+            entry("sink.sql", List.of("documents")),
             entry("source", List.of("failure", "postgres", "config", "event", "staging", "enrich")),
             entry("source.slot", List.of("failure", "postgres", "config", "event", "staging")),
             entry(
@@ -100,9 +91,32 @@ class ArchitectureTest {
                 .check(PRODUCT);
     }
 
+    @Test
+    void aSinkIsWiredInByItsTypeAloneAndInOnePlace() {
+        assertThat(PRODUCT.stream()
+                        .filter(type -> !part(type).startsWith("sink."))
+                        .flatMap(type -> type.getAccessesFromSelf().stream())
+                        .filter(use -> use.getTargetOwner().getPackageName().startsWith(ROOT + "sink.")))
+                .isNotEmpty()
+                .allSatisfy(use -> {
+                    assertThat(use.getOriginOwner().getName()).isEqualTo(Sinks.class.getName());
+                    assertThat(use.getName()).isEqualTo("TYPE");
+                });
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("dev.relay.sink.*")
+                .and()
+                .doNotBelongToAnyOf(Sinks.class)
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("dev.relay.sink.*")
+                .check(PRODUCT);
+    }
+
     private static boolean isAllowed(JavaClass user, JavaClass used) {
         return !used.getPackageName().startsWith(ROOT)
                 || part(user).equals(part(used))
+                || (part(user).startsWith("sink.") && EVERY_SINK_MAY_USE.contains(part(used)))
                 || MAY_USE.getOrDefault(part(user), List.of()).contains(part(used));
     }
 

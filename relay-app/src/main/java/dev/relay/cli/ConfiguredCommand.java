@@ -1,7 +1,6 @@
 package dev.relay.cli;
 
 import dev.relay.config.Config;
-import dev.relay.config.ConfigFile;
 import dev.relay.config.Pipeline;
 import dev.relay.source.Report;
 import java.nio.file.Path;
@@ -28,7 +27,7 @@ abstract class ConfiguredCommand implements Callable<Integer> {
 
     @Override
     public final Integer call() {
-        Config config = ConfigFile.read(file, System.getenv());
+        Config config = Sinks.configFile().read(file, System.getenv());
         try (Servers servers = new Servers(config)) {
             return run(config, servers) ? 0 : 1;
         }

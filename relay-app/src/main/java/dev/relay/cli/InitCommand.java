@@ -1,6 +1,5 @@
 package dev.relay.cli;
 
-import dev.relay.config.ConfigFile;
 import dev.relay.failure.Failure;
 import dev.relay.init.Proposal;
 import dev.relay.postgres.Database;
@@ -96,7 +95,7 @@ final class InitCommand implements Runnable {
         String yaml = proposal.yaml();
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.putAll(variables);
-        ConfigFile.parse("the proposed file", yaml, environment);
+        Sinks.configFile().parse("the proposed file", yaml, environment);
         if (output.toString().equals("-")) {
             spec.commandLine().getOut().print(yaml);
             spec.commandLine().getOut().flush();

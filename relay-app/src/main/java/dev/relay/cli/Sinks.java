@@ -1,58 +1,40 @@
 package dev.relay.cli;
 
-import dev.relay.config.KafkaSinkConfig;
-import dev.relay.config.MongoSinkConfig;
-import dev.relay.config.ScriptSinkConfig;
+import dev.relay.config.ConfigFile;
 import dev.relay.config.SinkConfig;
-import dev.relay.config.SqlSinkConfig;
-import dev.relay.event.ChangeShape;
+import dev.relay.config.SinkType;
 import dev.relay.event.EventShape;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
+import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
-import dev.relay.sink.file.FileDestination;
-import dev.relay.sink.kafka.KafkaCheck;
-import dev.relay.sink.kafka.KafkaDestination;
-import dev.relay.sink.mongodb.MongoDestination;
-import dev.relay.sink.sql.SqlDestination;
+import dev.relay.sink.file.ScriptSinkConfig;
+import dev.relay.sink.kafka.KafkaSinkConfig;
+import dev.relay.sink.mongodb.MongoSinkConfig;
+import dev.relay.sink.sql.SqlSinkConfig;
+import java.util.List;
 
-/** Each type of sink, and the code that serves it. */
-record Sinks(Database staging) implements Destination.Factory {
+/** The types of sink that Relay has. */
+public record Sinks(Database staging) implements Destination.Factory {
+    private static final List<SinkType<Connector>> TYPES =
+            List.of(KafkaSinkConfig.TYPE, MongoSinkConfig.TYPE, ScriptSinkConfig.TYPE, SqlSinkConfig.TYPE);
+
+    /** Reads files that have these types. So every sink that it gives is a {@link Connector}. */
+    public static ConfigFile configFile() {
+        return new ConfigFile(TYPES);
+    }
+
     @Override
     public Destination of(SinkConfig config, EventShape shape) {
-        if (config instanceof ScriptSinkConfig file) {
-            return new FileDestination(file, (ChangeShape) shape, staging);
-        }
-        if (config instanceof SqlSinkConfig sql) {
-            return new SqlDestination(sql, (ChangeShape) shape);
-        }
-        if (config instanceof MongoSinkConfig mongo) {
-            return new MongoDestination(mongo, shape);
-        }
-        return new KafkaDestination((KafkaSinkConfig) config, shape);
+        return ((Connector) config).destination(shape, staging);
     }
 
     @Override
     public void check(SinkConfig config) {
-        if (config instanceof ScriptSinkConfig file) {
-            FileDestination.checkPath(file);
-            return;
-        }
-        if (config instanceof SqlSinkConfig sql) {
-            SqlDestination.check(sql);
-            return;
-        }
-        if (config instanceof MongoSinkConfig mongo) {
-            MongoDestination.check(mongo);
-            return;
-        }
-        KafkaCheck.run((KafkaSinkConfig) config);
+        ((Connector) config).check();
     }
 
-    /** Gives up whatever a pipeline that has been torn down has claimed in the sink. */
     void release(SinkConfig config, Origin origin) {
-        if (config instanceof MongoSinkConfig mongo) {
-            MongoDestination.release(mongo, origin);
-        }
+        ((Connector) config).release(origin);
     }
 }

@@ -1,5 +1,7 @@
 package dev.relay.config;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PostgresUrl;
 import java.nio.file.Path;
@@ -23,14 +25,18 @@ public final class ConfigFile {
     static final List<String> PIPELINE_KEYS =
             List.of("source", "enrich", "sinks", "max_rate", "max_wal_held", "max_backlog_age");
 
-    private ConfigFile() {}
+    private final Map<String, SinkType<?>> sinkTypes = new LinkedHashMap<>();
 
-    public static Config read(Path file, Map<String, String> environment) {
+    public ConfigFile(List<? extends SinkType<?>> sinkTypes) {
+        sinkTypes.forEach(type -> this.sinkTypes.put(type.name(), type));
+    }
+
+    public Config read(Path file, Map<String, String> environment) {
         return parse(file.toString(), YamlFile.text(file), environment);
     }
 
     /** Errors call the text by the given name. */
-    public static Config parse(String file, String text, Map<String, String> environment) {
+    public Config parse(String file, String text, Map<String, String> environment) {
         try {
             return config(new Setting(file, environment, "", 1, YamlFile.compose(file, text)));
         } catch (Failure mistake) {
@@ -38,7 +44,7 @@ public final class ConfigFile {
         }
     }
 
-    private static Config config(Setting root) {
+    private Config config(Setting root) {
         root.allow(KEYS);
         PostgresUrl staging = root.required("staging").as(PostgresUrl::parse);
         if (!root.entries().containsKey("pipelines")) {
@@ -61,7 +67,7 @@ public final class ConfigFile {
         return new Config(staging, List.copyOf(pipelines));
     }
 
-    private static Pipeline pipeline(String name, Setting pipeline, Setting root) {
+    private Pipeline pipeline(String name, Setting pipeline, Setting root) {
         if (!NAME.matcher(name).matches()) {
             throw pipeline.error(
                     "needs a name of at most 100 letters, digits, dots, dashes and underscores, with no spaces");
@@ -102,16 +108,12 @@ public final class ConfigFile {
         };
     }
 
-    private static SinkConfig sink(Setting sink) {
-        return switch (sink.type("kafka", "mongodb", "file", "sql")) {
-            case "file" -> FileSinkConfig.read(sink);
-            case "sql" -> SqlSinkConfig.read(sink);
-            case "mongodb" -> MongoSinkConfig.read(sink);
-            default -> KafkaSinkConfig.read(sink);
-        };
+    private SinkConfig sink(Setting sink) {
+        String type = sink.type(sinkTypes.keySet().toArray(String[]::new));
+        return requireNonNull(sinkTypes.get(type)).reader().apply(sink);
     }
 
-    private static List<SinkConfig> sinks(Setting list, SourceConfig source) {
+    private List<SinkConfig> sinks(Setting list, SourceConfig source) {
         if (list.items().isEmpty() || list.items().size() > MAX_SINKS) {
             throw list.error("must list 1 to " + MAX_SINKS + " sinks");
         }
@@ -121,9 +123,6 @@ public final class ConfigFile {
             sink.misfit(source).ifPresent(problem -> {
                 throw item.error(problem);
             });
-            if (source instanceof MongoSource && sink.transactions()) {
-                throw item.error("has transactions: true, which is for a tables source. Remove it");
-            }
             if (sinks.put(sink.name(), sink) != null) {
                 throw item.error("is a second sink called \"" + sink.name() + "\". Give it a name of its own");
             }

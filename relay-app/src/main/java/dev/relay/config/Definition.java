@@ -66,7 +66,7 @@ public record Definition(String yaml) {
     }
 
     /** Keys and values in turn, leaving out values that are null or empty. */
-    static Map<String, Object> section(@Nullable Object... keysAndValues) {
+    public static Map<String, Object> section(@Nullable Object... keysAndValues) {
         Map<String, Object> section = new LinkedHashMap<>();
         for (int index = 0; index < keysAndValues.length; index += 2) {
             Object value = keysAndValues[index + 1];

@@ -21,16 +21,16 @@ import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.nodes.Tag;
 
 /** A place in the configuration file. Its errors give line and path, but never a value, which may be a password. */
-record Setting(String file, Map<String, String> environment, String path, int line, Node node) {
+public record Setting(String file, Map<String, String> environment, String path, int line, Node node) {
     private static final Pattern VARIABLE = Pattern.compile("\\$\\$\\{|\\$\\{(?:([A-Za-z_]\\w*)(?::-([^}]*))?})?");
 
-    Failure error(String problem) {
+    public Failure error(String problem) {
         return Failure.usage(file + ", line " + line + ": " + (path.isEmpty() ? "the file" : path) + " " + problem
                 + (problem.endsWith("?") ? "" : "."));
     }
 
     /** The keys of a mapping, in the file's order, then those that {@code <<} merges in. */
-    Map<String, Setting> entries() {
+    public Map<String, Setting> entries() {
         return entries(new HashSet<>());
     }
 
@@ -61,7 +61,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
     }
 
     /** The items of a list. A lone value counts as a list of one. */
-    List<Setting> items() {
+    public List<Setting> items() {
         if (!(node instanceof SequenceNode sequence)) {
             return List.of(this);
         }
@@ -75,7 +75,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
         return new Setting(file, environment, place, start.getStartMark().getLine() + 1, value);
     }
 
-    void allow(List<String> known) {
+    public void allow(List<String> known) {
         entries().forEach((key, value) -> {
             // Keys that start with x- hold YAML anchors, as in Compose files.
             if (!known.contains(key) && !(path.isEmpty() && key.startsWith("x-"))) {
@@ -107,21 +107,20 @@ record Setting(String file, Map<String, String> environment, String path, int li
         return required("type").oneOf(choices);
     }
 
-    Optional<Setting> optional(String key) {
+    public Optional<Setting> optional(String key) {
         return Optional.ofNullable(entries().get(key))
                 .filter(value -> !value.node.getTag().equals(Tag.NULL));
     }
 
-    Setting required(String key) {
+    public Setting required(String key) {
         return optional(key).orElseThrow(() -> error("needs \"" + key + "\""));
     }
 
-    @Nullable
-    String optionalText(String key) {
+    public @Nullable String optionalText(String key) {
         return optional(key).map(Setting::text).orElse(null);
     }
 
-    String text() {
+    public String text() {
         String text = textOrEmpty();
         if (text.isBlank()) {
             throw error("is empty. Give it a value");
@@ -129,7 +128,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
         return text;
     }
 
-    String textOrEmpty() {
+    public String textOrEmpty() {
         if (!(node instanceof ScalarNode scalar)) {
             throw error("must be a single value. If it starts with { or [, put quotes round it");
         }
@@ -157,7 +156,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
     }
 
     /** The text through a parser, whose IllegalArgumentException completes the sentence "this setting …". */
-    <T> T as(Function<String, T> parser) {
+    public <T> T as(Function<String, T> parser) {
         try {
             return parser.apply(text());
         } catch (IllegalArgumentException invalid) {
@@ -165,7 +164,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
         }
     }
 
-    String oneOf(String... choices) {
+    public String oneOf(String... choices) {
         String choice = text().strip().toLowerCase(Locale.ROOT);
         if (!List.of(choices).contains(choice)) {
             throw error("must be " + String.join(" or ", choices));
@@ -173,7 +172,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
         return choice;
     }
 
-    boolean bool() {
+    public boolean bool() {
         return switch (text().strip().toLowerCase(Locale.ROOT)) {
             case "true", "yes", "on" -> true;
             case "false", "no", "off" -> false;
@@ -181,7 +180,7 @@ record Setting(String file, Map<String, String> environment, String path, int li
         };
     }
 
-    List<String> names() {
+    public List<String> names() {
         List<String> names = items().stream().map(Setting::text).toList();
         if (Set.copyOf(names).size() < names.size()) {
             throw error("lists a name twice. Remove one");
@@ -189,14 +188,14 @@ record Setting(String file, Map<String, String> environment, String path, int li
         return names;
     }
 
-    List<String> someNames() {
+    public List<String> someNames() {
         if (items().isEmpty()) {
             throw error("is empty. List at least one");
         }
         return names();
     }
 
-    Map<String, String> texts() {
+    public Map<String, String> texts() {
         Map<String, String> texts = new LinkedHashMap<>();
         entries().forEach((key, value) -> texts.put(key, value.text()));
         return texts;

@@ -5,7 +5,12 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One destination of a pipeline. */
-public sealed interface SinkConfig permits KafkaSinkConfig, MongoSinkConfig, ScriptSinkConfig, SqlSinkConfig {
+public interface SinkConfig {
+    /** The {@code name} that the file gives a sink, or else the fallback. */
+    static String readName(Setting sink, String fallback) {
+        return sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse(fallback);
+    }
+
     String name();
 
     /** SQL on the staged row, or null to take every event. */

@@ -6,8 +6,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.relay.cli.Sinks;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
+import dev.relay.sink.kafka.KafkaSinkConfig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -139,9 +141,10 @@ class ConfigFileTest {
             $${SET} $SET $$    | ${SET} $SET $$
             """)
     void valuesReadTheEnvironment(String written, String meant) throws IOException {
-        Config config = ConfigFile.read(
-                save((VALID + "        where: " + written).getBytes(UTF_8)),
-                Map.of("SET", "a$1\\b", "EMPTY", "", "NESTED", "${SET}"));
+        Config config = Sinks.configFile()
+                .read(
+                        save((VALID + "        where: " + written).getBytes(UTF_8)),
+                        Map.of("SET", "a$1\\b", "EMPTY", "", "NESTED", "${SET}"));
 
         assertThat(sink(config.pipeline("ads")).where()).isEqualTo(meant);
     }
@@ -166,7 +169,7 @@ class ConfigFileTest {
     void aFileSavedOnWindowsMeansTheSame() throws IOException {
         String windows = VALID.replace("\n", "\r\n");
         for (byte[] saved : List.of(("\uFEFF" + windows).getBytes(UTF_8), windows.getBytes(UTF_16))) {
-            assertThat(ConfigFile.read(save(saved), Map.of())).isEqualTo(read(VALID));
+            assertThat(Sinks.configFile().read(save(saved), Map.of())).isEqualTo(read(VALID));
         }
     }
 
@@ -214,14 +217,15 @@ class ConfigFileTest {
     }
 
     private String mistakeIn(byte[] file) {
-        Failure failure = catchThrowableOfType(Failure.class, () -> ConfigFile.read(save(file), Map.of()));
+        Failure failure =
+                catchThrowableOfType(Failure.class, () -> Sinks.configFile().read(save(file), Map.of()));
         assertThat(failure).hasMessageNotContaining("hunter2");
         assertThat(failure.kind()).isEqualTo(Failure.Kind.USAGE);
         return failure.text();
     }
 
     private Config read(String yaml) throws IOException {
-        return ConfigFile.read(save(yaml.getBytes(UTF_8)), Map.of());
+        return Sinks.configFile().read(save(yaml.getBytes(UTF_8)), Map.of());
     }
 
     private Path save(byte[] bytes) throws IOException {

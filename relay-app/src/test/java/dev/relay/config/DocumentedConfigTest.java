@@ -7,7 +7,13 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import dev.relay.cli.Sinks;
 import dev.relay.failure.Failure;
+import dev.relay.sink.file.FileSinkConfig;
+import dev.relay.sink.file.SqlFileSinkConfig;
+import dev.relay.sink.kafka.KafkaSinkConfig;
+import dev.relay.sink.mongodb.MongoSinkConfig;
+import dev.relay.sink.sql.SqlSinkConfig;
 import dev.relay.testing.Schemas;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -144,9 +150,10 @@ class DocumentedConfigTest {
     }
 
     private Config load(String yaml) throws IOException {
-        return ConfigFile.read(
-                Files.writeString(directory.resolve("relay.yaml"), yaml),
-                Map.of("STAGING_PASSWORD", "a", "PRIMARY_PASSWORD", "b"));
+        return Sinks.configFile()
+                .read(
+                        Files.writeString(directory.resolve("relay.yaml"), yaml),
+                        Map.of("STAGING_PASSWORD", "a", "PRIMARY_PASSWORD", "b"));
     }
 
     private static String page(String name) throws IOException {

@@ -3,6 +3,7 @@ package dev.relay.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.relay.cli.Sinks;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import java.io.IOException;
@@ -55,6 +56,6 @@ class MongoSourceTest {
     }
 
     private Config load(String yaml) throws IOException {
-        return ConfigFile.read(Files.writeString(directory.resolve("relay.yaml"), yaml), Map.of());
+        return Sinks.configFile().read(Files.writeString(directory.resolve("relay.yaml"), yaml), Map.of());
     }
 }

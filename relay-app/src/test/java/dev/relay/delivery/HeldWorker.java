@@ -2,9 +2,8 @@ package dev.relay.delivery;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.cli.Sinks;
 import dev.relay.config.Config;
-import dev.relay.config.ConfigFile;
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Event;
@@ -12,7 +11,6 @@ import dev.relay.event.EventShape;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Sink;
-import dev.relay.sink.kafka.KafkaDestination;
 import dev.relay.source.log.LogCapture;
 import dev.relay.staging.Presence;
 import dev.relay.testing.Rig;
@@ -32,7 +30,7 @@ final class HeldWorker implements AutoCloseable {
     private final Worker worker;
 
     HeldWorker(Rig rig) throws InterruptedException {
-        Config config = ConfigFile.read(rig.file, Map.of());
+        Config config = Sinks.configFile().read(rig.file, Map.of());
         Pipeline pipeline = config.pipelines().get(0);
         staging = Database.pooled("staging", config.staging(), 4, Duration.ofSeconds(30), "");
         presence = new Presence(staging, "held");
@@ -73,7 +71,7 @@ final class HeldWorker implements AutoCloseable {
     private final class Holding implements Destination.Factory {
         @Override
         public Destination of(SinkConfig config, EventShape shape) {
-            Destination real = new KafkaDestination((KafkaSinkConfig) config, shape);
+            Destination real = new Sinks(staging).of(config, shape);
             return new Destination() {
                 @Override
                 public Sink open(long id) {

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.cli.Main;
-import dev.relay.config.ConfigFile;
+import dev.relay.cli.Sinks;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.testing.Json;
 import java.util.List;
@@ -30,7 +30,7 @@ class DeploymentIT {
         Map<String, String> environment =
                 Map.of("STAGING_URL", "postgresql://u@staging/relay", "PRIMARY_URL", "postgresql://u@primary/shop");
         for (String file : List.of("ops/compose/relay.yaml", "ops/kubernetes/relay.yaml")) {
-            assertThat(ConfigFile.read(Shipped.path(file), environment).pipelines())
+            assertThat(Sinks.configFile().read(Shipped.path(file), environment).pipelines())
                     .hasSize(1);
         }
     }

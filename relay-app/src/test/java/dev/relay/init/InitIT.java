@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
-import dev.relay.config.ConfigFile;
+import dev.relay.cli.Sinks;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess.Result;
@@ -128,7 +128,8 @@ class InitIT {
                 "jdbc:postgresql://a,b:1/d%20b?user=a/b%40c&password=x&sslpassword=y&sslrootcert=/c+a.pem&loginTimeout=1");
         String yaml = "pipelines:\nstaging: " + YamlText.template(url.template("S_"));
 
-        assertThat(ConfigFile.parse("f", yaml, Map.of("S_PASSWORD", "p", "S_SSLPASSWORD", "q"))
+        assertThat(Sinks.configFile()
+                        .parse("f", yaml, Map.of("S_PASSWORD", "p", "S_SSLPASSWORD", "q"))
                         .staging())
                 .isEqualTo(url.with("password", "p").with("sslpassword", "q"));
     }

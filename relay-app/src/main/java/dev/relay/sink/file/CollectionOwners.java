@@ -2,7 +2,6 @@ package dev.relay.sink.file;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.relay.config.FileSinkConfig;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;

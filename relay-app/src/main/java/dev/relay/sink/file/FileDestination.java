@@ -2,9 +2,6 @@ package dev.relay.sink.file;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.relay.config.FileSinkConfig;
-import dev.relay.config.ScriptSinkConfig;
-import dev.relay.config.SqlFileSinkConfig;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.Layout;
@@ -22,9 +19,9 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** A file sink of one pipeline. */
-public record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database staging) implements Destination {
+record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database staging) implements Destination {
     /** Throws a {@link Failure} unless this process could write the script. Makes nothing. */
-    public static void checkPath(ScriptSinkConfig config) {
+    static void checkPath(ScriptSinkConfig config) {
         Path script = config.path().toAbsolutePath();
         ScriptFile.requirePlain(script);
         Path directory = script.getParent();

@@ -1,6 +1,5 @@
 package dev.relay.sink.file;
 
-import dev.relay.config.FileSinkConfig;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;

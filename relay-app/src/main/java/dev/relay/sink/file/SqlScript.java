@@ -1,6 +1,5 @@
 package dev.relay.sink.file;
 
-import dev.relay.config.SqlFileSinkConfig;
 import dev.relay.documents.Catalog;
 import dev.relay.documents.CatalogCodec;
 import dev.relay.documents.CollectionMapping;

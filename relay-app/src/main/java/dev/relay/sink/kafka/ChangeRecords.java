@@ -2,7 +2,6 @@ package dev.relay.sink.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;

@@ -1,6 +1,5 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.failure.Failure;
 import java.io.DataInputStream;
 import java.io.IOException;

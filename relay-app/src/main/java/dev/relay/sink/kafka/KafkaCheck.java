@@ -2,7 +2,6 @@ package dev.relay.sink.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import java.time.Duration;
@@ -13,11 +12,11 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.ConfigResource;
 
 /** Finds out whether a Kafka sink can be used, without publishing. */
-public final class KafkaCheck {
+final class KafkaCheck {
     private KafkaCheck() {}
 
     /** Throws a {@link Failure} that says what is wrong. */
-    public static void run(KafkaSinkConfig config) {
+    static void run(KafkaSinkConfig config) {
         KafkaClients clients = new KafkaClients(config);
         Set<String> topics = clients.admin(admin -> admin.listTopics().names());
         // An id that no worker has tries transactions, and their ACL, without disturbing anyone.

@@ -2,7 +2,6 @@ package dev.relay.sink.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.config.Spelling;
 import dev.relay.failure.Failure;
 import java.time.Duration;

@@ -5,8 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
-import dev.relay.config.KafkaSinkConfig;
-import dev.relay.config.TopicTemplate;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
@@ -20,13 +18,13 @@ import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** A Kafka sink of one pipeline. */
-public final class KafkaDestination implements Destination {
+final class KafkaDestination implements Destination {
     private final KafkaSinkConfig config;
     private final EventShape shape;
     private final KafkaRecords records;
     private final KafkaClients clients;
 
-    public KafkaDestination(KafkaSinkConfig config, EventShape shape) {
+    KafkaDestination(KafkaSinkConfig config, EventShape shape) {
         this.config = config;
         this.shape = shape;
         this.records = shape instanceof LogShape log

@@ -2,7 +2,6 @@ package dev.relay.sink.kafka;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.failure.Failure;
 import java.io.IOException;
 import org.apache.kafka.common.InvalidRecordException;

@@ -2,8 +2,6 @@ package dev.relay.sink.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.config.KafkaSinkConfig;
-import dev.relay.config.TopicTemplate;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;

@@ -1,6 +1,5 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.config.KafkaSinkConfig;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.LogShape;

@@ -1,6 +1,5 @@
 package dev.relay.sink.mongodb;
 
-import dev.relay.config.MongoSinkConfig;
 import dev.relay.event.EventShape;
 import dev.relay.event.LogShape;
 import dev.relay.event.Origin;

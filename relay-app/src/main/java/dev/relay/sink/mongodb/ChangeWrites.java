@@ -3,7 +3,6 @@ package dev.relay.sink.mongodb;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.config.CollectionTemplate;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;

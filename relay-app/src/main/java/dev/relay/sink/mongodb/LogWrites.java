@@ -1,6 +1,5 @@
 package dev.relay.sink.mongodb;
 
-import dev.relay.config.MongoSinkConfig;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.LogShape;

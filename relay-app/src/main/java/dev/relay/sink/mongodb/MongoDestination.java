@@ -2,7 +2,6 @@ package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.eq;
 
-import dev.relay.config.MongoSinkConfig;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
@@ -25,12 +24,12 @@ import org.bson.BsonDocument;
 import org.bson.BsonString;
 
 /** A MongoDB sink of one pipeline. */
-public final class MongoDestination implements Destination {
+final class MongoDestination implements Destination {
     private final MongoSinkConfig config;
     private final EventShape shape;
     private final Writes writes;
 
-    public MongoDestination(MongoSinkConfig config, EventShape shape) {
+    MongoDestination(MongoSinkConfig config, EventShape shape) {
         this.config = config;
         this.shape = shape;
         this.writes = shape instanceof LogShape log
@@ -39,12 +38,12 @@ public final class MongoDestination implements Destination {
     }
 
     /** Throws a {@link Failure} unless the server can be written to. Deleting what is not there tries that. */
-    public static void check(MongoSinkConfig config) {
+    static void check(MongoSinkConfig config) {
         connected(config, session -> session.records().deleteOne(eq("check")));
     }
 
     /** Frees the collections of a pipeline that has been torn down. */
-    public static void release(MongoSinkConfig config, Origin origin) {
+    static void release(MongoSinkConfig config, Origin origin) {
         connected(config, session -> new Owners(session, origin, null).release());
     }
 

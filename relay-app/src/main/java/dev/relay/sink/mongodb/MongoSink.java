@@ -3,7 +3,6 @@ package dev.relay.sink.mongodb;
 import static com.mongodb.client.model.Filters.in;
 
 import com.mongodb.client.model.Indexes;
-import dev.relay.config.MongoSinkConfig;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;

@@ -14,8 +14,6 @@ import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Projections;
 import com.mongodb.client.model.Updates;
-import dev.relay.config.CollectionTemplate;
-import dev.relay.config.MongoSinkConfig;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;

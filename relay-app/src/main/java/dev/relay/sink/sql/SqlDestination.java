@@ -3,7 +3,6 @@ package dev.relay.sink.sql;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
-import dev.relay.config.SqlSinkConfig;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
 import dev.relay.event.Change;
@@ -21,19 +20,19 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** An {@code sql} sink of one pipeline. */
-public final class SqlDestination implements Destination {
+final class SqlDestination implements Destination {
     private static final int MAX_NOTES = 100;
 
     private final SqlSinkConfig config;
     private final ChangeShape shape;
 
-    public SqlDestination(SqlSinkConfig config, ChangeShape shape) {
+    SqlDestination(SqlSinkConfig config, ChangeShape shape) {
         this.config = config;
         this.shape = shape;
     }
 
     /** Throws a {@link Failure} if the server cannot be reached or used. Changes nothing. */
-    public static void check(SqlSinkConfig config) {
+    static void check(SqlSinkConfig config) {
         try (Session session = new Session(SqlServer.of(config))) {
             check(session, List.of());
         }

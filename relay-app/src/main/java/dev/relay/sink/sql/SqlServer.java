@@ -2,7 +2,6 @@ package dev.relay.sink.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.config.SqlSinkConfig;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;

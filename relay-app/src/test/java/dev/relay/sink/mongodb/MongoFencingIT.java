@@ -7,8 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.mongodb.MongoException;
 import com.mongodb.client.MongoCollection;
-import dev.relay.config.ConfigFile;
-import dev.relay.config.MongoSinkConfig;
+import dev.relay.cli.Sinks;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
@@ -29,8 +28,8 @@ class MongoFencingIT {
     private static final Origin ORIGIN = new Origin("p", "capture", 1);
 
     private final String database = "t" + UUID.randomUUID();
-    private final Pipeline pipeline = ConfigFile.parse(
-                    "relay.yaml", """
+    private final Pipeline pipeline = Sinks.configFile()
+            .parse("relay.yaml", """
                     staging: postgresql://staging/relay
                     pipelines:
                       p:

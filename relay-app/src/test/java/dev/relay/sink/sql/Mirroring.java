@@ -3,8 +3,7 @@ package dev.relay.sink.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.relay.config.ConfigFile;
-import dev.relay.config.SqlSinkConfig;
+import dev.relay.cli.Sinks;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
@@ -85,7 +84,8 @@ abstract class Mirroring {
                     """.formatted(url));
             try {
                 return new SqlDestination(
-                        (SqlSinkConfig) ConfigFile.read(file, Map.of())
+                        (SqlSinkConfig) Sinks.configFile()
+                                .read(file, Map.of())
                                 .pipeline("p")
                                 .sinks()
                                 .get(0),

@@ -1,8 +1,11 @@
-package dev.relay.config;
+package dev.relay.sink.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.relay.cli.Sinks;
+import dev.relay.config.Definition;
+import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,7 +26,7 @@ class SqlSinkConfigTest {
         Path file = Files.writeString(
                 directory.resolve("relay.yaml"),
                 "staging: postgresql://s/r\npipelines: {p: {source: %s, sinks: [%s]}}".formatted(source, sink));
-        return ConfigFile.read(file, Map.of()).pipeline("p");
+        return Sinks.configFile().read(file, Map.of()).pipeline("p");
     }
 
     @Test

@@ -1,5 +1,10 @@
-package dev.relay.config;
+package dev.relay.sink.file;
 
+import dev.relay.config.Definition;
+import dev.relay.config.MongoSource;
+import dev.relay.config.Setting;
+import dev.relay.config.SinkConfig;
+import dev.relay.config.SourceConfig;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -9,14 +14,14 @@ import org.jspecify.annotations.Nullable;
 /** A file sink with {@code format: sql}: a script that makes what an {@code sql} sink would hold. */
 public record SqlFileSinkConfig(String name, @Nullable String where, Path path, boolean mysql)
         implements ScriptSinkConfig {
-    static final List<String> KEYS = List.of("type", "name", "where", "format", "path", "dialect");
+    public static final List<String> KEYS = List.of("type", "name", "where", "format", "path", "dialect");
 
     static SqlFileSinkConfig read(Setting sink) {
         sink.allow(KEYS);
         return new SqlFileSinkConfig(
-                sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse("file"),
+                SinkConfig.readName(sink, TYPE.name()),
                 sink.optionalText("where"),
-                sink.required("path").as(FileSinkConfig::path),
+                sink.required("path").as(ScriptSinkConfig::parsePath),
                 sink.optional("dialect")
                         .map(dialect -> dialect.oneOf("postgresql", "mysql").equals("mysql"))
                         .orElse(false));
@@ -26,7 +31,7 @@ public record SqlFileSinkConfig(String name, @Nullable String where, Path path, 
     public Map<String, Object> definition() {
         return Definition.section(
                 "type",
-                "file",
+                TYPE.name(),
                 "format",
                 "sql",
                 "path",

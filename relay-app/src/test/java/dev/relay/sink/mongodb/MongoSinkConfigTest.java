@@ -1,7 +1,8 @@
-package dev.relay.config;
+package dev.relay.sink.mongodb;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.relay.cli.Sinks;
 import dev.relay.failure.Failure;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,7 +28,7 @@ class MongoSinkConfigTest {
                   p: {source: {type: %s, url: "postgresql://a/b"%s}, sinks: [{type: mongodb, %s}]}
                 """.formatted(source, source.equals("log") ? ", table: t, key: k" : "", settings);
 
-        assertThatThrownBy(() -> ConfigFile.parse("relay.yaml", file, Map.of()))
+        assertThatThrownBy(() -> Sinks.configFile().parse("relay.yaml", file, Map.of()))
                 .isInstanceOf(Failure.class)
                 .hasMessageContainingAll("line 3", message)
                 .hasMessageNotContaining("hunter2");

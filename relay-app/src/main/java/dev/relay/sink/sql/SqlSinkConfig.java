@@ -1,6 +1,17 @@
-package dev.relay.config;
+package dev.relay.sink.sql;
 
+import dev.relay.config.Definition;
+import dev.relay.config.MongoSource;
+import dev.relay.config.Setting;
+import dev.relay.config.SinkConfig;
+import dev.relay.config.SinkType;
+import dev.relay.config.SourceConfig;
+import dev.relay.event.ChangeShape;
+import dev.relay.event.EventShape;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.sink.Connector;
+import dev.relay.sink.Destination;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -11,10 +22,12 @@ public record SqlSinkConfig(
         String name,
         @Nullable String where,
         @Nullable PostgresUrl postgres,
-        @Nullable MySqlUrl mysql) implements SinkConfig {
-    static final List<String> KEYS = List.of("type", "name", "where", "url");
+        @Nullable MySqlUrl mysql) implements Connector {
+    public static final SinkType<Connector> TYPE = new SinkType<>("sql", SqlSinkConfig::read);
 
-    static SqlSinkConfig read(Setting sink) {
+    public static final List<String> KEYS = List.of("type", "name", "where", "url");
+
+    private static SqlSinkConfig read(Setting sink) {
         sink.allow(KEYS);
         Setting url = sink.required("url");
         boolean mysql = MySqlUrl.SCHEME.matcher(url.text().strip()).find();
@@ -22,15 +35,26 @@ public record SqlSinkConfig(
             throw url.error("must start with postgresql://, mysql:// or mariadb://");
         }
         return new SqlSinkConfig(
-                sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse("sql"),
+                SinkConfig.readName(sink, TYPE.name()),
                 sink.optionalText("where"),
                 mysql ? null : url.as(PostgresUrl::parse),
                 mysql ? url.as(MySqlUrl::parse) : null);
     }
 
     @Override
+    public Destination destination(EventShape shape, Database staging) {
+        return new SqlDestination(this, (ChangeShape) shape);
+    }
+
+    @Override
+    public void check() {
+        SqlDestination.check(this);
+    }
+
+    @Override
     public Map<String, Object> definition() {
-        return Definition.section("type", "sql", "dialect", mysql == null ? "postgresql" : "mysql", "where", where);
+        return Definition.section(
+                "type", TYPE.name(), "dialect", mysql == null ? "postgresql" : "mysql", "where", where);
     }
 
     @Override

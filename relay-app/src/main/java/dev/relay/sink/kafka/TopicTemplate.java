@@ -1,4 +1,4 @@
-package dev.relay.config;
+package dev.relay.sink.kafka;
 
 import java.util.List;
 import java.util.function.IntFunction;

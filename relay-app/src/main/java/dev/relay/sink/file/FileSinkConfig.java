@@ -1,6 +1,11 @@
-package dev.relay.config;
+package dev.relay.sink.file;
 
-import java.nio.file.InvalidPathException;
+import dev.relay.config.Definition;
+import dev.relay.config.Setting;
+import dev.relay.config.SinkConfig;
+import dev.relay.config.SourceConfig;
+import dev.relay.config.TablesSource;
+import dev.relay.sink.mongodb.CollectionTemplate;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -20,15 +25,10 @@ public record FileSinkConfig(
         boolean textTimestamps,
         boolean transactions)
         implements ScriptSinkConfig {
-    static final List<String> KEYS =
+    public static final List<String> KEYS =
             List.of("type", "name", "where", "format", "path", "database", "collection", "timestamps", "transactions");
 
-    static ScriptSinkConfig read(Setting sink) {
-        if (sink.optional("format")
-                .filter(format -> format.oneOf("mongo", "sql").equals("sql"))
-                .isPresent()) {
-            return SqlFileSinkConfig.read(sink);
-        }
+    static FileSinkConfig read(Setting sink) {
         sink.allow(KEYS);
         sink.required("format");
         CollectionTemplate collections = CollectionTemplate.read(sink);
@@ -36,9 +36,9 @@ public record FileSinkConfig(
             throw sink.required("database").error("is no name that the shell's use takes. Leave out spaces and (");
         }
         return new FileSinkConfig(
-                sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse("file"),
+                SinkConfig.readName(sink, TYPE.name()),
                 sink.optionalText("where"),
-                sink.required("path").as(FileSinkConfig::path),
+                sink.required("path").as(ScriptSinkConfig::parsePath),
                 collections,
                 sink.optional("timestamps")
                         .map(timestamps -> timestamps.oneOf("date", "text").equals("text"))
@@ -46,18 +46,7 @@ public record FileSinkConfig(
                 sink.optional("transactions").map(Setting::bool).orElse(false));
     }
 
-    static Path path(String text) {
-        if (text.matches("(?s)(.*/)?\\.{0,2}|~/.*")) {
-            throw new IllegalArgumentException("must name a file, without ~, such as /var/lib/relay/changes.js");
-        }
-        try {
-            return Path.of(text);
-        } catch (InvalidPathException illegal) {
-            throw new IllegalArgumentException("has a character that no path can have under this locale", illegal);
-        }
-    }
-
-    public FileSinkConfig withoutTransactions() {
+    FileSinkConfig withoutTransactions() {
         return new FileSinkConfig(name, where, path, collections, textTimestamps, false);
     }
 
@@ -65,7 +54,7 @@ public record FileSinkConfig(
     public Map<String, Object> definition() {
         return Definition.section(
                 "type",
-                "file",
+                TYPE.name(),
                 "format",
                 "mongo",
                 "path",

@@ -1,5 +1,19 @@
-package dev.relay.config;
+package dev.relay.sink.mongodb;
 
+import dev.relay.config.Definition;
+import dev.relay.config.LogSource;
+import dev.relay.config.MongoUrl;
+import dev.relay.config.PostgresSource;
+import dev.relay.config.Setting;
+import dev.relay.config.SinkConfig;
+import dev.relay.config.SinkType;
+import dev.relay.config.SourceConfig;
+import dev.relay.config.TablesSource;
+import dev.relay.event.EventShape;
+import dev.relay.event.Origin;
+import dev.relay.postgres.Database;
+import dev.relay.sink.Connector;
+import dev.relay.sink.Destination;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,15 +33,17 @@ public record MongoSinkConfig(
         boolean textTimestamps,
         boolean fencing,
         boolean transactions)
-        implements SinkConfig {
+        implements Connector {
 
-    static final List<String> KEYS = List.of(
+    public static final SinkType<Connector> TYPE = new SinkType<>("mongodb", MongoSinkConfig::read);
+
+    public static final List<String> KEYS = List.of(
             "type", "name", "where", "url", "database", "collection", "keep", "timestamps", "fencing", "transactions");
 
-    static MongoSinkConfig read(Setting sink) {
+    private static MongoSinkConfig read(Setting sink) {
         sink.allow(KEYS);
         return new MongoSinkConfig(
-                sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse("mongodb"),
+                SinkConfig.readName(sink, TYPE.name()),
                 sink.optionalText("where"),
                 sink.required("url").as(MongoUrl::parse),
                 CollectionTemplate.read(sink),
@@ -47,10 +63,25 @@ public record MongoSinkConfig(
     }
 
     @Override
+    public Destination destination(EventShape shape, Database staging) {
+        return new MongoDestination(this, shape);
+    }
+
+    @Override
+    public void check() {
+        MongoDestination.check(this);
+    }
+
+    @Override
+    public void release(Origin origin) {
+        MongoDestination.release(this, origin);
+    }
+
+    @Override
     public Map<String, Object> definition() {
         return Definition.section(
                 "type",
-                "mongodb",
+                TYPE.name(),
                 "database",
                 collections.database(),
                 "collection",

@@ -1,4 +1,4 @@
-package dev.relay.config;
+package dev.relay.sink.sql;
 
 import dev.relay.postgres.PostgresUrl;
 import java.util.List;

@@ -1,7 +1,11 @@
-package dev.relay.config;
+package dev.relay.sink.mongodb;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.relay.config.LogSource;
+import dev.relay.config.Setting;
+import dev.relay.config.SinkConfig;
+import dev.relay.config.SourceConfig;
 import dev.relay.postgres.TableName;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -19,7 +23,7 @@ public record CollectionTemplate(String database, String text) {
             Pattern.compile("(?!(?i:admin|local|config)$)[^/\\\\. \"$*<>:|?\\p{Cntrl}]+");
 
     /** Reads a sink's {@code database} and {@code collection}. */
-    static CollectionTemplate read(Setting sink) {
+    public static CollectionTemplate read(Setting sink) {
         String database = sink.required("database").as(CollectionTemplate::database);
         return sink.optional("collection")
                 .map(collection -> collection.as(text -> parse(database, text)))

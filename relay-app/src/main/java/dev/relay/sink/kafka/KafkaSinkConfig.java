@@ -1,5 +1,16 @@
-package dev.relay.config;
+package dev.relay.sink.kafka;
 
+import dev.relay.config.Definition;
+import dev.relay.config.LogSource;
+import dev.relay.config.MongoSource;
+import dev.relay.config.Setting;
+import dev.relay.config.SinkConfig;
+import dev.relay.config.SinkType;
+import dev.relay.config.SourceConfig;
+import dev.relay.event.EventShape;
+import dev.relay.postgres.Database;
+import dev.relay.sink.Connector;
+import dev.relay.sink.Destination;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,9 +35,11 @@ public record KafkaSinkConfig(
         boolean jsonKey,
         boolean fencing,
         Map<String, String> properties)
-        implements SinkConfig {
+        implements Connector {
 
-    static final List<String> KEYS = List.of(
+    public static final SinkType<Connector> TYPE = new SinkType<>("kafka", KafkaSinkConfig::read);
+
+    public static final List<String> KEYS = List.of(
             "type", "name", "where", "brokers", "topic", "value", "headers", "key_format", "fencing", "properties");
 
     private static final Pattern PROPERTY = Pattern.compile("[\\w.-]+");
@@ -42,10 +55,10 @@ public record KafkaSinkConfig(
             "key.serializer", Set.of(),
             "value.serializer", Set.of());
 
-    static KafkaSinkConfig read(Setting sink) {
+    private static KafkaSinkConfig read(Setting sink) {
         sink.allow(KEYS);
         return new KafkaSinkConfig(
-                sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse("kafka"),
+                SinkConfig.readName(sink, TYPE.name()),
                 sink.optionalText("where"),
                 brokers(sink.required("brokers")),
                 sink.required("topic").as(TopicTemplate::parse),
@@ -91,10 +104,20 @@ public record KafkaSinkConfig(
     }
 
     @Override
+    public Destination destination(EventShape shape, Database staging) {
+        return new KafkaDestination(this, shape);
+    }
+
+    @Override
+    public void check() {
+        KafkaCheck.run(this);
+    }
+
+    @Override
     public Map<String, Object> definition() {
         return Definition.section(
                 "type",
-                "kafka",
+                TYPE.name(),
                 "brokers",
                 brokers,
                 "topic",

@@ -1,0 +1,19 @@
+package dev.relay.sink;
+
+import dev.relay.config.SinkConfig;
+import dev.relay.event.EventShape;
+import dev.relay.event.Origin;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.Database;
+
+/** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
+public interface Connector extends SinkConfig {
+    /** Connects to nothing. The shape is that of a source for which {@link #misfit} found nothing. */
+    Destination destination(EventShape shape, Database staging);
+
+    /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */
+    void check();
+
+    /** Gives up whatever a pipeline that has been torn down has claimed in the sink. */
+    default void release(Origin origin) {}
+}

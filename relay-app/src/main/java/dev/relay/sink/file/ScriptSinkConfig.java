@@ -1,0 +1,52 @@
+package dev.relay.sink.file;
+
+import dev.relay.config.Setting;
+import dev.relay.config.SinkType;
+import dev.relay.event.ChangeShape;
+import dev.relay.event.EventShape;
+import dev.relay.postgres.Database;
+import dev.relay.sink.Connector;
+import dev.relay.sink.Destination;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+
+/** A sink of type {@code file}, in either format. */
+public sealed interface ScriptSinkConfig extends Connector permits FileSinkConfig, SqlFileSinkConfig {
+    SinkType<Connector> TYPE = new SinkType<>("file", ScriptSinkConfig::read);
+
+    private static ScriptSinkConfig read(Setting sink) {
+        boolean sql = sink.optional("format")
+                .map(format -> format.oneOf("mongo", "sql").equals("sql"))
+                .orElse(false);
+        return sql ? SqlFileSinkConfig.read(sink) : FileSinkConfig.read(sink);
+    }
+
+    static Path parsePath(String text) {
+        if (text.matches("(?s)(.*/)?\\.{0,2}|~/.*")) {
+            throw new IllegalArgumentException("must name a file, without ~, such as /var/lib/relay/changes.js");
+        }
+        try {
+            return Path.of(text);
+        } catch (InvalidPathException illegal) {
+            throw new IllegalArgumentException("has a character that no path can have under this locale", illegal);
+        }
+    }
+
+    /** May be relative to the working directory. */
+    Path path();
+
+    @Override
+    default Destination destination(EventShape shape, Database staging) {
+        return new FileDestination(this, (ChangeShape) shape, staging);
+    }
+
+    @Override
+    default void check() {
+        FileDestination.checkPath(this);
+    }
+
+    @Override
+    default boolean oneWriter() {
+        return true;
+    }
+}
