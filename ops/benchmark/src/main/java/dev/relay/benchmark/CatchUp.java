@@ -10,11 +10,7 @@ final class CatchUp implements Scenario {
     CatchUp(Rig rig) {
         Backlog backlog = rig.backlog(rig.events, 10);
         debezium = Trials.debezium(rig, backlog);
-        relay = backlog.enter(
-                Contender.RELAY,
-                "from staging",
-                outbox -> Trials.relayFromStaging(
-                        rig, prefix -> RelayPipeline.router(rig.servers, outbox, prefix), Arrivals::ofPayloads));
+        relay = Trials.relayFromStaging(rig, backlog);
     }
 
     @Override

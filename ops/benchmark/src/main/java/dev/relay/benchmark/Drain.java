@@ -21,6 +21,10 @@ record Drain(int events, Duration elapsed, @Nullable Cost cost) {
         return requireCost().machineCpu().toNanos() / 1e3 / events;
     }
 
+    double busyCores() {
+        return (double) requireCost().machineCpu().toNanos() / elapsed.toNanos();
+    }
+
     double peakRssMegabytes() {
         return requireCost().peakRssBytes() / 1e6;
     }

@@ -4,8 +4,9 @@ import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Unchecked;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.stream.Stream;
 
-/** Watches a process fill a topic, and only afterwards reads the records, so that checking takes no CPU from it. */
+/** Watches processes fill a topic, and only afterwards reads the records, so that checking takes no CPU from them. */
 final class DrainMeter {
     private static final Duration INTERVAL = Duration.ofMillis(100);
     private static final Duration QUIET = Duration.ofMillis(500);
@@ -13,18 +14,18 @@ final class DrainMeter {
 
     private final Rig rig;
     private final Topic topic;
-    private final ChildProcess process;
+    private final ChildProcess[] processes;
     private Usage atStart;
 
     /** Construct it before the first record can arrive. */
-    DrainMeter(Rig rig, Topic topic, ChildProcess process) {
+    DrainMeter(Rig rig, Topic topic, ChildProcess... processes) {
         this.rig = rig;
         this.topic = topic;
-        this.process = process;
-        this.atStart = Usage.of(process);
+        this.processes = processes;
+        this.atStart = Usage.of(processes);
     }
 
-    /** The clock runs from the first record to the last. Stops the process. */
+    /** The clock runs from the first record to the last. Stops the processes. */
     Drain measure(Arrivals arrivals) {
         return measure(arrivals, Instant.MAX);
     }
@@ -32,9 +33,10 @@ final class DrainMeter {
     /** The same for work that began at a known time, if that is before the first record. */
     Drain measure(Arrivals arrivals, Instant began) {
         Usage used = awaitEnd(arrivals.expected(), began);
-        Drain.Cost cost = new Drain.Cost(used.process(), used.machine(), Usage.peakRssBytes(process));
+        long peakRss = Stream.of(processes).mapToLong(Usage::peakRssBytes).max().orElseThrow();
+        Drain.Cost cost = new Drain.Cost(used.process(), used.machine(), peakRss);
         arrivals.readAll(topic);
-        rig.stop(process);
+        Stream.of(processes).forEach(rig::stop);
         Instant start = began.isBefore(arrivals.first()) ? began : arrivals.first();
         return new Drain(arrivals.expected(), Duration.between(start, arrivals.last()), cost);
     }
@@ -46,7 +48,7 @@ final class DrainMeter {
         Instant grew = Instant.now();
         while (length < events || Instant.now().isBefore(grew.plus(QUIET))) {
             Unchecked.run(() -> Thread.sleep(INTERVAL.toMillis()));
-            Usage usage = Usage.of(process);
+            Usage usage = Usage.of(processes);
             long latest = topic.length();
             if (latest > length) {
                 length = latest;
@@ -54,7 +56,7 @@ final class DrainMeter {
                 grew = Instant.now();
             } else if (Instant.now().isAfter(grew.plus(STALLED))) {
                 throw new IllegalStateException(
-                        "Delivery stalled at %,d of %,d events.%n%s".formatted(length, events, process.log()));
+                        "Delivery stalled at %,d of %,d events.%n%s".formatted(length, events, processes[0].log()));
             } else if (length == 0 && Instant.now().isBefore(began)) {
                 atStart = usage;
             }

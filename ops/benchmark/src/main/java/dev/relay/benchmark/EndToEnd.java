@@ -1,11 +1,9 @@
 package dev.relay.benchmark;
 
 import dev.relay.benchmark.Backlog.Trial;
-import dev.relay.sandbox.ChildProcess;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.function.Supplier;
-import org.awaitility.Awaitility;
 
 /** From the primary's WAL to the broker. A bare subscription shows the most that one slot can give. */
 final class EndToEnd implements Scenario {
@@ -22,7 +20,7 @@ final class EndToEnd implements Scenario {
         this.target = Target.atLeast(targetRatio);
         Backlog backlog = rig.backlog(rig.events, transactionSize);
         debezium = Trials.debezium(rig, backlog);
-        relay = backlog.enter(Contender.RELAY, "end to end", this::relay);
+        relay = Trials.relayEndToEnd(rig, backlog);
         limit = backlog.enter(Contender.SUBSCRIPTION, "from its slot", this::bareSubscription);
     }
 
@@ -32,25 +30,6 @@ final class EndToEnd implements Scenario {
                 .against(debezium.get(), target)
                 .against(limit.get(), Target.NONE);
         report.costs(work, relay.get(), debezium.get());
-    }
-
-    /** The subscription gets no head start: it waits for Relay, and the clock starts with its first row. */
-    private Trial relay(Outbox outbox) {
-        Topic topic = new Topic(rig.servers.kafka());
-        RelayPipeline pipeline = RelayPipeline.router(rig.servers, outbox, topic.prefix());
-        pipeline.subscription.disable();
-        return rows -> {
-            try (topic;
-                    pipeline) {
-                rig.servers.checkpoint();
-                ChildProcess process = pipeline.start();
-                Awaitility.await("Relay to finish starting")
-                        .atMost(Duration.ofMinutes(1))
-                        .until(() -> Usage.load(process, Duration.ofSeconds(1)) < 0.15);
-                DrainMeter meter = new DrainMeter(rig, topic, process);
-                return meter.measure(Arrivals.ofPayloads(rows.count()), pipeline.subscription.enable());
-            }
-        };
     }
 
     private Trial bareSubscription(Outbox outbox) {

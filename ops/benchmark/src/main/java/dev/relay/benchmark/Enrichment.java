@@ -53,8 +53,10 @@ final class Enrichment implements Scenario {
 
     private Trial relay(Outbox outbox) {
         createTables(outbox);
-        return Trials.relayFromStaging(
-                rig, prefix -> RelayPipeline.enriching(rig.servers, outbox, prefix, ENRICH), Enrichment::arrivals);
+        return Trials.relay(
+                rig.servers.kafka(),
+                prefix -> RelayPipeline.enriching(rig.servers, outbox, prefix, ENRICH),
+                Trials.fromStaging(rig, Enrichment::arrivals));
     }
 
     /** The loop's rate does not grow with its backlog, so it gets a few seconds' worth. */

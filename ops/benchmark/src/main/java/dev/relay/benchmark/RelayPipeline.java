@@ -15,22 +15,18 @@ final class RelayPipeline implements Publisher {
     private final Scratch directory = Scratch.create("pipeline");
     private final String configuration;
 
-    private RelayPipeline(Servers servers, Outbox outbox, String topicPrefix, String sinkTail, String enrich) {
+    private RelayPipeline(
+            Servers servers, Outbox outbox, String brokers, String topicPrefix, String sinkTail, String enrich) {
         Database staging = new Database(servers.staging());
-        String yaml = """
+        String yaml =
+                """
                 staging: "%s"
                 pipelines:
                   outbox-%s:
                     source: {type: log, url: "%s", table: public.outbox, key: [aggregateid]}
                     sinks:
                       - {type: kafka, brokers: "%s", topic: "%s{aggregatetype}"%s}
-                """.formatted(
-                        staging.url(),
-                        staging.name(),
-                        outbox.database.url(),
-                        servers.kafka().brokers(),
-                        topicPrefix,
-                        sinkTail);
+                """.formatted(staging.url(), staging.name(), outbox.database.url(), brokers, topicPrefix, sinkTail);
         configuration = directory.write("relay.yaml", yaml + enrich.indent(4)).toString();
         setupLsn = RelayProcess.run(Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1"), "setup", "-c", configuration)
                 .orThrow()
@@ -41,11 +37,15 @@ final class RelayPipeline implements Publisher {
 
     /** The configuration that replaces Debezium's outbox event router. */
     static RelayPipeline router(Servers servers, Outbox outbox, String topicPrefix) {
-        return new RelayPipeline(servers, outbox, topicPrefix, ", value: payload", "");
+        return router(servers, outbox, servers.kafka().brokers(), topicPrefix);
+    }
+
+    static RelayPipeline router(Servers servers, Outbox outbox, String brokers, String topicPrefix) {
+        return new RelayPipeline(servers, outbox, brokers, topicPrefix, ", value: payload", "");
     }
 
     static RelayPipeline enriching(Servers servers, Outbox outbox, String topicPrefix, String enrich) {
-        return new RelayPipeline(servers, outbox, topicPrefix, "", enrich);
+        return new RelayPipeline(servers, outbox, servers.kafka().brokers(), topicPrefix, "", enrich);
     }
 
     @Override

@@ -18,7 +18,7 @@ final class Report {
     /** Prints Relay's figure under a heading. Peers are then added with {@link Figure#against}. */
     <T> Figure<T> figure(String heading, String unit, ToDoubleFunction<T> value, Results<T> relay, Target target) {
         Figure<T> figure = new Figure<>(heading, unit, value, relay.of(value));
-        figure.line(relay.contender().title(), figure.relay, unit, target);
+        figure.line(relay.title(), figure.relay, unit, target);
         return figure;
     }
 
@@ -49,7 +49,7 @@ final class Report {
         /** The target is for Relay's figure divided by the peer's. */
         Figure<T> against(Results<T> peer, Target target) {
             if (!peer.runs().isEmpty()) {
-                line(peer.contender().title(), peer.of(value), unit, Target.NONE);
+                line(peer.title(), peer.of(value), unit, Target.NONE);
                 line("  Relay / that", relay.over(peer.of(value)), "x", target);
             }
             return this;

@@ -3,6 +3,7 @@ package dev.relay.benchmark;
 import dev.relay.sandbox.Kafka;
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.Unchecked;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
@@ -17,7 +18,7 @@ record Servers(Postgres primary, Postgres staging, Kafka kafka) {
             Map.of("fsync", "on", "shared_buffers", "1GB", "max_wal_size", "4GB");
 
     static Servers forTiming(int postgresVersion) {
-        FutureTask<Kafka> kafka = new FutureTask<>(Servers::warmKafka);
+        FutureTask<Kafka> kafka = new FutureTask<>(() -> warmKafka(Map.of()));
         new Thread(kafka).start();
         return new Servers(
                 Postgres.startLocal(postgresVersion, POSTGRES),
@@ -33,8 +34,10 @@ record Servers(Postgres primary, Postgres staging, Kafka kafka) {
 
     /** Otherwise whoever runs first would pay for compiling the broker and creating its internal topics. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nothing reads these records.
-    private static Kafka warmKafka() {
-        Kafka kafka = Kafka.startLocal(Map.of("log.segment.delete.delay.ms", "0"), List.of("-Xms1g", "-Xmx1g"));
+    static Kafka warmKafka(Map<String, String> overrides) {
+        Map<String, String> broker = new HashMap<>(overrides);
+        broker.put("log.segment.delete.delay.ms", "0");
+        Kafka kafka = Kafka.startLocal(broker, List.of("-Xms1g", "-Xmx1g"));
         Map<String, Object> settings = Map.of("bootstrap.servers", kafka.brokers(), "transactional.id", "warm-up");
         try (Topic topic = new Topic(kafka);
                 var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {

@@ -12,17 +12,24 @@ import java.util.stream.IntStream;
 record Usage(Duration process, Duration machine) {
     private static final Duration TICK = Duration.ofMillis(10);
 
-    static Usage of(ChildProcess process) {
-        process.requireAlive();
-        Duration own = ProcessHandle.of(process.pid())
-                .flatMap(handle -> handle.info().totalCpuDuration())
-                .orElseThrow();
+    static Usage of(ChildProcess... processes) {
+        Duration own = Duration.ZERO;
+        for (ChildProcess process : processes) {
+            process.requireAlive();
+            own = own.plus(cpu(process.pid()));
+        }
         List<String> ticks = fields(Path.of("/proc/stat"), "cpu ");
         // User, nice, system, hard and soft interrupts: all but idle, waiting for disk, and stolen.
         long busy = IntStream.of(1, 2, 3, 6, 7)
                 .mapToLong(column -> Long.parseLong(ticks.get(column)))
                 .sum();
         return new Usage(own, TICK.multipliedBy(busy));
+    }
+
+    static Duration cpu(long pid) {
+        return ProcessHandle.of(pid)
+                .flatMap(handle -> handle.info().totalCpuDuration())
+                .orElseThrow();
     }
 
     /** The share of one core that the process uses over the coming period. */

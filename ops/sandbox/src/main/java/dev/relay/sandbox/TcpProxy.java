@@ -6,8 +6,13 @@ import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A faulty network in front of a port on the loopback address. Kafka's clients only stay on it if the broker's
@@ -20,10 +25,15 @@ public final class TcpProxy implements AutoCloseable {
         BLACKHOLE
     }
 
+    /** What one read gave, and when to pass it on. No bytes mean the end. */
+    @SuppressWarnings("ArrayRecordComponent") // Chunks are never compared.
+    private record Chunk(byte[] bytes, long dueNanos) {}
+
     private final int targetPort;
     private final ServerSocket listener;
     private final Set<Socket> sockets = new HashSet<>();
     private Mode mode = Mode.FORWARD;
+    private Duration latency = Duration.ZERO;
 
     private TcpProxy(int port, int targetPort) {
         this.targetPort = targetPort;
@@ -47,6 +57,11 @@ public final class TcpProxy implements AutoCloseable {
     /** The target's URL, changed to lead through this proxy. */
     public String route(String url) {
         return url.replace("127.0.0.1:" + targetPort, "127.0.0.1:" + port());
+    }
+
+    /** Adds this to each round trip of later connections. Replies overlap on their way, so bandwidth is not capped. */
+    public synchronized void delay(Duration roundTrip) {
+        latency = roundTrip;
     }
 
     /** Breaks every open connection. New ones are treated as before. */
@@ -102,7 +117,34 @@ public final class TcpProxy implements AutoCloseable {
         sockets.removeIf(Socket::isClosed);
         sockets.addAll(Set.of(client, server));
         inBackground(() -> copy(client, server));
-        inBackground(() -> copy(server, client));
+        long delayNanos = latency.toNanos();
+        inBackground(delayNanos == 0 ? () -> copy(server, client) : () -> copyLate(server, client, delayNanos));
+    }
+
+    private void copyLate(Socket from, Socket to, long delayNanos) throws IOException {
+        BlockingQueue<Chunk> underWay = new LinkedBlockingQueue<>();
+        inBackground(() -> deliver(underWay, to));
+        try (from) {
+            InputStream input = from.getInputStream();
+            byte[] buffer = new byte[65_536];
+            for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
+                underWay.add(new Chunk(Arrays.copyOf(buffer, count), System.nanoTime() + delayNanos));
+            }
+        } finally {
+            underWay.add(new Chunk(new byte[0], 0));
+        }
+    }
+
+    private void deliver(BlockingQueue<Chunk> underWay, Socket to) throws IOException, InterruptedException {
+        try (to) {
+            to.setTcpNoDelay(true);
+            for (Chunk chunk = underWay.take(); chunk.bytes().length > 0; chunk = underWay.take()) {
+                TimeUnit.NANOSECONDS.sleep(chunk.dueNanos() - System.nanoTime());
+                awaitPassage();
+                to.getOutputStream().write(chunk.bytes());
+            }
+            awaitPassage();
+        }
     }
 
     private void copy(Socket from, Socket to) throws IOException, InterruptedException {
