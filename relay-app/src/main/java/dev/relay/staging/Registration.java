@@ -72,9 +72,12 @@ public record Registration(
     public static String captureName(String pipeline, Server staging) {
         String plain = pipeline.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]+", "_");
         return "relay_" + plain.substring(0, Math.min(plain.length(), 40)) + "_"
-                + UUID.nameUUIDFromBytes((pipeline + " " + staging.identity()).getBytes(UTF_8))
-                        .toString()
-                        .substring(0, 8);
+                + digest(pipeline + " " + staging.identity());
+    }
+
+    /** Eight hex digits that stand for the text in a name or a comment. */
+    public static String digest(String text) {
+        return UUID.nameUUIDFromBytes(text.getBytes(UTF_8)).toString().substring(0, 8);
     }
 
     /** Ends with its remedy. */

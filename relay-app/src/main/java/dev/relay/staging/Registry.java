@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.Definition;
+import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -41,6 +42,13 @@ public final class Registry {
 
     public Optional<Registration> find(String pipeline) {
         return new Migrations(staging).version() == 0 ? Optional.empty() : select(pipeline);
+    }
+
+    /** Empty unless the pipeline is set up as in this file. For watchers, which leave it to the workers to say so. */
+    public Optional<Registration> findAgreeing(Pipeline pipeline) {
+        return find(pipeline.name())
+                .filter(found ->
+                        found.definition().changesTo(Definition.of(pipeline)).isEmpty());
     }
 
     public Registration get(String pipeline) {

@@ -10,6 +10,7 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.source.Source;
@@ -39,12 +40,12 @@ import org.slf4j.LoggerFactory;
  * Queues a table's existing rows as replays. Each chunk is one short statement on the primary, and is stored in one
  * transaction with the position after it, so a backfill that is killed goes on from there with nothing twice.
  */
-public final class Backfill {
+final class Backfill {
     private static final Logger LOG = LoggerFactory.getLogger(Backfill.class);
     private static final int CHUNK_ROWS = 10_000;
 
     /** How far a backfill has come. The position is null at first. */
-    public record Progress(List<String> lastId, @Nullable List<String> position, long scanned, long queued) {
+    record Progress(List<String> lastId, @Nullable List<String> position, long scanned, long queued) {
         boolean finished() {
             return lastId.equals(position);
         }
@@ -60,7 +61,7 @@ public final class Backfill {
     private final IdRanges ids;
     private final String condition;
 
-    public Backfill(Pipeline pipeline, Database primary, Database staging, Source.BackfillRequest request) {
+    Backfill(Pipeline pipeline, Database primary, Database staging, Source.BackfillRequest request) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
@@ -88,16 +89,13 @@ public final class Backfill {
     }
 
     /** The planner's guess at the table's rows, or -1. */
-    public long estimatedRows() {
-        return primary.query(handle ->
-                handle.select("""
-                        select coalesce(sum(reltuples) filter (where reltuples > 0), -1)::int8 from pg_class
-                        where relkind = 'r' and oid in (select ?::oid union all select relid from pg_partition_tree(?::oid))
-                        """, table.oid(), table.oid()).mapTo(long.class).one());
+    long estimatedRows() {
+        long rows = RowEstimate.of(primary, table.oid());
+        return rows > 0 ? rows : -1;
     }
 
     /** Returns how many rows were queued, or would be in a dry run. */
-    public long run(boolean dryRun, Consumer<Progress> observer) {
+    long run(boolean dryRun, Consumer<Progress> observer) {
         try (SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + label())) {
             return primary.jdbc(source -> {
                 prepare(source);

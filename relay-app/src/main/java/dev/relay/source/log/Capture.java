@@ -1,7 +1,5 @@
 package dev.relay.source.log;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.relay.config.LogSource;
 import dev.relay.event.Column;
 import dev.relay.postgres.Database;
@@ -11,7 +9,6 @@ import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import java.util.List;
-import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,16 +29,12 @@ record Capture(String name) {
         return new Capture(Registration.captureName(pipeline, staging));
     }
 
-    private static String digest(String text) {
-        return UUID.nameUUIDFromBytes(text.getBytes(UTF_8)).toString().substring(0, 8);
-    }
-
     /** The publication's comment says what it was made for: see {@link Membership}. */
     static String comment(LogSource source, long sourceOid, List<Column> columns) {
         List<Integer> listed = source.columns().isEmpty()
                 ? List.of()
                 : sent(columns).map(Column::position).toList();
-        return Membership.COMMENT_START + digest(sourceOid + " " + listed + " " + source.where());
+        return Membership.COMMENT_START + Registration.digest(sourceOid + " " + listed + " " + source.where());
     }
 
     private static Stream<Column> sent(List<Column> columns) {

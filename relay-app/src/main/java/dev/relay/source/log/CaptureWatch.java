@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Retrier;
@@ -15,7 +14,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A running process's eye on one pipeline's capture: it follows schema changes, and notices gaps as they open. */
-public final class CaptureWatch {
+final class CaptureWatch {
     private static final Duration PERIOD = Duration.ofSeconds(2);
 
     /** While the log table is quiet, how far the primary's transaction ids may move before that is written down. */
@@ -37,7 +36,7 @@ public final class CaptureWatch {
     private @Nullable Staged staged;
     private long applyErrors;
 
-    public CaptureWatch(Pipeline pipeline, Database primary, Database staging, SchemaFollower follower) {
+    CaptureWatch(Pipeline pipeline, Database primary, Database staging, SchemaFollower follower) {
         this.pipeline = pipeline;
         this.staging = staging;
         this.registry = new Registry(staging);
@@ -47,7 +46,7 @@ public final class CaptureWatch {
     }
 
     /** Watches until the process ends. */
-    public void start() {
+    void start() {
         Threads.start(pipeline.name() + "-watch", () -> {
             while (retrier.get(this::look)) {
                 Waits.sleep(PERIOD);
@@ -56,10 +55,7 @@ public final class CaptureWatch {
     }
 
     private boolean look() {
-        // The workers say so if the pipeline is not set up, or not as in this file.
-        Optional<Registration> registered = registry.find(pipeline.name())
-                .filter(found ->
-                        found.definition().changesTo(Definition.of(pipeline)).isEmpty());
+        Optional<Registration> registered = registry.findAgreeing(pipeline);
         if (registered.isEmpty()) {
             return true;
         }

@@ -17,7 +17,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Compares a capture with what setup built, and records any gap that it finds. */
-public final class Inspector {
+final class Inspector {
     /** What an inspection saw, for the watch that acts on it. The slot is null unless all is whole. */
     record Sighting(CaptureState state, @Nullable Slot slot, long applyErrors) {}
 
@@ -26,7 +26,7 @@ public final class Inspector {
     private final Database staging;
     private final Registry registry;
 
-    public Inspector(Pipeline pipeline, Database primary, Database staging) {
+    Inspector(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
@@ -34,7 +34,7 @@ public final class Inspector {
     }
 
     /** An unreachable primary is one of the problems. An unreachable staging is thrown. */
-    public CaptureState state(Registration registration) {
+    CaptureState state(Registration registration) {
         return inspect(registration).state();
     }
 

@@ -24,7 +24,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Builds, changes and rebuilds one pipeline's capture. The caller holds the setup lock. */
-public final class LogSetup {
+final class LogSetup {
     private static final Logger LOG = LoggerFactory.getLogger(LogSetup.class);
     private static final Duration START_PATIENCE = Duration.ofSeconds(20);
     private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(10);
@@ -33,14 +33,14 @@ public final class LogSetup {
     private final Database primary;
     private final Database staging;
 
-    public LogSetup(Pipeline pipeline, Database primary, Database staging) {
+    LogSetup(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
     }
 
     /** Makes both servers match the file, and returns an LSN after which every commit is captured. */
-    public String apply(Survey survey) {
+    String apply(Survey survey) {
         SetupPlan plan = new SetupPlan(survey);
         Registration registered = survey.registration();
         if (registered == null) {
@@ -185,7 +185,7 @@ public final class LogSetup {
      *
      * @param missed is first given a condition that holds for every row that may have been missed; none if any may
      */
-    public void rebuild(Survey survey, Consumer<Optional<String>> missed) {
+    void rebuild(Survey survey, Consumer<Optional<String>> missed) {
         Registration registered = requireNonNull(survey.registration());
         Registration.Landmarks old = registered.landmarks();
         boolean sameHistory = old.primaryIdentity().equals(survey.primary().identity())
@@ -221,7 +221,7 @@ public final class LogSetup {
     }
 
     /** For a DBA. The variable is psql's name for the primary's password. */
-    public String script(Survey survey, boolean forPrimary, String passwordVariable) {
+    String script(Survey survey, boolean forPrimary, String passwordVariable) {
         SetupPlan plan = new SetupPlan(survey);
         survey.gap().ifPresent(gap -> {
             throw Failure.needsPerson(requireNonNull(survey.registration()).gapProblem(gap));

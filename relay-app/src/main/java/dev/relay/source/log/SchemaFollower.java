@@ -22,7 +22,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Keeps a queue's columns in step with the primary's. One per pipeline and process; thread-safe. */
-public final class SchemaFollower {
+final class SchemaFollower {
     private static final Logger LOG = LoggerFactory.getLogger(SchemaFollower.class);
     private static final int FIRST_PEEK = 20_000;
     private static final int LONGEST_PEEK = 20_000_000;
@@ -44,7 +44,7 @@ public final class SchemaFollower {
     private int peekLength = FIRST_PEEK;
 
     /** Staging must have no statement timeout: widening a column rewrites the queue. */
-    public SchemaFollower(Pipeline pipeline, Database primary, Database staging) {
+    SchemaFollower(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
@@ -55,7 +55,7 @@ public final class SchemaFollower {
      * For a batch just read. A dropped column would otherwise go out as NULL, and a retyped one in its old form. A
      * pipeline that needs nothing else from the primary carries on without this while the primary is away.
      */
-    public void beforeSending(Registration registration) {
+    void beforeSending(Registration registration) {
         boolean needsPrimary = !pipeline.enrichments().isEmpty()
                 || registration.columns().stream().anyMatch(Column::generated);
         if (primaryDown && !needsPrimary) {

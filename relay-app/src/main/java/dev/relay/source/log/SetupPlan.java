@@ -1,10 +1,9 @@
 package dev.relay.source.log;
 
-import dev.relay.config.Definition;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Slot;
-import dev.relay.staging.Lease;
+import dev.relay.staging.NewRegistration;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -65,28 +64,16 @@ record SetupPlan(Survey survey) {
             // A backfill that resumed after a gap would skip the rows missed behind its position.
             sql.append("delete from relay.backfills where pipeline = %s;\n".formatted(name));
         }
-        sql.append("""
-                insert into relay.pipelines as p (name, definition, capture, queue_schema, queue_table, id_columns,
-                    primary_identity, primary_timeline, staging_identity, source_oid, queue_oid, delivered_xid)
-                values (%s, %s, %s, %s, %s, %s,
-                    %s, %s, %s, %d, %s::regclass::oid, %d)
-                on conflict (name) do update set definition = excluded.definition, id_columns = excluded.id_columns%s;
-                insert into relay.lanes (pipeline, lane) select %1$s, generate_series(0, %d) on conflict do nothing;
-                """.formatted(
-                        name,
-                        Sql.literal(Definition.of(survey.pipeline()).yaml()),
-                        Sql.literal(queue.capture()),
-                        Sql.literal(queue.table().schema()),
-                        Sql.literal(queue.table().name()),
-                        Sql.literal(Sql.array(survey.idColumns().stream())),
-                        Sql.literal(survey.primary().identity()),
-                        Sql.literal(survey.primary().timeline()),
-                        Sql.literal(survey.staging().identityAndTimeline()),
+        sql.append(new NewRegistration(
+                        survey.pipeline(),
+                        queue,
+                        survey.idColumns(),
+                        survey.primary().identity(),
+                        survey.primary().timeline(),
+                        survey.staging(),
                         survey.table().oid(),
-                        Sql.literal(queue.table().sql()),
-                        firstXid,
-                        building ? NEW_LANDMARKS : "",
-                        Lease.LANES - 1));
+                        firstXid)
+                .insertSql(building ? NEW_LANDMARKS : ""));
 
         return sql.append(Registry.setColumnsSql(survey.pipeline().name(), survey.columns()))
                 .toString();

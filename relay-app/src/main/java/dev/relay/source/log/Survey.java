@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param registration null for a new pipeline
  * @param columns what the queue is to have
  */
-public record Survey(
+record Survey(
         Pipeline pipeline,
         Server primary,
         Server staging,
@@ -38,7 +38,7 @@ public record Survey(
         List<String> idColumns) {
 
     /** Empty if a server or the table cannot be seen, or the columns are wrong. The findings then say so. */
-    public static Optional<Survey> take(Pipeline pipeline, Database primary, Database staging, Findings findings) {
+    static Optional<Survey> take(Pipeline pipeline, Database primary, Database staging, Findings findings) {
         Optional<Server> stagingServer = findings.attempt(() -> new Migrations(staging).usableServer());
         Optional<Server> primaryServer = findings.attempt(() -> Server.usable(primary));
         Optional<SourceTable> found = primaryServer.flatMap(server ->
@@ -128,7 +128,7 @@ public record Survey(
     }
 
     /** Adds what Relay's roles lack for the steps that setup has left to take. */
-    public void checkRights(Database primaryDatabase, Database stagingDatabase, Findings findings) {
+    void checkRights(Database primaryDatabase, Database stagingDatabase, Findings findings) {
         LogPrerequisites prerequisites = new LogPrerequisites(pipeline, primaryDatabase, stagingDatabase, findings);
         if (needsPublishing()) {
             prerequisites.checkPublishing(table, source.published());
@@ -142,7 +142,7 @@ public record Survey(
     }
 
     /** A slot that no subscription reads, as a setup that was killed leaves behind. */
-    public boolean hasUnreadSlot() {
+    boolean hasUnreadSlot() {
         return source.slot() != null && !queue.subscribed();
     }
 
@@ -154,7 +154,7 @@ public record Survey(
                         .or(() -> Gaps.onPrimary(registered, primary, source)));
     }
 
-    public boolean hasGap() {
+    boolean hasGap() {
         return registration != null
                 && (registration.gap() != null
                         || !registration.landmarks().primaryIdentity().equals(primary.identity()));
@@ -206,11 +206,11 @@ public record Survey(
                 || !Capture.comment(pipeline.log(), table.oid(), columns).equals(membership.comment());
     }
 
-    public long sourceOid() {
+    long sourceOid() {
         return table.oid();
     }
 
-    public LogShape shape() {
+    LogShape shape() {
         return new LogShape(
                 pipeline,
                 registration == null ? new Origin(pipeline.name(), capture.name(), 0) : registration.origin(),
@@ -218,7 +218,7 @@ public record Survey(
                 idColumns);
     }
 
-    public List<Definition.Change> changes() {
+    List<Definition.Change> changes() {
         return registration == null ? List.of() : registration.definition().changesTo(Definition.of(pipeline));
     }
 

@@ -9,8 +9,8 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Lease;
 import dev.relay.staging.Mirrored;
+import dev.relay.staging.NewRegistration;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import java.util.Collection;
@@ -20,6 +20,11 @@ import org.jspecify.annotations.Nullable;
 /** The SQL that records a mirror in staging. Each part is one transaction. */
 record MirrorPlan(Pipeline pipeline, String capture) {
     private static final int MAX_NAME_BYTES = 63;
+
+    private static final String NEW_LANDMARKS = """
+            , revision = p.revision + 1, gap = null,
+                primary_identity = excluded.primary_identity, primary_timeline = excluded.primary_timeline,
+                staging_identity = excluded.staging_identity, queue_oid = excluded.queue_oid""";
 
     private QueueTable queue() {
         String readable = "queue_" + pipeline.name();
@@ -31,34 +36,21 @@ record MirrorPlan(Pipeline pipeline, String capture) {
 
     /** For a new capture, or one that replaces another: every table that the sinks have seen is then emptied and copied again. */
     String build(Server staging, Upstream source, @Nullable String position) {
-        String table = queue().table().sql();
-        return "set local lock_timeout = '10s';\n" + queue().createSql(ChangeShape.COLUMNS)
+        QueueTable queue = queue();
+        NewRegistration registration =
+                new NewRegistration(pipeline, queue, List.of(), source.identity(), source.timeline(), staging, 0, null);
+        return "set local lock_timeout = '10s';\n" + queue.createSql(ChangeShape.COLUMNS)
                 + """
-                alter table %2$s add column if not exists barrier boolean;
-                create index if not exists %3$s_b on %2$s (relay_seq) where barrier;
-                insert into relay.pipelines as p (name, definition, capture, queue_schema, queue_table, id_columns,
-                    primary_identity, primary_timeline, staging_identity, source_oid, queue_oid)
-                values (%1$s, %4$s, '%3$s', 'relay', %5$s, '{}', %6$s, %11$s, %7$s, 0, %8$s::regclass::oid)
-                on conflict (name) do update set definition = excluded.definition, revision = p.revision + 1, gap = null,
-                    primary_identity = excluded.primary_identity, primary_timeline = excluded.primary_timeline,
-                    staging_identity = excluded.staging_identity, queue_oid = excluded.queue_oid;
-                insert into relay.lanes (pipeline, lane) select %1$s, generate_series(0, %9$d) on conflict do nothing;
-                insert into relay.streams (pipeline, position) values (%1$s, %10$s)
+                alter table %1$s add column if not exists barrier boolean;
+                create index if not exists %2$s_b on %1$s (relay_seq) where barrier;
+                """.formatted(queue.table().sql(), capture)
+                + registration.insertSql(NEW_LANDMARKS)
+                + """
+                insert into relay.streams (pipeline, position) values (%1$s, %2$s)
                 on conflict (pipeline) do update set position = excluded.position, owner = null;
                 delete from relay.copies where pipeline = %1$s;
                 update relay.mirrored set state = '', problem = null where pipeline = %1$s and state is not null;
-                """.formatted(
-                                Sql.literal(pipeline.name()),
-                                table,
-                                capture,
-                                Sql.literal(Definition.of(pipeline).yaml()),
-                                Sql.literal(queue().table().name()),
-                                Sql.literal(source.identity()),
-                                Sql.literal(staging.identityAndTimeline()),
-                                Sql.literal(table),
-                                Lease.LANES - 1,
-                                Sql.literalOrNull(position),
-                                Sql.literal(source.timeline()));
+                """.formatted(Sql.literal(pipeline.name()), Sql.literalOrNull(position));
     }
 
     /** Records a changed file. A sink that is new gets a first copy of its own. Tables that have gone count as acknowledged. */

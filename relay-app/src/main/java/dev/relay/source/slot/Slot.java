@@ -23,6 +23,10 @@ public record Slot(
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
+    public static Optional<Slot> find(Database primary, String name) {
+        return primary.query(handle -> Optional.ofNullable(find(handle, name)));
+    }
+
     public static @Nullable Slot find(Handle primary, String name) {
         return primary.select("""
                         select active, wal_status = 'lost' or to_jsonb(s) ->> 'invalidation_reason' is not null,

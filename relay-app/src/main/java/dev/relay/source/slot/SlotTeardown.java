@@ -65,7 +65,7 @@ public final class SlotTeardown {
 
     private void requireDelivered(Database primary) {
         removal.requireEmpty();
-        Optional<Slot> slot = primary.query(handle -> Optional.ofNullable(Slot.find(handle, registration.capture())));
+        Optional<Slot> slot = Slot.find(primary, registration.capture());
         if (slot.isPresent() && !slot.get().lost() && !isSpent(primary, slot.get())) {
             throw Failure.needsPerson(
                     "rows may still be on their way from the primary, and would be lost. Deliver them with relay run --until-empty, or use --force.");

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Selection;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.util.List;
@@ -121,10 +122,6 @@ record Catalog(Database primary, Selection selection, String publication) {
 
     /** The planner's guess at a table's rows. */
     long estimate(long oid) {
-        return primary.query(
-                handle -> handle.select("""
-                select coalesce(sum(reltuples) filter (where reltuples > 0), 0)::int8 from pg_class
-                where relkind = 'r' and (oid = ?::oid or relispartition and pg_partition_root(oid) = ?::oid)
-                """, oid, oid).mapTo(long.class).one());
+        return RowEstimate.of(primary, oid);
     }
 }

@@ -136,11 +136,9 @@ public final class TablesUpstream implements Upstream {
                 ? String.join("", publication.changes(tables).values())
                 : publication.createSql(tables, server);
         return (publish.isEmpty() ? "" : "begin;\n" + publish + "commit;\n")
-                + (slot(capture).isPresent() ? "" : Slot.createSql(capture, server.version() >= Slot.FAILOVER_VERSION));
-    }
-
-    private Optional<Slot> slot(String capture) {
-        return primary.query(handle -> Optional.ofNullable(Slot.find(handle, capture)));
+                + (Slot.find(primary, capture).isPresent()
+                        ? ""
+                        : Slot.createSql(capture, server.version() >= Slot.FAILOVER_VERSION));
     }
 
     @Override
@@ -160,7 +158,7 @@ public final class TablesUpstream implements Upstream {
         registration.requireSamePrimary(primary, server);
         String capture = registration.capture();
         // The slot is read first: whatever it has confirmed was stored before.
-        Slot slot = slot(capture).orElse(null);
+        Slot slot = Slot.find(primary, capture).orElse(null);
         Optional<Long> stored = Intake.position(staging, pipeline.name())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong());
         String gap = Slot.gap(slot, capture).orElse(null);

@@ -11,7 +11,6 @@ import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -97,9 +96,7 @@ final class Wal implements AutoCloseable {
 
     /** A connection that a firewall has dropped is just silent at this end, but the primary gives up on it. */
     private boolean hasSender() {
-        return primary.query(handle -> Optional.ofNullable(Slot.find(handle, slot)))
-                .filter(Slot::active)
-                .isPresent();
+        return Slot.find(primary, slot).filter(Slot::active).isPresent();
     }
 
     /** Once nothing more has arrived, and outside a transaction: all that committed before this has been read. */
