@@ -2,6 +2,7 @@ package dev.relay.cli;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.config.Quantities;
 import dev.relay.config.Spelling;
 import dev.relay.failure.Failure;
 import dev.relay.source.Source;
@@ -61,7 +62,7 @@ final class BackfillCommand extends ConfiguredCommand {
         }
         long rows = servers.source(pipeline)
                 .backfill(new Source.BackfillRequest(where, sink, tables, maxBacklog, dryRun, restart), report(name));
-        print(name + ": " + (dryRun ? "would queue " : "queued ") + rows + (rows == 1 ? " row." : " rows."));
+        print(name + ": " + (dryRun ? "would queue " : "queued ") + Quantities.counted(rows, "row") + ".");
         return true;
     }
 }

@@ -3,6 +3,7 @@ package dev.relay.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
+import dev.relay.config.Quantities;
 import dev.relay.delivery.Meter;
 import dev.relay.delivery.Route;
 import dev.relay.delivery.Worker;
@@ -67,10 +68,9 @@ final class Crew {
             }
         }
         LOG.info(
-                "running {}, with {} worker{} each",
+                "running {}, with {} each",
                 pipelines.stream().map(Pipeline::name).collect(joining(", ")),
-                workersEach,
-                workersEach == 1 ? "" : "s");
+                Quantities.counted(workersEach, "worker"));
     }
 
     private void note(Route route, Optional<Failure> failure) {

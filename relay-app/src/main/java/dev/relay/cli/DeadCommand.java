@@ -1,6 +1,7 @@
 package dev.relay.cli;
 
 import dev.relay.config.Config;
+import dev.relay.config.Quantities;
 import dev.relay.failure.Failure;
 import dev.relay.monitoring.StatusText;
 import dev.relay.staging.DeadLetters;
@@ -83,7 +84,7 @@ final class DeadCommand extends ConfiguredCommand {
 
     private long tell(long count, String what) {
         if (count > 0) {
-            print(name + ": " + count + (count == 1 ? " dead letter " : " dead letters ") + what + ".");
+            print(name + ": " + Quantities.counted(count, "dead letter") + " " + what + ".");
         }
         return count;
     }

@@ -2,6 +2,7 @@ package dev.relay.cli;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.config.Quantities;
 import dev.relay.failure.Findings;
 import picocli.CommandLine.Command;
 
@@ -16,8 +17,7 @@ final class DoctorCommand extends ConfiguredCommand {
         for (Pipeline pipeline : config.pipelines()) {
             Findings findings = servers.doctor(pipeline).checkAll(servers.source(pipeline));
             int problems = findings.problems().size();
-            print(pipeline.name() + ": "
-                    + (problems == 0 ? "ok" : problems == 1 ? "1 problem" : problems + " problems"));
+            print(pipeline.name() + ": " + (problems == 0 ? "ok" : Quantities.counted(problems, "problem")));
             findings.problems().forEach(problem -> print("  problem: " + problem));
             findings.warnings().forEach(warning -> print("  warning: " + warning));
             sound &= problems == 0;

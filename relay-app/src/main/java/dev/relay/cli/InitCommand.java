@@ -5,6 +5,7 @@ import dev.relay.init.Proposal;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.TableName;
+import dev.relay.postgres.UrlText;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,7 +13,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -87,7 +87,7 @@ final class InitCommand implements Runnable {
                         ? "${STAGING_URL}"
                         : address("--staging", staging, "STAGING_").template("STAGING_"),
                 brokers,
-                parse("--table", table, TableName::parse),
+                Options.parse("--table", table, TableName::parse),
                 key,
                 id,
                 topic);
@@ -116,26 +116,18 @@ final class InitCommand implements Runnable {
 
     /** The address with the secrets that it holds, or that the environment has for it. */
     private PostgresUrl address(String option, String text, String prefix) {
-        PostgresUrl url = parse(option, text, PostgresUrl::parse);
+        PostgresUrl url = Options.parse(option, text, PostgresUrl::parse);
         for (String secret : PostgresUrl.SECRETS) {
             String variable = PostgresUrl.variable(prefix, secret);
             String value = System.getenv(variable);
             if (!url.parameters().containsKey(secret) && value != null) {
-                url = url.with(secret, PostgresUrl.password(value));
+                url = url.with(secret, UrlText.password(value));
             }
             if (url.parameters().containsKey(secret)) {
                 variables.put(variable, "secret");
             }
         }
         return url;
-    }
-
-    private static <T> T parse(String option, String text, Function<String, T> parser) {
-        try {
-            return parser.apply(text);
-        } catch (IllegalArgumentException invalid) {
-            throw Failure.usage(option + " " + invalid.getMessage() + ".");
-        }
     }
 
     private void write(String yaml) {

@@ -83,8 +83,12 @@ final class Servers implements AutoCloseable {
                 key -> Database.pooled(role, url, STATUS_CONNECTIONS, STATUS_TIMEOUT, ""));
     }
 
+    Sinks sinks() {
+        return new Sinks(staging());
+    }
+
     Doctor doctor(Pipeline pipeline) {
-        return new Doctor(pipeline, staging(), new Sinks(staging()));
+        return new Doctor(pipeline, staging(), sinks());
     }
 
     Source source(Pipeline pipeline) {

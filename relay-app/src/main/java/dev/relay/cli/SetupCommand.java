@@ -1,21 +1,16 @@
 package dev.relay.cli;
 
 import dev.relay.config.Config;
-import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
-import dev.relay.config.PostgresSource;
 import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.source.Source;
-import dev.relay.staging.Migrations;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -45,7 +40,7 @@ final class SetupCommand extends ConfiguredCommand {
     boolean run(Config config, Servers servers) {
         List<Pipeline> pipelines = chosen(config, names);
         if (print != null) {
-            print(script(pipelines, servers, print == Side.PRIMARY));
+            print(new SetupScript(servers, print == Side.PRIMARY).of(pipelines));
             return true;
         }
         boolean allDone = true;
@@ -76,45 +71,9 @@ final class SetupCommand extends ConfiguredCommand {
         servers.doctor(pipeline).checkSinks(sinks);
         EventShape shape = new Registry(servers.staging()).reread(name).shape(pipeline, servers.staging());
         pipeline.sinks()
-                .forEach(sink -> sinks.check(
-                        () -> new Sinks(servers.staging()).of(sink, shape).claim(tables)));
+                .forEach(sink ->
+                        sinks.check(() -> servers.sinks().of(sink, shape).claim(tables)));
         Stream.concat(findings.warnings().stream(), sinks.problems().stream())
                 .forEach(warning -> say(name + ": warning: " + warning));
-    }
-
-    private static String script(List<Pipeline> pipelines, Servers servers, boolean forPrimary) {
-        StringBuilder header = new StringBuilder(
-                forPrimary
-                        ? "-- Relay's setup for the primary. Run it with psql in the source's database, before staging's.\n"
-                        : "-- Relay's setup for staging. Run it with psql, after the primary's.\n");
-        StringBuilder body = new StringBuilder(forPrimary ? "" : new Migrations(servers.staging()).script());
-        Map<String, String> variables = new HashMap<>();
-        for (Pipeline pipeline : pipelines) {
-            String password = pipeline.source() instanceof LogSource log
-                    ? log.subscriptionUrl().parameters().getOrDefault("password", "")
-                    : "";
-            if (!forPrimary && !password.isEmpty() && !variables.containsKey(password)) {
-                variables.put(password, "primary_password" + (variables.isEmpty() ? "" : "_" + (variables.size() + 1)));
-                header.append("-- Give psql -v ")
-                        .append(variables.get(password))
-                        .append("=… for the pipeline ")
-                        .append(pipeline.name())
-                        .append(".\n");
-            }
-            try {
-                body.append("\n-- Pipeline ")
-                        .append(pipeline.name())
-                        .append(
-                                forPrimary && pipeline.source() instanceof PostgresSource source
-                                        ? ", on " + source.url().hosts()
-                                        : "")
-                        .append('\n')
-                        .append(servers.source(pipeline)
-                                .script(forPrimary, variables.getOrDefault(password, "primary_password")));
-            } catch (Failure failure) {
-                throw failure.about(pipeline.name());
-            }
-        }
-        return header + "\\set ON_ERROR_STOP on\n\\encoding UTF8\n" + body;
     }
 }

@@ -1,6 +1,7 @@
 package dev.relay.cli;
 
 import dev.relay.config.Config;
+import dev.relay.config.Pipeline;
 import dev.relay.config.PostgresSource;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -44,13 +45,9 @@ final class TeardownCommand extends ConfiguredCommand {
     boolean run(Config config, Servers servers) {
         List<PostgresUrl> candidates = new ArrayList<>();
         if (source != null) {
-            try {
-                candidates.add(PostgresUrl.parse(source));
-            } catch (IllegalArgumentException invalid) {
-                throw Failure.usage("--source " + invalid.getMessage() + ".");
-            }
+            candidates.add(Options.parse("--source", source, PostgresUrl::parse));
         }
-        config.find(name).map(List::of).orElse(config.pipelines()).forEach(pipeline -> {
+        possiblePipelines(config).forEach(pipeline -> {
             if (pipeline.source() instanceof PostgresSource postgres) {
                 candidates.add(postgres.url());
             }
@@ -58,12 +55,9 @@ final class TeardownCommand extends ConfiguredCommand {
         try (SetupLock alone = new SetupLock(servers.staging())) {
             Optional<Registration> registration = new Registry(servers.staging()).find(name);
             try {
-                if (registration.isPresent()
-                        && registration.get().definition().sourceType().equals("mongodb")) {
-                    new MongoTeardown(servers.staging(), registration.get()).run(mongoUpstream(config, servers), force);
-                } else if (registration.isPresent()) {
-                    remove(registration.get(), candidates, servers.staging());
-                    release(config, registration.get(), new Sinks(servers.staging()));
+                if (registration.isPresent()) {
+                    remove(registration.get(), candidates, config, servers);
+                    release(config, registration.get(), servers.sinks());
                 } else if (config.pipeline(name).source() instanceof PostgresSource postgres) {
                     SlotTeardown.removeLeftovers(name, servers.primary(postgres.url()), servers.staging());
                 }
@@ -76,6 +70,11 @@ final class TeardownCommand extends ConfiguredCommand {
         }
     }
 
+    /** A pipeline that has left the file may share its primary, or its sinks, with any that remain. */
+    private List<Pipeline> possiblePipelines(Config config) {
+        return config.find(name).map(List::of).orElse(config.pipelines());
+    }
+
     private @Nullable MongoUpstream mongoUpstream(Config config, Servers servers) {
         return config.find(name).map(servers::source).orElse(null) instanceof Mirror mirror
                         && mirror.upstream() instanceof MongoUpstream mongo
@@ -83,10 +82,9 @@ final class TeardownCommand extends ConfiguredCommand {
                 : null;
     }
 
-    /** Of a pipeline that has left the file, any of the file's sinks may be the one that it wrote to. */
     private void release(Config config, Registration registration, Sinks sinks) {
         Findings findings = new Findings();
-        config.find(name).map(List::of).orElse(config.pipelines()).stream()
+        possiblePipelines(config).stream()
                 .flatMap(pipeline -> pipeline.sinks().stream())
                 .forEach(sink -> findings.check(() -> sinks.release(sink, registration.origin())));
         findings.problems()
@@ -94,8 +92,11 @@ final class TeardownCommand extends ConfiguredCommand {
                         say(name + ": warning: its collections may still be recorded as its own: " + problem));
     }
 
-    private void remove(Registration registration, List<PostgresUrl> candidates, Database staging) {
-        if (registration.isLog()) {
+    private void remove(Registration registration, List<PostgresUrl> candidates, Config config, Servers servers) {
+        Database staging = servers.staging();
+        if (registration.definition().sourceType().equals("mongodb")) {
+            new MongoTeardown(staging, registration).run(mongoUpstream(config, servers), force);
+        } else if (registration.isLog()) {
             new LogTeardown(staging, registration).run(candidates, force);
         } else {
             new SlotTeardown(staging, registration).run(candidates, force, () -> {});

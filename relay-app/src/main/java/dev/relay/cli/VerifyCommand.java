@@ -55,7 +55,7 @@ final class VerifyCommand extends ConfiguredCommand {
         for (SinkConfig sink : pipeline.sinks()) {
             Optional<Replica> opened = sink.where() != null
                     ? Optional.empty()
-                    : new Sinks(servers.staging())
+                    : servers.sinks()
                             .of(sink, registration.changeShape(servers.staging()))
                             .replica(layouts, enrichments);
             if (opened.isPresent()) {

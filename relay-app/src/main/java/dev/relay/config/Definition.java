@@ -26,7 +26,6 @@ public record Definition(String yaml) {
             .build();
 
     public static Definition of(Pipeline pipeline) {
-
         Map<String, Object> enrichments = new LinkedHashMap<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
             boolean keeps = enrichment.missing() == Enrichment.Missing.KEEP;
@@ -84,6 +83,11 @@ public record Definition(String yaml) {
         public String toString() {
             return path + ": " + Objects.toString(before, "not set") + " -> " + Objects.toString(after, "not set");
         }
+    }
+
+    /** How the file's pipeline differs from this. */
+    public List<Change> changesTo(Pipeline pipeline) {
+        return changesTo(of(pipeline));
     }
 
     public List<Change> changesTo(Definition other) {

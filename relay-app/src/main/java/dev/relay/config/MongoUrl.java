@@ -1,11 +1,12 @@
 package dev.relay.config;
 
+import static dev.relay.postgres.UrlText.HOST;
+import static dev.relay.postgres.UrlText.LOGIN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.mongodb.ConnectionString;
-import dev.relay.postgres.PostgresUrl;
+import dev.relay.postgres.UrlText;
 import java.net.URLDecoder;
-import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,12 +24,8 @@ import org.jspecify.annotations.Nullable;
 public record MongoUrl(String text, String hosts, @Nullable Path caFile) {
     private static final String SHAPE =
             "is not a MongoDB address: write it as mongodb://user:password@host:27017/?option=value";
-    private static final String HOST = "(?:\\[[0-9A-Fa-f:.]+]|[\\w.-]+)(?::\\d{1,5})?";
-
-    // The user part ends at the first @ that a whole address follows, so a password may hold @ : / # unescaped.
     private static final Pattern URI = Pattern.compile(
-            "(mongodb(?:\\+srv)?://)(?:([^:/?]*?)(?::(.*?))?@)??(" + HOST + "(?:," + HOST
-                    + "){0,50})(/[^?@]*)?(?:\\?(\\w+=.*)?)?",
+            "(mongodb(?:\\+srv)?://)" + LOGIN + "(" + HOST + "(?:," + HOST + "){0,50})(/[^?@]*)?(?:\\?(\\w+=.*)?)?",
             Pattern.DOTALL);
 
     /** The driver ignores any other, so a slip in {@code tls} would send documents in the clear. */
@@ -83,7 +80,7 @@ public record MongoUrl(String text, String hosts, @Nullable Path caFile) {
     }
 
     private static String escaped(String typed) {
-        return URLEncoder.encode(PostgresUrl.password(typed), UTF_8).replace("+", "%20");
+        return UrlText.encode(UrlText.password(typed));
     }
 
     /** The driver asks DNS when it reads a {@code +srv} address, so that is checked as a plain one. */

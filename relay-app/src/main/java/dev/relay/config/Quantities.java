@@ -56,6 +56,11 @@ public final class Quantities {
         return value;
     }
 
+    /** "1 row", "2 rows". */
+    public static String counted(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
     public static String size(long bytes) {
         int unit = 0;
         double value = (double) bytes;

@@ -128,8 +128,7 @@ final class CommitWait {
                 return row.next() && row.getInt(1) == events.size();
             } catch (SQLException error) {
                 // The table has been renamed or retyped since these rows were staged.
-                if (SqlFailures.causedByData(error)
-                        || String.valueOf(error.getSQLState()).startsWith("42")) {
+                if (SqlFailures.causedByStatementOrData(error)) {
                     return false;
                 }
                 throw error;

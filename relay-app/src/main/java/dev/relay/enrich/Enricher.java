@@ -108,7 +108,7 @@ public final class Enricher {
                     bytes += found.bytes();
                 }
                 break;
-            } catch (Lookup.TooMuch tooMuch) {
+            } catch (LookupRun.TooMuch tooMuch) {
                 events = events.subList(0, Math.max(1, events.size() / 4));
                 fittingEvents = events.size();
             }

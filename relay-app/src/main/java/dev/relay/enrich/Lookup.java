@@ -1,10 +1,8 @@
 package dev.relay.enrich;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Enrichment;
-import dev.relay.config.Quantities;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.Member;
@@ -14,58 +12,27 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
-import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Types;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One enrichment of one worker: a statement per batch, over the batch's distinct keys. */
 final class Lookup {
-    /** The most that one key's result may hold. Kafka takes 1 MB by default, and MongoDB 16 MB. */
-    private static final long MAX_RESULT_BYTES = 32 << 20;
-
-    private static final int FETCH_ROWS = 1_000;
     private static final byte[] NULL = "null".getBytes(UTF_8);
     private static final byte[] EMPTY_ARRAY = "[]".getBytes(UTF_8);
     private static final Pattern INTEGER = Pattern.compile("\\s*[+-]?\\d+\\s*");
     private static final Pattern UUID_LIKE = Pattern.compile("\\{?[0-9A-Fa-f-]{32,39}}?");
 
-    /** The results of a batch take too much memory or time. A smaller batch may not. */
-    static final class TooMuch extends RuntimeException {
-        private static final long serialVersionUID = 1;
-    }
-
     /** Gives the text of an event's first, second… column to match. */
     interface KeyReader {
         @Nullable
         String text(Event event, int part);
-    }
-
-    /** The events that share a key, and what has been found for it. */
-    private static final class Match {
-        final List<String> key;
-        final List<Event> events = new ArrayList<>(2);
-        final List<byte[]> rows = new ArrayList<>(1);
-
-        @Nullable
-        String problem;
-
-        Match(List<String> key) {
-            this.key = key;
-        }
     }
 
     private final Enrichment enrichment;
@@ -130,7 +97,8 @@ final class Lookup {
         try {
             long bytes = matches.isEmpty()
                     ? 0
-                    : primary.jdbc(connection -> find(connection, statement, List.copyOf(matches.values()), budget));
+                    : primary.jdbc(connection ->
+                            new LookupRun(connection, statement).find(List.copyOf(matches.values()), budget));
             Member.Slot slot = new Member.Slot(name(), generated, statement.fields());
             return new Found(bytes, () -> {
                 matches.values().forEach(match -> apply(match, slot));
@@ -164,81 +132,6 @@ final class Lookup {
             case UUID -> !UUID_LIKE.matcher(text).matches();
             default -> false;
         };
-    }
-
-    /** Halves the keys until it has the ones whose values make the statement fail. */
-    private long find(Connection connection, LookupSql statement, List<Match> matches, long budget)
-            throws SQLException {
-        try {
-            return select(connection, statement, matches, budget);
-        } catch (SQLException error) {
-            if (SqlFailures.timedOut(error) && matches.size() > 1) {
-                throw new TooMuch();
-            }
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
-            matches.forEach(match -> match.rows.clear());
-            if (matches.size() > 1) {
-                int half = matches.size() / 2;
-                long first = find(connection, statement, matches.subList(0, half), budget);
-                return first + find(connection, statement, matches.subList(half, matches.size()), budget - first);
-            }
-            if (isOfType(connection, matches.get(0).key, statement.keyTypes())) {
-                matches.get(0).problem = "fails for this event: " + SqlFailures.serverMessage(error);
-            }
-            return 0;
-        }
-    }
-
-    /** A key that is no value of the query's type matches no row, which is not an error. */
-    private static boolean isOfType(Connection connection, List<String> key, List<PgType> types) throws SQLException {
-        try (PreparedStatement cast = connection.prepareStatement(
-                types.stream().map(type -> "?::" + type.name()).collect(joining(", ", "select ", "")))) {
-            for (int index = 0; index < key.size(); index++) {
-                cast.setObject(index + 1, key.get(index), Types.OTHER);
-            }
-            return cast.execute();
-        } catch (SQLException error) {
-            if (SqlFailures.causedByData(error)) {
-                return false;
-            }
-            throw error;
-        }
-    }
-
-    private long select(Connection connection, LookupSql statement, List<Match> matches, long budget)
-            throws SQLException {
-        // The driver reads rows a piece at a time only inside a transaction.
-        connection.setAutoCommit(false);
-        try (PreparedStatement select = connection.prepareStatement(statement.text())) {
-            select.setFetchSize(FETCH_ROWS);
-            for (int index = 0; index < eventTypes.size(); index++) {
-                int part = index;
-                select.setObject(part + 1, Sql.array(matches.stream().map(match -> match.key.get(part))), Types.OTHER);
-            }
-            ResultSet row = select.executeQuery();
-            long bytes = 0;
-            while (row.next()) {
-                Match match = matches.get(row.getInt(1) - 1);
-                byte[] json = row.getBytes(2);
-                match.rows.add(json);
-                bytes += json.length;
-                if (bytes > budget && matches.size() > 1) {
-                    throw new TooMuch();
-                }
-                if (bytes > MAX_RESULT_BYTES) {
-                    match.problem = "is larger than the limit of " + Quantities.size(MAX_RESULT_BYTES)
-                            + ". Select fewer rows or columns";
-                    return 0;
-                }
-            }
-            return bytes;
-        } finally {
-            if (!connection.isClosed()) {
-                connection.setAutoCommit(true);
-            }
-        }
     }
 
     private void apply(Match match, Member.Slot slot) {

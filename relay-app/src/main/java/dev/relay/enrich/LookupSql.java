@@ -46,6 +46,7 @@ import org.jspecify.annotations.Nullable;
 record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields, List<String> scannedTables) {
     private static final int TYPICAL_KEYS = 500;
     private static final int LARGE_TABLE_ROWS = 10_000;
+    private static final ObjectMapper JSON = new ObjectMapper();
     private static final Pattern DIRECTION =
             Pattern.compile("(?is)(.+?)((?:\\s+(?:asc|desc))?(?:\\s+nulls\\s+(?:first|last))?)");
 
@@ -185,7 +186,7 @@ record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields,
             }
             ResultSet row = explain.executeQuery();
             row.next();
-            return new ObjectMapper().readTree(row.getString(1)).path(0).path("Plan");
+            return JSON.readTree(row.getString(1)).path(0).path("Plan");
         } catch (IOException impossible) {
             throw new UncheckedIOException(impossible);
         }

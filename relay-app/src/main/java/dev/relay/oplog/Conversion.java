@@ -25,7 +25,7 @@ final class Conversion implements AutoCloseable {
     private final boolean withDdl;
     private final Warnings warnings = new Warnings();
     private final Transactions transactions = new Transactions(warnings);
-    private final Position position = new Position(warnings);
+    private final Watermark watermark = new Watermark(warnings);
     private Catalog catalog;
 
     Conversion(Dialect dialect, boolean withDdl) {
@@ -51,13 +51,13 @@ final class Conversion implements AutoCloseable {
             output.flush();
         }
         transactions.reportUnfinished();
-        position.reportRepeats();
+        watermark.reportRepeats();
         return warnings.list();
     }
 
     private void translate(Entry entry, Translator translator) {
         try {
-            if (position.advance(entry)) {
+            if (watermark.advance(entry)) {
                 translator.apply(entry);
             }
         } catch (Failure failure) {
@@ -75,7 +75,7 @@ final class Conversion implements AutoCloseable {
     String saveState() {
         return new BsonDocument("relayOplogState", STATE_FORMAT)
                         .append("dialect", new BsonString(dialect.name()))
-                        .append("position", position.save())
+                        .append("position", watermark.save())
                         .append("catalog", CatalogCodec.save(catalog))
                         .append("transactions", transactions.save())
                         .toJson(JsonWriterSettings.builder().indent(true).build())
@@ -107,7 +107,7 @@ final class Conversion implements AutoCloseable {
         if (!savedDialect.equals(dialect.name())) {
             throw Failure.usage("this state file is for --dialect " + savedDialect + ". Keep one for each dialect");
         }
-        position.restore(state.getDocument("position"));
+        watermark.restore(state.getDocument("position"));
         catalog = CatalogCodec.restore(state.getDocument("catalog"), dialect);
         transactions.restore(state.getDocument("transactions"));
     }

@@ -1,5 +1,6 @@
 package dev.relay.oplog;
 
+import dev.relay.failure.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayList;
@@ -15,11 +16,7 @@ final class ReadAhead implements AutoCloseable {
     /** Small, because whatever waits here is copied by each garbage collection. */
     private static final int BATCH_BYTES = 32 << 10;
 
-    private final ExecutorService thread = Executors.newSingleThreadExecutor(task -> {
-        Thread reader = new Thread(task, "oplog-reader");
-        reader.setDaemon(true);
-        return reader;
-    });
+    private final ExecutorService thread = Executors.newSingleThreadExecutor(Threads.named("oplog-reader"));
 
     private final EntryReader reader;
 

@@ -1,10 +1,12 @@
 package dev.relay.postgres;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static dev.relay.postgres.UrlText.HOST;
+import static dev.relay.postgres.UrlText.LOGIN;
+import static dev.relay.postgres.UrlText.decode;
+import static dev.relay.postgres.UrlText.encode;
+import static dev.relay.postgres.UrlText.password;
 import static java.util.stream.Collectors.joining;
 
-import java.net.URLDecoder;
-import java.net.URLEncoder;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -22,15 +24,11 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
     public static final List<String> SECRETS = List.of("password", "sslpassword");
 
     private static final String SHAPE = "write it as postgresql://user:password@host:5432/database";
-    private static final String HOST = "(?:\\[[0-9A-Fa-f:.]+]|[\\w.-]+)(?::\\d{1,5})?";
-
-    // The user part ends at the first @ that a whole address follows, so a password may hold @ : / # unescaped.
     private static final Pattern URI = Pattern.compile(
-            "(jdbc:)?postgres(?:ql)?://(?:([^:/?]*?)(?::(.*?))?@)??(" + HOST + "(?:," + HOST
+            "(jdbc:)?postgres(?:ql)?://" + LOGIN + "(" + HOST + "(?:," + HOST
                     + "){0,15})(?:/([^?@]*))?(?:\\?(\\w+=.*))?",
             Pattern.DOTALL);
     private static final Pattern PORT = Pattern.compile(":(\\d+)(?:,|$)");
-    private static final Pattern STRAY_PERCENT = Pattern.compile("%(?![0-9A-Fa-f]{2})");
 
     private static final Map<String, String> JDBC_NAMES = Map.of(
             "connect_timeout", "connectTimeout",
@@ -120,11 +118,6 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
         }
     }
 
-    /** A password as it stands in an address. One with a bare @ or / cannot have been escaped, so its % is a %. */
-    public static String password(String text) {
-        return text.contains("@") || text.contains("/") ? text : decode(text);
-    }
-
     private static String libpqName(String name) {
         return JDBC_NAMES.entrySet().stream()
                 .filter(entry -> entry.getValue().equals(name))
@@ -135,16 +128,6 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
 
     private static boolean knownToLibpq(String name) {
         return COMMON_NAMES.contains(name) || JDBC_NAMES.containsKey(name) || LIBPQ_ONLY_NAMES.contains(name);
-    }
-
-    /** Text with a % that starts no escape of UTF-8 cannot have been escaped, and stands as typed. */
-    private static String decode(String text) {
-        String decoded = STRAY_PERCENT.matcher(text).find() ? text : URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
-        return decoded.contains("\uFFFD") ? text : decoded;
-    }
-
-    private static String encode(String text) {
-        return URLEncoder.encode(text, UTF_8).replace("+", "%20");
     }
 
     String jdbcUrl() {

@@ -29,6 +29,11 @@ public final class SqlFailures {
                 || (server != null && VALUE_PARSERS.contains(String.valueOf(server.getFile())));
     }
 
+    /** Also if the statement does not fit the schema. The same statement on the same rows will fail again. */
+    public static boolean causedByStatementOrData(SQLException error) {
+        return causedByData(error) || stateClass(error).equals("42");
+    }
+
     public static boolean timedOut(SQLException error) {
         return "57014".equals(error.getSQLState());
     }

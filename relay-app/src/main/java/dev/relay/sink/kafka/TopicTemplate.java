@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param literals the text before, between and after the columns: one more than there are columns
  */
 public record TopicTemplate(String text, List<String> literals, List<String> columns) {
-    public static final String RULE = "Kafka allows 1 to 249 of a-z A-Z 0-9 . _ -";
+    static final String RULE = "Kafka allows 1 to 249 of a-z A-Z 0-9 . _ -";
 
     private static final Pattern COLUMN = Pattern.compile("\\{([^{}]+)}");
     private static final Pattern LEGAL = Pattern.compile("(?!\\.\\.?$)[a-zA-Z0-9._-]{1,249}");
@@ -27,7 +27,8 @@ public record TopicTemplate(String text, List<String> literals, List<String> col
     }
 
     /** The name, given the value of its first, second… column. Null if one of them is. */
-    public @Nullable String fill(IntFunction<@Nullable String> values) {
+    @Nullable
+    String fill(IntFunction<@Nullable String> values) {
         String name = literals.get(0);
         for (int index = 0; index < columns.size(); index++) {
             String part = values.apply(index);
@@ -39,7 +40,7 @@ public record TopicTemplate(String text, List<String> literals, List<String> col
         return name;
     }
 
-    public static boolean isLegal(String topic) {
+    static boolean isLegal(String topic) {
         return LEGAL.matcher(topic).matches();
     }
 }

@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
@@ -14,6 +13,7 @@ import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.source.Source;
+import dev.relay.source.log.BackfillRecord.Progress;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -22,17 +22,10 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
-import org.jdbi.v3.core.Handle;
-import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyIn;
-import org.postgresql.copy.CopyOut;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,17 +37,11 @@ final class Backfill {
     private static final Logger LOG = LoggerFactory.getLogger(Backfill.class);
     private static final int CHUNK_ROWS = 10_000;
 
-    /** How far a backfill has come. The position is null at first. */
-    record Progress(List<String> lastId, @Nullable List<String> position, long scanned, long queued) {
-        boolean finished() {
-            return lastId.equals(position);
-        }
-    }
-
     private final Pipeline pipeline;
     private final Database primary;
     private final Database staging;
     private final Source.BackfillRequest request;
+    private final BackfillRecord record;
     private final Registry registry;
     private final SchemaFollower follower;
     private final SourceTable table;
@@ -66,6 +53,7 @@ final class Backfill {
         this.primary = primary;
         this.staging = staging;
         this.request = request;
+        this.record = BackfillRecord.of(pipeline, request);
         this.registry = new Registry(staging);
         this.follower = new SchemaFollower(pipeline, primary, staging);
         this.table = SourceTable.find(primary, pipeline.log().table());
@@ -96,7 +84,7 @@ final class Backfill {
 
     /** Returns how many rows were queued, or would be in a dry run. */
     long run(boolean dryRun, Consumer<Progress> observer) {
-        try (SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + label())) {
+        try (SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + record.request())) {
             return primary.jdbc(source -> {
                 prepare(source);
                 Optional<List<String>> first = ids.end(source, condition, false);
@@ -104,7 +92,7 @@ final class Backfill {
                 if (first.isEmpty() || last.isEmpty()) {
                     return 0L;
                 }
-                Progress progress = (dryRun || request.restart() ? Optional.<Progress>empty() : resume())
+                Progress progress = (dryRun || request.restart() ? Optional.<Progress>empty() : record.resume(staging))
                         .orElse(new Progress(last.get(), null, 0, 0));
                 while (!progress.finished()) {
                     progress = next(source, first.get(), progress, dryRun);
@@ -113,11 +101,6 @@ final class Backfill {
                 return progress.queued();
             });
         }
-    }
-
-    private String label() {
-        return "where " + Objects.toString(request.where(), "true")
-                + (request.sink() == null ? "" : " to " + request.sink());
     }
 
     private void prepare(Connection source) throws SQLException {
@@ -137,24 +120,6 @@ final class Backfill {
         }
     }
 
-    private Optional<Progress> resume() {
-        Optional<Progress> stored = staging.query(handle -> handle.select(
-                        "select last_id, position, scanned, queued from relay.backfills where pipeline = ? and request = ?",
-                        pipeline.name(),
-                        label())
-                .map((row, context) -> new Progress(
-                        List.of((String[]) row.getArray(1).getArray()),
-                        List.of((String[]) row.getArray(2).getArray()),
-                        row.getLong(3),
-                        row.getLong(4)))
-                .findOne());
-        stored.ifPresent(progress -> LOG.info(
-                "{}: resuming a backfill that had queued {} rows. To begin again, add --restart",
-                pipeline.name(),
-                progress.queued()));
-        return stored;
-    }
-
     private Progress next(Connection source, List<String> first, Progress before, boolean dryRun) throws SQLException {
         List<String> position = before.position();
         String from = position == null ? ids.is(">=", first) : ids.is(">", position);
@@ -172,9 +137,11 @@ final class Backfill {
             return after.apply(Long.parseLong(Sql.value(source, "select count(*)" + rows)));
         }
         Registration registration = awaitRoom();
+        ReplayCopy replays = new ReplayCopy(primary, source, request.passedOver(pipeline));
         return staging.query(handle -> handle.inTransaction(transaction -> {
-            Progress progress = after.apply(copy(source, transaction.getConnection(), registration, rows));
-            store(transaction, progress);
+            Progress progress =
+                    after.apply(replays.copy(transaction.getConnection(), registration, rows + ids.order()));
+            record.store(transaction, progress);
             return progress;
         }));
     }
@@ -193,56 +160,5 @@ final class Backfill {
         }
         follower.follow(registry.reread(pipeline.name()));
         return registry.reread(pipeline.name()).agreeingWith(pipeline);
-    }
-
-    private long copy(Connection source, Connection target, Registration registration, String rows)
-            throws SQLException {
-        String columns = Sql.identifiers(registration.columns().stream()
-                .filter(column -> !column.dropped())
-                .map(Column::name)
-                .toList());
-        String done = request.sink() == null ? "null" : Sql.literal(Sql.array(request.passedOver(pipeline).stream()));
-        // The values are already as the primary writes them, so the trigger for hand-written rows is spared.
-        Sql.execute(target, "set local relay.backfill = on");
-        CopyIn in = target.unwrap(PGConnection.class)
-                .getCopyAPI()
-                .copyIn("copy " + registration.queue().table().sql() + " (" + columns
-                        + ", relay_replay, relay_done) from stdin");
-        try {
-            CopyOut out = fromPrimary(() -> source.unwrap(PGConnection.class)
-                    .getCopyAPI()
-                    .copyOut("copy (select " + columns + ", true, " + done + rows + ids.order() + ") to stdout"));
-            for (byte[] row = fromPrimary(out::readFromCopy); row != null; row = fromPrimary(out::readFromCopy)) {
-                in.writeToCopy(row, 0, row.length);
-            }
-            return in.endCopy();
-        } finally {
-            if (in.isActive()) {
-                in.cancelCopy();
-            }
-        }
-    }
-
-    /** So that an error names the right server. */
-    private <T> T fromPrimary(Callable<T> read) {
-        try {
-            return read.call();
-        } catch (Exception error) {
-            throw primary.failure(error);
-        }
-    }
-
-    private void store(Handle staging, Progress progress) {
-        staging.execute("delete from relay.backfills where pipeline = ? and request = ?", pipeline.name(), label());
-        if (!progress.finished()) {
-            staging.execute(
-                    "insert into relay.backfills (pipeline, request, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?)",
-                    pipeline.name(),
-                    label(),
-                    progress.lastId().toArray(String[]::new),
-                    requireNonNull(progress.position()).toArray(String[]::new),
-                    progress.scanned(),
-                    progress.queued());
-        }
     }
 }

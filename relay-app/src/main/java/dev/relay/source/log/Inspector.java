@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -89,7 +88,7 @@ final class Inspector {
     private boolean publishesOtherRows(Registration registration, PrimarySide source) {
         Membership membership = source.membership();
         return membership != null
-                && registration.definition().changesTo(Definition.of(pipeline)).isEmpty()
+                && registration.definition().changesTo(pipeline).isEmpty()
                 && !Capture.comment(pipeline.log(), registration.landmarks().sourceOid(), registration.columns())
                         .equals(membership.comment());
     }

@@ -39,7 +39,7 @@ public final class LogCapture implements Source {
 
     /** Empty if too much is wrong to go on. */
     private Optional<Survey> survey(Findings findings) {
-        Optional<Survey> survey = Survey.take(pipeline, primary, staging, findings);
+        Optional<Survey> survey = new Surveyor(pipeline, primary, staging, findings).survey();
         survey.flatMap(found -> findings.attempt(found::shape)).ifPresent(shape -> {
             findings.check(() -> Enricher.checkLog(primary, pipeline, shape, findings));
             fit.check(shape, List.of(), findings);
@@ -142,7 +142,7 @@ public final class LogCapture implements Source {
             return false;
         }
         // The backfill is printed before the gap is cleared, so that a crash cannot lose both.
-        new LogSetup(pipeline, primary, staging).rebuild(survey, missed -> {
+        new LogRecovery(pipeline, primary, staging).rebuild(survey, missed -> {
             report.result(
                     "once capture is rebuilt, this queues every row that may have been missed and is still in the table, and some that were not:");
             report.suggest(

@@ -11,23 +11,20 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.source.CaptureState;
-import dev.relay.source.slot.CatchUp;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Optional;
-import java.util.function.Consumer;
 import org.postgresql.util.PSQLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Builds, changes and rebuilds one pipeline's capture. The caller holds the setup lock. */
+/** Builds and changes one pipeline's capture. The caller holds the setup lock. */
 final class LogSetup {
     private static final Logger LOG = LoggerFactory.getLogger(LogSetup.class);
     private static final Duration START_PATIENCE = Duration.ofSeconds(20);
-    private static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(10);
+    static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(10);
 
     private final Pipeline pipeline;
     private final Database primary;
@@ -69,7 +66,7 @@ final class LogSetup {
         }
     }
 
-    private void create(Survey survey) {
+    void create(Survey survey) {
         if (survey.source().slot() != null
                 && (!survey.source().published() || survey.source().slot().lost())) {
             // A slot cannot decode anything from before its publication.
@@ -167,7 +164,7 @@ final class LogSetup {
     }
 
     /** The inspection also records the table's entry in the publication. */
-    private void awaitStreaming() {
+    void awaitStreaming() {
         Inspector inspector = new Inspector(pipeline, primary, staging);
         Registration registration = new Registry(staging).reread(pipeline.name());
         boolean streaming = Waits.until(START_PATIENCE, () -> {
@@ -177,47 +174,6 @@ final class LogSetup {
         if (!streaming) {
             inspector.state(registration).problems().forEach(problem -> LOG.warn("{}: {}", pipeline.name(), problem));
         }
-    }
-
-    /**
-     * Replaces the subscription, which clears the gap. The slot and publication are replaced only if they are no use:
-     * what is in a slot, or is committed while there is none, is lost to an outbox that deletes its rows.
-     *
-     * @param missed is first given a condition that holds for every row that may have been missed; none if any may
-     */
-    void rebuild(Survey survey, Consumer<Optional<String>> missed) {
-        Registration registered = requireNonNull(survey.registration());
-        Registration.Landmarks old = registered.landmarks();
-        boolean sameHistory = old.primaryIdentity().equals(survey.primary().identity())
-                && old.primaryTimeline().equals(survey.primary().timeline());
-        Findings rights = new Findings();
-        new LogPrerequisites(pipeline, primary, staging, rights).checkPublishing(survey.table(), false);
-        rights.throwIfAny();
-        rehearse(survey);
-        Registry registry = new Registry(staging);
-        if (!sameHistory || !survey.hasGap()) {
-            // Progress went on being recorded past a gap that only a person knows of.
-            registry.forgetProgress(registered);
-        }
-        registry.recordGap(registered, "a recover was started and has not finished");
-        // What a swapped-out table still has in the slot is in no table that a backfill reads.
-        Slot slot = survey.source().slot();
-        boolean flows = slot != null && slot.active() && CatchUp.within(CATCH_UP_PATIENCE, primary, registered);
-        // A slot that is stuck for no reason in staging may hold a change that can never be applied.
-        boolean keepsSlot = survey.hasSoundSlot()
-                && (flows
-                        || Gaps.inStaging(registered, survey.staging(), survey.queue())
-                                .isPresent());
-        survey.capture().dropSubscription(staging);
-        if (!keepsSlot) {
-            Slot.drop(primary, survey.capture().name());
-        }
-        // Ids commit out of order, so no id marks where the gap began. The transaction that wrote a row does.
-        missed.accept(Optional.ofNullable(registry.reread(pipeline.name()).deliveredXid())
-                .map(xid -> "age(xmin) between 0 and age('" + xid + "'::xid)"));
-        create(keepsSlot ? survey.withoutSubscription() : survey.withoutCapture());
-        awaitStreaming();
-        survey.abandonedSlot(primary).ifPresent(other -> LOG.warn("{}: {}", pipeline.name(), other.advice()));
     }
 
     /** For a DBA. The variable is psql's name for the primary's password. */

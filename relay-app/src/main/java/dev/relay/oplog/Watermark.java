@@ -9,7 +9,7 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** How far the oplog has been converted, by its timestamps. Two dumps of one oplog usually overlap. */
-final class Position {
+final class Watermark {
     private final Warnings warnings;
     private @Nullable BsonTimestamp convertedUpTo;
     private int lastConverted;
@@ -19,7 +19,7 @@ final class Position {
     /** The time of the latest entry that an insert must not be moved across. Inserts among themselves have no order. */
     private BsonTimestamp barrier = new BsonTimestamp();
 
-    Position(Warnings warnings) {
+    Watermark(Warnings warnings) {
         this.warnings = warnings;
     }
 
@@ -90,7 +90,7 @@ final class Position {
                     .mapToInt(member -> (member.getKey().hashCode() * 31) ^ fingerprint(member.getValue()))
                     .sum();
         } else if (value.isArray()) {
-            return value.asArray().stream().mapToInt(Position::fingerprint).reduce(1, (sum, next) -> 31 * sum + next);
+            return value.asArray().stream().mapToInt(Watermark::fingerprint).reduce(1, (sum, next) -> 31 * sum + next);
         } else if (value.isNumber()) {
             return Double.hashCode(value.asNumber().doubleValue());
         }

@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.config.Definition;
 import dev.relay.config.Enrichment;
 import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
@@ -18,8 +17,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the source's {@code columns}, {@code exclude_columns} and {@code id} to the table. */
-final class ColumnChoice {
-    private ColumnChoice() {}
+final class CapturedColumns {
+    private CapturedColumns() {}
 
     static List<Column> columns(
             Pipeline pipeline,
@@ -65,7 +64,7 @@ final class ColumnChoice {
             }
         }
         boolean listChanged = registration != null
-                && registration.definition().changesTo(Definition.of(pipeline)).stream()
+                && registration.definition().changesTo(pipeline).stream()
                         .anyMatch(change -> change.path().equals("source.columns"));
         return ColumnHistory.follow(
                 known, captured, source.excludeColumns(), listChanged ? ColumnHistory.UNSETTLED : head);
