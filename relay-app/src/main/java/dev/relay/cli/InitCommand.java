@@ -91,7 +91,7 @@ final class InitCommand implements Runnable {
                 key,
                 id,
                 topic);
-        Proposal proposal = new Proposal(Database.direct("the primary", primary), wishes);
+        Proposal proposal = new Proposal(reach(primary), wishes);
         String yaml = proposal.yaml();
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.putAll(variables);
@@ -112,6 +112,20 @@ final class InitCommand implements Runnable {
                         + ConfiguredCommand.printable(String.join(", ", proposal.key())) + ". Read it"
                         + (unset.isEmpty() ? "" : ", set " + String.join(" and ", unset))
                         + ", then run: relay doctor");
+    }
+
+    private static Database reach(PostgresUrl url) {
+        Database primary = Database.direct("the primary", url);
+        try {
+            primary.execute("select");
+            return primary;
+        } catch (Failure failure) {
+            throw failure.text().contains("refused the login")
+                    ? Failure.needsPerson(failure.text()
+                            + " If --source has no password, init reads it from PRIMARY_PASSWORD, which is "
+                            + (System.getenv("PRIMARY_PASSWORD") == null ? "not set." : "set."))
+                    : failure;
+        }
     }
 
     /** The address with the secrets that it holds, or that the environment has for it. */

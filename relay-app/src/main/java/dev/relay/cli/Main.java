@@ -3,6 +3,7 @@ package dev.relay.cli;
 import dev.relay.failure.Failure;
 import java.util.Locale;
 import java.util.logging.LogManager;
+import java.util.regex.Pattern;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -37,6 +38,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CompletionCommand.class
         })
 public final class Main {
+    private static final Pattern ASKS_FOR_JSON = Pattern.compile("(^| )--log-format[ =](?i:json)( |$)");
+
     enum LogFormat {
         TEXT,
         JSON
@@ -67,7 +70,7 @@ public final class Main {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setExpandAtFiles(false)
                 .setExecutionStrategy(main::execute)
-                .setParameterExceptionHandler(Main::reportUsage)
+                .setParameterExceptionHandler(main::reportUsage)
                 .setExecutionExceptionHandler(Main::report);
     }
 
@@ -78,7 +81,7 @@ public final class Main {
         return new RunLast().execute(parsed);
     }
 
-    private static int reportUsage(ParameterException mistake, String[] arguments) {
+    private int reportUsage(ParameterException mistake, String[] arguments) {
         CommandLine command = mistake.getCommandLine();
         String message = String.valueOf(mistake.getMessage());
         for (String argument : arguments) {
@@ -86,6 +89,14 @@ public final class Main {
             if (argument.contains("://") || argument.contains("password=")) {
                 message = message.replace(argument.replaceFirst("^--[\\w-]+=", ""), "(an address)");
             }
+        }
+        // Parsing may have stopped short of the option.
+        if (logFormat == LogFormat.JSON
+                || ASKS_FOR_JSON.matcher(String.join(" ", arguments)).find()) {
+            JsonLog.install()
+                    .println("relay: " + message + ". See: "
+                            + command.getCommandSpec().qualifiedName() + " --help");
+            return 2;
         }
         command.getErr().println("relay: " + message);
         if (!UnmatchedArgumentException.printSuggestions(mistake, command.getErr())) {

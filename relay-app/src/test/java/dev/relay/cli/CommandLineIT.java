@@ -99,6 +99,21 @@ class CommandLineIT {
         }
     }
 
+    @Test
+    void withJsonLogsAMistakeInUsageIsAnObjectToo() {
+        List<Result> results = List.of(
+                RelayProcess.run("run", "--workers", "many", "--log-format=json"),
+                RelayProcess.run(Map.of("RELAY_LOG_FORMAT", "json"), "run", "--many"));
+
+        assertThat(results).allSatisfy(result -> {
+            assertThat(result.exitCode()).isEqualTo(2);
+            assertThat(lines(result)).singleElement().satisfies(line -> {
+                assertThat(line.path("level").asText()).isEqualTo("ERROR");
+                assertThat(line.path("message").asText()).contains("many", "relay run --help");
+            });
+        });
+    }
+
     private static List<JsonNode> lines(Result result) {
         return result.stderr().lines().map(Json::parse).toList();
     }

@@ -13,6 +13,7 @@ import dev.relay.testing.Rig;
 import dev.relay.testing.Schemas;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -104,6 +105,22 @@ class InitIT {
         assertThat(result.exitCode()).isEqualTo(exitCode);
         assertThat(result.stderr()).contains(message);
         assertThat(result.stdout()).isEmpty();
+    }
+
+    @Test
+    void aRefusedLoginSaysWhereThePasswordComesFrom() {
+        for (String password : List.of("", ":wrong")) {
+            Result result = init(
+                    "--source",
+                    rig.primary.url().replace(":" + Postgres.PASSWORD, password),
+                    "--table",
+                    "bare",
+                    "-o",
+                    "-");
+
+            assertThat(result.exitCode()).isOne();
+            assertThat(result.stderr()).contains("refused the login", "PRIMARY_PASSWORD, which is not set");
+        }
     }
 
     @Test

@@ -24,8 +24,8 @@ record Surveyor(Pipeline pipeline, Database primary, Database staging, Findings 
         }
         Optional<SourceTable> table =
                 findings.attempt(() -> SourceTable.find(primary, pipeline.log().table()));
-        findings.check(() ->
-                prerequisites().checkPrimarySettings(!pipeline.enrichments().isEmpty()));
+        findings.check(() -> prerequisites()
+                .checkPrimarySettings("staging is down", !pipeline.enrichments().isEmpty()));
         return stagingServer.isEmpty() || table.isEmpty()
                 ? Optional.empty()
                 : findings.attempt(() -> survey(primaryServer.get(), stagingServer.get(), table.get()));

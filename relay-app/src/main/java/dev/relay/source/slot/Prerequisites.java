@@ -18,7 +18,8 @@ public class Prerequisites {
         this.findings = findings;
     }
 
-    public final void checkPrimarySettings(boolean waitsForWriters) {
+    /** {@code slotWaits} says when this kind of pipeline stops reading its slot. */
+    public final void checkPrimarySettings(String slotWaits, boolean waitsForWriters) {
         require(
                 primary,
                 "current_setting('wal_level') = 'logical'",
@@ -31,7 +32,7 @@ public class Prerequisites {
         advise(
                 primary,
                 "current_setting('max_slot_wal_keep_size') <> '-1'",
-                "keeps WAL without limit for a slot whose staging is down. Cap that with max_slot_wal_keep_size.");
+                "keeps WAL without limit while " + slotWaits + ". Cap that with max_slot_wal_keep_size.");
         if (waitsForWriters) {
             advise(
                     primary,

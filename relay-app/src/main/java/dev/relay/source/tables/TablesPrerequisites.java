@@ -21,7 +21,7 @@ final class TablesPrerequisites extends Prerequisites {
     }
 
     void check(Catalog catalog, List<SourceTable> tables, boolean setUp) {
-        checkPrimarySettings(false);
+        checkPrimarySettings("relay run is stopped or staging is down", false);
         if (!setUp) {
             checkNewPublication();
             checkNewSlot();

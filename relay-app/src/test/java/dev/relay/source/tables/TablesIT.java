@@ -106,7 +106,11 @@ class TablesIT {
                     insert into keyless values (1); insert into deferred values (1);
                     """);
             assertThat(rig.configure(Replayed.PIPELINE).relay("setup").orThrow().stderr())
-                    .contains("public.keyless is left out", "public.deferred is left out", "REPLICA IDENTITY FULL");
+                    .contains(
+                            "public.keyless is left out",
+                            "public.deferred is left out",
+                            "REPLICA IDENTITY FULL",
+                            "keeps WAL without limit while relay run is stopped");
             rig.start("run", "--workers", "2");
             rig.primary.execute("""
                     update keyless set n = 2; update deferred set id = 2;
