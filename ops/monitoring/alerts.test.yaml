@@ -64,7 +64,14 @@ tests:
       - {series: 'relay_wal_held_bytes{instance="1",pipeline="b"}', values: 2147483648x5}
       - {series: 'relay_max_wal_held_bytes{instance="1",pipeline="a"}', values: 4294967296x5}
       - {series: 'relay_max_wal_held_bytes{instance="1",pipeline="b"}', values: 1073741824x5}
+      - {series: 'relay_replication_lag_seconds{instance="1",pipeline="a"}', values: 1800x5}
+      - {series: 'relay_replication_lag_seconds{instance="1",pipeline="b"}', values: 1800x5}
     alert_rule_test:
+      - alertname: RelayCaptureBehind
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, pipeline: a}
+            exp_annotations: {summary: "a is 30m 0s behind MongoDB, whose oplog will not wait."}
       - alertname: RelayBacklogOld
         eval_time: 2m
         exp_alerts:

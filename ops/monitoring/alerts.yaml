@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: "{{ $labels.pipeline }} holds {{ $value | humanize1024 }}B of WAL on the primary."
 
+      - alert: RelayCaptureBehind
+        expr: max by (job, pipeline) (relay_replication_lag_seconds > relay_max_backlog_age_seconds)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind MongoDB, whose oplog will not wait."
+
       - alert: RelayDeadLetters
         expr: max by (job, pipeline) (relay_dead_letters) > 0
         labels: {severity: warning}

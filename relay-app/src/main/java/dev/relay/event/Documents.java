@@ -31,8 +31,7 @@ public final class Documents {
 
     /** A READ, CREATE or UPDATE. */
     public static Change whole(Change.Op op, TableName collection, RawBsonDocument document, Change.Commit commit) {
-        return new Change(
-                op, collection, key(requireNonNull(document.get("_id"))), null, encode(document), List.of(), 0, commit);
+        return new Change(op, collection, keyOf(document), null, encode(document), List.of(), 0, commit);
     }
 
     /** The collection's full list of indexes, each as {@code listIndexes} gives it. */
@@ -69,6 +68,16 @@ public final class Documents {
         return id.isObjectId()
                 ? "{\"_id\":{\"$oid\":\"" + id.asObjectId().getValue().toHexString() + "\"}}"
                 : json(new BsonDocument("_id", normalise(id)));
+    }
+
+    /** The key of a document's {@code _id}, also of one that only its bytes can tell from another. */
+    public static String keyOf(RawBsonDocument document) {
+        return ExactIds.key(document);
+    }
+
+    /** A filter for the id, if the key is of one that {@link #id} can only stand in for. */
+    public static Optional<RawBsonDocument> exactId(String key) {
+        return ExactIds.parse(key);
     }
 
     /** An id that MongoDB holds equal to the key's, though a number may have another type. Empty if the text is no key. */

@@ -35,6 +35,11 @@ final class StatusGauges {
         each(status, "dead.letters", "Events that are in dead letters.", PipelineStatus::deadLetters);
         each(status, "queue.size.bytes", "Size of the queue table.", PipelineStatus::queueBytes);
         each(status, "replication.lag.bytes", "WAL yet to reach staging.", PipelineStatus::replicationLagBytes);
+        each(
+                status,
+                "replication.lag.seconds",
+                "How far capture is behind MongoDB.",
+                PipelineStatus::replicationLagSeconds);
         each(status, "wal.held.bytes", "WAL that the slot holds on the primary.", PipelineStatus::walHeldBytes);
         each(status, "workers", "Live workers, in all processes.", StatusGauges::workers);
         limit("max.wal.held.bytes", "The setting max_wal_held.", Pipeline::maxWalHeld);

@@ -17,6 +17,7 @@ public record PipelineStatus(
         @Nullable Long oldestAgeSeconds,
         @Nullable Long deadLetters,
         @Nullable Long replicationLagBytes,
+        @Nullable Long replicationLagSeconds,
         @Nullable Long walHeldBytes,
         @Nullable Long queueBytes,
         @Nullable Long stagedTotal,
@@ -34,7 +35,8 @@ public record PipelineStatus(
 
     static PipelineStatus unknown(String name, List<StageStatus> stages) {
         return new PipelineStatus(
-                name, null, false, null, null, null, null, null, null, null, List.of(), List.of(), stages, List.of());
+                name, null, false, null, null, null, null, null, null, null, null, List.of(), List.of(), stages,
+                List.of());
     }
 
     @JsonProperty

@@ -126,6 +126,7 @@ public final class StatusReader {
                 age.map(Duration::toSeconds).orElse(null),
                 backlog.map(Backlog::deadLetters).orElse(null),
                 capture.map(CaptureState::lag).orElse(null),
+                capture.map(CaptureState::behind).map(Duration::toSeconds).orElse(null),
                 capture.map(CaptureState::walHeld).orElse(null),
                 backlog.map(Backlog::bytes).orElse(null),
                 backlog.map(Backlog::staged).orElse(null),

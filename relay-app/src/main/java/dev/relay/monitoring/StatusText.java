@@ -24,11 +24,9 @@ public final class StatusText {
             new Column(
                     "BACKLOG",
                     status -> (status.backlogEstimated() ? "~" : "") + cell(status.backlog(), String::valueOf)),
-            new Column(
-                    "OLDEST",
-                    status -> cell(status.oldestAgeSeconds(), age -> Quantities.age(Duration.ofSeconds(age)))),
+            new Column("OLDEST", status -> cell(status.oldestAgeSeconds(), StatusText::age)),
             new Column("DEAD LETTERS", status -> cell(status.deadLetters(), String::valueOf)),
-            new Column("LAG", status -> cell(status.replicationLagBytes(), Quantities::size)),
+            new Column("LAG", StatusText::lag),
             new Column("WAL HELD", status -> cell(status.walHeldBytes(), Quantities::size)),
             new Column("WORKERS", status -> String.valueOf(status.workers().size())));
 
@@ -89,6 +87,16 @@ public final class StatusText {
     /** A table's name, or a server's words, must not steer the terminal. */
     private static String printable(String lines) {
         return lines.replaceAll("[\\p{Cc}&&[^\n]]", "?");
+    }
+
+    private static String lag(PipelineStatus status) {
+        return status.replicationLagSeconds() == null
+                ? cell(status.replicationLagBytes(), Quantities::size)
+                : age(status.replicationLagSeconds());
+    }
+
+    private static String age(long seconds) {
+        return Quantities.age(Duration.ofSeconds(seconds));
     }
 
     private static String cell(@Nullable Long value, Function<Long, String> format) {

@@ -1,5 +1,6 @@
 package dev.relay.source;
 
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param notes worth knowing, but no trouble
  * @param walHeld bytes, or null if the slot cannot be seen
  * @param lag bytes of the primary's WAL that staging has yet to confirm, or null
+ * @param behind the same as a time, for a source that has no WAL, or null
  */
 public record CaptureState(
         @Nullable String halted,
@@ -18,4 +20,5 @@ public record CaptureState(
         List<String> notes,
         boolean streaming,
         @Nullable Long walHeld,
-        @Nullable Long lag) {}
+        @Nullable Long lag,
+        @Nullable Duration behind) {}

@@ -72,6 +72,7 @@ function facts(stage, pipeline) {
   switch (stage.id) {
     case 'source':
       return [stage.detail, known(pipeline.replication_lag_bytes, lag => `lag ${size(lag)}`),
+        known(pipeline.replication_lag_seconds, lag => `lag ${age(lag)}`),
         known(pipeline.wal_held_bytes, held => `WAL held ${size(held)}`)];
     case 'staging':
       return [`${pipeline.backlog_estimated ? '≈ ' : ''}${count(pipeline.backlog)} waiting`,

@@ -77,6 +77,9 @@ class MonitoringIT {
                     .containsEntry("relay_problems{pipeline=\"paused\",stage=\"source\"}", 1.0)
                     .containsEntry("relay_max_wal_held_bytes{pipeline=\"sound\"}", (double) (1 << 30))
                     .containsEntry("relay_retries_total{pipeline=\"down\",stage=\"sink:kafka\"}", 0.0);
+            assertThat(metrics.get("relay_replication_lag_seconds{pipeline=\"behind\"}"))
+                    .isBetween(3600.0, 4200.0);
+            assertThat(metrics).doesNotContainKey("relay_replication_lag_seconds{pipeline=\"sound\"}");
             assertThat(metrics.get("relay_bytes_total{pipeline=\"sound\",sink=\"kafka\"}"))
                     .isBetween(30 * 1400.0, 30 * 1500.0);
             assertThat(List.of(
@@ -117,7 +120,7 @@ class MonitoringIT {
     void thePageMarksEachStuckStageAndKeepsNamesAndErrorsAsText() {
         try (Browser page = new Browser(relay.page())) {
             eventually(() -> {
-                assertThat(page.each("#summary", "innerText")).containsExactly("4 of 5 pipelines unhealthy");
+                assertThat(page.each("#summary", "innerText")).containsExactly("5 of 6 pipelines unhealthy");
                 Troubles.STUCK.forEach(
                         (name, stages) -> assertThat(page.each("[data-pipeline=" + name + "] .stuck", "dataset.stage"))
                                 .isEqualTo(stages));
@@ -127,6 +130,10 @@ class MonitoringIT {
                         .anyMatch(problem -> problem.contains(Troubles.MARKUP));
                 assertThat(page.each("[data-pipeline=paused] .problem", "innerText"))
                         .anyMatch(problem -> problem.contains("Run relay setup"));
+                assertThat(page.each("[data-pipeline=behind] .stuck", "innerText"))
+                        .singleElement()
+                        .asString()
+                        .containsPattern("lag 6\\d min");
                 assertThat(page.each(".causes td", "innerText"))
                         .startsWith("2", "kafka", "the row gives its topic an illegal name");
                 assertThat(page.each("[data-pipeline=sound] .workers td", "innerText"))
@@ -174,6 +181,8 @@ class MonitoringIT {
                         + alert.at("/metric/pipeline").asText())
                 .containsExactlyInAnyOrder(
                         "RelayProblem paused",
+                        "RelayProblem behind",
+                        "RelayCaptureBehind behind",
                         "RelayProblem broken",
                         "RelayProblem down",
                         "RelayProblem down",
@@ -205,6 +214,7 @@ class MonitoringIT {
                     .contains(
                             "down: source > [! staging] > workers > sink:kafka > [! sink:archive]",
                             "2 dead for kafka: the row gives its topic an illegal name")
+                    .containsPattern("(?m)^behind +unhealthy +0 +- +0 +6\\d min")
                     .doesNotContain("\033", "secret");
         }
     }

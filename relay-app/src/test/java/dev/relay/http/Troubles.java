@@ -16,11 +16,18 @@ record Troubles(Rig rig, TcpProxy deadBroker, Served relay) implements AutoClose
 
     /** Where each pipeline's problems lie. */
     static final Map<String, List<String>> STUCK = Map.of(
-            "sound", List.of(),
-            "paused", List.of("source"),
-            "broken", List.of("enrichment"),
-            "down", List.of("staging", "sink:archive"),
-            "rejected", List.of("sink:kafka"));
+            "sound",
+            List.of(),
+            "paused",
+            List.of("source"),
+            "behind",
+            List.of("source"),
+            "broken",
+            List.of("enrichment"),
+            "down",
+            List.of("staging", "sink:archive"),
+            "rejected",
+            List.of("sink:kafka"));
 
     private static final String PIPELINES = """
             sound:
@@ -31,6 +38,9 @@ record Troubles(Rig rig, TcpProxy deadBroker, Served relay) implements AutoClose
                 - {type: kafka, name: even, brokers: "$BROKERS", topic: $TOPIC-even, where: k % 2 = 0}
             paused:
               source: {type: log, url: "$PRIMARY", table: paused, key: [k]}
+              sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC-other}]
+            behind:
+              source: {type: mongodb, url: "$MONGO", include: ["$TOPIC.*"]}
               sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC-other}]
             broken:
               source: {type: log, url: "$PRIMARY", table: broken, key: [k]}
@@ -57,6 +67,12 @@ record Troubles(Rig rig, TcpProxy deadBroker, Served relay) implements AutoClose
         String pipelines = PIPELINES.replace("$MARKUP", MARKUP);
         rig.setUp(pipelines.replace("$ARCHIVE", broker.route(rig.kafka.brokers())));
         broker.refuse();
+        // Capture stopped at a gap an hour ago. A cluster time has its seconds in the upper half.
+        rig.staging.execute("""
+                update relay.pipelines set gap = 'the oplog has rolled over' where name = 'behind';
+                update relay.streams set position = json_build_object(
+                    'through', (position::json ->> 'through')::int8 - (3600::int8 << 32), 'filter', '')
+                """);
         rig.staging.execute("alter subscription "
                 + rig.staging.value("select capture from relay.pipelines where name = 'paused'") + " disable");
         rig.primary.execute("""
@@ -71,7 +87,7 @@ record Troubles(Rig rig, TcpProxy deadBroker, Served relay) implements AutoClose
             STUCK.forEach((name, stages) ->
                     assertThat(stuck(troubles.relay().status(name))).as(name).isEqualTo(stages));
             assertThat(rig.staging.column("select events || '/' || dead_letters from relay.backlog order by pipeline"))
-                    .containsExactly("1/0", "7/0", "0/0", "0/3", "0/0");
+                    .containsExactly("0/0", "1/0", "7/0", "0/0", "0/3", "0/0");
         });
         return troubles;
     }

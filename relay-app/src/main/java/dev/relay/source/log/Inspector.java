@@ -75,11 +75,11 @@ final class Inspector {
         Slot slot = source == null ? null : source.slot();
         if (slot == null || slot.lost()) {
             return new Sighting(
-                    new CaptureState(halted, problems, List.of(), false, null, null), null, queue.applyErrors());
+                    new CaptureState(halted, problems, List.of(), false, null, null, null), null, queue.applyErrors());
         }
         checkSlot(registration, slot, halted == null, problems);
         return new Sighting(
-                new CaptureState(halted, problems, List.of(), slot.active(), slot.walHeld(), slot.lag()),
+                new CaptureState(halted, problems, List.of(), slot.active(), slot.walHeld(), slot.lag(), null),
                 whole ? slot : null,
                 queue.applyErrors());
     }

@@ -21,7 +21,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
         List<String> problems = new ArrayList<>();
         List<String> notes = new ArrayList<>();
         String halted = null;
-        Upstream.Sighting source = new Upstream.Sighting(null, List.of(), null, null);
+        Upstream.Sighting source = Upstream.Sighting.of(null);
         try {
             source = upstream.inspect(registration);
             problems.addAll(source.problems());
@@ -51,7 +51,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
         if (!capturing && halted == null) {
             notes.add("no process is capturing, so changes wait at the source. Start relay run.");
         }
-        return new CaptureState(halted, problems, notes, capturing, source.walHeld(), source.lag());
+        return new CaptureState(halted, problems, notes, capturing, source.walHeld(), source.lag(), source.behind());
     }
 
     private @Nullable Long queueOid(Registration registration) {

@@ -9,6 +9,7 @@ import dev.relay.postgres.TableName;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +38,14 @@ public interface Upstream {
             @Nullable String gap,
             List<String> problems,
             @Nullable Long walHeld,
-            @Nullable Long lag) {}
+            @Nullable Long lag,
+            @Nullable Duration behind) {
+
+        /** With no figures. */
+        public static Sighting of(@Nullable String gap) {
+            return new Sighting(gap, List.of(), null, null, null);
+        }
+    }
 
     /** Notes what stands in the way of mirroring, and returns the layouts of the tables that would be. Throws if the source cannot be seen. */
     List<Layout> check(String capture, boolean setUp, Findings findings);

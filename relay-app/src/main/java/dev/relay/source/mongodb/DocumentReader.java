@@ -1,7 +1,5 @@
 package dev.relay.source.mongodb;
 
-import static java.util.Objects.requireNonNull;
-
 import com.mongodb.ClientSessionOptions;
 import com.mongodb.ReadConcern;
 import com.mongodb.client.ClientSession;
@@ -17,8 +15,10 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonMaxKey;
@@ -52,7 +52,7 @@ final class DocumentReader implements AutoCloseable {
     }
 
     static String key(RawBsonDocument document) {
-        return Documents.key(requireNonNull(document.get("_id")));
+        return Documents.keyOf(document);
     }
 
     static int size(RawBsonDocument document) {
@@ -60,8 +60,8 @@ final class DocumentReader implements AutoCloseable {
     }
 
     Chunk chunk(TableName name, BsonDocument condition, @Nullable String after) {
-        BsonValue start = after == null ? null : Documents.id(after).orElseThrow();
-        if (start instanceof BsonMaxKey) {
+        BsonDocument start = after == null ? null : bound(after);
+        if (start != null && start.get("_id") instanceof BsonMaxKey) {
             // Nothing follows it, and MongoDB refuses it as a lower bound.
             return new Chunk(List.of(), null);
         }
@@ -105,18 +105,21 @@ final class DocumentReader implements AutoCloseable {
         return new Chunk(documents, null);
     }
 
+    private static BsonDocument bound(String key) {
+        Optional<RawBsonDocument> exact = Documents.exactId(key);
+        return exact.isPresent()
+                ? exact.get()
+                : new BsonDocument("_id", Documents.id(key).orElseThrow());
+    }
+
     /** By a bound on the index, which is inclusive: {@code $gt} would pass over the ids of every other type. */
-    private FindIterable<RawBsonDocument> from(TableName name, BsonDocument condition, @Nullable BsonValue start) {
-        return collection(name)
-                .find(session, condition)
-                .hint(BY_ID)
-                .sort(BY_ID)
-                .min(start == null ? null : new BsonDocument("_id", start));
+    private FindIterable<RawBsonDocument> from(TableName name, BsonDocument condition, @Nullable BsonDocument start) {
+        return collection(name).find(session, condition).hint(BY_ID).sort(BY_ID).min(start);
     }
 
     /** Has the server judge a condition as {@link #chunk} will use it, from an id that few can follow. */
     void tryOut(TableName name, BsonDocument condition) {
-        from(name, condition, new BsonTimestamp(-1)).first();
+        from(name, condition, new BsonDocument("_id", new BsonTimestamp(-1))).first();
     }
 
     long count(TableName name, BsonDocument condition) {
@@ -128,16 +131,19 @@ final class DocumentReader implements AutoCloseable {
         Iterator<String> unread = keys.iterator();
         while (unread.hasNext()) {
             Set<String> asked = new HashSet<>();
-            List<BsonValue> ids = new ArrayList<>();
+            BsonArray ids = new BsonArray();
+            // Built by hand: Filters would decode an exact id.
+            BsonArray filters = new BsonArray(List.of(new BsonDocument("_id", new BsonDocument("$in", ids))));
             for (int length = 0; unread.hasNext() && length < KEY_CHARACTERS_A_QUERY; ) {
                 String key = unread.next();
                 length += key.length();
                 asked.add(key);
+                Documents.exactId(key).ifPresent(filters::add);
                 Documents.id(key).filter(DocumentReader::canBeId).ifPresent(ids::add);
             }
             try (MongoCursor<RawBsonDocument> cursor = collection(name)
-                    .find(session, Filters.in("_id", ids))
-                    .batchSize(ids.size() + 1)
+                    .find(session, new BsonDocument("$or", filters))
+                    .batchSize(asked.size() + 1)
                     .cursor()) {
                 while (cursor.hasNext()) {
                     RawBsonDocument document = cursor.next();

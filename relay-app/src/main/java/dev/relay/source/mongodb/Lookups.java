@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
 
-import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -60,6 +59,6 @@ final class Lookups {
     }
 
     static String key(StreamEvent event) {
-        return Documents.key(requireNonNull(event.id()));
+        return requireNonNull(event.key());
     }
 }

@@ -116,15 +116,15 @@ public final class MongoUpstream implements Upstream {
         }
         Optional<Position> stored = position();
         if (stored.isEmpty()) {
-            return new Sighting(null, List.of(), null, null);
+            return Sighting.of(null);
         }
         // A capture that runs meets a gap by itself.
         boolean capturing = Intake.isTaken(staging, pipeline.name());
-        return ask(catalog -> new Sighting(
-                capturing ? null : gapAt(catalog, stored.get()),
-                lateness(stored.get().behind(catalog.now()), capturing),
-                null,
-                null));
+        return ask(catalog -> {
+            Duration behind = stored.get().behind(catalog.now());
+            return new Sighting(
+                    capturing ? null : gapAt(catalog, stored.get()), lateness(behind, capturing), null, null, behind);
+        });
     }
 
     private @Nullable String gapAt(Catalog catalog, Position position) {

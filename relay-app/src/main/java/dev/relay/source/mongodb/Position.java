@@ -47,7 +47,7 @@ record Position(long through, @Nullable BsonDocument token, String filter) {
     }
 
     Duration behind(long time) {
-        return Duration.ofSeconds((time >>> Integer.SIZE) - (through >>> Integer.SIZE));
+        return Duration.ofSeconds(Math.max(0, (time >>> Integer.SIZE) - (through >>> Integer.SIZE)));
     }
 
     /** For changes that no event has made, such as copied documents. */

@@ -1,6 +1,7 @@
 package dev.relay.source.mongodb;
 
 import dev.relay.event.Change;
+import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
@@ -21,7 +22,7 @@ record StreamEvent(
         String uuid,
         boolean capped,
         Change.Commit commit,
-        @Nullable BsonValue id,
+        @Nullable String key,
         @Nullable RawBsonDocument document,
         @Nullable TableName renamedTo) {
     /**
@@ -30,7 +31,7 @@ record StreamEvent(
      */
     static final BsonDocument PROJECTION = BsonDocument.parse("""
             {$project: {
-                operationType: 1, clusterTime: 1, wallTime: 1, ns: 1, to: 1, id: "$documentKey._id",
+                operationType: 1, clusterTime: 1, wallTime: 1, ns: 1, to: 1, key: {_id: "$documentKey._id"},
                 uuid: {$cond: ["$operationDescription.timeseries", "$$REMOVE", "$collectionUUID"]},
                 capped: {$toBool: {$ifNull: ["$operationDescription.capped", false]}},
                 document: {$cond: [{$lt: [{$bsonSize: "$fullDocument"}, 2000000]}, "$fullDocument", "$$REMOVE"]}}}
@@ -39,6 +40,7 @@ record StreamEvent(
     static StreamEvent of(RawBsonDocument event) {
         BsonValue uuid = event.get("uuid");
         BsonValue to = event.get("to");
+        RawBsonDocument key = (RawBsonDocument) event.getDocument("key");
         return new StreamEvent(
                 typeOf(event),
                 name(event.getDocument("ns")),
@@ -48,7 +50,7 @@ record StreamEvent(
                         0,
                         event.getTimestamp("clusterTime").getValue(),
                         event.getDateTime("wallTime").getValue()),
-                event.get("id"),
+                key.isEmpty() ? null : Documents.keyOf(key),
                 (RawBsonDocument) event.get("document"),
                 to == null ? null : name(to.asDocument()));
     }
@@ -64,6 +66,6 @@ record StreamEvent(
     }
 
     boolean needsLookup() {
-        return id != null && document == null && !type.equals("delete");
+        return key != null && document == null && !type.equals("delete");
     }
 }

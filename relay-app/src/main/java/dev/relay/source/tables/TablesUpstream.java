@@ -163,7 +163,7 @@ public final class TablesUpstream implements Upstream {
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong());
         String gap = Slot.gap(slot, capture).orElse(null);
         if (slot == null || gap != null) {
-            return new Sighting(gap, List.of(), null, null);
+            return Sighting.of(gap);
         }
         long end = Long.parseLong(
                 primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_insert_lsn() - '0/0'")));
@@ -178,7 +178,7 @@ public final class TablesUpstream implements Upstream {
             gap = "the slot " + capture
                     + " is ahead of staging, which was restored from a backup, unless something else has read the slot";
         }
-        return new Sighting(gap, slot.problems(pipeline.maxWalHeld(), "relay run"), slot.walHeld(), slot.lag());
+        return new Sighting(gap, slot.problems(pipeline.maxWalHeld(), "relay run"), slot.walHeld(), slot.lag(), null);
     }
 
     @Override

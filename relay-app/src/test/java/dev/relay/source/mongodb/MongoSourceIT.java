@@ -3,6 +3,7 @@ package dev.relay.source.mongodb;
 import static com.mongodb.client.model.Filters.eq;
 import static com.mongodb.client.model.Updates.inc;
 import static com.mongodb.client.model.Updates.set;
+import static dev.relay.testing.OddBson.patched;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -26,6 +27,7 @@ import org.bson.BsonBinary;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonString;
+import org.bson.RawBsonDocument;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -183,6 +185,8 @@ class MongoSourceIT {
                 .getValue();
         eventually(() ->
                 assertThat(Long.parseLong(rig.staging.column(stored).get(0))).isGreaterThanOrEqualTo(written));
+        eventually(() -> assertThat(rig.status().path("replication_lag_seconds").asText())
+                .isEqualTo("0"));
     }
 
     /** Staging's own record of a copy is set back to each id in turn, as a restart would find it. */
@@ -228,6 +232,38 @@ class MongoSourceIT {
                 .isEqualTo(IDS.size() - 2);
         assertThat(rig.staging.column("select key from relay.queue_p where op = 'd'"))
                 .containsExactly("{\"_id\":\"b\"}", "{\"_id\":{\"$gt\":0}}", "{\"_id\":/a/}", "not a key");
+    }
+
+    @Test
+    void idsThatOnlyTheirBytesTellApartAreCopiedUpdatedAndDeleted() {
+        // In MongoDB's order. The second is sound, and is what decoding makes of the first and the third.
+        List<RawBsonDocument> ids = List.of(
+                patched("{_id: 'a?'}", "?", "\u00e9"),
+                RawBsonDocument.parse("{_id: 'a\uFFFD'}"),
+                patched("{_id: 'a?'}", "?", "\u00ff"),
+                patched("{_id: {a: 1, b: 2}}", "b", "a"));
+        database.getCollection("c", RawBsonDocument.class).insertMany(ids);
+        rig.setUp(WHOLE_DATABASE);
+        String queued = "select key from relay.queue_p where op = '%s' order by relay_seq";
+        List<String> keys = rig.staging.column(queued.formatted("r"));
+        assertThat(keys)
+                .hasSize(4)
+                .doesNotHaveDuplicates()
+                .startsWith("{\"_id\":{\"$bson\":\"EQAAAAJfaWQAAwAAAGHpAAA=\"}}", "{\"_id\":\"a\uFFFD\"}");
+
+        // A copy that had come as far as the third.
+        rig.staging.execute("""
+                delete from relay.queue_p;
+                insert into relay.copies (pipeline, schema_name, table_name, done, empty_first, replay, estimate, position)
+                values ('p', '%s', 'c', '{}', false, false, 0, '%s')
+                """.formatted(rig.topic, keys.get(2)));
+        collection("c").updateMany(new BsonDocument(), inc("v", 1));
+        collection("c").deleteOne(ids.get(0));
+        capture();
+
+        assertThat(rig.staging.column(queued.formatted("r"))).isEqualTo(keys.subList(3, 4));
+        assertThat(rig.staging.column(queued.formatted("u"))).isEqualTo(keys.subList(1, 4));
+        assertThat(rig.staging.column(queued.formatted("d"))).isEqualTo(keys.subList(0, 1));
     }
 
     @Test
