@@ -111,6 +111,7 @@ record ScriptFile(Path path, Bookmark bookmark, long worker) {
         return mark.length();
     }
 
+    /** Every write call ends where a piece does, so only a kill during the kernel's copy can cut one. */
     private static void write(FileChannel file, long start, List<byte[]> pieces) throws IOException {
         try {
             OutputStream out = new BufferedOutputStream(

@@ -35,6 +35,7 @@ final class SqlScript implements ScriptFormat {
 
     private final ChangeShape shape;
     private final Bookmark bookmark;
+    private final boolean mysql;
     private final Dialect dialect;
     private final RowSql sql;
     private Catalog catalog;
@@ -44,6 +45,7 @@ final class SqlScript implements ScriptFormat {
     SqlScript(SqlFileSinkConfig config, ChangeShape shape, Bookmark bookmark) {
         this.shape = shape;
         this.bookmark = bookmark;
+        this.mysql = config.mysql();
         this.dialect = (config.mysql() ? Dialect.mysql() : Dialect.postgresql()).live();
         this.sql = new RowSql(dialect);
         this.catalog = new Catalog(dialect);
@@ -58,7 +60,7 @@ final class SqlScript implements ScriptFormat {
     public List<String> statements(List<Event> events, Rejections rejections) {
         bookmark.stateAfter(version).ifPresent(this::resume);
         List<String> script = new ArrayList<>();
-        Ddl ddl = new Ddl(catalog, statement -> script.add(statement + END));
+        Ddl ddl = new Ddl(catalog, statement -> script.add(wholeOrNothing(statement)));
         List<String> rows = new ArrayList<>();
         Set<CollectionMapping> touched = new LinkedHashSet<>();
         for (Event event : events) {
@@ -90,6 +92,13 @@ final class SqlScript implements ScriptFormat {
             script.add("COMMIT" + END);
         }
         return script;
+    }
+
+    /** A client runs a last statement that lacks its semicolon, and the start of much DDL is other valid DDL. */
+    private String wholeOrNothing(String ddl) {
+        return mysql
+                ? "PREPARE relay_ddl FROM " + dialect.literal(new BsonString(ddl)) + END + "EXECUTE relay_ddl" + END
+                : "BEGIN" + END + ddl + END + "COMMIT" + END;
     }
 
     private void resume(Bookmark.State state) {

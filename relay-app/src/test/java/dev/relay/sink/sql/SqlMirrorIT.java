@@ -2,12 +2,15 @@ package dev.relay.sink.sql;
 
 import static com.mongodb.client.model.Filters.eq;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoCollection;
 import dev.relay.oplog.Facts;
 import dev.relay.oplog.RandomValues;
+import dev.relay.oplog.SqlServer;
 import dev.relay.sandbox.RelayProcess.Result;
+import dev.relay.sandbox.Unchecked;
 import dev.relay.testing.Json;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -122,11 +125,30 @@ class SqlMirrorIT {
     }
 
     private void assertScriptsMakeTheSame(Warehouse.Kind kind, String... scripts) throws IOException {
+        assertCutDdlDoesNothing(kind, Files.readString(directory.resolve(scripts[0])));
         try (Warehouse empty = new Warehouse(kind)) {
             for (String script : List.of(scripts)) {
                 empty.run(Files.readString(directory.resolve(script)));
             }
             assertThat(empty.facts("depot")).isEqualTo(expected());
+        }
+    }
+
+    /** What is left of the first CREATE TABLE would be valid, and would lack its comment or its collation. */
+    private static void assertCutDdlDoesNothing(Warehouse.Kind kind, String script) {
+        int cut = script.indexOf(kind == Warehouse.Kind.POSTGRESQL ? "; COMMENT ON" : " /*M! COLLATE");
+        assertThat(script.substring(0, cut)).contains("CREATE TABLE");
+        try (Warehouse empty = new Warehouse(kind)) {
+            SqlServer loader = empty.connect();
+            Throwable error = catchThrowable(() -> loader.run(script.substring(0, cut)));
+            assertThat(error == null)
+                    .as("PostgreSQL runs it, and waits for the COMMIT")
+                    .isEqualTo(empty.isPostgres());
+            Unchecked.run(loader.connection()::close);
+
+            assertThat(empty.query("select schema_name from information_schema.schemata"))
+                    .contains("depot");
+            assertThat(empty.tables("depot")).isEmpty();
         }
     }
 }
