@@ -180,4 +180,9 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     abstract String indexKey(List<Index.Part> parts);
 
     abstract String dropIndex(String name, Table table);
+
+    /** The same outside a transaction, so that others need not queue behind it, where the server can do that. */
+    String dropIndexAside(String name, Table table) {
+        return dropIndex(name, table);
+    }
 }

@@ -3,6 +3,7 @@ package dev.relay.documents;
 import dev.relay.failure.Failure;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.bson.BsonString;
@@ -11,6 +12,9 @@ import org.bson.BsonValue;
 /**
  * A row's {@code _extra}: an Extended JSON object from dotted paths to the values that have no column. It is text with
  * one member to a line, and updates edit it by lines, because PostgreSQL's JSON functions fail on an escaped NUL.
+ *
+ * <p>Many values under one long path would make it a thousand times their size. A live mirror, which never edits it,
+ * then nests them under their parents' names instead.
  */
 public final class Extra {
     static final String COLUMN = "_extra";
@@ -22,12 +26,24 @@ public final class Extra {
 
     private static final Pattern PUNCTUATION = Pattern.compile("\\p{Punct}");
 
-    /** Each member follows a separator. */
-    private final StringBuilder members = new StringBuilder(0);
+    /** Paths may add this much to any object, and four times its members' own length, up to the most. */
+    private static final int FREE_PATHS = 4096;
+
+    private static final int MOST_LIVE_PATHS = 1 << 20;
+    private static final int MOST_PATHS = 64 << 20;
+
+    private record Member(Field field, String json) {}
+
+    /** In the document's order. */
+    private final List<Member> members = new ArrayList<>(0);
+
+    private long ownLength;
 
     void put(Field field, BsonValue value) {
         field.table.needExtra();
-        members.append(SEPARATOR).append(key(field)).append(": ").append(ExtendedJson.of(value));
+        String json = ExtendedJson.of(value);
+        members.add(new Member(field, json));
+        ownLength += field.name().length() + json.length() + "\n,\"\": ".length();
     }
 
     public boolean isEmpty() {
@@ -36,7 +52,51 @@ public final class Extra {
 
     /** The column's value. There must be a member. */
     public BsonString value() {
-        return new BsonString("{" + members.substring(SEPARATOR.length()) + "}");
+        Optional<String> lines = members.get(0).field().table.collection.dialect.live
+                ? lines(Math.min(MOST_LIVE_PATHS, FREE_PATHS + 4 * ownLength))
+                : Optional.of(editableLines());
+        return new BsonString(lines.map(text -> "{" + text.substring(SEPARATOR.length()) + "}")
+                .orElseGet(this::nested));
+    }
+
+    /** Each member after a separator. Empty if the paths would add more than so many characters. */
+    private Optional<String> lines(long allowance) {
+        StringBuilder lines = new StringBuilder();
+        for (Member member : members) {
+            lines.append(SEPARATOR).append(key(member.field())).append(": ").append(member.json());
+            if (members.size() > 1 && lines.length() > ownLength + allowance) {
+                return Optional.empty();
+            }
+        }
+        return Optional.of(lines.toString());
+    }
+
+    private String editableLines() {
+        return lines(MOST_PATHS)
+                .orElseThrow(
+                        () -> Failure.needsPerson(
+                                "the document has so many fields under long paths that naming them in _extra would take over 64 MiB. Mirror its collection with an sql sink, which nests them"));
+    }
+
+    private String nested() {
+        StringBuilder json = new StringBuilder("{");
+        List<String> open = List.of();
+        for (Member member : members) {
+            List<String> path = member.field().path();
+            int shared = 0;
+            while (shared < Math.min(open.size(), path.size() - 1)
+                    && open.get(shared).equals(path.get(shared))) {
+                shared++;
+            }
+            json.append("}".repeat(open.size() - shared)).append(json.length() > 1 ? ", " : "");
+            for (int level = shared; level < path.size(); level++) {
+                json.append(ExtendedJson.of(level == 0 ? escape(path.get(0)) : path.get(level)))
+                        .append(": ")
+                        .append(level < path.size() - 1 ? "{" : member.json());
+            }
+            open = path.subList(0, path.size() - 1);
+        }
+        return json.append("}".repeat(open.size() + 1)).toString();
     }
 
     /**
@@ -57,7 +117,7 @@ public final class Extra {
             paths.add(path);
             length += path.length();
         }
-        steps.add(step(paths, members.toString(), dialect));
+        steps.add(step(paths, editableLines(), dialect));
         return steps;
     }
 
@@ -81,8 +141,10 @@ public final class Extra {
         return ExtendedJson.of(
                 field.isWholeRow()
                         ? field.label()
-                        : field.path().stream()
-                                .map(name -> name.replace("\\", "\\\\").replace(".", "\\."))
-                                .collect(Collectors.joining(".")));
+                        : field.path().stream().map(Extra::escape).collect(Collectors.joining(".")));
+    }
+
+    private static String escape(String name) {
+        return name.replace("\\", "\\\\").replace(".", "\\.");
     }
 }

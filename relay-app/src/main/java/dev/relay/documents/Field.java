@@ -115,6 +115,10 @@ public final class Field {
         return path;
     }
 
+    String name() {
+        return name;
+    }
+
     String label() {
         return parent == null ? name : String.join("__", path());
     }

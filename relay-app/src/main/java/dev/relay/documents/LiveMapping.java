@@ -4,6 +4,7 @@ import dev.relay.failure.Failure;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.Stream;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonString;
@@ -20,19 +21,22 @@ public final class LiveMapping {
     static final String MARK = "Mirrored by Relay";
 
     /**
-     * The statements that bring the server in step. Run the drops, save the mapping, then run the rest: a crash at any
-     * point then leaves nothing that the saved mapping does not know.
+     * The statements that bring the server in step. Drop the obstacles, save the mapping, then run the rest: a crash at
+     * any point then leaves nothing that the saved mapping does not know. Rows need only the first two lists.
+     *
+     * @param obstacles drops of the indexes that could refuse a row
      */
-    public record Plan(List<String> indexDrops, List<String> tables, List<String> indexes) {}
+    public record Plan(List<String> obstacles, List<String> tables, List<String> indexDrops, List<String> indexes) {}
 
     private final Catalog catalog;
     private final CollectionMapping collection;
     private final List<String> leftOut = new ArrayList<>();
-    private final List<String> indexDrops = new ArrayList<>();
+    private final RetiredIndexes retired;
 
     private LiveMapping(Catalog catalog, CollectionMapping collection) {
         this.catalog = catalog;
         this.collection = collection;
+        this.retired = new RetiredIndexes(collection);
     }
 
     public static String schemaName(Dialect dialect, Namespace namespace) {
@@ -64,6 +68,7 @@ public final class LiveMapping {
         LiveMapping mapping = new LiveMapping(catalog, catalog.collections().get(0));
         document.getArray("leftOut")
                 .forEach(name -> mapping.leftOut.add(name.asString().getValue()));
+        mapping.retired.restore(document.getDocument("retired"));
         return mapping;
     }
 
@@ -73,6 +78,7 @@ public final class LiveMapping {
                 .append(
                         "leftOut",
                         new BsonArray(leftOut.stream().map(BsonString::new).toList()))
+                .append("retired", retired.save())
                 .toJson();
     }
 
@@ -104,6 +110,7 @@ public final class LiveMapping {
                 index.release(collection.schema);
             }
         }
+        retired.reconcile(server);
         List<String> lacking = new ArrayList<>();
         for (Table table : collection.tables) {
             Inventory.Detail found = server.details().get(table.name());
@@ -137,14 +144,14 @@ public final class LiveMapping {
     /** Takes the collection's full list of indexes, as {@code listIndexes} gives it. */
     public void follow(List<BsonDocument> indexes) {
         leftOut.clear();
-        leftOut.addAll(new Ddl(catalog, indexDrops::add).followIndexes(collection, indexes));
+        leftOut.addAll(new Ddl(catalog, drop -> {}).followIndexes(collection, indexes));
     }
 
     /** From here on the mapping takes the plan as done. */
     public Plan plan() {
-        new Ddl(catalog, indexDrops::add).dropOutdatedIndexes(collection);
-        Plan plan = new Plan(List.copyOf(indexDrops), new ArrayList<>(), new ArrayList<>());
-        indexDrops.clear();
+        new Ddl(catalog, drop -> {}).dropOutdatedIndexes(collection);
+        retired.collect();
+        Plan plan = new Plan(retired.takeObstacles(), new ArrayList<>(), retired.drops(), new ArrayList<>());
         new Ddl(catalog, plan.tables()::add).declareTables(collection);
         Ddl indexes = new Ddl(catalog, plan.indexes()::add);
         collection.indexes.values().forEach(index -> indexes.build(collection, index));
@@ -154,7 +161,8 @@ public final class LiveMapping {
 
     /** What an analyst should know of these tables. Call {@link #reconcile} first. */
     public List<String> notes() {
-        return MappingNotes.of(collection, leftOut);
+        return Stream.concat(MappingNotes.of(collection, leftOut).stream(), retired.notes().stream())
+                .toList();
     }
 
     private static void reserve(Schema schema, Inventory server) {

@@ -225,4 +225,9 @@ final class PostgresDialect extends Dialect {
     String dropIndex(String name, Table table) {
         return "DROP INDEX " + table.collection.schema.qualify(name);
     }
+
+    @Override
+    String dropIndexAside(String name, Table table) {
+        return "DROP INDEX CONCURRENTLY " + table.collection.schema.qualify(name);
+    }
 }

@@ -11,7 +11,12 @@ public interface MariaDb extends AutoCloseable {
 
     /** Starts in a container where Docker answers, else as a local process. */
     static MariaDb start() {
-        return new MariaDbNode();
+        return new MariaDbNode(null);
+    }
+
+    /** The same, offering TLS. */
+    static MariaDb start(Certificate certificate) {
+        return new MariaDbNode(certificate);
     }
 
     int port();

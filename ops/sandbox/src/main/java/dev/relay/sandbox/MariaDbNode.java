@@ -3,30 +3,45 @@ package dev.relay.sandbox;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.images.builder.Transferable;
 
 final class MariaDbNode implements MariaDb {
     private final int port = Ports.free();
     private final Daemon daemon;
 
-    MariaDbNode() {
-        List<String> options = List.of(
+    MariaDbNode(@Nullable Certificate certificate) {
+        List<String> options = new ArrayList<>(List.of(
                 "--port=" + port,
                 "--bind-address=127.0.0.1",
                 "--skip-name-resolve",
                 // A crashed server loses nothing without these syncs; only a crashed machine would.
                 "--debug-no-sync",
-                "--innodb-flush-log-at-trx-commit=2");
-        daemon = Docker.answers()
-                ? Daemon.of(Docker.container("mariadb:10.11")
-                        .withEnv("MARIADB_ROOT_PASSWORD", PASSWORD)
-                        .withCommand(options.toArray(String[]::new)))
-                : startLocal(new ArrayList<>(options));
+                "--innodb-flush-log-at-trx-commit=2"));
+        Map<String, String> files = new HashMap<>();
+        if (certificate != null) {
+            options.addAll(List.of("--ssl-cert=" + certificate.file(), "--ssl-key=" + certificate.keyFile()));
+            files.put(certificate.file().toString(), certificate.pem());
+            files.put(certificate.keyFile().toString(), certificate.keyPem());
+        }
+        daemon = Docker.answers() ? startContainer(options, files) : startLocal(options);
         daemon.await("MariaDB", () -> {
             try (Connection connection = connect()) {
                 return connection.isValid(0);
             }
         });
+    }
+
+    private static Daemon startContainer(List<String> options, Map<String, String> files) {
+        GenericContainer<?> container = Docker.container("mariadb:10.11")
+                .withEnv("MARIADB_ROOT_PASSWORD", PASSWORD)
+                .withCommand(options.toArray(String[]::new));
+        files.forEach((path, text) -> container.withCopyToContainer(Transferable.of(text), path));
+        return Daemon.of(container);
     }
 
     private static Daemon startLocal(List<String> options) {

@@ -10,9 +10,10 @@ import dev.relay.postgres.Sql;
 import java.io.ByteArrayInputStream;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
-import java.sql.SQLDataException;
 import java.sql.SQLException;
-import java.util.Collections;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
@@ -22,22 +23,19 @@ final class InsertLoad implements Load {
     private static final int SHARES_OF_A_PACKET = 16;
 
     private static final int MAX_STATEMENT = 256 << 10;
-    private static final int PACKET_HEADER = 16;
 
     private final Connection connection;
     private final Dialect dialect;
-    private final Table table;
-    private final long maxPacket;
+    private final LargeValues large;
     private final long share;
     private final String insert;
     private final StringBuilder rows = new StringBuilder();
 
-    InsertLoad(Connection connection, Dialect dialect, Table table, long maxPacket) {
+    InsertLoad(Connection connection, Dialect dialect, Table table, LargeValues large) {
         this.connection = connection;
         this.dialect = dialect;
-        this.table = table;
-        this.maxPacket = maxPacket;
-        this.share = Math.min(MAX_STATEMENT, maxPacket / SHARES_OF_A_PACKET);
+        this.large = large;
+        this.share = Math.min(MAX_STATEMENT, large.maxPacket() / SHARES_OF_A_PACKET);
         this.insert = "INSERT INTO " + table.sql()
                 + table.allColumns().stream().map(Column::sql).collect(joining(", ", " (", ") VALUES "));
     }
@@ -76,31 +74,36 @@ final class InsertLoad implements Load {
 
     /** As streams, values need no escapes, and each has a packet to itself. */
     private void insertAlone(@Nullable BsonValue[] row) throws SQLException {
-        try (PreparedStatement statement = connection.prepareStatement(
-                insert + "(" + String.join(",", Collections.nCopies(row.length, "?")) + ")")) {
-            for (int index = 0; index < row.length; index++) {
-                BsonValue value = row[index];
-                if (value == null || value.isNumber() || value.isBoolean() || value.isDateTime()) {
-                    statement.setString(index + 1, value == null ? null : Dialect.plain(value));
-                } else {
-                    statement.setBinaryStream(index + 1, new ByteArrayInputStream(bytes(value)));
-                }
+        StringJoiner values = new StringJoiner(",", insert + "(", ")");
+        List<byte[]> streams = new ArrayList<>();
+        List<String> variables = new ArrayList<>();
+        for (BsonValue value : row) {
+            if (value == null || value.isNumber() || value.isBoolean() || value.isDateTime()) {
+                values.add(value == null ? "NULL" : dialect.literal(value));
+                continue;
+            }
+            byte[] bytes = value.isBinary()
+                    ? value.asBinary().getData()
+                    : Dialect.plain(value).getBytes(UTF_8);
+            if (large.isLarge(bytes)) {
+                String variable = "@relay_" + variables.size();
+                large.assign(connection, variable, bytes);
+                variables.add(variable);
+                values.add(variable);
+            } else {
+                streams.add(bytes);
+                values.add("?");
+            }
+        }
+        try (PreparedStatement statement = connection.prepareStatement(values.toString())) {
+            for (int index = 0; index < streams.size(); index++) {
+                statement.setBinaryStream(index + 1, new ByteArrayInputStream(streams.get(index)));
             }
             statement.execute();
         }
-    }
-
-    private byte[] bytes(BsonValue value) throws SQLDataException {
-        byte[] bytes = value.isBinary()
-                ? value.asBinary().getData()
-                : Dialect.plain(value).getBytes(UTF_8);
-        if (bytes.length > maxPacket - PACKET_HEADER) {
-            throw new SQLDataException(
-                    "a value for " + table.sql() + " has " + bytes.length + " bytes, and max_allowed_packet is "
-                            + maxPacket + ". Raise it, restart relay run, and retry",
-                    "22001");
+        for (String variable : variables) {
+            Sql.execute(connection, "SET " + variable + " = NULL");
         }
-        return bytes;
     }
 
     @Override

@@ -1,9 +1,11 @@
 package dev.relay.sink.sql;
 
 import dev.relay.failure.Failure;
+import java.security.GeneralSecurityException;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /** Decides what a MySQL or MariaDB error means. Most share one SQLSTATE, so it goes by their numbers. */
 final class MySqlFailures {
@@ -11,11 +13,17 @@ final class MySqlFailures {
     static final Set<Integer> MISSING = Set.of(1049, 1051, 1146);
 
     private static final int LOCK_TIMEOUT = 1205;
+    private static final int PACKET_TOO_LARGE = 1153;
+
+    /** The driver gives these the SQLSTATE of an outage, and no number. */
+    private static final Pattern INSECURE =
+            Pattern.compile("ssl not enabled|hostname verification|Self signed|keyStore|Received fatal alert");
+
     private static final Set<Integer> LOGIN_REFUSED = Set.of(1045, 1129, 1130, 1698, 1820, 1862, 3118, 3159, 4151);
 
-    /** Out of disk, memory or connections; shutting down, killed or read-only; a deadlock or a timeout. */
-    private static final Set<Integer> PASSING =
-            Set.of(1021, 1037, 1040, 1041, 1047, 1053, 1114, 1203, 1213, 1226, 1290, 1317, 1792, 1836, 1927, 4031);
+    /** Out of disk, memory, connections or prepared statements; shutting down, killed or read-only; a deadlock or a timeout. */
+    private static final Set<Integer> PASSING = Set.of(
+            1021, 1037, 1040, 1041, 1047, 1053, 1114, 1203, 1213, 1226, 1290, 1317, 1461, 1792, 1836, 1927, 4031);
 
     /** A trigger's SIGNAL, a CHECK, and a value that its column will not take. */
     private static final Set<Integer> REFUSED = Set.of(1265, 1366, 1644, 3819);
@@ -29,11 +37,21 @@ final class MySqlFailures {
         int code = error.getErrorCode();
         if (LOGIN_REFUSED.contains(code) || state(error).startsWith("28")) {
             return Failure.needsPerson(server + " refused the login: " + said(error)
-                    + " Check the user, password and sslMode in its address.");
+                    + " Check the user, password and sslmode in its address.");
         }
         if (state(error).equals("S1009") && said(error).contains("RSA public key")) {
-            return Failure.needsPerson(server + " takes a password only if it is encrypted. Add ?sslMode=verify-full to"
-                    + " its address, with serverSslCert if need be, or ?sslMode=trust to accept any certificate.");
+            return Failure.needsPerson(
+                    server
+                            + " takes a password only if it is encrypted. Use TLS, or name its public key in the address, as serverRsaPublicKeyFile.");
+        }
+        if (code <= 0 && isAboutTls(error)) {
+            return Failure.needsPerson(
+                    server + " cannot be reached securely: "
+                            + said(error).replaceFirst(" This verification can be disabled.*", ".")
+                            + " Check sslmode, sslrootcert and keyStore in its address, and that the server's certificate names that host.");
+        }
+        if (code == PACKET_TOO_LARGE) {
+            return Failure.needsPerson(server + ": " + said(error) + " Raise it there, and restart relay run.");
         }
         if (code == LOCK_TIMEOUT) {
             return Session.locked(server);
@@ -55,7 +73,17 @@ final class MySqlFailures {
                         : server + " gave error " + code + " (SQLSTATE " + state(error) + "). Look it up with perror.");
     }
 
+    private static boolean isAboutTls(SQLException error) {
+        for (Throwable link = error; link != null; link = link.getCause()) {
+            if (link instanceof GeneralSecurityException) {
+                return true;
+            }
+        }
+        return INSECURE.matcher(said(error)).find();
+    }
+
     static Optional<String> refusal(SQLException error) {
+
         return state(error).matches("2[123].*") || REFUSED.contains(error.getErrorCode())
                 ? Optional.of(said(error))
                 : Optional.empty();

@@ -1,7 +1,5 @@
 package dev.relay.sink.sql;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -11,12 +9,10 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import java.util.Properties;
 import java.util.UUID;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.statement.StatementExceptions;
-import org.mariadb.jdbc.Driver;
 
 /** MySQL or MariaDB. */
 final class MySqlServer implements SqlServer {
@@ -54,17 +50,13 @@ final class MySqlServer implements SqlServer {
     /** Under REPEATABLE READ, workers would lock the gaps that each other's rows go into. */
     @Override
     public Handle open() throws SQLException {
-        Properties properties = new Properties();
-        properties.putAll(url.parameters());
-        properties.put("connectTimeout", "15000");
-        properties.put("useServerPrepStmts", "true");
-        properties.put("allowLocalInfile", "false");
-        Connection connection = requireNonNull(new Driver().connect("jdbc:mariadb://" + url.host() + "/", properties));
+        Connection connection = MySqlDialer.connect(url);
         try {
             Sql.execute(connection, """
                     SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, sql_safe_updates = 0,
-                        innodb_lock_wait_timeout = %1$d, lock_wait_timeout = %1$d, wait_timeout = %2$d
-                        /*M! , idle_transaction_timeout = %3$d, max_statement_time = 0 */
+                        innodb_lock_wait_timeout = %1$d, lock_wait_timeout = %1$d, wait_timeout = %2$d,
+                        completion_type = 'NO_CHAIN', sql_select_limit = ~0, group_concat_max_len = 1 << 30
+                        /*M! , idle_transaction_timeout = %3$d, max_statement_time = 0 */ /*!80017 , max_execution_time = 0 */
                     """.formatted(LOCK_SECONDS, A_YEAR, IDLE_SECONDS));
             connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
             maxPacket = Long.parseLong(Sql.value(connection, "SELECT @@max_allowed_packet"));
@@ -207,7 +199,7 @@ final class MySqlServer implements SqlServer {
 
     @Override
     public Load load(Handle handle, Table table) {
-        return new InsertLoad(handle.getConnection(), dialect, table, maxPacket);
+        return new InsertLoad(handle.getConnection(), dialect, table, new LargeValues(url, maxPacket));
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.relay.documents.Namespace;
 import dev.relay.documents.Place;
 import dev.relay.documents.Table;
 import dev.relay.event.Origin;
+import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -30,7 +31,7 @@ final class Tables {
     private final Records records;
     private final Mappings mappings;
     private final Map<Namespace, Known> known = new HashMap<>();
-    private final Set<Namespace> lackingIndexes = new HashSet<>();
+    private final Set<Namespace> indexesPutOff = new HashSet<>();
     private final Interval indexRetry = new Interval(Duration.ofMinutes(1));
 
     Tables(Session session, Fence fence, Origin origin) {
@@ -46,8 +47,8 @@ final class Tables {
      * holds old rows of a document that is now this worker's.
      */
     List<Namespace> outdated(List<Namespace> namespaces) {
-        if (!lackingIndexes.isEmpty() && indexRetry.due()) {
-            known.keySet().removeAll(lackingIndexes);
+        if (!indexesPutOff.isEmpty() && indexRetry.due()) {
+            known.keySet().removeAll(indexesPutOff);
         }
         Map<Namespace, Long> versions = records.versions(origin, namespaces);
         return namespaces.stream()
@@ -78,7 +79,7 @@ final class Tables {
             Set<Place> before = stored == null ? Set.of() : Set.copyOf(Place.of(mapping.collection()));
             growth.accept(mapping);
             LiveMapping.Plan plan = mapping.plan();
-            execute(plan.indexDrops());
+            execute(plan.obstacles());
             Records.Stored saved = save(mapping, stored, before);
             execute(plan.tables());
             if (!saved.applied()) {
@@ -93,7 +94,9 @@ final class Tables {
                 saved = new Records.Stored(origin, saved.version() + 1, saved.mapping(), true);
                 records.save(mapping, saved, List.of());
             }
-            build(namespace, plan.indexes());
+            indexesPutOff.remove(namespace);
+            attempt(namespace, plan.indexDrops());
+            attempt(namespace, plan.indexes());
             known.put(namespace, new Known(mapping, saved.version()));
             return mapping;
         });
@@ -146,23 +149,27 @@ final class Tables {
         }
     }
 
-    /** Data never waits for an index that cannot be built. It is tried again with a later batch. */
-    private void build(Namespace namespace, List<String> indexes) throws SQLException {
-        lackingIndexes.remove(namespace);
-        for (String index : indexes) {
+    /** Data never waits for an index that cannot be built or dropped. It is tried again with a later batch. */
+    private void attempt(Namespace namespace, List<String> statements) throws SQLException {
+        for (String statement : statements) {
             try {
-                session.executeLong(index);
+                session.executeLong(statement);
             } catch (SQLException error) {
                 if (!session.isOpen()) {
                     throw error;
                 }
-                lackingIndexes.add(namespace);
+                indexesPutOff.add(namespace);
                 indexRetry.restart();
+                Failure failure = session.server().failure(error);
                 LOG.warn(
-                        "{}: an index of {} is put off: {}",
+                        "{}: a change to the indexes of {} is put off: {}",
                         origin.pipeline(),
                         namespace,
-                        session.server().failure(error).text());
+                        failure.text());
+                if (failure.kind() == Failure.Kind.UNAVAILABLE) {
+                    // Each of the others would wait as long.
+                    return;
+                }
             }
         }
     }

@@ -1,17 +1,17 @@
 package dev.relay.sink.sql;
 
+import static dev.relay.testing.OddBson.patched;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.event.Change;
 import dev.relay.event.Documents;
-import dev.relay.event.Event;
 import dev.relay.oplog.RandomValues;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
+import dev.relay.sink.Sink;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -57,7 +57,7 @@ class SqlDocumentsIT extends Mirroring {
     @Test
     void bsonThatOnlyMongoDbReadsLosesNothing() {
         RawBsonDocument repeated = patched("{_id: 'repeated', d: [{aa: 'first', ab: 'second'}]}", "ab\0", "aa\0");
-        RawBsonDocument latin1 = patched("{_id: 'latin1', s: 'cafe'}", "cafe", "caf\u00e9");
+        RawBsonDocument latin1 = patched("{_id: 'cafe', s: 'cafe'}", "cafe", "caf\u00e9");
         RawBsonDocument oldBinary = patched("{_id: 'old', b: BinData(0, 'YWJj'), s: 'after'}", "\0abc", "\2abc");
         List<Change> changes = Stream.of(
                         repeated,
@@ -81,15 +81,10 @@ class SqlDocumentsIT extends Mirroring {
                         + "\"s\":\"after\"}");
         try (Replica replica = destination.replica().orElseThrow()) {
             assertThat(replica.differing(changes)).isEmpty();
+            assertThat(keys(replica))
+                    .containsExactlyInAnyOrderElementsOf(
+                            changes.stream().map(Change::key).toList());
         }
-    }
-
-    /** No library writes such BSON, so its bytes are changed, each given as a character. */
-    private static RawBsonDocument patched(String json, String from, String to) {
-        String bytes = ISO_8859_1
-                .decode(RawBsonDocument.parse(json).getByteBuffer().asNIO())
-                .toString();
-        return new RawBsonDocument(bytes.replace(from, to).getBytes(ISO_8859_1));
     }
 
     @Test
@@ -245,20 +240,60 @@ class SqlDocumentsIT extends Mirroring {
     }
 
     @Test
-    void aValueOverMySqlsPacketIsRejectedWithTheRemedyAndTheOthersFlow() {
-        // Each NUL takes six characters in _extra.
+    void valuesOverMySqlsPacketArriveWhole() {
+        // Each NUL takes six characters in _extra, which so passes the default limit.
         BsonDocument huge = document("huge").append("s", new BsonString("\0".repeat(3 << 20)));
-        List<Event> events = events(List.of(put("{_id: 'a'}"), put(huge), put("{_id: 'b'}")));
-        Map<Event, String> rejected = sink.write(events);
+        assertStored(List.of(document("a"), huge));
         if (warehouse.isPostgres()) {
-            assertThat(rejected).isEmpty();
-            assertThat(warehouse.query("select length(_extra) from shop.item where _id = 'huge'"))
-                    .containsExactly(String.valueOf(6 * (3 << 20) + "{\"s\": \"\"}".length()));
-        } else {
-            assertThat(rejected).containsOnlyKeys(events.get(1));
-            assertThat(rejected.get(events.get(1))).contains("max_allowed_packet is 16777216. Raise it");
-            assertHolds(List.of(document("a"), document("b")));
+            return;
         }
+
+        BsonDocument large = document("huge")
+                .append("s", new BsonString("\\N\t\n\u4e16".repeat(200_000)))
+                .append(
+                        "b",
+                        new BsonBinary(noise(1, 1_100_000)
+                                .replace('0', '\n')
+                                .replace('1', '\0')
+                                .getBytes(ISO_8859_1)));
+        try {
+            warehouse.run("set global max_allowed_packet = 1048576");
+            Sink limited = open(destination);
+            write(limited, List.of(put(large)));
+            assertHolds(List.of(document("a"), large));
+            assertThat(warehouse.query("select id from relay_mirror.large_values"))
+                    .isEmpty();
+
+            warehouse.run("set global local_infile = off");
+            assertThat(limited.write(events(List.of(put(large)))).values())
+                    .singleElement()
+                    .asString()
+                    .contains("max_allowed_packet is 1048576. Turn local_infile on");
+        } finally {
+            warehouse.run("set global max_allowed_packet = default, global local_infile = default");
+        }
+    }
+
+    @Test
+    void extraGrowsNoFasterThanTheDocument() {
+        BsonDocument fields = new BsonDocument();
+        for (int field = 0; field < 2000; field++) {
+            fields.put(
+                    "f" + field + "x",
+                    field % 2 == 0 ? new BsonString("\0") : BsonDocument.parse("{a: {b: '\\u0000'}, c: '\\u0000'}"));
+        }
+        String name = "n".repeat(1000);
+        BsonDocument document = document("a")
+                .append("first", new BsonString("\0"))
+                .append(name, fields)
+                .append("last", new BsonString("\0"));
+
+        assertStored(List.of(document));
+
+        String extra = warehouse.query("select _extra from shop.item").get(0);
+        assertThat(extra)
+                .containsOnlyOnce(name)
+                .hasSizeLessThan(document.toJson().length() * 5 / 4);
     }
 
     @Test

@@ -87,4 +87,27 @@ class SqlIndexesIT extends Mirroring {
         assertThat(built()).containsExactly("item (n)");
         assertThat(warehouse.query("select _id from shop.item")).hasSize(3);
     }
+
+    @Test
+    void anIndexThatCannotBeDroppedNowStopsNoDataAndIsDroppedLater() throws SQLException {
+        write(put("{_id: 'a', n: 1, s: 'x'}"), indexes("n:{n: 1}", "s:{s: 1}"));
+        SqlServer analyst = warehouse.connect();
+        try (var session = analyst.connection()) {
+            session.setAutoCommit(false);
+            analyst.query("select n from shop.item");
+
+            write(indexes(), put("{_id: 'b', n: 2}"));
+            write(put("{_id: 'c', n: 3}"));
+
+            assertThat(warehouse.query("select _id from shop.item")).hasSize(3);
+            assertThat(built()).hasSize(2);
+            assertThat(destination.notes()).hasSize(2).allMatch(note -> note.contains("no longer wanted"));
+            session.rollback();
+        }
+
+        // The index that lingers on s would refuse this value.
+        write(open(destination), List.of(put(document("d").append("s", new BsonString(noise(1, 50_000))))));
+        assertThat(built()).isEmpty();
+        assertThat(destination.notes()).isEmpty();
+    }
 }

@@ -46,7 +46,8 @@ class SqlSinkConfigTest {
             mysql://me:hush@db:0                    | write it as mysql://user:password@host:3306
             mysql://me:hush@a,b                     | with one host
             mysql://me:hush@db?allowLocalInfile=1   | has a parameter that Relay does not know
-            mysql://me:hush@db?sslMode=REQUIRED     | disable or trust or verify-ca or verify-full
+            mysql://me:hush@db?sslMode=REQUIRED     | disable, prefer, require, verify-ca, verify-full
+            mysql://me:hush@db?sslmode=on           | disable, prefer, require, verify-ca, verify-full
             postgresql://me:hush@db:0/w             | has a port
             """)
     void aBadAddressIsRefusedWithoutQuotingIt(String url, String problem) {
