@@ -5,6 +5,8 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -22,6 +24,8 @@ import picocli.CommandLine.Spec;
             "JAVA_OPTS reaches `relay run` alone, for profiling. Exits 1 if an event is missing or wrong."
         })
 public final class Benchmark implements Runnable {
+    static final int USUAL_EVENTS = 1_000_000;
+
     enum Choice {
         CATCH_UP(CatchUp::new),
         END_TO_END_10(rig -> new EndToEnd(rig, 10, 1.3)),
@@ -35,7 +39,11 @@ public final class Benchmark implements Runnable {
         FROM_MONGODB(FromMongo::new),
         LATENCY(Latency::new),
         IDLE(Idle::new),
-        OPLOG2SQL(Oplog2Sql::new);
+        OPLOG2SQL(Oplog2Sql::new),
+        // From here on, only when named.
+        SPLIT_SUBSCRIPTION(SplitSubscription::new),
+        SHAPES(rig -> new Survey(rig, Shapes.CASES)),
+        COMMANDS(rig -> new Survey(rig, Commands.CASES));
 
         @SuppressWarnings("ImmutableEnumChecker") // The functions hold no state.
         private final Function<Rig, Scenario> create;
@@ -50,8 +58,10 @@ public final class Benchmark implements Runnable {
         }
     }
 
-    @Parameters(paramLabel = "SCENARIO", description = "Any of ${COMPLETION-CANDIDATES}. Default: all.")
-    private Set<Choice> choices = EnumSet.allOf(Choice.class);
+    @Parameters(
+            paramLabel = "SCENARIO",
+            description = "Any of ${COMPLETION-CANDIDATES}. Default: all but the last three.")
+    private Set<Choice> choices = EnumSet.range(Choice.CATCH_UP, Choice.OPLOG2SQL);
 
     @Option(
             names = "--only",
@@ -60,8 +70,15 @@ public final class Benchmark implements Runnable {
             description = "Any of ${COMPLETION-CANDIDATES}. Default: all.")
     private Set<Contender> contenders = EnumSet.allOf(Contender.class);
 
+    @Option(
+            names = "--case",
+            split = ",",
+            paramLabel = "CASE",
+            description = "Only these cases of shapes and commands.")
+    private List<String> cases = List.of();
+
     @Option(names = "--events", paramLabel = "N", description = "Size of a backlog. Default: ${DEFAULT-VALUE}.")
-    private int events = 1_000_000;
+    private int events = USUAL_EVENTS;
 
     @Option(names = "--runs", paramLabel = "N", description = "Runs behind each figure. Default: ${DEFAULT-VALUE}.")
     private int runs = 3;
@@ -69,7 +86,7 @@ public final class Benchmark implements Runnable {
     @Option(names = "--postgres", paramLabel = "VERSION", description = "15 or 18. Default: ${DEFAULT-VALUE}.")
     private int postgresVersion = 18;
 
-    @Option(names = "--mongodb", description = "Provide MongoDB, without which its two scenarios are left out.")
+    @Option(names = "--mongodb", description = "Provide MongoDB, without which what needs it is left out.")
     private boolean mongodb;
 
     @Option(names = "--logs", description = "Print each process's log when it has stopped.")
@@ -92,6 +109,12 @@ public final class Benchmark implements Runnable {
         if (events < 10_000 || runs < 1) {
             throw new ParameterException(spec.commandLine(), "A rate needs at least 10000 events and one run.");
         }
+        List<String> known = Stream.concat(Shapes.CASES.stream(), Commands.CASES.stream())
+                .map(Survey.Case::name)
+                .toList();
+        if (!known.containsAll(cases)) {
+            throw new ParameterException(spec.commandLine(), "The cases are " + String.join(", ", known) + ".");
+        }
         System.out.printf(
                 "%d cores (%s), Java %d, PostgreSQL %d, %,d events. Median of %d, with lowest and highest.%n",
                 Runtime.getRuntime().availableProcessors(),
@@ -104,7 +127,12 @@ public final class Benchmark implements Runnable {
         if (!mongodb && choices.removeAll(needMongo)) {
             System.out.println("Leaving out " + needMongo + ", which need --mongodb.");
         }
-        Rig rig = new Rig(Servers.forTiming(postgresVersion), contenders, events, runs, logs);
+        if (!mongodb && (choices.contains(Choice.SHAPES) || choices.contains(Choice.COMMANDS))) {
+            System.out.println("Leaving out the cases that need --mongodb.");
+        }
+        Predicate<Survey.Case> chosen = each -> (cases.isEmpty() || cases.contains(each.name()))
+                && (mongodb || !each.route().needsMongo());
+        Rig rig = new Rig(Servers.forTiming(postgresVersion), contenders, chosen, events, runs, logs);
         List<Scenario> scenarios = choices.stream()
                 .sorted()
                 .map(choice -> choice.create.apply(rig))

@@ -61,7 +61,18 @@ final class Database implements AutoCloseable {
                 .pollDelay(Duration.ZERO)
                 .pollInterval(interval)
                 .pollInSameThread()
-                .until(() -> "t".equals(value("select " + condition)));
+                .until(() -> holds(condition));
+    }
+
+    /** Dropping a database drops its slots too, once nobody reads them. */
+    void awaitIdleSlots() {
+        await(
+                "not exists (select from pg_replication_slots where active and database = current_database())",
+                Duration.ofMillis(20));
+    }
+
+    boolean holds(String condition) {
+        return "t".equals(value("select " + condition));
     }
 
     /** Of the whole server. */

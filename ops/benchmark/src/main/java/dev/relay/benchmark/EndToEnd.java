@@ -33,7 +33,7 @@ final class EndToEnd implements Scenario {
     }
 
     private Trial bareSubscription(Outbox outbox) {
-        Subscription subscription = Subscription.bare(rig.servers, outbox);
+        Subscription subscription = Subscription.bare(rig.servers, outbox, "peers");
         return rows -> {
             try (subscription) {
                 rig.servers.checkpoint();

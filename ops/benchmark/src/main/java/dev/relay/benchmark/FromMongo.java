@@ -104,7 +104,7 @@ record FromMongo(Rig rig) implements Scenario {
                 .against(of.apply(Contender.JSONB, question.ofDocuments()), Target.atLeast(3)));
     }
 
-    private static List<Document> orders(int count) {
+    static List<Document> orders(int count) {
         Random random = new Random(1);
         return IntStream.range(0, count)
                 .mapToObj(number -> new Document("_id", "order-" + number)

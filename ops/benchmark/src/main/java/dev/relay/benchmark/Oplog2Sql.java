@@ -98,21 +98,9 @@ final class Oplog2Sql implements Scenario {
     }
 
     private static Run time(Supplier<ChildProcess> start, long bytes) {
-        long began = System.nanoTime();
-        try (ChildProcess process = start.get()) {
-            long peakRss = 0;
-            while (process.isAlive()) {
-                try {
-                    peakRss = Usage.peakRssBytes(process);
-                } catch (RuntimeException justEnded) {
-                    break;
-                }
-                Unchecked.run(() -> Thread.sleep(10));
-            }
-            if (process.awaitExit() != 0) {
-                throw new IllegalStateException(process.log());
-            }
-            return new Run(1e3 * (double) bytes / (double) (System.nanoTime() - began), (double) peakRss / 1e6);
+        try (Timing.Watch watch = new Timing.Watch(start)) {
+            Timing timing = watch.untilExit(0);
+            return new Run(bytes / 1e6 / timing.seconds(), timing.peakRssMegabytes());
         }
     }
 

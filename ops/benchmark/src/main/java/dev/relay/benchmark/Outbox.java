@@ -1,7 +1,6 @@
 package dev.relay.benchmark;
 
 import dev.relay.sandbox.Postgres;
-import java.time.Duration;
 
 /** The outbox table of Debezium's documentation, in a database of its own, and the numbered rows that fill it. */
 final class Outbox implements AutoCloseable {
@@ -62,12 +61,9 @@ final class Outbox implements AutoCloseable {
         return database.value("call load(%d, %d, null)".formatted(count, transactionSize));
     }
 
-    /** Dropping a database drops its slots too, once nobody reads them. */
     @Override
     public void close() {
-        database.await(
-                "not exists (select from pg_replication_slots where active and database = current_database())",
-                Duration.ofMillis(20));
+        database.awaitIdleSlots();
         database.close();
     }
 }

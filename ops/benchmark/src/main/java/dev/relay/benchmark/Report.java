@@ -15,6 +15,10 @@ final class Report {
         System.err.printf("[%tT] %s%n", System.currentTimeMillis(), message);
     }
 
+    void print(String line) {
+        out.println(line);
+    }
+
     /** Prints Relay's figure under a heading. Peers are then added with {@link Figure#against}. */
     <T> Figure<T> figure(String heading, String unit, ToDoubleFunction<T> value, Results<T> relay, Target target) {
         Figure<T> figure = new Figure<>(heading, unit, value, relay.of(value));
@@ -53,6 +57,11 @@ final class Report {
                 line("  Relay / that", relay.over(peer.of(value)), "x", target);
             }
             return this;
+        }
+
+        /** Another's figure, with no ratio. */
+        void beside(Results<T> other) {
+            line(other.title(), other.of(value), unit, Target.NONE);
         }
 
         private void line(String label, Samples samples, String suffix, Target target) {

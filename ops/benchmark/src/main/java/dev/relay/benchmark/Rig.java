@@ -1,10 +1,13 @@
 package dev.relay.benchmark;
 
 import dev.relay.sandbox.ChildProcess;
+import dev.relay.sandbox.Mongo;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** The servers and the user's choices, shared by the scenarios. */
 final class Rig {
@@ -12,12 +15,21 @@ final class Rig {
     final int events;
     final int runs;
     private final Set<Contender> contenders;
+    private final Predicate<Survey.Case> cases;
     private final boolean printLogs;
     private final Map<List<Integer>, Backlog> backlogs = new HashMap<>();
+    private @Nullable Mongo mongo;
 
-    Rig(Servers servers, Set<Contender> contenders, int events, int runs, boolean printLogs) {
+    Rig(
+            Servers servers,
+            Set<Contender> contenders,
+            Predicate<Survey.Case> cases,
+            int events,
+            int runs,
+            boolean printLogs) {
         this.servers = servers;
         this.contenders = contenders;
+        this.cases = cases;
         this.events = events;
         this.runs = runs;
         this.printLogs = printLogs;
@@ -25,6 +37,25 @@ final class Rig {
 
     boolean includes(Contender contender) {
         return contenders.contains(contender);
+    }
+
+    boolean includes(Survey.Case each) {
+        return cases.test(each);
+    }
+
+    /** Started when a survey first needs it, since even an idle one takes CPU under an emulator. */
+    Mongo mongo() {
+        if (mongo == null) {
+            mongo = Mongo.start();
+        }
+        return mongo;
+    }
+
+    void stopMongo() {
+        if (mongo != null) {
+            mongo.close();
+            mongo = null;
+        }
     }
 
     Backlog backlog(int size, int transactionSize) {
@@ -36,6 +67,10 @@ final class Rig {
     void stop(ChildProcess process) {
         process.requireAlive();
         process.terminate();
+        showLog(process);
+    }
+
+    void showLog(ChildProcess process) {
         if (printLogs) {
             System.err.print(process.stdout() + process.log());
         }

@@ -20,13 +20,15 @@ final class Subscription implements AutoCloseable {
     }
 
     /** As fast as a subscription gets: no index, no constraint, no parsing of JSON. */
-    static Subscription bare(Servers servers, Outbox outbox) {
+    static Subscription bare(Servers servers, Outbox outbox, String publication) {
         Database staging = new Database(servers.staging());
         staging.execute("create table outbox (id uuid, aggregatetype text, aggregateid text, type text, payload text)");
+        // For a publication that marks the end of its rows.
+        staging.execute("create table finish ()");
         staging.execute("""
-                create subscription bare_%s connection '%s' publication peers
+                create subscription bare_%s connection '%s' publication %s
                 with (copy_data = false, streaming = off, enabled = false)
-                """.formatted(staging.name(), outbox.database.url()));
+                """.formatted(staging.name(), outbox.database.url(), publication));
         return new Subscription(staging);
     }
 
@@ -45,6 +47,17 @@ final class Subscription implements AutoCloseable {
 
     void awaitApplied(String lsn) {
         staging.await(applied() + " > '" + lsn + "'", Duration.ofMillis(25));
+    }
+
+    /** The CPU time so far of its apply worker. */
+    Duration applyCpu() {
+        return Usage.cpu(Long.parseLong(staging.value("select pid from pg_stat_subscription where subid = " + oid)));
+    }
+
+    /** The same of its WAL sender. */
+    Duration senderCpu(Database primary) {
+        return Usage.cpu(Long.parseLong(
+                primary.value("select active_pid from pg_replication_slots where slot_name = '" + name + "'")));
     }
 
     private String applied() {
