@@ -8,6 +8,7 @@ import static dev.relay.oplog.Oplogs.insert;
 import static dev.relay.oplog.Oplogs.update;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.Test;
@@ -94,6 +96,17 @@ class BadInputTest {
     void aNumberInAPathIsRefusedWhereTheFieldHasHeldArraysAndSubDocuments() {
         assertThatThrownBy(() -> convert(GOOD, insert("{_id: 2, both: {a: 1}}"), update("{$set: {'both.0': 1}}")))
                 .hasMessageContaining("held both");
+    }
+
+    @Test
+    void aDocumentWhosePathsWouldFillTheHeapIsRefused() {
+        // A control character takes six in _extra, so these 12,000 fields would take 72 MB.
+        String fields = IntStream.range(0, 12_000)
+                .mapToObj(field -> "f" + field + ": '\\u0000'")
+                .collect(joining(","));
+
+        assertThatThrownBy(() -> convert(insert("{_id: 1, '" + "\\u0001".repeat(1000) + "': {" + fields + "}}")))
+                .hasMessageContaining("would take over 64 MiB");
     }
 
     @Test
