@@ -84,7 +84,8 @@ create index dead_letters_by_key on relay.dead_letters (pipeline, sink, hashtext
 create table relay.retries (
     pipeline text not null references relay.pipelines on delete cascade,
     sink     text not null,
-    key      text not null
+    key      text not null,
+    head     bigint not null                    -- in a mirror, the retry comes after the barriers up to here, and before all others
 );
 create index retries_by_key on relay.retries (pipeline, sink, hashtext(key));
 

@@ -37,7 +37,8 @@ public final class Worker {
         String pipeline = route.pipeline().name();
         this.route = route;
         this.presence = presence;
-        this.retrier = new Retrier(pipeline, new Trouble(route.staging(), presence, pipeline).andThen(observer));
+        this.retrier = new Retrier(
+                pipeline, () -> stopping, new Trouble(route.staging(), presence, pipeline).andThen(observer));
         this.thread = Threads.named(pipeline).newThread(this::work);
     }
 

@@ -1,7 +1,6 @@
 package dev.relay.event;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgJson;
@@ -70,8 +69,14 @@ public final class Event {
         return isNull(column) || bounds[2 * column] == bounds[2 * column + 1] ? -1 : data[bounds[2 * column]] & 0xFF;
     }
 
+    /** Of a bigint that is not NULL. Each change has several, so they are read without making a string. */
     long number(int column) {
-        return Long.parseLong(requireNonNull(text(column)));
+        boolean negative = firstByte(column) == '-';
+        long value = 0;
+        for (int at = bounds[2 * column] + (negative ? 1 : 0); at < bounds[2 * column + 1]; at++) {
+            value = 10 * value + (data[at] - '0');
+        }
+        return negative ? -value : value;
     }
 
     byte[] bytes(int column) {

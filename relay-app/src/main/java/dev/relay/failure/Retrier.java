@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -18,13 +19,15 @@ public final class Retrier {
     private static final Duration REMINDER = Duration.ofMinutes(1);
 
     private final String subject;
+    private final BooleanSupplier stopping;
     private final Consumer<Optional<Failure>> observer;
     private final FailsafeExecutor<Object> executor;
     private final Set<String> logged = new HashSet<>();
     private long loggedSince;
 
     /** The observer hears of each failure, and of the success that ends a run of them. It may throw to give up. */
-    public Retrier(String subject, Consumer<Optional<Failure>> observer) {
+    public Retrier(String subject, BooleanSupplier stopping, Consumer<Optional<Failure>> observer) {
+        this.stopping = stopping;
         this.subject = subject;
         this.observer = observer;
         this.executor = Failsafe.with(RetryPolicy.builder()
@@ -44,7 +47,8 @@ public final class Retrier {
                 throw new Retry();
             }
         });
-        if (!logged.isEmpty()) {
+        // A step that returns because its thread is stopping has not shown that anything works.
+        if (!logged.isEmpty() && !stopping.getAsBoolean()) {
             logged.clear();
             LOG.info("{}: working again", subject);
             observer.accept(Optional.empty());

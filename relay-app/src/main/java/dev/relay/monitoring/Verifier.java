@@ -35,6 +35,7 @@ public final class Verifier {
     private final Consumer<List<Difference>> found;
     private final Set<String> suspects = new LinkedHashSet<>();
 
+    private final KeyTally tally = new KeyTally();
     private long rows;
 
     /** {@code awaitDelivery} returns once what is committed now has reached the sink, or false if nothing is delivering. */
@@ -57,14 +58,28 @@ public final class Verifier {
     public long run() {
         source.scan(registration, table, chunk -> {
             rows += chunk.size();
+            chunk.forEach(row -> tally.add(row.key()));
             suspect(replica.differing(chunk));
         });
-        replica.keys(table, keys -> {
-            Map<String, Change> present = read(keys);
-            suspect(keys.stream().filter(key -> !present.containsKey(key)).toList());
-        });
+        replica.keys(table, keys -> keys.forEach(tally::remove));
+        if (!tally.isEven()) {
+            Set<String> doubtful = new HashSet<>();
+            replica.keys(table, keys -> {
+                keys.stream().filter(tally::isInDoubt).forEach(doubtful::add);
+                if (doubtful.size() >= SUSPECTS_AT_A_TIME) {
+                    suspectAbsent(doubtful);
+                }
+            });
+            suspectAbsent(doubtful);
+        }
         judge();
         return rows;
+    }
+
+    private void suspectAbsent(Set<String> keys) {
+        keys.removeAll(read(keys).keySet());
+        suspect(keys);
+        keys.clear();
     }
 
     private void suspect(Collection<String> keys) {

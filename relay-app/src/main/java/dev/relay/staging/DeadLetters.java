@@ -119,9 +119,9 @@ public final class DeadLetters {
         return staging.query(handle -> forKey(handle, key, """
                         with chosen as (select sink, key from relay.dead_letters
                                         where pipeline = :pipeline and key = coalesce(:key, key) and sink = any (:sinks)),
-                        requested as (insert into relay.retries (pipeline, sink, key)
-                                      select :pipeline, sink, key from chosen
-                                      except select pipeline, sink, key from relay.retries)
+                        requested as (insert into relay.retries (pipeline, sink, key, head)
+                            select :pipeline, sink, key, coalesce((select head from relay.streams where pipeline = :pipeline for share), 0)
+                            from (table chosen except select sink, key from relay.retries where pipeline = :pipeline) fresh)
                         select count(*) from chosen
                         """)
                 .bindArray("sinks", String.class, sinks)

@@ -118,15 +118,22 @@ public final class EventSelect {
         }
         String key = shape.keyColumns().stream()
                 .map(shape.columns()::get)
-                .map(column -> {
-                    // A replay and the primary may spell one moment, or one string of bytes, differently.
-                    PgType type = column.type();
-                    boolean respell = PgText.dependsOnSettings(type) && type.element() == null;
-                    return Sql.identifier(column.name()) + (respell ? "::" + type.name() : "") + "::text";
-                })
+                .map(this::laneText)
                 .collect(joining(", "));
         return "(1::int8 << (hashtext(concat_ws(',', %s)) & %d)) & '%d'::int8 <> 0"
                 .formatted(key, Lease.LANES - 1, lanes);
+    }
+
+    /** Is the same for all spellings of one key. */
+    private String laneText(Column column) {
+        PgType type = column.type();
+        String name = Sql.identifier(column.name());
+        if (shape instanceof ChangeShape || type.kind() == PgType.Kind.NUMERIC || type.kind() == PgType.Kind.FLOAT) {
+            // To a sink 1, 1.0 and 1.00 may be one key, and so may 0 and -0.
+            return "translate(%s::text, '-.0', '')".formatted(name);
+        }
+        // A replay and the primary may spell one moment, or one string of bytes, differently.
+        return name + (PgText.dependsOnSettings(type) && type.element() == null ? "::" + type.name() : "") + "::text";
     }
 
     /** The first rows that meet a condition. The source is a FROM item with the queue's columns. */

@@ -26,11 +26,13 @@ public record Mirrored(
         return state != null && !state.equals(STALE);
     }
 
-    /** Clears the problem of one that has been compared with its source. */
+    /** For one that has been compared with its source. While it is followed, its only problem can be rows that differ. */
     public static int vouchFor(Handle staging, String pipeline, TableName table) {
         return staging.execute(
-                "update relay.mirrored set problem = null where pipeline = ? and schema_name = ? and table_name = ? and problem like '%relay verify%'",
-                pipeline, table.schema(), table.name());
+                "update relay.mirrored set problem = null where pipeline = ? and schema_name = ? and table_name = ? and state <> ''",
+                pipeline,
+                table.schema(),
+                table.name());
     }
 
     public static Map<TableName, Mirrored> all(Handle staging, String pipeline) {

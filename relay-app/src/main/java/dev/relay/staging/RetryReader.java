@@ -34,16 +34,21 @@ public final class RetryReader implements Ledger {
                  from relay.dead_letters d, jsonb_populate_record(null::%s, d.event) staged
                  where d.pipeline = %s and d.sink = %s
                    and exists (select from relay.retries r where r.pipeline = d.pipeline and r.sink = d.sink
-                               and hashtext(r.key) = hashtext(d.key) and r.key = d.key offset 0)) letters
+                               and hashtext(r.key) = hashtext(d.key) and r.key = d.key %s offset 0)) letters
                 """.formatted(
-                        Sql.literal(Sql.array(sinks.stream().filter(other -> !other.equals(sink)))),
-                        select.shape().columns().stream()
-                                .flatMap(column -> column.names().stream())
-                                .map(name -> "staged." + Sql.identifier(name))
-                                .collect(joining(", ")),
-                        pipeline.queue().table().sql(),
-                        Sql.literal(pipeline.name()),
-                        Sql.literal(sink));
+                Sql.literal(Sql.array(sinks.stream().filter(other -> !other.equals(sink)))),
+                select.shape().columns().stream()
+                        .flatMap(column -> column.names().stream())
+                        .map(name -> "staged." + Sql.identifier(name))
+                        .collect(joining(", ")),
+                pipeline.queue().table().sql(),
+                Sql.literal(pipeline.name()),
+                Sql.literal(sink),
+                // A truncate that another worker is delivering must not be overtaken by a row that it supersedes.
+                pipeline.isLog()
+                        ? ""
+                        : "and r.head < all (select relay_seq from %s where barrier)"
+                                .formatted(pipeline.queue().table().sql()));
     }
 
     public List<Event> read(EventSelect.Limit limit) {

@@ -60,7 +60,7 @@ final class MongoStatement {
                     %1$s.updateOne(%3$s, [{"$replaceWith": {"$mergeObjects": [{"$literal": %4$s(former)}, {"_id": "$_id"}]}}, %5$s], {upsert: true}); }
                     """.formatted(collection, ShellLiteral.of(write.formerId()), filter, READ_EXACTLY, stages(write));
             case DELETE -> "%s.deleteOne(%s);\n".formatted(collection, filter);
-            case TRUNCATE -> collection + ".deleteMany({});\n";
+            case TRUNCATE -> "%s.deleteMany(%s);\n".formatted(collection, ShellLiteral.of(write.document()));
             case ERASE -> throw new IllegalStateException("only a log has these");
         };
     }

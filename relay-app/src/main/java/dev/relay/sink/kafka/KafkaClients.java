@@ -58,16 +58,12 @@ record KafkaClients(KafkaSinkConfig config) {
         }
     }
 
-    static String transactionalId(long worker, String sink) {
-        return "relay-" + Long.toHexString(worker) + "-" + sink;
-    }
-
-    /** A producer that is ready to send, and that fencing the worker's id will stop. */
-    KafkaProducer<byte[], byte[]> producer(long worker) {
+    /** A producer that is ready to send, and that fencing its id will stop. */
+    KafkaProducer<byte[], byte[]> producer(String transactionalId) {
         Greeting.check(config);
         Map<String, Object> properties = properties();
         if (config.fencing()) {
-            properties.put("transactional.id", transactionalId(worker, config.name()));
+            properties.put("transactional.id", transactionalId);
         }
         KafkaProducer<byte[], byte[]> producer = null;
         try {

@@ -7,7 +7,6 @@ import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +28,7 @@ final class KafkaSink implements Sink {
     private final EventShape shape;
     private final KafkaRecords records;
     private final KafkaClients clients;
-    private final KafkaProducer<byte[], byte[]> producer;
+    private final Producers producers;
     private final long maxRecordBytes;
     private final Map<String, String> topicLimits = new HashMap<>();
     private String lastLegalTopic = "-";
@@ -39,7 +38,7 @@ final class KafkaSink implements Sink {
         this.shape = shape;
         this.records = records;
         this.clients = clients;
-        this.producer = clients.producer(worker);
+        this.producers = new Producers(clients, worker);
         this.maxRecordBytes = clients.maxRecordBytes();
     }
 
@@ -83,13 +82,14 @@ final class KafkaSink implements Sink {
                                 : first);
             }
         };
+        KafkaProducer<byte[], byte[]> producer = producers.next(events);
         if (config.fencing()) {
             producer.beginTransaction();
         }
         // After an error the rest would fail too, and each might first wait out a timeout.
         for (int index = 0; index < events.size() && firstError.get() == null; index++) {
             if (!rejections.stops(events.get(index))) {
-                hand(events.get(index), noteError, rejections);
+                hand(producer, events.get(index), noteError, rejections);
             }
         }
         producer.flush();
@@ -107,7 +107,7 @@ final class KafkaSink implements Sink {
 
     /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback gets the result.
-    private void hand(Event event, Callback callback, Rejections rejections) {
+    private void hand(KafkaProducer<byte[], byte[]> producer, Event event, Callback callback, Rejections rejections) {
         String topic = records.topic(event);
         if (topic == null) {
             rejections.add(event, "the topic " + config.topic().text() + " needs a column that is NULL");
@@ -177,7 +177,7 @@ final class KafkaSink implements Sink {
     private void fence(List<Long> workers, String sink) {
         if (config.fencing()) {
             clients.admin(admin -> admin.fenceProducers(workers.stream()
-                            .map(worker -> KafkaClients.transactionalId(worker, sink))
+                            .flatMap(worker -> Producers.transactionalIds(worker, sink).stream())
                             .toList())
                     .all());
         }
@@ -185,6 +185,6 @@ final class KafkaSink implements Sink {
 
     @Override
     public void close() {
-        producer.close(Duration.ZERO);
+        producers.close();
     }
 }

@@ -5,7 +5,6 @@ import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
 import java.time.Duration;
 import java.util.List;
-import org.bson.BsonDocument;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the pieces of one batch, each in a transaction. Throws the driver's exceptions. */
@@ -73,7 +72,8 @@ final class Applier {
             return null;
         }
         if (emptiesInParts(piece.get(0))) {
-            session.empty(piece.get(0).write().collection(), new BsonDocument());
+            session.empty(
+                    piece.get(0).write().collection(), piece.get(0).write().document());
         }
         Refusal refusal = attempt(piece, Bulk.Manner.INSERTING);
         if (isDuplicate(refusal) && piece.stream().anyMatch(Step::fresh)) {

@@ -44,7 +44,7 @@ final class Bulk {
     void add(Write write, boolean fresh) {
         if (write.kind() == Write.Kind.TRUNCATE) {
             pending.remove(write.collection());
-            session.collection(write.collection()).deleteMany(session.handle(), new BsonDocument());
+            session.collection(write.collection()).deleteMany(session.handle(), write.document());
         } else if (write.kind() == Write.Kind.ERASE) {
             send();
             session.collection(write.collection()).deleteMany(session.handle(), write.document());

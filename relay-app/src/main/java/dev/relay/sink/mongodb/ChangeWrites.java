@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonNull;
@@ -67,7 +68,11 @@ public final class ChangeWrites implements Writes {
             throw new Unwritable(flaw);
         });
         if (change.op() == Change.Op.TRUNCATE) {
-            return Write.of(Write.Kind.TRUNCATE, table.collection(), BsonNull.VALUE, new BsonDocument());
+            // One that only makes way for a copy is Relay's doing, and spares other people's documents.
+            BsonDocument filter = change.commit().xid() == 0
+                    ? new BsonDocument(Documents.OWN, new BsonDocument("$exists", BsonBoolean.TRUE))
+                    : new BsonDocument();
+            return Write.of(Write.Kind.TRUNCATE, table.collection(), BsonNull.VALUE, filter);
         }
         BsonValue id = table.ids().ofKey(change.key());
         if (change.after() == null || event.fate() == Event.Fate.DELETE_KEY) {

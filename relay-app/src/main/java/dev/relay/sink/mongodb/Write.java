@@ -13,7 +13,7 @@ import org.bson.BsonValue;
  * What one event does to a collection.
  *
  * @param id null for TRUNCATE and ERASE
- * @param document starts with {@code _id}; of no use for DELETE and TRUNCATE. Any of its names may have a dot or start with
+ * @param document starts with {@code _id}; of no use for DELETE, and a filter for TRUNCATE. Any of its names may have a dot or start with
  *     {@code $}.
  * @param formerId null but for MOVE
  */

@@ -42,7 +42,7 @@ final class CaptureWatch {
         this.registry = new Registry(staging);
         this.inspector = new Inspector(pipeline, primary, staging);
         this.follower = follower;
-        this.retrier = new Retrier(pipeline.name() + " (capture)", failure -> {});
+        this.retrier = new Retrier(pipeline.name() + " (capture)", () -> false, failure -> {});
     }
 
     /** Watches until the process ends. */

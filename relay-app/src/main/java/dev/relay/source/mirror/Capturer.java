@@ -47,7 +47,7 @@ final class Capturer implements AutoCloseable {
         this.staging = staging;
         this.presence = presence;
         this.upstream = upstream;
-        Retrier retrier = new Retrier(pipeline.name() + " (capture)", observer);
+        Retrier retrier = new Retrier(pipeline.name() + " (capture)", () -> stopping.getCount() == 0, observer);
         this.thread = Threads.named(pipeline.name() + "-capture").newThread(() -> {
             while (stopping.getCount() > 0) {
                 retrier.get(() -> Stage.SOURCE.get(this::step));

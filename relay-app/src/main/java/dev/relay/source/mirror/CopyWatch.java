@@ -47,7 +47,10 @@ final class CopyWatch {
             boolean requested = false;
             while (true) {
                 giveUpIfStuck();
-                requested = requested || allRequested.getAsBoolean();
+                // Asking reads the source's whole catalog, so it waits until the known copies are done.
+                requested = requested
+                        || (staging.on(session, copies::pending).stream().noneMatch(chosen)
+                                && allRequested.getAsBoolean());
                 List<Copies.Copy> ours =
                         staging.on(session, copies::all).stream().filter(chosen).toList();
                 long copied = ours.stream().mapToLong(Copies.Copy::copied).sum();

@@ -103,6 +103,13 @@ public final class Mirror implements Source {
             throw Failure.needsPerson(problem);
         });
         List<Definition.Change> changes = registered.definition().changesTo(Definition.of(pipeline));
+        // Copies that finished while no one watched are not this setup's progress.
+        staging.query(handle -> copies.forget(
+                handle,
+                copies.all(handle).stream()
+                        .filter(copy -> !copy.request().replay())
+                        .map(Copies.Copy::id)
+                        .toList()));
         staging.execute(survey.plan().update(registered, known().values()));
         upstream.update(registered);
         changes.forEach(change -> report.result("changed " + change));

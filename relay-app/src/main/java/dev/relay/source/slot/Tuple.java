@@ -26,8 +26,12 @@ public final class Tuple {
         int at = 0;
         for (int index = 0; index < bounds.length; index += 2) {
             boolean isNull = line[at] == '\\' && line[at + 1] == 'N';
-            int end = at;
             bounds[index] = isNull ? NULL : at;
+            // Most values have no escape, and need not be moved.
+            while (line[at] != '\\' && (line[at] > '\n' || line[at] < '\t')) {
+                at++;
+            }
+            int end = at;
             while (line[at] != '\t' && line[at] != '\n') {
                 byte next = line[at++];
                 line[end++] = next == '\\' ? unescape(line[at++]) : next;
@@ -41,6 +45,10 @@ public final class Tuple {
     private static byte unescape(byte letter) {
         int control = "btnvfr".indexOf(letter);
         return control < 0 ? letter : (byte) ('\b' + control);
+    }
+
+    public boolean isNull(int column) {
+        return bounds[2 * column] < 0;
     }
 
     public boolean isUnchanged(int column) {

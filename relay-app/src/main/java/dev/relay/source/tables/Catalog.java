@@ -24,6 +24,9 @@ record Catalog(Database primary, Selection selection, String publication) {
                 where c.relispartition),
             part as (
                 select root, link, c.*,
+                       coalesce((select r.oid::int8 from pg_publication_rel r join pg_publication p on p.oid = prpubid
+                                 where pubname = :publication and prrelid = c.oid), 0) as entry,
+                       relkind = 'p' and not exists (select from pg_index where indrelid = c.oid and indisprimary and indimmediate) as piecewise,
                                   (select array_agg(attname::text order by n) from pg_index i, unnest(indkey) with ordinality k (attnum, n), pg_attribute a
                                    where indrelid = c.oid and indisvalid and n <= indnkeyatts and attrelid = c.oid and a.attnum = k.attnum
                                      and case c.relreplident when 'i' then indisreplident
@@ -34,10 +37,16 @@ record Catalog(Database primary, Selection selection, String publication) {
                 'oid', t.oid::int8, 'name', jsonb_build_object('schema', nspname, 'name', t.relname),
                 'attributes', attributes.list, 'key', coalesce(t.key, '{}'), 'partitioned', t.relkind = 'p',
                 'positions', t.relnatts, 'file', t.relfilenode::int8,
-                'partitions', coalesce((select jsonb_object_agg(p.oid, jsonb_build_object('file', p.relfilenode::int8, 'link', p.link))
+                'partitions', coalesce((select jsonb_object_agg(p.oid, jsonb_build_object('file', p.relfilenode::int8, 'link', p.link + p.entry))
                                         from part p where p.root = t.oid and p.relispartition and p.relkind = 'r'), '{}'),
-                'entry', coalesce((select r.oid::int8 from pg_publication_rel r join pg_publication p on p.oid = prpubid
-                                   where pubname = :publication and prrelid = t.oid), 0),
+                'piecewise', t.piecewise,
+                'members', coalesce((select jsonb_agg(jsonb_build_object('published', p.entry <> 0,
+                                                'name', jsonb_build_object('schema', s.nspname, 'name', p.relname)) order by p.oid)
+                                     from part p join pg_namespace s on s.oid = p.relnamespace
+                                     where p.root = t.oid and case when t.piecewise then p.relkind = 'r' else p.oid = t.oid end), '[]'),
+                'entry', case when not t.piecewise then t.entry
+                              when exists (select from part p where p.root = t.oid and p.relkind = 'r' and p.entry = 0) then 0
+                              else -t.oid::int8 end,
                 'unfit', coalesce(
                     (select min(case
                         when p.relkind = 'f' or p.relpersistence <> 'p'
@@ -57,9 +66,16 @@ record Catalog(Database primary, Selection selection, String publication) {
             from part t join pg_namespace n on n.oid = t.relnamespace,
             lateral (select coalesce(jsonb_agg(jsonb_build_object(
                                 'name', attname, 'position', attnum, 'type', atttypid::int8, 'modifier', atttypmod, 'computed', computed,
-                                'filled', atthasdef or atthasmissing or attnotnull, 'version', version) order by attnum), '[]') as list,
+                                'filled', atthasdef or atthasmissing or attnotnull, 'version', version,
+                                                                     'labels', labels) order by attnum), '[]') as list,
                             array_agg(attname::text) filter (where computed) as computed, bool_or(attgenerated = 'v') as virtual
                      from (select *, xmin::text::int8 as version,
+                                     (with recursive used (type) as (
+                                          select atttypid where atttypid >= 10000
+                                          union
+                                          select greatest(typbasetype, typelem) from used join pg_type on oid = type)
+                                      select coalesce(jsonb_object_agg(oid, enumlabel), '{}')
+                                      from used join pg_enum on enumtypid = type) as labels,
                                   attgenerated = 'v' or attgenerated = 's' and current_setting('server_version_num')::int < 180000 as computed
                            from pg_attribute where attrelid = t.oid and attnum > 0 and not attisdropped) a) attributes
             where t.oid = t.root order by nspname, t.relname
@@ -69,7 +85,7 @@ record Catalog(Database primary, Selection selection, String publication) {
     String version() {
         return primary.jdbc(connection -> Sql.value(
                 connection,
-                Stream.of("pg_class", "pg_attribute", "pg_index", "pg_namespace", "pg_publication_rel")
+                Stream.of("pg_class", "pg_attribute", "pg_index", "pg_enum", "pg_namespace", "pg_publication_rel")
                         .map(table -> "(select count(*) || ':' || coalesce(sum(xmin::text::int8), 0) from %s)"
                                 .formatted(table))
                         .collect(joining(", ", "select concat_ws(' ', ", ")"))));
@@ -103,7 +119,20 @@ record Catalog(Database primary, Selection selection, String publication) {
                 .findAny();
     }
 
-    List<SourceTable> describe(List<Long> oids) {
+    /** The table that has this partition or, for any other table, itself. Empty if it has been dropped. */
+    Optional<SourceTable> holding(long oid) {
+        List<Long> root = primary.query(handle -> handle.select(
+                        "select pg_partition_root(oid)::oid::int8 from pg_class where oid = ?::oid and relispartition",
+                        oid)
+                .mapTo(long.class)
+                .list());
+        return describe(root).stream()
+                .filter(SourceTable::piecewise)
+                .findAny()
+                .or(() -> describe(List.of(oid)).stream().findAny());
+    }
+
+    private List<SourceTable> describe(List<Long> oids) {
         return primary.query(handle -> handle.createQuery(TABLES)
                 .bindArray("oids", Long.class, oids)
                 .bind("publication", publication)

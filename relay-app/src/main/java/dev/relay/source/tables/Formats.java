@@ -61,7 +61,7 @@ final class Formats {
                     .filter(attribute -> attribute.computed() && !names.contains(attribute.name()))
                     .forEach(attribute -> columns.add(column(attribute.name(), attribute.type(), true)));
         }
-        return layout(relation.table(), columns, key);
+        return layout(table != null && table.oid() != relation.oid() ? table.name() : relation.table(), columns, key);
     }
 
     /** A computed column is looked up by the key, so a keyless table goes without. */

@@ -1,7 +1,6 @@
 package dev.relay.source.tables;
 
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
@@ -9,6 +8,7 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +23,8 @@ record Publication(Database primary, String name) {
     String createSql(List<SourceTable> tables, Server server) {
         String listed = tables.stream()
                 .filter(table -> table.unfit() == null)
-                .map(table -> "\n    only " + table.name().sql())
+                .flatMap(table -> table.members().stream())
+                .map(member -> "\n    only " + member.name().sql())
                 .collect(joining(","));
         return "set local lock_timeout = '3s';\ncreate publication %s%s\n    with (publish_via_partition_root = true%s);\n"
                 .formatted(
@@ -32,19 +33,20 @@ record Publication(Database primary, String name) {
                         server.version() >= GENERATED_COLUMNS_VERSION ? ", publish_generated_columns = stored" : "");
     }
 
-    /** For each table that is in it and should not be, or the reverse, the statement that mends that. */
+    /** For each table that is in it and should not be, or the reverse, the statements that mend that. */
     Map<TableName, String> changes(List<SourceTable> tables) {
         Map<TableName, String> changes = new LinkedHashMap<>();
-        Set<TableName> wanted = tables.stream()
-                .filter(table -> table.unfit() == null)
-                .map(SourceTable::name)
-                .collect(toSet());
-        members().stream()
-                .filter(table -> !wanted.contains(table))
-                .forEach(table -> changes.put(table, alter("drop", table)));
-        tables.stream()
-                .filter(table -> table.unfit() == null && table.entry() == 0)
-                .forEach(table -> changes.put(table.name(), alter("add", table.name())));
+        Set<TableName> strangers = new LinkedHashSet<>(members());
+        for (SourceTable table : tables) {
+            boolean wanted = table.unfit() == null;
+            for (SourceTable.Member member : table.members()) {
+                strangers.remove(member.name());
+                if (member.published() != wanted) {
+                    changes.merge(table.name(), alter(wanted ? "add" : "drop", member.name()), String::concat);
+                }
+            }
+        }
+        strangers.forEach(table -> changes.merge(table, alter("drop", table), String::concat));
         return changes;
     }
 

@@ -26,6 +26,9 @@ final class RowFormat {
     private final int[] all;
     private final int[] key;
 
+    /** Partitions may have their columns in different orders. */
+    private final int[] byName;
+
     RowFormat(Layout layout, long id) {
         this.layout = layout;
         this.id = id;
@@ -35,6 +38,7 @@ final class RowFormat {
                 sent.stream().map(column -> JsonBuffer.label(column.name())).toList();
         this.all = IntStream.range(0, sent.size()).toArray();
         List<String> names = sent.stream().map(Column::name).toList();
+        this.byName = names.stream().sorted().mapToInt(names::indexOf).toArray();
         this.key = layout.keyless()
                 ? new int[0]
                 : layout.key().stream().mapToInt(names::indexOf).toArray();
@@ -113,8 +117,8 @@ final class RowFormat {
         }
         return UUID.nameUUIDFromBytes(json(
                         row,
-                        Arrays.stream(all)
-                                .filter(column -> row.text(column) != null)
+                        Arrays.stream(byName)
+                                .filter(column -> !row.isNull(column))
                                 .toArray()))
                 .toString();
     }

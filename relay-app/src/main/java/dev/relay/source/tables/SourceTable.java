@@ -19,7 +19,10 @@ import org.jspecify.annotations.Nullable;
  * @param positions how many columns it has ever had
  * @param file where its rows are. TRUNCATE, VACUUM FULL and an ALTER that rewrites them each give it a new one.
  * @param partitions by their OIDs
- * @param entry its OID in the publication, or 0 if it is not there
+ * @param piecewise it is partitioned and has no primary key. A new partition would then start with no replica identity,
+ *     and publishing the parent would make the application's UPDATEs of it fail. So each is published once it is vetted.
+ * @param members what the publication must list for it
+ * @param entry tells this time in the publication from any other; 0 unless all its members are there
  * @param unfit why it cannot be mirrored, with the fix; null if it can
  */
 record SourceTable(
@@ -31,6 +34,8 @@ record SourceTable(
         int positions,
         long file,
         Map<Long, Partition> partitions,
+        boolean piecewise,
+        List<Member> members,
         long entry,
         @Nullable String unfit) {
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -41,18 +46,33 @@ record SourceTable(
      * @param computed it is generated, and the stream does not carry it
      * @param filled rows from before it was added have a value for it, or may have
      * @param version changes with any DDL on this column
+     * @param labels of the enum that it holds, by their OIDs
      */
     record Attribute(
-            String name, int position, long type, int modifier, boolean computed, boolean filled, long version) {
+            String name,
+            int position,
+            long type,
+            int modifier,
+            boolean computed,
+            boolean filled,
+            long version,
+            Map<Long, String> labels) {
         boolean holdsWhat(Attribute earlier) {
             return name.equals(earlier.name)
                     && position == earlier.position
                     && type == earlier.type
-                    && modifier == earlier.modifier;
+                    && modifier == earlier.modifier
+                    && !relabels(earlier);
+        }
+
+        boolean relabels(Attribute earlier) {
+            return position == earlier.position && !labels.entrySet().containsAll(earlier.labels.entrySet());
         }
     }
 
-    /** The {@code link} is another each time that it is attached. */
+    record Member(TableName name, boolean published) {}
+
+    /** The {@code link} is another each time that it is attached or published. */
     record Partition(long file, long link) {}
 
     static SourceTable parse(String json) {
@@ -94,7 +114,12 @@ record SourceTable(
         return !key.equals(earlier.key)
                 || (key.isEmpty() && rewrites(earlier))
                 || !keyTypes().equals(earlier.keyTypes())
-                || recomputed(earlier).anyMatch(attribute -> key.contains(attribute.name()));
+                || Stream.concat(
+                                recomputed(earlier),
+                                attributes.stream()
+                                        .filter(now ->
+                                                earlier.attributes.stream().anyMatch(now::relabels)))
+                        .anyMatch(attribute -> key.contains(attribute.name()));
     }
 
     private List<Long> keyTypes() {
@@ -121,7 +146,19 @@ record SourceTable(
         known.keySet().retainAll(partitions.keySet());
         known.replaceAll((id, now) ->
                 new Partition(now.file(), requireNonNull(partitions.get(id)).link()));
-        return new SourceTable(oid, name, attributes, key, partitioned, positions, later.file, known, entry, unfit);
+        return new SourceTable(
+                oid,
+                name,
+                attributes,
+                key,
+                partitioned,
+                positions,
+                later.file,
+                known,
+                piecewise,
+                members,
+                entry,
+                unfit);
     }
 
     /** A table that is truncated all the time never has the file that was last seen, and that alone means nothing. */

@@ -5,15 +5,19 @@ import static java.util.Objects.requireNonNull;
 import dev.relay.config.Selection;
 import dev.relay.event.Change;
 import dev.relay.failure.Interval;
+import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import dev.relay.staging.Intake;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
-import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
 
@@ -35,7 +39,7 @@ final class StreamReader implements AutoCloseable {
     private final MovedRows moved;
     private final Function<Message.Relation, RowFormat> formats;
     private final Selection selection;
-    private final LongConsumer onTruncate;
+    private final BiConsumer<Long, List<Long>> onTruncate;
     private final boolean sharesWal;
     private final Map<Long, Table> tables = new HashMap<>();
     private final Interval idleAdvance = new Interval(Duration.ofMillis(200));
@@ -53,7 +57,7 @@ final class StreamReader implements AutoCloseable {
             Catalog catalog,
             Intake intake,
             Function<Message.Relation, RowFormat> formats,
-            LongConsumer onTruncate,
+            BiConsumer<Long, List<Long>> onTruncate,
             boolean sharesWal) {
         this.position = Optional.ofNullable(intake.position())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
@@ -130,23 +134,31 @@ final class StreamReader implements AutoCloseable {
             open = null;
             position = commit.endLsn();
         } else if (message instanceof Message.Relation relation) {
+            RowFormat format = formats.apply(relation);
             tables.put(
                     relation.oid(),
-                    new Table(formats.apply(relation), relation.fullIdentity(), selection.takes(relation.table())));
+                    new Table(
+                            format,
+                            relation.fullIdentity(),
+                            selection.takes(format.layout().table())));
             // Making its format may have asked for a copy, which is to be committed.
             changes++;
         } else if (message instanceof Message.Truncate truncate) {
-            truncate.relations().forEach(this::truncate);
+            truncate(truncate.relations());
         }
     }
 
-    private void truncate(long oid) {
-        Table table = requireNonNull(tables.get(oid));
-        if (table.taken()) {
-            queue.forget(table.format().layout().table());
-            queue.add(table.format().removal("", requireNonNull(open)), false);
-            onTruncate.accept(oid);
-            changes++;
+    private void truncate(List<Long> oids) {
+        // The partitions of one table may be named one by one.
+        Set<TableName> emptied = new HashSet<>();
+        for (long oid : oids) {
+            Table table = requireNonNull(tables.get(oid));
+            if (table.taken() && emptied.add(table.format().layout().table())) {
+                queue.forget(table.format().layout().table());
+                queue.add(table.format().removal("", requireNonNull(open)), false);
+                onTruncate.accept(oid, oids);
+                changes++;
+            }
         }
     }
 

@@ -94,7 +94,9 @@ final class TableReader {
     }
 
     private boolean hasKeyColumns(String json) {
-        return table.key().stream().allMatch(column -> JsonFields.text(json.getBytes(UTF_8), column) != null);
+        return table.key().stream()
+                .allMatch(column -> JsonFields.text(json.getBytes(UTF_8), column) != null
+                        || format.layout().column(column).orElseThrow().type().kind() == PgType.Kind.JSON);
     }
 
     /** Halves the keys until it has those that are no values of the key's types. */
@@ -127,7 +129,10 @@ final class TableReader {
 
     private static String literal(String key, Column column) {
         String type = column.type().name();
-        if (column.type().element() != null || column.type().kind() == PgType.Kind.JSON) {
+        if (column.type().kind() == PgType.Kind.JSON) {
+            return "(%s::jsonb -> %s)".formatted(Sql.literal(key), Sql.literal(column.name()));
+        }
+        if (column.type().element() != null) {
             return "(select %1$s from jsonb_to_record(%2$s) given (%1$s %3$s))"
                     .formatted(Sql.identifier(column.name()), Sql.literal(key), type);
         }

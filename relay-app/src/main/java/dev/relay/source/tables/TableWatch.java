@@ -49,9 +49,13 @@ final class TableWatch {
         this.copies = new Copies(pipeline.name());
     }
 
-    /** As of the last look, for a table that may have been dropped since. */
-    Optional<SourceTable> lastSeen(long oid) {
-        return Optional.ofNullable(followed.get(oid));
+    /** The table whose rows the stream sends under an OID. One that has been dropped is as of the last look. */
+    Optional<SourceTable> tableOf(long oid) {
+        return catalog.holding(oid)
+                .or(() -> followed.values().stream()
+                        .filter(table -> table.oid() == oid
+                                || (table.piecewise() && table.partitions().containsKey(oid)))
+                        .findAny());
     }
 
     /** Runs between the stream's transactions, with nothing uncommitted. Returns whether the publication was changed. */
@@ -121,9 +125,10 @@ final class TableWatch {
             copy(new Copies.Request(
                     table.name(), null, null, streams, false, false, null, catalog.estimate(table.oid())));
         }
-        // A table that is attached brings its rows along. One that was made as a partition has had them streamed, and
-        // they are only sent again.
-        table.attachedSince(earlier)
+        // A table that is attached brings its rows along. One that was made as a partition has had them streamed,
+        // unless it had yet to be published. A keyless table is always copied whole, so once is enough.
+        table.attachedSince(earlier).stream()
+                .limit(table.key().isEmpty() ? 1 : Long.MAX_VALUE)
                 .forEach(partition -> copy(new Copies.Request(
                         table.name(), catalog.rowsOf(partition), null, List.of(), false, false, null, 0)));
         boolean lostRows =
@@ -164,9 +169,12 @@ final class TableWatch {
         }
     }
 
-    /** The stream's own TRUNCATE explains the partitions' new files. */
-    void truncated(long oid) {
-        catalog.describe(List.of(oid)).stream().filter(SourceTable::partitioned).forEach(now -> {
+    /**
+     * The stream's own TRUNCATE explains the partitions' new files. Sinks can only empty a whole table, so one that has
+     * lost just some of its partitions' rows is copied again.
+     */
+    void truncated(long oid, List<Long> together) {
+        tableOf(oid).filter(SourceTable::partitioned).ifPresent(now -> {
             Mirrored was = intake.inTransaction(handle -> Mirrored.all(handle, pipeline.name()))
                     .get(now.name());
             if (was != null && was.isMirrored()) {
@@ -179,6 +187,9 @@ final class TableWatch {
                                         .json(),
                                 null,
                                 null));
+            }
+            if (now.oid() != oid && !together.containsAll(now.partitions().keySet())) {
+                copy(Copies.Request.of(now.name(), false, catalog.estimate(now.oid())));
             }
         });
     }

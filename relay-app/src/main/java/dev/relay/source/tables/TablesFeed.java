@@ -134,13 +134,9 @@ final class TablesFeed implements Feed {
     }
 
     private RowFormat format(Message.Relation relation) {
-        Layout layout = formats.of(
-                relation,
-                catalog.describe(List.of(relation.oid())).stream()
-                        .findAny()
-                        .or(() -> watch.lastSeen(relation.oid()))
-                        .orElse(null));
-        watch.streamed(relation.oid(), layout);
+        Optional<SourceTable> table = watch.tableOf(relation.oid());
+        Layout layout = formats.of(relation, table.orElse(null));
+        table.ifPresent(found -> watch.streamed(found.oid(), layout));
         return format(layout);
     }
 

@@ -119,7 +119,7 @@ class MongoMirrorIT {
         rig.primary.execute("""
                 insert into odd values (1, '2024-01-01 00:00:00.001Z', 'a', 'r'), (1, '2024-01-01 00:00:00.001001Z', 'b', null),
                     (1, '2024-01-01 00:00:00.001002Z', 'gone', null);
-                insert into listed values ('{a,b}'), ('{"a,b"}'), ('{}'), ('{{a},{b}}'); insert into nested values ('{"$a": 1}'), ('[1]'), ('"[1]"');
+                insert into listed values ('{a,b}'), ('{"a,b"}'), ('{}'), ('{{a},{b}}'); insert into nested values ('{"$a": 1}'), ('[1]'), ('"[1]"'), ('null');
                 insert into keyless values (1), (1), (1), (2)
                 """);
         eventually(() -> assertThat(mongo.read("odd")).hasSize(3));
@@ -142,7 +142,11 @@ class MongoMirrorIT {
                 "{_id: {tags: [['a'], ['b']]}, tags: [['a'], ['b']]}",
                 "{_id: {tags: []}, tags: []}");
         awaitDocuments(
-                "nested", "{_id: '{\"$a\": 1}', j: {$a: 1}}", "{_id: '[1]', j: [1]}", "{_id: '\"[1]\"', j: '[1]'}");
+                "nested",
+                "{_id: '{\"$a\": 1}', j: {$a: 1}}",
+                "{_id: '[1]', j: [1]}",
+                "{_id: 'null', j: null}",
+                "{_id: '\"[1]\"', j: '[1]'}");
         eventually(() -> assertThat(mongo.read("keyless"))
                 .extracting(row -> row.getInt32("n").getValue())
                 .containsExactlyInAnyOrder(1, 1, 2));

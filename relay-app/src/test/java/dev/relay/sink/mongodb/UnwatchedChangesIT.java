@@ -20,6 +20,9 @@ class UnwatchedChangesIT {
                     "create table %1$s (id int primary key, n int); insert into %1$s values (1, 10), (2, 20)"
                             .formatted(table)));
             rig.primary.execute("""
+                    create type mood as enum ('sad', 'glad'); create domain moods as mood[];
+                    create table felt (id int primary key, was moods); insert into felt values (1, '{sad}');
+                    create table keyed (id mood primary key); insert into keyed values ('sad');
                     create table parted (id int primary key, n int) partition by range (id);
                     create table low partition of parted for values from (0) to (100);
                     create table high partition of parted for values from (100) to (200)
@@ -36,6 +39,7 @@ class UnwatchedChangesIT {
                     alter table rekeyed drop constraint rekeyed_pkey, add primary key (n); delete from rekeyed where id = 1;
                     alter table rekeyed drop constraint rekeyed_pkey, add primary key (id);
                     alter table away rename to hidden; delete from hidden where id = 1; alter table hidden rename to away;
+                    alter type mood rename value 'sad' to 'blue';
                     alter table parted detach partition high; insert into high values (101, 1);
                     alter table parted attach partition high for values from (100) to (200);
                     create table heap (n int); alter table heap replica identity full; insert into heap values (1)
@@ -46,8 +50,7 @@ class UnwatchedChangesIT {
             rig.drain();
 
             TABLES.forEach(table -> assertMirrored(rig, table));
-            assertMirrored(rig, "parted");
-            assertMirrored(rig, "heap");
+            List.of("parted", "heap", "felt", "keyed").forEach(table -> assertMirrored(rig, table));
             assertThat(rig.problems()).contains("a partition of public.parted");
             String attached = rig.staging.value("select condition from relay.copies where condition is not null");
             assertThat(rig.primary.column("explain select from parted where " + attached))
