@@ -137,6 +137,14 @@ create table relay.copies (
     error       text
 );
 
+-- The database that each of a mirror's sinks has been fed into. Addresses cannot tell: they differ between processes.
+create table relay.stores (
+    pipeline text not null references relay.pipelines on delete cascade,
+    sink     text not null,
+    store    text not null,                     -- a random name, which that database keeps too
+    primary key (pipeline, sink)
+);
+
 -- The columns of mirrored PostgreSQL tables. Each change names the layout that it was written under.
 create table relay.layouts (
     id       bigint generated always as identity primary key,

@@ -108,12 +108,17 @@ final class Servers implements AutoCloseable {
             Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
         if (pipeline.source() instanceof TablesSource tables) {
             return new Mirror(
-                    pipeline, staging, new TablesUpstream(pipeline, primary.apply(tables.url()), staging), fit);
+                    pipeline,
+                    staging,
+                    new TablesUpstream(pipeline, primary.apply(tables.url()), staging),
+                    fit,
+                    new Sinks(staging)::store);
         }
         if (pipeline.source() instanceof MongoSource mongo) {
             Supplier<MongoServer> server =
                     () -> mongoSources.computeIfAbsent(mongo.url(), url -> new MongoServer(url, "the source"));
-            return new Mirror(pipeline, staging, new MongoUpstream(pipeline, server, staging), fit);
+            return new Mirror(
+                    pipeline, staging, new MongoUpstream(pipeline, server, staging), fit, new Sinks(staging)::store);
         }
         return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, fit);
     }

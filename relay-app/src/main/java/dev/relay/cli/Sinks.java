@@ -13,6 +13,7 @@ import dev.relay.sink.kafka.KafkaSinkConfig;
 import dev.relay.sink.mongodb.MongoSinkConfig;
 import dev.relay.sink.sql.SqlSinkConfig;
 import java.util.List;
+import java.util.Optional;
 
 /** The types of sink that Relay has. */
 public record Sinks(Database staging) implements Destination.Factory {
@@ -32,6 +33,11 @@ public record Sinks(Database staging) implements Destination.Factory {
     @Override
     public void check(SinkConfig config) {
         ((Connector) config).check();
+    }
+
+    @Override
+    public Optional<String> store(SinkConfig config) {
+        return ((Connector) config).store();
     }
 
     void release(SinkConfig config, Origin origin) {

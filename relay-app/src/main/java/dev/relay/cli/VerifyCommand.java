@@ -53,7 +53,7 @@ final class VerifyCommand extends ConfiguredCommand {
                 pipeline.enrichments().stream().map(Enrichment::name).toList();
         boolean compared = false;
         for (SinkConfig sink : pipeline.sinks()) {
-            Optional<Replica> opened = sink.where() != null
+            Optional<Replica> opened = !sink.isComparable()
                     ? Optional.empty()
                     : servers.sinks()
                             .of(sink, registration.changeShape(servers.staging()))

@@ -98,13 +98,25 @@ public record Definition(String yaml) {
         return changes;
     }
 
-    /** Whether a sink gets the same events, in the same place, under both. How it writes them does not count. */
-    public boolean sendsAlike(Definition other, String sink) {
+    /** Whether a sink of this and one of another get the same events, in the same place. How they write them does not count. */
+    public boolean sendsAlike(String sink, Definition other, String otherSink) {
+        JsonNode ours = tree().path("sinks").path(sink);
         List<Change> changes = new ArrayList<>();
-        compare("", tree().path("sinks").path(sink), other.tree().path("sinks").path(sink), changes);
+        compare("", ours, other.tree().path("sinks").path(otherSink), changes);
+        if (ours.toString().contains("{cluster}")) {
+            compare(
+                    "cluster_name",
+                    tree().at("/source/cluster_name"),
+                    other.tree().at("/source/cluster_name"),
+                    changes);
+        }
         return changes.stream()
                 .allMatch(
                         change -> List.of("transactions", "fencing", "brokers").contains(change.path()));
+    }
+
+    public List<String> sinkNames() {
+        return tree().path("sinks").propertyStream().map(Map.Entry::getKey).toList();
     }
 
     public String sourceType() {

@@ -2,6 +2,7 @@ package dev.relay.config;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +21,11 @@ public record Pipeline(
         Duration maxBacklogAge) {
 
     public List<String> sinkNames() {
-        return sinks.stream().map(SinkConfig::name).toList();
+        return sinkNamesWhere(sink -> true);
+    }
+
+    public List<String> sinkNamesWhere(Predicate<SinkConfig> chosen) {
+        return sinks.stream().filter(chosen).map(SinkConfig::name).toList();
     }
 
     /** The source, for code that only {@code log} pipelines reach. */

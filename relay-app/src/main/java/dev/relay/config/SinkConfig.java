@@ -34,6 +34,11 @@ public interface SinkConfig {
         return true;
     }
 
+    /** Whether {@code relay verify} can read it back, and expects every row there. */
+    default boolean isComparable() {
+        return false;
+    }
+
     /** Whether it is told of a MongoDB collection's indexes. */
     default boolean takesIndexes() {
         return true;

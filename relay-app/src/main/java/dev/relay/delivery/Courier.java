@@ -8,6 +8,7 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.sink.Sink;
 import dev.relay.staging.Ledger;
+import dev.relay.staging.Stores;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -29,7 +30,7 @@ final class Courier implements AutoCloseable {
     /** What a batch came to, and the failure that stopped it short of the last sink. */
     record Result(Ledger.Outcome outcome, @Nullable Failure failure) {}
 
-    Courier(Route route, EventShape shape, long worker) {
+    Courier(Route route, EventShape shape, long worker, long revision) {
         this.configs = route.pipeline().sinks();
         this.shape = shape;
         this.meter = route.meter();
@@ -37,6 +38,13 @@ final class Courier implements AutoCloseable {
             for (SinkConfig sink : configs) {
                 sinks.add(Stage.sink(sink.name())
                         .get(() -> route.destinations().of(sink, shape).open(worker)));
+                if (shape instanceof ChangeShape) {
+                    Stores stores = new Stores(route.staging(), route.pipeline().name());
+                    Stage.sink(sink.name())
+                            .run(() -> route.destinations()
+                                    .store(sink)
+                                    .ifPresent(store -> stores.require(sink.name(), store, revision)));
+                }
             }
         } catch (RuntimeException failed) {
             close();

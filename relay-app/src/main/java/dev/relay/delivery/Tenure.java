@@ -83,7 +83,7 @@ final class Tenure implements AutoCloseable {
                 .toList();
         try {
             // The sinks know this id before any other worker can, so a fence always comes after they were opened.
-            this.courier = new Courier(route, shape, taken.id());
+            this.courier = new Courier(route, shape, taken.id(), registration.revision());
         } catch (RuntimeException failed) {
             taken.close();
             throw failed;

@@ -1,19 +1,26 @@
 package dev.relay.failure;
 
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** Collects what checks find, so that a person hears of everything at once. Each finding ends with its fix. */
 public final class Findings {
     private final Set<String> problems = new LinkedHashSet<>();
+    private final Set<String> missingRights = new HashSet<>();
     private final Set<String> warnings = new LinkedHashSet<>();
 
     public void problem(String text) {
         problems.add(text);
+    }
+
+    /** A problem that a DBA, who runs setup's script, does not have. */
+    public void missingRight(String text) {
+        problem(text);
+        missingRights.add(text);
     }
 
     /** Worth saying, but no reason to stop. */
@@ -48,8 +55,8 @@ public final class Findings {
         return List.copyOf(warnings);
     }
 
-    public void throwIfAnyBut(Predicate<String> harmless) {
-        problems.removeIf(harmless);
+    public void throwIfAnyButMissingRights() {
+        problems.removeAll(missingRights);
         throwIfAny();
     }
 

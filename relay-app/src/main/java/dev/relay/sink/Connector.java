@@ -5,6 +5,7 @@ import dev.relay.event.EventShape;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
+import java.util.Optional;
 
 /** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
 public interface Connector extends SinkConfig {
@@ -16,4 +17,9 @@ public interface Connector extends SinkConfig {
 
     /** Gives up whatever a pipeline that has been torn down has claimed in the sink. */
     default void release(Origin origin) {}
+
+    /** For a sink that holds a mirror: a random name that its database keeps, and that is made now if there is none. */
+    default Optional<String> store() {
+        return Optional.empty();
+    }
 }

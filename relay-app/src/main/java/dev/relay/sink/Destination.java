@@ -18,6 +18,11 @@ public interface Destination {
 
         /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */
         void check(SinkConfig config);
+
+        /** See {@link Connector#store}. */
+        default Optional<String> store(SinkConfig config) {
+            return Optional.empty();
+        }
     }
 
     /** Connects. From here on, fencing the worker's id stops this sink. */

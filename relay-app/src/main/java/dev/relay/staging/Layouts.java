@@ -5,6 +5,7 @@ import dev.relay.event.Layout;
 import dev.relay.postgres.Database;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** One pipeline's rows of {@code relay.layouts}, which never change. Thread-safe. */
@@ -32,6 +33,17 @@ public final class Layouts {
                 throw new UncheckedIOException(damaged);
             }
         });
+    }
+
+    /** What the newest layout calls the primary. Empty before the first. */
+    public Optional<String> cluster() {
+        return new Migrations(staging).version() == 0
+                ? Optional.empty()
+                : staging.query(handle -> handle.select(
+                                "select layout ->> 'cluster' from relay.layouts where pipeline = ? order by id desc limit 1",
+                                pipeline)
+                        .mapTo(String.class)
+                        .findOne());
     }
 
     /** Stores the layout, unless it is there. */

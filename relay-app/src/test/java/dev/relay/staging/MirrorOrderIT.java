@@ -2,8 +2,8 @@ package dev.relay.staging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.cli.Sinks;
 import dev.relay.config.Config;
-import dev.relay.config.ConfigFile;
 import dev.relay.postgres.Database;
 import dev.relay.testing.Rig;
 import java.io.IOException;
@@ -30,7 +30,7 @@ class MirrorOrderIT {
             rig.relay("backfill", "m").orThrow();
             long truncate = rig.staging.number("select relay_seq from relay.queue_m where barrier");
 
-            Config config = ConfigFile.read(rig.file, Map.of());
+            Config config = Sinks.configFile().read(rig.file, Map.of());
             Database staging = Database.direct("staging", config.staging());
             Registration mirror = new Registry(staging).get("m");
             try (Presence presence = new Presence(staging, "test");

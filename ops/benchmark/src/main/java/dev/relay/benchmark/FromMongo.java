@@ -11,6 +11,8 @@ import java.io.ByteArrayOutputStream;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -165,7 +167,7 @@ record FromMongo(Rig rig) implements Scenario {
         });
     }
 
-    /** Each query runs once to warm the cache and to compare the answers, and is then timed. */
+    /** Compares each question's two answers, and times them. */
     private static void ask(Database warehouse, int count, BiConsumer<String, Drain> note) {
         warehouse.execute("create table documents (doc jsonb)");
         String lines = orders(count).stream().map(Document::toJson).collect(joining("\n"));
@@ -185,10 +187,19 @@ record FromMongo(Rig rig) implements Scenario {
                 throw new IllegalStateException("The mirror and the documents disagree on " + question.title() + ".");
             }
             for (String query : List.of(question.ofMirror(), question.ofDocuments())) {
-                Instant began = Instant.now();
-                warehouse.execute(query);
-                note.accept(query, new Drain(1, Duration.between(began, Instant.now()), null));
+                note.accept(query, new Drain(1, Unchecked.get(() -> time(warehouse, query)), null));
             }
+        }
+    }
+
+    /** On a session that has run it once, so that neither connecting nor loading the catalog counts. */
+    private static Duration time(Database warehouse, String query) throws SQLException {
+        try (Connection connection = warehouse.connect();
+                Statement statement = connection.createStatement()) {
+            statement.execute(query);
+            Instant began = Instant.now();
+            statement.execute(query);
+            return Duration.between(began, Instant.now());
         }
     }
 }

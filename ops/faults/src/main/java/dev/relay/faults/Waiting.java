@@ -1,5 +1,7 @@
 package dev.relay.faults;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+
 import dev.relay.sandbox.Unchecked;
 import java.time.Duration;
 import java.util.concurrent.Callable;
@@ -11,14 +13,22 @@ final class Waiting {
     /** Longer than any timeout or back-off of Relay's and Kafka's, so running out of it means that something is stuck. */
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
-    private Waiting() {}
+    private static final Duration LONG = Duration.ofSeconds(30);
+
+private Waiting() {}
 
     static void pause(Duration time) {
         Unchecked.run(() -> Thread.sleep(time.toMillis()));
     }
 
+    /** Says what it is waiting for once that takes long, so that a run that is cut short still shows where it stood. */
     static void until(String what, Callable<Boolean> condition) {
-        Awaitility.await(what)
+        AtomicBoolean said = new AtomicBoolean();
+        Awaitility.await(what).conditionEvaluationListener(poll -> {
+                    if (poll.getElapsedTimeInMS() > LONG.toMillis() && !said.getAndSet(true)) {
+                        System.err.println("still waiting until " + what);
+                    }
+                })
                 .atMost(PATIENCE)
                 .pollInSameThread()
                 .dontCatchUncaughtExceptions()

@@ -1,7 +1,11 @@
 package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.eq;
+import static java.util.Objects.requireNonNull;
 
+import com.mongodb.client.model.FindOneAndUpdateOptions;
+import com.mongodb.client.model.ReturnDocument;
+import com.mongodb.client.model.Updates;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
@@ -19,6 +23,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.Consumer;
 import org.bson.BsonDocument;
 import org.bson.BsonString;
@@ -40,6 +45,22 @@ final class MongoDestination implements Destination {
     /** Throws a {@link Failure} unless the server can be written to. Deleting what is not there tries that. */
     static void check(MongoSinkConfig config) {
         connected(config, session -> session.records().deleteOne(eq("check")));
+    }
+
+    static String store(MongoSinkConfig config) {
+        try (Session session = new Session(config)) {
+            return session.server()
+                    .call(() -> requireNonNull(session.records()
+                                    .findOneAndUpdate(
+                                            eq("store"),
+                                            Updates.setOnInsert(
+                                                    "name", UUID.randomUUID().toString()),
+                                            new FindOneAndUpdateOptions()
+                                                    .upsert(true)
+                                                    .returnDocument(ReturnDocument.AFTER)))
+                            .getString("name")
+                            .getValue());
+        }
     }
 
     /** Frees the collections of a pipeline that has been torn down. */

@@ -78,6 +78,16 @@ public record MongoSinkConfig(
     }
 
     @Override
+    public Optional<String> store() {
+        return Optional.of(MongoDestination.store(this));
+    }
+
+    @Override
+    public boolean isComparable() {
+        return where == null;
+    }
+
+    @Override
     public Map<String, Object> definition() {
         return Definition.section(
                 "type",

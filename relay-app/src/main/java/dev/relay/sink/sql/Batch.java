@@ -3,11 +3,8 @@ package dev.relay.sink.sql;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.Row;
-import dev.relay.documents.Table;
 import dev.relay.event.Change;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,18 +12,24 @@ import java.util.Map;
 
 /** Changes to documents, written in one transaction. Each document's last change replaces all of its rows. */
 final class Batch {
-    private static final int MAX_BUFFERED = 2 << 20;
+    /** How hard to look for rows that the documents have already. */
+    enum Search {
+        /** The documents are expected to be new. If one is not, its key makes the batch fail. */
+        NONE,
+        /** They are new to the source. Child rows without a parent are damage, which is not looked for. */
+        PARENTS,
+        ALL
+    }
 
     private final Session session;
     private final Fence fence;
     private final Tables tables;
     private final Map<Namespace, Map<String, Change>> latest = new LinkedHashMap<>();
-    private final Map<Table, Load> loads = new LinkedHashMap<>();
-    private final boolean firstCopy;
-    private long buffered;
+    private final Search search;
+    private boolean foundRows;
 
-    Batch(Session session, Fence fence, Tables tables, List<Change> changes, boolean firstCopy) {
-        this.firstCopy = firstCopy;
+    Batch(Session session, Fence fence, Tables tables, List<Change> changes, Search search) {
+        this.search = search;
         this.session = session;
         this.fence = fence;
         this.tables = tables;
@@ -51,6 +54,11 @@ final class Batch {
         } while (!unprepared.isEmpty());
     }
 
+    /** Once written: whether some document may have had rows before. */
+    boolean foundRows() {
+        return foundRows;
+    }
+
     private void grow(CollectionMapping collection) {
         for (Change change : changesTo(collection.namespace())) {
             Changes.rowId(collection, change.key());
@@ -63,65 +71,43 @@ final class Batch {
     }
 
     /** Returns false if a mapping has grown. It goes on to the other collections, to find all that do in one round. */
-    private boolean replaceAll() throws SQLException {
+    private boolean replaceAll() {
         fence.hold();
         boolean fits = true;
-        for (Namespace namespace : latest.keySet()) {
-            LiveMapping mapping = tables.mapping(namespace);
-            if (fits) {
-                fits = replace(mapping, changesTo(namespace));
-            } else {
-                grow(mapping.collection());
+        RowWriter writer = new RowWriter(session);
+        try (writer) {
+            for (Namespace namespace : latest.keySet()) {
+                LiveMapping mapping = tables.mapping(namespace);
+                if (fits) {
+                    fits = replace(mapping, changesTo(namespace), writer);
+                } else {
+                    grow(mapping.collection());
+                }
             }
         }
+        foundRows = writer.foundRows();
         return fits;
     }
 
-    private boolean replace(LiveMapping mapping, Collection<Change> changes) throws SQLException {
+    private boolean replace(LiveMapping mapping, Collection<Change> changes, RowWriter writer) {
         CollectionMapping collection = mapping.collection();
-        List<String> ids = new ArrayList<>(changes.size());
-        changes.forEach(change -> ids.add(Changes.rowId(collection, change.key())));
-        // Child rows without a parent are damage, which a first copy need not look for.
-        if (session.server().delete(session.handle(), collection.table(), ids) || !firstCopy) {
-            for (Table child : collection.tables()) {
-                if (!child.equals(collection.table())) {
-                    session.server().delete(session.handle(), child, ids);
-                }
-            }
+        if (search != Search.NONE) {
+            List<String> ids = changes.stream()
+                    .map(change -> Changes.rowId(collection, change.key()))
+                    .toList();
+            writer.delete(collection, ids, search == Search.ALL);
         }
         for (Change change : changes) {
             Changes.flatten(collection, change, row -> {
                 if (!mapping.hasGrown()) {
-                    add(row);
+                    writer.add(row.table(), row.values());
                 }
             });
             if (mapping.hasGrown()) {
-                loads.clear();
                 return false;
             }
         }
-        flush();
+        writer.flush();
         return true;
-    }
-
-    private void add(Row row) {
-        try {
-            buffered += loads.computeIfAbsent(
-                            row.table(), table -> session.server().load(session.handle(), table))
-                    .add(row.values());
-            if (buffered > MAX_BUFFERED) {
-                flush();
-            }
-        } catch (SQLException error) {
-            throw new Session.UncheckedSql(error);
-        }
-    }
-
-    private void flush() throws SQLException {
-        for (Load load : loads.values()) {
-            load.finish();
-        }
-        loads.clear();
-        buffered = 0;
     }
 }

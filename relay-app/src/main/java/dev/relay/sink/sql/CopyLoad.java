@@ -15,18 +15,22 @@ import org.postgresql.copy.CopyIn;
 
 /** PostgreSQL's COPY, in its text format. */
 final class CopyLoad implements Load {
+    /** The server works on each piece while the next is being written. */
+    private static final int PIECE = 16 << 10;
+
     private final Connection connection;
-    private final Table table;
+    private final String sql;
     private final StringBuilder rows = new StringBuilder();
+    private @Nullable CopyIn copy;
 
     CopyLoad(Connection connection, Table table) {
         this.connection = connection;
-        this.table = table;
+        this.sql = "COPY " + table.sql()
+                + table.allColumns().stream().map(Column::sql).collect(joining(", ", " (", ") FROM STDIN"));
     }
 
     @Override
-    public int add(@Nullable BsonValue[] row) {
-        int start = rows.length();
+    public int add(@Nullable BsonValue[] row) throws SQLException {
         for (BsonValue value : row) {
             if (value == null) {
                 rows.append("\\N");
@@ -38,7 +42,10 @@ final class CopyLoad implements Load {
             rows.append('\t');
         }
         rows.setCharAt(rows.length() - 1, '\n');
-        return rows.length() - start;
+        if (rows.length() > PIECE) {
+            send().flushCopy();
+        }
+        return 0;
     }
 
     private void appendEscaped(String text) {
@@ -55,13 +62,16 @@ final class CopyLoad implements Load {
 
     @Override
     public void finish() throws SQLException {
-        String columns = table.allColumns().stream().map(Column::sql).collect(joining(", "));
+        send().endCopy();
+    }
+
+    private CopyIn send() throws SQLException {
+        if (copy == null) {
+            copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
+        }
         byte[] bytes = rows.toString().getBytes(UTF_8);
-        CopyIn copy = connection
-                .unwrap(PGConnection.class)
-                .getCopyAPI()
-                .copyIn("COPY " + table.sql() + " (" + columns + ") FROM STDIN");
         copy.writeToCopy(bytes, 0, bytes.length);
-        copy.endCopy();
+        rows.setLength(0);
+        return copy;
     }
 }

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.statement.PreparedBatch;
 import org.jdbi.v3.core.statement.Query;
@@ -18,6 +19,8 @@ import org.jdbi.v3.core.statement.Query;
 /** The schema {@code relay_mirror}: whose each collection is, and its mapping, for Relay and for people. */
 final class Records {
     private static final Map<String, String> TABLES = Map.of(
+            "store",
+            "name varchar(36) primary key",
             "workers",
             "id bigint primary key, capture varchar(64) not null, generation bigint not null",
             "collections",
@@ -68,6 +71,28 @@ final class Records {
                             + table.getValue().formatted(server.longText()) + ")" + server.tableOptions());
         }
         return true;
+    }
+
+    /** The name that tells this database from any other that a sink's address may come to lead to. */
+    String store() throws SQLException {
+        Optional<String> name = exist() ? storedName() : Optional.empty();
+        return name.isPresent()
+                ? name.get()
+                : session.alone(() -> {
+                    create();
+                    if (storedName().isEmpty()) {
+                        handle.execute(
+                                "insert into relay_mirror.store values (?)",
+                                UUID.randomUUID().toString());
+                    }
+                    return storedName().orElseThrow();
+                });
+    }
+
+    private Optional<String> storedName() {
+        return handle.select("select name from relay_mirror.store")
+                .mapTo(String.class)
+                .findFirst();
     }
 
     Optional<Stored> find(Namespace namespace) {

@@ -38,6 +38,12 @@ final class SqlDestination implements Destination {
         }
     }
 
+    static String store(SqlSinkConfig config) {
+        try (Session session = new Session(SqlServer.of(config))) {
+            return session.call(new Records(session)::store);
+        }
+    }
+
     private static void check(Session session, List<Namespace> collections) {
         SqlServer server = session.server();
         List<String> schemas = Stream.concat(

@@ -26,6 +26,9 @@ final class SqlSink implements Sink {
     private final Tables tables;
     private boolean sound = true;
 
+    /** The last batch of new documents found none of them in the tables, as in a first copy. */
+    private boolean expectsNew;
+
     SqlSink(Session session, ChangeShape shape, String name, long worker) throws SQLException {
         Records records = new Records(session);
         if (!records.exist()) {
@@ -74,14 +77,21 @@ final class SqlSink implements Sink {
         if (events.isEmpty()) {
             return;
         }
+        boolean fresh = events.stream().allMatch(this::isNewToSource);
+        Batch.Search search = !fresh ? Batch.Search.ALL : expectsNew ? Batch.Search.NONE : Batch.Search.PARENTS;
         try {
-            boolean firstCopy = events.stream().allMatch(event -> !event.replay() && shape.op(event) == Change.Op.READ);
-            new Batch(session, fence, tables, events.stream().map(shape::change).toList(), firstCopy).write();
+            Batch batch = new Batch(
+                    session, fence, tables, events.stream().map(shape::change).toList(), search);
+            batch.write();
+            expectsNew = fresh && !batch.foundRows();
         } catch (SQLException | JdbiException | Session.UncheckedSql thrown) {
             // An error in DDL leaves the schema lock held, and no document is to blame for it.
             Optional<SQLException> error = Session.cause(thrown).filter(unused -> !session.isAlone());
             Optional<String> refusal = error.flatMap(session.server()::refusal);
-            if (refusal.isPresent() && events.size() == 1) {
+            expectsNew = false;
+            if (refusal.isPresent() && search == Batch.Search.NONE) {
+                writeDocuments(events, rejections, retries);
+            } else if (refusal.isPresent() && events.size() == 1) {
                 rejections.add(events.get(0), "the SQL server refuses the document: " + refusal.get());
             } else if (refusal.isPresent()) {
                 writeDocuments(events.subList(0, events.size() / 2), rejections, retries);
@@ -95,6 +105,10 @@ final class SqlSink implements Sink {
                 throw thrown;
             }
         }
+    }
+
+    private boolean isNewToSource(Event event) {
+        return !event.replay() && (shape.op(event) == Change.Op.READ || shape.op(event) == Change.Op.CREATE);
     }
 
     /** A failure here does not end the worker's tenure, and this session never reconnects, so it takes one of its own. */

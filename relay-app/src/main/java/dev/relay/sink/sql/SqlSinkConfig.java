@@ -52,6 +52,16 @@ public record SqlSinkConfig(
     }
 
     @Override
+    public Optional<String> store() {
+        return Optional.of(SqlDestination.store(this));
+    }
+
+    @Override
+    public boolean isComparable() {
+        return where == null;
+    }
+
+    @Override
     public Map<String, Object> definition() {
         return Definition.section(
                 "type", TYPE.name(), "dialect", mysql == null ? "postgresql" : "mysql", "where", where);

@@ -1,7 +1,7 @@
 package dev.relay.source.mirror;
 
-import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
 import dev.relay.config.Spelling;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
@@ -25,6 +25,7 @@ import dev.relay.staging.Mirrored;
 import dev.relay.staging.Presence;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.Stores;
 import dev.relay.staging.Trouble;
 import java.util.HashSet;
 import java.util.List;
@@ -32,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +43,7 @@ public final class Mirror implements Source {
     private final Database staging;
     private final Upstream upstream;
     private final Fit fit;
+    private final Function<SinkConfig, Optional<String>> storeOf;
     private final Registry registry;
     private final Copies copies;
 
@@ -48,7 +51,13 @@ public final class Mirror implements Source {
     private record Survey(
             Server staging, MirrorPlan plan, @Nullable Registration registration) {}
 
-    public Mirror(Pipeline pipeline, Database staging, Upstream upstream, Fit fit) {
+    public Mirror(
+            Pipeline pipeline,
+            Database staging,
+            Upstream upstream,
+            Fit fit,
+            Function<SinkConfig, Optional<String>> storeOf) {
+        this.storeOf = storeOf;
         this.pipeline = pipeline;
         this.staging = staging;
         this.upstream = upstream;
@@ -102,7 +111,8 @@ public final class Mirror implements Source {
         Optional.ofNullable(state(registered).halted()).ifPresent(problem -> {
             throw Failure.needsPerson(problem);
         });
-        List<Definition.Change> changes = registered.definition().changesTo(Definition.of(pipeline));
+        MirrorUpdate update = update(registered);
+        List<String> changes = update.changes();
         // Copies that finished while no one watched are not this setup's progress.
         staging.query(handle -> copies.forget(
                 handle,
@@ -110,11 +120,15 @@ public final class Mirror implements Source {
                         .filter(copy -> !copy.request().replay())
                         .map(Copies.Copy::id)
                         .toList()));
-        staging.execute(survey.plan().update(registered, known().values()));
+        staging.execute(update.sql(known().values()));
         upstream.update(registered);
         changes.forEach(change -> report.result("changed " + change));
         awaitFirstCopies(report);
         report.result((changes.isEmpty() ? "unchanged. " : "updated. ") + mirrored() + " mirrored.");
+    }
+
+    private MirrorUpdate update(Registration registered) {
+        return new MirrorUpdate(pipeline, registered, new Stores(staging, pipeline.name()), storeOf);
     }
 
     private void build(Survey survey, Report report) {
@@ -171,7 +185,7 @@ public final class Mirror implements Source {
         Findings findings = new Findings();
         Optional<Survey> found = survey(false, findings);
         // The DBA has the rights that Relay's role may lack.
-        findings.throwIfAnyBut(problem -> problem.endsWith("relay setup --print primary"));
+        findings.throwIfAnyButMissingRights();
         Survey survey = found.orElseThrow();
         Registration registered = survey.registration();
         if (forPrimary) {
@@ -180,7 +194,7 @@ public final class Mirror implements Source {
         return "begin;\n"
                 + (registered == null
                         ? survey.plan().build(survey.staging(), upstream, null)
-                        : survey.plan().update(registered, known().values()))
+                        : update(registered).sql(known().values()))
                 + "commit;\n";
     }
 

@@ -2,18 +2,13 @@ package dev.relay.source.mirror;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.event.ChangeShape;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Copies;
-import dev.relay.staging.Mirrored;
 import dev.relay.staging.NewRegistration;
 import dev.relay.staging.QueueTable;
-import dev.relay.staging.Registration;
-import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -49,31 +44,8 @@ record MirrorPlan(Pipeline pipeline, String capture) {
                 insert into relay.streams (pipeline, position) values (%1$s, %2$s)
                 on conflict (pipeline) do update set position = excluded.position, owner = null;
                 delete from relay.copies where pipeline = %1$s;
+                delete from relay.stores where pipeline = %1$s;
                 update relay.mirrored set state = '', problem = null where pipeline = %1$s and state is not null;
                 """.formatted(Sql.literal(pipeline.name()), Sql.literalOrNull(position));
-    }
-
-    /** Records a changed file. A sink that is new gets a first copy of its own. Tables that have gone count as acknowledged. */
-    String update(Registration registered, Collection<Mirrored> known) {
-        String name = Sql.literal(pipeline.name());
-        StringBuilder sql = new StringBuilder(
-                "update relay.mirrored set problem = null where pipeline = %s and state = '';\n".formatted(name));
-        Definition definition = Definition.of(pipeline);
-        if (!registered.definition().changesTo(definition).isEmpty()) {
-            sql.append("update relay.pipelines set definition = %s, revision = revision + 1 where name = %s;\n"
-                    .formatted(Sql.literal(definition.yaml()), name));
-        }
-        List<String> unmoved = pipeline.sinkNames().stream()
-                .filter(sink -> registered.definition().sendsAlike(definition, sink))
-                .toList();
-        if (unmoved.size() < pipeline.sinks().size()) {
-            known.stream()
-                    .filter(Mirrored::isMirrored)
-                    .forEach(table -> sql.append(new Copies(pipeline.name())
-                                    .insertSql(new Copies.Request(
-                                            table.table(), null, null, unmoved, false, false, null, -1)))
-                            .append(";\n"));
-        }
-        return sql.toString();
     }
 }

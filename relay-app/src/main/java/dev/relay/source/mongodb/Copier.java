@@ -63,6 +63,9 @@ record Copier(Database staging, Intake intake, Followed followed, DocumentReader
         Copies.Request request = copy.request();
         BsonDocument condition = Conditions.parse(request.condition());
         DocumentReader.Chunk chunk = reader.chunk(request.table(), condition, copy.position());
+        if (request.emptyFirst() && copy.position() == null) {
+            intake.add(Change.removal(request.table(), "", 0, at), false, request.done());
+        }
         chunk.documents().forEach(document -> stage(request, document, at));
         if (chunk.next() == null && condition.isEmpty()) {
             followed.sendIndexes(request.table(), request.done(), at);

@@ -42,18 +42,15 @@ public class Prerequisites {
     }
 
     public final void checkOwner(long oid, TableName table) {
-        require(
-                primary,
+        requireRight(
                 "pg_has_role((select relowner from pg_class where oid = " + oid + "), 'usage')",
-                "lets only the owner of " + table
-                        + " publish it. Run setup as that role, or give a DBA: relay setup --print primary");
+                "lets only the owner of " + table + " publish it. Run setup as that role");
     }
 
     public final void checkNewPublication() {
-        require(
-                primary,
+        requireRight(
                 "has_database_privilege(current_database(), 'create')",
-                "does not let Relay's role create a publication. GRANT CREATE ON DATABASE to it, or give a DBA: relay setup --print primary");
+                "does not let Relay's role create a publication. GRANT CREATE ON DATABASE to it");
     }
 
     public final void checkNewSlot() {
@@ -75,6 +72,12 @@ public class Prerequisites {
     protected final void require(Database server, String condition, String otherwise) {
         if (!holds(server, condition)) {
             findings.problem(server + " " + otherwise);
+        }
+    }
+
+    private void requireRight(String condition, String otherwise) {
+        if (!holds(primary, condition)) {
+            findings.missingRight(primary + " " + otherwise + ", or give a DBA: relay setup --print primary");
         }
     }
 

@@ -8,6 +8,7 @@ import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
+import dev.relay.staging.Layouts;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,10 +24,12 @@ final class Formats {
     private final String database;
     private final Map<Long, PgType> types = new HashMap<>();
 
-    Formats(Database primary, TablesSource config) {
+    /** The server's own {@code cluster_name} counts only once: collections and topics are named after it. */
+    Formats(Database primary, TablesSource config, Layouts earlier) {
         this.primary = primary;
         this.database = primary.jdbc(connection -> Sql.value(connection, "select current_database()"));
         this.cluster = Optional.ofNullable(config.clusterName())
+                .or(earlier::cluster)
                 .orElseGet(() -> primary.jdbc(connection -> Sql.value(
                         connection,
                         "select coalesce(nullif(current_setting('cluster_name'), ''), current_database())")));

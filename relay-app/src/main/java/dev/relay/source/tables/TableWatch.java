@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -116,14 +117,8 @@ final class TableWatch {
             copy(Copies.Request.of(table.name(), was.state() != null, catalog.estimate(table.oid())));
             return new Mirrored(table.name(), table.json(), null, null);
         }
-        List<String> streams = pipeline.sinks().stream()
-                .filter(sink -> !sink.holdsRows())
-                .map(SinkConfig::name)
-                .toList();
-        boolean holdsRows = streams.size() < pipeline.sinks().size();
-        if (table.rewrites(earlier) && holdsRows) {
-            copy(new Copies.Request(
-                    table.name(), null, null, streams, false, false, null, catalog.estimate(table.oid())));
+        if (table.rewrites(earlier)) {
+            copyTo(SinkConfig::holdsRows, table, false);
         }
         // A table that is attached brings its rows along. One that was made as a partition has had them streamed,
         // unless it had yet to be published. A keyless table is always copied whole, so once is enough.
@@ -133,15 +128,32 @@ final class TableWatch {
                         table.name(), catalog.rowsOf(partition), null, List.of(), false, false, null, 0)));
         boolean lostRows =
                 !table.partitions().entrySet().containsAll(earlier.partitions().entrySet());
+        if (lostRows) {
+            copyTo(sink -> sink.holdsRows() && !sink.isComparable(), table, true);
+        }
         return new Mirrored(
                 table.name(),
                 table.json(),
-                !lostRows || !holdsRows
+                !lostRows || pipeline.sinks().stream().noneMatch(SinkConfig::isComparable)
                         ? was.problem()
                         : "a partition of " + table.name()
                                 + " was dropped, detached, truncated or rewritten, which replication does not report, so sinks may still hold its rows."
                                 + " Run: relay verify " + pipeline.name() + " --repair",
                 null);
+    }
+
+    private void copyTo(Predicate<SinkConfig> sinks, SourceTable table, boolean emptyFirst) {
+        if (pipeline.sinks().stream().anyMatch(sinks)) {
+            copy(new Copies.Request(
+                    table.name(),
+                    null,
+                    null,
+                    pipeline.sinkNamesWhere(sinks.negate()),
+                    emptyFirst,
+                    false,
+                    null,
+                    catalog.estimate(table.oid())));
+        }
     }
 
     private void copy(Copies.Request request) {

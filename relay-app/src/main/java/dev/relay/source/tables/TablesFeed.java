@@ -59,8 +59,8 @@ final class TablesFeed implements Feed {
         this.catalog = catalog;
         this.staging = staging;
         this.intake = intake;
-        this.formats = new Formats(catalog.primary(), (TablesSource) pipeline.source());
         this.layouts = new Layouts(staging, pipeline.name());
+        this.formats = new Formats(catalog.primary(), (TablesSource) pipeline.source(), layouts);
         this.watch = new TableWatch(pipeline, catalog, intake);
         this.copies = new Copies(pipeline.name());
         this.sharesWal = Server.of(staging).sharesClusterWith(Server.of(catalog.primary()));

@@ -69,7 +69,7 @@ public final class TablesUpstream implements Upstream {
         AbandonedSlot.find(
                         primary, capture, tables.stream().map(SourceTable::oid).toList())
                 .ifPresent(slot -> findings.warning(slot.advice()));
-        Formats formats = new Formats(primary, config);
+        Formats formats = new Formats(primary, config, new Layouts(staging, pipeline.name()));
         List<Layout> layouts = tables.stream()
                 .filter(table -> table.unfit() == null)
                 .map(formats::of)
@@ -242,7 +242,7 @@ public final class TablesUpstream implements Upstream {
 
     private TableReader reader(Connection connection, TableName name) {
         SourceTable table = find(name);
-        Layout layout = new Formats(primary, config).of(table);
+        Layout layout = new Formats(primary, config, new Layouts(staging, pipeline.name())).of(table);
         return new TableReader(
                 connection, table, new RowFormat(layout, new Layouts(staging, pipeline.name()).idOf(layout)));
     }

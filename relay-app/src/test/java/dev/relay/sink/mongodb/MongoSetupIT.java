@@ -59,6 +59,37 @@ class MongoSetupIT {
     }
 
     @Test
+    void aSinkThatWasAwayOrIsAnotherDatabaseEndsUpEqual() {
+        String here = Target.mirror("p", "");
+        rig.setUp(here).drain().orThrow();
+        mongo.command("{insert: 't', documents: [{_id: 'by hand'}]}");
+        rig.setUp(Target.mirror("p", "collection: 'elsewhere_{table}'"));
+        rig.primary.execute("delete from t where id = 1");
+        rig.drain().orThrow();
+        rig.setUp(here).drain().orThrow();
+        assertThat(mongo.read("t")).isEqualTo(documents("{_id: 2, id: 2}", "{_id: 'by hand'}"));
+
+        // To Relay, an address that leads to another server looks just like this.
+        mongo.database().drop();
+        assertThat(rig.drain().stderr())
+                .contains("is not the database that this mirror has been written to", "relay setup");
+        assertThat(rig.relay("setup").orThrow().stdout()).contains("another database");
+        rig.drain().orThrow();
+        assertThat(mongo.read("t")).isEqualTo(documents("{_id: 2, id: 2}"));
+        assertThat(rig.relay("setup").orThrow().stdout()).contains("unchanged");
+    }
+
+    @Test
+    void theClustersNameOutlastsTheSettingThatGaveIt() {
+        rig.setUp(Target.mirror("p", "collection: '{cluster}_{table}'"));
+        // The setting takes a restart, so staging is made to remember another value instead.
+        rig.staging.execute("update relay.layouts set layout = jsonb_set(layout, '{cluster}', '\"former\"')");
+        rig.primary.execute("insert into t values (3)");
+        rig.drain().orThrow();
+        assertThat(mongo.read("former_t")).hasSize(3);
+    }
+
+    @Test
     void anotherFormOfTimestampsLeavesNoRowUnderItsOldId() {
         rig.primary.execute("create table days (day date primary key); insert into days values ('2024-01-02')");
         rig.setUp(Target.mirror("p", "")).drain().orThrow();

@@ -15,6 +15,7 @@ import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.PgOutput;
+import dev.relay.staging.Layouts;
 import dev.relay.testing.Db;
 import dev.relay.testing.SharedServers;
 import java.nio.ByteBuffer;
@@ -83,8 +84,10 @@ class DecodingIT {
                         + "; update t set id = 2");
         Catalog catalog = new Catalog(primary, new Selection(List.of(), List.of()), "everything");
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
-        Formats formats =
-                new Formats(primary, new TablesSource(PostgresUrl.parse(database.url()), catalog.selection(), "c"));
+        Formats formats = new Formats(
+                primary,
+                new TablesSource(PostgresUrl.parse(database.url()), catalog.selection(), "c"),
+                new Layouts(primary, "unused"));
 
         List<Change> changes = streamed(formats, table);
         new TableReader(session, table, new RowFormat(formats.of(table), 0)).scan(changes::addAll);

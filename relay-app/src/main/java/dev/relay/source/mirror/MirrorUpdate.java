@@ -1,0 +1,104 @@
+package dev.relay.source.mirror;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.relay.config.Definition;
+import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
+import dev.relay.failure.Findings;
+import dev.relay.postgres.Sql;
+import dev.relay.staging.Copies;
+import dev.relay.staging.Mirrored;
+import dev.relay.staging.Registration;
+import dev.relay.staging.Stores;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Records a mirror's changed file in staging, and asks for the copies that its sinks then need. */
+final class MirrorUpdate {
+    private final Pipeline pipeline;
+    private final Definition before;
+    private final Definition after;
+    private final Stores stores;
+    private final Map<String, String> kept = new LinkedHashMap<>();
+
+    /** The sinks whose address leads to another database than before. */
+    private final List<String> replaced = new ArrayList<>();
+
+    /** {@code storeOf} asks a sink. One that is down is taken to be the same, and workers refuse it later if it is not. */
+    MirrorUpdate(
+            Pipeline pipeline, Registration registered, Stores stores, Function<SinkConfig, Optional<String>> storeOf) {
+        this.pipeline = pipeline;
+        this.before = registered.definition();
+        this.after = Definition.of(pipeline);
+        this.stores = stores;
+        Map<String, String> recorded = stores.recorded();
+        for (SinkConfig sink : pipeline.sinks()) {
+            String was = recorded.get(sink.name());
+            if (was != null && before.sendsAlike(sink.name(), after, sink.name())) {
+                String now = new Findings()
+                        .attempt(() -> storeOf.apply(sink))
+                        .flatMap(found -> found)
+                        .orElse(was);
+                kept.put(sink.name(), now);
+                if (!now.equals(was)) {
+                    replaced.add(sink.name());
+                }
+            }
+        }
+    }
+
+    List<String> changes() {
+        return Stream.concat(
+                        before.changesTo(after).stream().map(Definition.Change::toString),
+                        replaced.stream().map(sink -> "sinks." + sink + ": it is another database, which gets a copy"))
+                .toList();
+    }
+
+    /** One transaction. Tables that have gone count as acknowledged. */
+    String sql(Collection<Mirrored> known) {
+        String name = Sql.literal(pipeline.name());
+        String acknowledge =
+                "update relay.mirrored set problem = null where pipeline = %s and state = '';\n".formatted(name);
+        if (changes().isEmpty()) {
+            return acknowledge;
+        }
+        return acknowledge
+                + "update relay.pipelines set definition = %s, revision = revision + 1 where name = %s;\n"
+                        .formatted(Sql.literal(after.yaml()), name)
+                + stores.replaceSql(kept)
+                + copySql(known, this::mayHoldDeletedRows, true)
+                + copySql(known, sink -> !mayHoldDeletedRows(sink), false);
+    }
+
+    private boolean needsCopy(SinkConfig sink) {
+        return replaced.contains(sink.name()) || !before.sendsAlike(sink.name(), after, sink.name());
+    }
+
+    /** It may have been a sink before, and missed deletes since. One that has only been renamed has missed none. */
+    private boolean mayHoldDeletedRows(SinkConfig sink) {
+        return sink.holdsRows()
+                && (replaced.contains(sink.name())
+                        || before.sinkNames().stream()
+                                .noneMatch(former -> !pipeline.sinkNames().contains(former)
+                                        && before.sendsAlike(former, after, sink.name())));
+    }
+
+    private String copySql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {
+        List<String> others =
+                pipeline.sinkNamesWhere(chosen.and(this::needsCopy).negate());
+        return known.stream()
+                .filter(table ->
+                        table.isMirrored() && others.size() < pipeline.sinks().size())
+                .map(table -> new Copies.Request(table.table(), null, null, others, emptyFirst, false, null, -1))
+                .map(request -> new Copies(pipeline.name()).insertSql(request) + ";\n")
+                .collect(joining());
+    }
+}
