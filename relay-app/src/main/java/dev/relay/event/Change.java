@@ -63,7 +63,10 @@ public record Change(
      * @param xid 0 for a copied row, which belongs to none
      * @param lsn the commit's place in the source's log
      */
-    public record Commit(long xid, long lsn, long millis) {}
+    public record Commit(long xid, long lsn, long millis) {
+        /** For a row that is only read, and for a log's event. */
+        public static final Commit NONE = new Commit(0, 0, 0);
+    }
 
     /** A change with no row: a delete by key or, with an empty key, a truncate. */
     public static Change removal(TableName table, String key, long layout, Commit commit) {

@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.sql.Array;
@@ -35,7 +36,13 @@ public record Copies(String pipeline) {
             @Nullable String position,
             long copied,
             boolean finished,
-            @Nullable String error) {}
+            @Nullable String error) {
+        /** Whether the queue holds at most this share of what the request allows. */
+        public boolean hasRoom(Database staging, QueueTable queue, int divisor) {
+            Long limit = request.maxBacklog();
+            return limit == null || queue.holdsAtMost(staging, limit / divisor);
+        }
+    }
 
     /** Returns its id, or that of an equal request that is not finished, which is how a backfill resumes. */
     public long addOrResume(Handle staging, Request request) throws SQLException {

@@ -1,11 +1,10 @@
 package dev.relay.faults;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-
 import dev.relay.sandbox.Unchecked;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.awaitility.Awaitility;
 
 /** The run's ways of passing time. */
@@ -15,7 +14,7 @@ final class Waiting {
 
     private static final Duration LONG = Duration.ofSeconds(30);
 
-private Waiting() {}
+    private Waiting() {}
 
     static void pause(Duration time) {
         Unchecked.run(() -> Thread.sleep(time.toMillis()));
@@ -24,7 +23,8 @@ private Waiting() {}
     /** Says what it is waiting for once that takes long, so that a run that is cut short still shows where it stood. */
     static void until(String what, Callable<Boolean> condition) {
         AtomicBoolean said = new AtomicBoolean();
-        Awaitility.await(what).conditionEvaluationListener(poll -> {
+        Awaitility.await(what)
+                .conditionEvaluationListener(poll -> {
                     if (poll.getElapsedTimeInMS() > LONG.toMillis() && !said.getAndSet(true)) {
                         System.err.println("still waiting until " + what);
                     }

@@ -67,7 +67,7 @@ final class MongoSink implements Sink {
             return new Step(event, write, creates, changes.commit(event));
         }
         prepare(write, ((LogShape) shape).table());
-        return new Step(event, write, !config.latest(), Step.NO_COMMIT);
+        return new Step(event, write, !config.latest(), Change.Commit.NONE);
     }
 
     private void prepare(Write write, TableName table) {

@@ -7,10 +7,9 @@ import dev.relay.event.Event;
  * An event and its write.
  *
  * @param fresh its id is probably not in the collection yet
- * @param commit of a log's event, {@link #NO_COMMIT}
+ * @param commit of a log's event, none
  */
 record Step(Event event, Write write, boolean fresh, Change.Commit commit) {
-    static final Change.Commit NO_COMMIT = new Change.Commit(0, 0, 0);
 
     boolean sharesTransactionWith(Step other) {
         return commit.xid() != 0 && commit.equals(other.commit);

@@ -1,6 +1,5 @@
 package dev.relay.source.mirror;
 
-import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -86,10 +85,7 @@ final class Capturer implements AutoCloseable {
 
     private boolean beginTenure() {
         // The workers say so if the pipeline is not set up, or not as in this file.
-        Optional<Registration> registered = new Registry(staging)
-                .find(pipeline.name())
-                .filter(found ->
-                        found.definition().changesTo(Definition.of(pipeline)).isEmpty());
+        Optional<Registration> registered = new Registry(staging).findAgreeing(pipeline);
         if (registered.isEmpty() || Intake.isTaken(staging, pipeline.name())) {
             return false;
         }

@@ -18,6 +18,7 @@ import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Report;
 import dev.relay.source.Source;
+import dev.relay.source.slot.Slot;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Migrations;
@@ -96,7 +97,13 @@ public final class Mirror implements Source {
 
     @Override
     public boolean check(Findings findings) {
-        return survey(false, findings).isPresent();
+        Optional<Survey> survey = survey(false, findings);
+        if (survey.filter(found -> found.registration() == null
+                        && upstream.hasBegun(found.plan().capture()))
+                .isPresent()) {
+            findings.problem(Slot.unread(pipeline.name()));
+        }
+        return survey.isPresent();
     }
 
     @Override
@@ -188,6 +195,15 @@ public final class Mirror implements Source {
         findings.throwIfAnyButMissingRights();
         Survey survey = found.orElseThrow();
         Registration registered = survey.registration();
+        // A script that made a lost slot anew would hide what was missed.
+        String gap = registered == null
+                ? null
+                : registered.gap() != null
+                        ? registered.gap()
+                        : upstream.inspect(registered).gap();
+        if (registered != null && gap != null) {
+            throw Failure.needsPerson(registered.gapProblem(gap));
+        }
         if (forPrimary) {
             return upstream.script(survey.plan().capture(), registered != null);
         }

@@ -61,6 +61,11 @@ public interface Upstream {
     /** Makes what capture needs on the source, in place of any leftovers. */
     Beginning begin(String capture);
 
+    /** Whether what {@link #begin} makes is there. */
+    default boolean hasBegun(String capture) {
+        return false;
+    }
+
     /** Undoes {@link #begin}, after a setup that has failed. */
     default void abandon(String capture) {}
 

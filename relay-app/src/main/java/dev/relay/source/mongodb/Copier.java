@@ -25,7 +25,7 @@ record Copier(Database staging, Intake intake, Followed followed, DocumentReader
             TableName name = copy.request().table();
             if (!followed.get(name).isMirrored()) {
                 intake.inTransaction(handle -> copies.cancel(handle, name));
-            } else if (hasRoom(copy) && followed.isCurrent(name)) {
+            } else if (copy.hasRoom(staging, intake.pipeline().queue(), 1) && followed.isCurrent(name)) {
                 reader.notBefore(position.through());
                 stageOrFail(copy, position.moment());
             } else {
@@ -35,11 +35,6 @@ record Copier(Database staging, Intake intake, Followed followed, DocumentReader
             return true;
         }
         return false;
-    }
-
-    private boolean hasRoom(Copies.Copy copy) {
-        Long limit = copy.request().maxBacklog();
-        return limit == null || intake.pipeline().queue().holdsAtMost(staging, limit);
     }
 
     private void stageOrFail(Copies.Copy copy, Change.Commit at) {

@@ -35,7 +35,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks, inspects and reads the source of a {@code mongodb} pipeline. It writes nothing there. */
 public final class MongoUpstream implements Upstream {
-    private static final Change.Commit UNSTAGED = new Change.Commit(0, 0, 0);
 
     private final Pipeline pipeline;
     private final Scope scope;
@@ -220,6 +219,6 @@ public final class MongoUpstream implements Upstream {
     }
 
     private static Change row(TableName table, RawBsonDocument document) {
-        return Documents.whole(Change.Op.READ, table, document, UNSTAGED);
+        return Documents.whole(Change.Op.READ, table, document, Change.Commit.NONE);
     }
 }

@@ -57,9 +57,7 @@ final class Copier {
             intake.commit(intake.position());
             return true;
         } catch (SQLException error) {
-            if (copy.request().condition() == null
-                    || !(SqlFailures.causedByData(error)
-                            || String.valueOf(error.getSQLState()).startsWith("42"))) {
+            if (copy.request().condition() == null || !SqlFailures.causedByStatementOrData(error)) {
                 throw catalog.primary().failure(error);
             }
             // The rows before the error are good, and the snapshot's transaction is spent.

@@ -28,7 +28,6 @@ import org.postgresql.copy.CopyOut;
 final class TableReader {
     private static final int CHUNK_ROWS = 10_000;
     private static final int CHUNK_BYTES = 4 << 20;
-    private static final Change.Commit NO_COMMIT = new Change.Commit(0, 0, 0);
 
     private final Connection source;
     private final SourceTable table;
@@ -87,7 +86,7 @@ final class TableReader {
         } else {
             byValues(
                     wanted.stream().filter(this::hasKeyColumns).toList(),
-                    row -> Optional.of(format.whole(Change.Op.READ, row, NO_COMMIT))
+                    row -> Optional.of(format.whole(Change.Op.READ, row, Change.Commit.NONE))
                             .filter(change -> wanted.contains(change.key()))
                             .ifPresent(rows));
         }
@@ -171,11 +170,11 @@ final class TableReader {
         }
 
         void add(Tuple row) {
-            add(format.whole(Change.Op.READ, row, NO_COMMIT), row.size());
+            add(format.whole(Change.Op.READ, row, Change.Commit.NONE), row.size());
         }
 
         void addNumbered(Tuple row) {
-            Change change = format.whole(Change.Op.READ, row, NO_COMMIT);
+            Change change = format.whole(Change.Op.READ, row, Change.Commit.NONE);
             equal = change.key().equals(lastHash) ? equal + 1 : 1;
             lastHash = change.key();
             add(change.withKey(EqualRows.key(lastHash, equal)), row.size());

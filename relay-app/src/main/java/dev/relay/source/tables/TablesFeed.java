@@ -113,8 +113,7 @@ final class TablesFeed implements Feed {
 
     /** A backfill that has filled the queue goes on when half is delivered, so that it does not take a snapshot for every chunk. */
     private boolean hasRoom(Copies.Copy copy, int divisor) {
-        Long limit = copy.request().maxBacklog();
-        return limit == null || intake.pipeline().queue().holdsAtMost(staging, limit / divisor);
+        return copy.hasRoom(staging, intake.pipeline().queue(), divisor);
     }
 
     private void startCopying(Snapshot from, Duration turn) {

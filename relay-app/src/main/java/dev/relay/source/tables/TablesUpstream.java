@@ -110,6 +110,11 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
+    public boolean hasBegun(String capture) {
+        return Slot.find(primary, capture).isPresent();
+    }
+
+    @Override
     public void abandon(String capture) {
         Slot.drop(primary, capture);
     }

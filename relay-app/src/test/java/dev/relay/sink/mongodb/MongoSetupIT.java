@@ -71,11 +71,12 @@ class MongoSetupIT {
 
         // To Relay, an address that leads to another server looks just like this.
         mongo.database().drop();
+        rig.primary.execute("insert into t values (3)");
         assertThat(rig.drain().stderr())
                 .contains("is not the database that this mirror has been written to", "relay setup");
         assertThat(rig.relay("setup").orThrow().stdout()).contains("another database");
         rig.drain().orThrow();
-        assertThat(mongo.read("t")).isEqualTo(documents("{_id: 2, id: 2}"));
+        assertThat(mongo.read("t")).isEqualTo(documents("{_id: 2, id: 2}", "{_id: 3, id: 3}"));
         assertThat(rig.relay("setup").orThrow().stdout()).contains("unchanged");
     }
 

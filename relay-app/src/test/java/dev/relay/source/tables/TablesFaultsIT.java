@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess;
+import dev.relay.sandbox.RelayProcess.Result;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -78,7 +79,13 @@ class TablesFaultsIT {
             eventually(() ->
                     assertThat(rig.primary.value("select active" + OWN_SLOT)).isEqualTo("f"));
             rig.primary.execute("select pg_drop_replication_slot(slot_name)" + OWN_SLOT);
+            assertThat(rig.relay("setup", "--print", "primary").stderr()).contains("is gone from the primary");
             assertThat(rig.drain().stderr()).contains("is gone from the primary", "relay recover m");
+
+            rig.relay("teardown", "m", "--force").orThrow();
+            rig.primary.psql(rig.relay("setup", "--print", "primary").orThrow().stdout());
+            Result doctor = rig.relay("doctor");
+            assertThat(doctor.stdout() + doctor.stderr()).contains("its setup has not finished");
         }
     }
 
