@@ -43,11 +43,11 @@ final class Servers implements AutoCloseable {
 
     /** For a command: errors come at once, and statements take as long as they need. */
     Database staging() {
-        return opened.computeIfAbsent(List.of("staging"), key -> Database.direct("staging", config.staging()));
+        return opened.computeIfAbsent(List.of("staging"), key -> Database.forCommand("staging", config.staging()));
     }
 
     Database primary(PostgresUrl url) {
-        return opened.computeIfAbsent(List.of("primary", url), key -> Database.direct("the primary", url));
+        return opened.computeIfAbsent(List.of("primary", url), key -> Database.forCommand("the primary", url));
     }
 
     Database stagingForWorkers() {

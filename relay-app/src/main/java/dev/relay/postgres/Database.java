@@ -7,6 +7,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import javax.sql.DataSource;
+import org.jdbi.v3.core.ConnectionFactory;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.HandleCallback;
 import org.jdbi.v3.core.HandleConsumer;
@@ -25,22 +26,34 @@ public final class Database implements AutoCloseable {
     private final String name;
     private final PostgresUrl url;
     private final Dialer dialer;
-    private final DataSource connections;
+    private final ConnectionFactory connections;
+    private final Runnable closing;
     private final Jdbi jdbi;
 
-    private Database(String name, PostgresUrl url, Dialer dialer, DataSource connections) {
+    private Database(String name, PostgresUrl url, Dialer dialer, ConnectionFactory connections, Runnable closing) {
         this.url = url;
         this.name = name;
         this.dialer = dialer;
         this.connections = connections;
+        this.closing = closing;
         this.jdbi = Jdbi.create(connections);
         jdbi.getConfig(StatementExceptions.class).setMessageRendering(MessageRendering.NONE);
     }
 
-    /** For commands: a connection per call, so errors come at once, and statements may take as long as they need. */
+    private Database(String name, PostgresUrl url, Dialer dialer) {
+        this(name, url, dialer, dialer::getConnection, () -> {});
+    }
+
+    /** A connection per call, so errors come at once, and statements may take as long as they need. */
     public static Database direct(String role, PostgresUrl url) {
+        return new Database(role + " (" + url + ")", url, new Dialer(url, "", Duration.ZERO));
+    }
+
+    /** Like {@link #direct}, for many calls in a row. It must be closed. */
+    public static Database forCommand(String role, PostgresUrl url) {
         Dialer dialer = new Dialer(url, "", Duration.ZERO);
-        return new Database(role + " (" + url + ")", url, dialer, dialer);
+        LastConnection last = new LastConnection(dialer);
+        return new Database(role + " (" + url + ")", url, dialer, last, last::close);
     }
 
     /** For workers. Nothing connects until the first call. The settings are SET statements for each session. */
@@ -56,13 +69,13 @@ public final class Database implements AutoCloseable {
         pool.setInitializationFailTimeout(-1);
         pool.setConnectionTimeout(5_000);
         pool.setValidationTimeout(3_000);
-        return new Database(role + " (" + url + ")", url, dialer, new HikariDataSource(pool));
+        HikariDataSource connections = new HikariDataSource(pool);
+        return new Database(role + " (" + url + ")", url, dialer, connections::getConnection, connections::close);
     }
 
     /** The same database as {@link #direct} reaches it. */
     public Database untimed() {
-        Dialer untimed = new Dialer(url, "", Duration.ZERO);
-        return new Database(name, url, untimed, untimed);
+        return new Database(name, url, new Dialer(url, "", Duration.ZERO));
     }
 
     /** A connection that speaks the logical replication protocol, and gives up on a server that is silent so long. The caller closes it. */
@@ -77,8 +90,20 @@ public final class Database implements AutoCloseable {
     }
 
     public <T> T jdbc(Work<T> work) {
-        try (Connection connection = connections.getConnection()) {
-            return work.on(connection);
+        try {
+            Connection connection = connections.openConnection();
+            boolean finished = false;
+            try {
+                T result = work.on(connection);
+                finished = true;
+                return result;
+            } finally {
+                if (finished) {
+                    connections.closeConnection(connection);
+                } else {
+                    Sql.hangUp(connection);
+                }
+            }
         } catch (SQLException error) {
             throw failure(error);
         }
@@ -115,7 +140,7 @@ public final class Database implements AutoCloseable {
     /** Like {@link #session}, for use with {@link #on}. Closing its connection ends it. */
     public Handle open() {
         try {
-            return new Database(name, url, dialer, dialer).jdbi.open();
+            return new Database(name, url, dialer).jdbi.open();
         } catch (JdbiException thrown) {
             throw failure(thrown);
         }
@@ -131,7 +156,7 @@ public final class Database implements AutoCloseable {
     }
 
     public DataSource dataSource() {
-        return connections;
+        return dialer;
     }
 
     /** Describes an error of this database, however deep a library has wrapped it. */
@@ -146,9 +171,7 @@ public final class Database implements AutoCloseable {
 
     @Override
     public void close() {
-        if (connections instanceof HikariDataSource pool) {
-            pool.close();
-        }
+        closing.run();
     }
 
     @Override

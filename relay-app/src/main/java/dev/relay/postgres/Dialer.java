@@ -59,6 +59,12 @@ final class Dialer extends PGSimpleDataSource {
         }
     }
 
+    /** Undoes all that a session has set, made or locked. */
+    void reset(Connection connection) throws SQLException {
+        Sql.execute(connection, "discard all");
+        Sql.execute(connection, settings);
+    }
+
     private Connection dial() throws SQLException {
         return requireNonNull(new Driver().connect(url, properties));
     }

@@ -107,4 +107,13 @@ public final class Sql {
     public static String value(Connection connection, String sql) throws SQLException {
         return requireNonNull(rows(connection, sql).get(0).get(0));
     }
+
+    /** Closes a connection that may be broken, in which case the server ends the session by itself. */
+    public static void hangUp(Connection connection) {
+        try {
+            connection.close();
+        } catch (SQLException alreadyBroken) {
+            // Whatever broke it has been reported, or will be by the next call.
+        }
+    }
 }

@@ -198,11 +198,7 @@ public final class Intake implements AutoCloseable {
     /** Drops what is not committed. */
     @Override
     public void close() {
-        try {
-            session.getConnection().close();
-        } catch (SQLException alreadyBroken) {
-            // The server rolls back by itself.
-        }
+        Sql.hangUp(session.getConnection());
         presence.release(id);
     }
 }

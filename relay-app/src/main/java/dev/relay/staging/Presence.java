@@ -75,12 +75,8 @@ public final class Presence implements AutoCloseable {
     }
 
     private synchronized void hangUp() {
-        try {
-            if (session != null) {
-                session.close();
-            }
-        } catch (SQLException alreadyBroken) {
-            // The server ends the session by itself.
+        if (session != null) {
+            Sql.hangUp(session);
         }
         session = null;
     }

@@ -118,11 +118,7 @@ final class Session implements AutoCloseable {
 
     @Override
     public void close() {
-        try {
-            connection.close();
-        } catch (SQLException alreadyBroken) {
-            // The server ends the session by itself.
-        }
+        Sql.hangUp(connection);
     }
 
     /** Carries an error out of a callback. */

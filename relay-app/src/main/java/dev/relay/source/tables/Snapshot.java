@@ -89,10 +89,6 @@ final class Snapshot implements AutoCloseable {
 
     @Override
     public void close() {
-        try {
-            connection.close();
-        } catch (SQLException alreadyBroken) {
-            // The server ends the transaction by itself.
-        }
+        Sql.hangUp(connection);
     }
 }

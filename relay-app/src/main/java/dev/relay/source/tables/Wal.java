@@ -4,6 +4,7 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.PgOutput;
 import dev.relay.source.slot.Slot;
@@ -118,10 +119,6 @@ final class Wal implements AutoCloseable {
     /** Closing the stream itself would first read a large transaction to its end. */
     @Override
     public void close() {
-        try {
-            connection.close();
-        } catch (SQLException alreadyBroken) {
-            // The sender ends by itself.
-        }
+        Sql.hangUp(connection);
     }
 }
