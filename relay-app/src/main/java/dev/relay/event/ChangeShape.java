@@ -38,7 +38,7 @@ public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implement
         return new Change(
                 op(event),
                 table(event),
-                requireNonNull(event.text(KEY)),
+                key(event),
                 event.isNull(BEFORE) ? null : event.bytes(BEFORE),
                 event.isNull(AFTER) ? null : event.bytes(AFTER),
                 unchanged(event),
@@ -66,6 +66,10 @@ public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implement
 
     public Change.Op op(Event event) {
         return Change.Op.of(event.firstByte(OP));
+    }
+
+    public String key(Event event) {
+        return requireNonNull(event.text(KEY));
     }
 
     public TableName table(Event event) {

@@ -6,6 +6,8 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jdbi.v3.core.ConnectionFactory;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.TransactionState;
 
 /**
  * Hands the connection that one call has finished with to the next, as good as new. A command makes dozens of calls,
@@ -43,7 +45,10 @@ final class LastConnection implements ConnectionFactory {
     @Override
     public void closeConnection(Connection connection) throws SQLException {
         Idle done = new Idle(connection, System.nanoTime());
-        end(connection.isClosed() || !connection.getAutoCommit() ? done : idle.getAndSet(done));
+        boolean reusable = !connection.isClosed()
+                && connection.getAutoCommit()
+                && connection.unwrap(BaseConnection.class).getTransactionState() == TransactionState.IDLE;
+        end(reusable ? idle.getAndSet(done) : done);
     }
 
     void close() {

@@ -4,6 +4,8 @@ import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
 import dev.relay.event.Change;
+import dev.relay.event.ChangeShape;
+import dev.relay.event.Event;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -24,18 +26,20 @@ final class Batch {
     private final Session session;
     private final Fence fence;
     private final Tables tables;
-    private final Map<Namespace, Map<String, Change>> latest = new LinkedHashMap<>();
+    private final Map<Namespace, Map<String, Event>> latest = new LinkedHashMap<>();
+    private final ChangeShape shape;
     private final Search search;
     private boolean foundRows;
 
-    Batch(Session session, Fence fence, Tables tables, List<Change> changes, Search search) {
+    Batch(Session session, Fence fence, Tables tables, ChangeShape shape, List<Event> events, Search search) {
+        this.shape = shape;
         this.search = search;
         this.session = session;
         this.fence = fence;
         this.tables = tables;
-        for (Change change : changes) {
-            latest.computeIfAbsent(Changes.namespace(change.table()), namespace -> new LinkedHashMap<>())
-                    .put(change.key(), change);
+        for (Event event : events) {
+            latest.computeIfAbsent(Changes.namespace(shape.table(event)), namespace -> new LinkedHashMap<>())
+                    .put(shape.key(event), event);
         }
     }
 
@@ -60,13 +64,14 @@ final class Batch {
     }
 
     private void grow(CollectionMapping collection) {
-        for (Change change : changesTo(collection.namespace())) {
+        for (Event event : changesTo(collection.namespace())) {
+            Change change = shape.change(event);
             Changes.rowId(collection, change.key());
             Changes.flatten(collection, change, row -> {});
         }
     }
 
-    private Collection<Change> changesTo(Namespace namespace) {
+    private Collection<Event> changesTo(Namespace namespace) {
         return latest.getOrDefault(namespace, Map.of()).values();
     }
 
@@ -89,16 +94,16 @@ final class Batch {
         return fits;
     }
 
-    private boolean replace(LiveMapping mapping, Collection<Change> changes, RowWriter writer) {
+    private boolean replace(LiveMapping mapping, Collection<Event> changes, RowWriter writer) {
         CollectionMapping collection = mapping.collection();
         if (search != Search.NONE) {
             List<String> ids = changes.stream()
-                    .map(change -> Changes.rowId(collection, change.key()))
+                    .map(event -> Changes.rowId(collection, shape.key(event)))
                     .toList();
             writer.delete(collection, ids, search == Search.ALL);
         }
-        for (Change change : changes) {
-            Changes.flatten(collection, change, row -> {
+        for (Event event : changes) {
+            Changes.flatten(collection, shape.change(event), row -> {
                 if (!mapping.hasGrown()) {
                     writer.add(row.table(), row.values());
                 }

@@ -8,6 +8,7 @@ import dev.relay.documents.Dialect;
 import dev.relay.documents.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -21,7 +22,6 @@ final class CopyLoad implements Load {
     private final Connection connection;
     private final String sql;
     private final StringBuilder rows = new StringBuilder();
-    private @Nullable CopyIn copy;
 
     CopyLoad(Connection connection, Table table) {
         this.connection = connection;
@@ -30,7 +30,32 @@ final class CopyLoad implements Load {
     }
 
     @Override
-    public int add(@Nullable BsonValue[] row) throws SQLException {
+    public void write(List<@Nullable BsonValue[]> all) throws SQLException {
+        CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
+        try {
+            for (@Nullable BsonValue[] row : all) {
+                append(row);
+                if (rows.length() > PIECE) {
+                    send(copy);
+                    copy.flushCopy();
+                }
+            }
+            send(copy);
+            copy.endCopy();
+        } catch (RuntimeException failed) {
+            // The rollback would wait for ever behind an unfinished COPY.
+            copy.cancelCopy();
+            throw failed;
+        }
+    }
+
+    private void send(CopyIn copy) throws SQLException {
+        byte[] bytes = rows.toString().getBytes(UTF_8);
+        copy.writeToCopy(bytes, 0, bytes.length);
+        rows.setLength(0);
+    }
+
+    private void append(@Nullable BsonValue[] row) {
         for (BsonValue value : row) {
             if (value == null) {
                 rows.append("\\N");
@@ -42,10 +67,6 @@ final class CopyLoad implements Load {
             rows.append('\t');
         }
         rows.setCharAt(rows.length() - 1, '\n');
-        if (rows.length() > PIECE) {
-            send().flushCopy();
-        }
-        return 0;
     }
 
     private void appendEscaped(String text) {
@@ -58,20 +79,5 @@ final class CopyLoad implements Load {
             }
         }
         rows.append(from == 0 ? text : text.substring(from));
-    }
-
-    @Override
-    public void finish() throws SQLException {
-        send().endCopy();
-    }
-
-    private CopyIn send() throws SQLException {
-        if (copy == null) {
-            copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
-        }
-        byte[] bytes = rows.toString().getBytes(UTF_8);
-        copy.writeToCopy(bytes, 0, bytes.length);
-        rows.setLength(0);
-        return copy;
     }
 }

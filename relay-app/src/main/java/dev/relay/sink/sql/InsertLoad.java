@@ -41,13 +41,19 @@ final class InsertLoad implements Load {
     }
 
     @Override
-    public int add(@Nullable BsonValue[] row) throws SQLException {
+    public void write(List<@Nullable BsonValue[]> all) throws SQLException {
+        for (@Nullable BsonValue[] row : all) {
+            add(row);
+        }
+        finish();
+    }
+
+    private void add(@Nullable BsonValue[] row) throws SQLException {
         if (length(row) > share) {
             insertAlone(row);
-            return 0;
+            return;
         }
-        int start = rows.length();
-        rows.append(start == 0 ? "(" : ",(");
+        rows.append(rows.isEmpty() ? "(" : ",(");
         for (BsonValue value : row) {
             rows.append(value == null ? "NULL" : dialect.literal(value)).append(',');
         }
@@ -55,7 +61,6 @@ final class InsertLoad implements Load {
         if (rows.length() > share) {
             finish();
         }
-        return rows.length() - start;
     }
 
     private static long length(@Nullable BsonValue[] row) {
@@ -106,8 +111,7 @@ final class InsertLoad implements Load {
         }
     }
 
-    @Override
-    public void finish() throws SQLException {
+    private void finish() throws SQLException {
         if (!rows.isEmpty()) {
             Sql.execute(connection, insert + rows);
             rows.setLength(0);

@@ -1,14 +1,12 @@
 package dev.relay.sink.sql;
 
 import java.sql.SQLException;
+import java.util.List;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
-/** New rows on their way into one table, within a transaction. */
+/** The way for new rows into one table, within a transaction. */
 interface Load {
-    /** Takes a value or null for each of the table's columns. Returns by how many characters the buffer grew. */
-    int add(@Nullable BsonValue[] row) throws SQLException;
-
-    /** Sends what is buffered. */
-    void finish() throws SQLException;
+    /** Each row has a value or null for each column that the table had when this was made. */
+    void write(List<@Nullable BsonValue[]> rows) throws SQLException;
 }

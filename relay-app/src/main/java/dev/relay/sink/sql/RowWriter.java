@@ -63,10 +63,7 @@ final class RowWriter implements AutoCloseable {
         count = 0;
         start(() -> {
             for (Map.Entry<Load, List<@Nullable BsonValue[]>> load : loads.entrySet()) {
-                for (@Nullable BsonValue[] row : load.getValue()) {
-                    load.getKey().add(row);
-                }
-                load.getKey().finish();
+                load.getKey().write(load.getValue());
             }
             return true;
         });

@@ -80,8 +80,7 @@ final class SqlSink implements Sink {
         boolean fresh = events.stream().allMatch(this::isNewToSource);
         Batch.Search search = !fresh ? Batch.Search.ALL : expectsNew ? Batch.Search.NONE : Batch.Search.PARENTS;
         try {
-            Batch batch = new Batch(
-                    session, fence, tables, events.stream().map(shape::change).toList(), search);
+            Batch batch = new Batch(session, fence, tables, shape, events, search);
             batch.write();
             expectsNew = fresh && !batch.foundRows();
         } catch (SQLException | JdbiException | Session.UncheckedSql thrown) {
