@@ -248,6 +248,20 @@ begin
     return new;
 end $$;
 
+-- PostgreSQL's own compression would be most of the cost of staging a large row. Not every server is built with lz4.
+create function relay.compress_quickly(queue regclass) returns void
+    language plpgsql
+as $$
+declare
+    each_name name;
+begin
+    for each_name in select attname from pg_attribute, pg_settings
+                     where attrelid = queue and atttypid = 'text'::regtype and attcompression = ''
+                       and name = 'default_toast_compression' and 'lz4' = any (enumvals) loop
+        execute format('alter table %s alter column %I set compression lz4', queue, each_name);
+    end loop;
+end $$;
+
 -- Records a pipeline's columns, and adds or widens the queue's to fit. It runs with the rights of the role that ran
 -- setup, so that workers can follow the primary's schema without owning anything.
 create function relay.set_columns(pipeline text, wanted jsonb) returns void
@@ -300,6 +314,7 @@ begin
         end if;
     end loop;
 
+    perform relay.compress_quickly(queue);
     execute format($sql$
         create or replace trigger relay_replay before insert on %s for each row
         when (current_setting('relay.backfill', true) is distinct from 'on')

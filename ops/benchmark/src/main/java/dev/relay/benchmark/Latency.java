@@ -17,7 +17,10 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
  */
 final class Latency implements Scenario {
     private static final int RATE = 1_000;
-    private static final int SETTLING = 5 * RATE;
+
+    /** A fresh broker takes this long to compile its code for small transactions. One in production has long done so. */
+    private static final int SETTLING = 45 * RATE;
+
     private static final int PER_RUN = 7 * RATE;
 
     private final Rig rig;

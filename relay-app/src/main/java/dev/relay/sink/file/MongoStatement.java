@@ -43,7 +43,8 @@ final class MongoStatement {
     private MongoStatement() {}
 
     /** {@code database} is JavaScript for the database to write to. */
-    static String of(Write write, String database) {
+    static String of(Write packed, String database) {
+        Write write = packed.unpacked();
         String collection = database + ".getCollection(" + ShellLiteral.of(new BsonString(write.collection())) + ")";
         String filter = ShellLiteral.of(write.filter());
         return switch (write.kind()) {

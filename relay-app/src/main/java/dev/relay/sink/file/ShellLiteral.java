@@ -78,7 +78,8 @@ final class ShellLiteral {
     /** The shell reads its input as if it were typed, so nothing that ends a line or acts as a key may stand as it is. */
     private void string(String text) {
         out.append('"');
-        text.codePoints().forEach(point -> {
+        for (int at = 0; at < text.length(); at = text.offsetByCodePoints(at, 1)) {
+            int point = text.codePointAt(at);
             switch (point) {
                 case '"', '\\' -> out.append('\\').append((char) point);
                 case '\n' -> out.append("\\n");
@@ -93,7 +94,7 @@ final class ShellLiteral {
                     }
                 }
             }
-        });
+        }
         out.append('"');
     }
 

@@ -7,7 +7,6 @@ import dev.relay.failure.Findings;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import org.apache.kafka.clients.admin.DescribeTopicsOptions;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.ConfigResource;
@@ -21,7 +20,7 @@ final class KafkaCheck {
         KafkaClients clients = new KafkaClients(config);
         Set<String> topics = clients.admin(admin -> admin.listTopics().names());
         // An id that no worker has tries transactions, and their ACL, without disturbing anyone.
-        clients.producer("relay-check-" + UUID.randomUUID()).close(Duration.ZERO);
+        clients.producer(-System.nanoTime()).close(Duration.ZERO);
         String topic = config.topic().text();
         if (!config.topic().columns().isEmpty()) {
             return;

@@ -58,12 +58,16 @@ record KafkaClients(KafkaSinkConfig config) {
         }
     }
 
-    /** A producer that is ready to send, and that fencing its id will stop. */
-    KafkaProducer<byte[], byte[]> producer(String transactionalId) {
+    static String transactionalId(long worker, String sink) {
+        return "relay-" + Long.toHexString(worker) + "-" + sink;
+    }
+
+    /** A producer that is ready to send, and that fencing the worker's id will stop. */
+    KafkaProducer<byte[], byte[]> producer(long worker) {
         Greeting.check(config);
         Map<String, Object> properties = properties();
         if (config.fencing()) {
-            properties.put("transactional.id", transactionalId);
+            properties.put("transactional.id", transactionalId(worker, config.name()));
         }
         KafkaProducer<byte[], byte[]> producer = null;
         try {

@@ -7,6 +7,7 @@ import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +29,7 @@ final class KafkaSink implements Sink {
     private final EventShape shape;
     private final KafkaRecords records;
     private final KafkaClients clients;
-    private final Producers producers;
+    private final KafkaProducer<byte[], byte[]> producer;
     private final long maxRecordBytes;
     private final Map<String, String> topicLimits = new HashMap<>();
     private String lastLegalTopic = "-";
@@ -38,7 +39,7 @@ final class KafkaSink implements Sink {
         this.shape = shape;
         this.records = records;
         this.clients = clients;
-        this.producers = new Producers(clients, worker);
+        this.producer = clients.producer(worker);
         this.maxRecordBytes = clients.maxRecordBytes();
     }
 
@@ -82,14 +83,13 @@ final class KafkaSink implements Sink {
                                 : first);
             }
         };
-        KafkaProducer<byte[], byte[]> producer = producers.next(events);
         if (config.fencing()) {
             producer.beginTransaction();
         }
         // After an error the rest would fail too, and each might first wait out a timeout.
         for (int index = 0; index < events.size() && firstError.get() == null; index++) {
             if (!rejections.stops(events.get(index))) {
-                hand(producer, events.get(index), noteError, rejections);
+                hand(events.get(index), noteError, rejections);
             }
         }
         producer.flush();
@@ -107,7 +107,7 @@ final class KafkaSink implements Sink {
 
     /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback gets the result.
-    private void hand(KafkaProducer<byte[], byte[]> producer, Event event, Callback callback, Rejections rejections) {
+    private void hand(Event event, Callback callback, Rejections rejections) {
         String topic = records.topic(event);
         if (topic == null) {
             rejections.add(event, "the topic " + config.topic().text() + " needs a column that is NULL");
@@ -177,7 +177,7 @@ final class KafkaSink implements Sink {
     private void fence(List<Long> workers, String sink) {
         if (config.fencing()) {
             clients.admin(admin -> admin.fenceProducers(workers.stream()
-                            .flatMap(worker -> Producers.transactionalIds(worker, sink).stream())
+                            .map(worker -> KafkaClients.transactionalId(worker, sink))
                             .toList())
                     .all());
         }
@@ -185,6 +185,6 @@ final class KafkaSink implements Sink {
 
     @Override
     public void close() {
-        producers.close();
+        producer.close(Duration.ZERO);
     }
 }

@@ -8,6 +8,8 @@ import org.bson.BsonReader;
 import org.bson.BsonString;
 import org.bson.BsonType;
 import org.bson.BsonValue;
+import org.bson.RawBsonDocument;
+import org.bson.codecs.BsonDocumentCodec;
 
 /**
  * What one event does to a collection.
@@ -36,6 +38,13 @@ public record Write(Kind kind, String collection, BsonValue id, BsonDocument doc
 
     static Write of(Kind kind, String collection, BsonValue id, BsonDocument document) {
         return new Write(kind, collection, id, document, BsonNull.VALUE);
+    }
+
+    /** For reading more than once: a packed document is decoded afresh at each look. */
+    public Write unpacked() {
+        return document instanceof RawBsonDocument raw
+                ? new Write(kind, collection, id, raw.decode(new BsonDocumentCodec()), formerId)
+                : this;
     }
 
     public BsonDocument filter() {

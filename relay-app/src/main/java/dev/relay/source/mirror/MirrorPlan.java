@@ -38,7 +38,9 @@ record MirrorPlan(Pipeline pipeline, String capture) {
                 + """
                 alter table %1$s add column if not exists barrier boolean;
                 create index if not exists %2$s_b on %1$s (relay_seq) where barrier;
-                """.formatted(queue.table().sql(), capture)
+                select relay.compress_quickly(%3$s);
+                """.formatted(
+                        queue.table().sql(), capture, Sql.literal(queue.table().sql()))
                 + registration.insertSql(NEW_LANDMARKS)
                 + """
                 insert into relay.streams (pipeline, position) values (%1$s, %2$s)
