@@ -18,7 +18,6 @@ import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Report;
 import dev.relay.source.Source;
-import dev.relay.source.slot.Slot;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Migrations;
@@ -98,11 +97,9 @@ public final class Mirror implements Source {
     @Override
     public boolean check(Findings findings) {
         Optional<Survey> survey = survey(false, findings);
-        if (survey.filter(found -> found.registration() == null
-                        && upstream.hasBegun(found.plan().capture()))
-                .isPresent()) {
-            findings.problem(Slot.unread(pipeline.name()));
-        }
+        survey.filter(found -> found.registration() == null)
+                .flatMap(found -> upstream.leftovers(found.plan().capture()))
+                .ifPresent(findings::problem);
         return survey.isPresent();
     }
 

@@ -61,9 +61,9 @@ public interface Upstream {
     /** Makes what capture needs on the source, in place of any leftovers. */
     Beginning begin(String capture);
 
-    /** Whether what {@link #begin} makes is there. */
-    default boolean hasBegun(String capture) {
-        return false;
+    /** For a pipeline that staging does not know: the problem, if a setup has left something on the source. */
+    default Optional<String> leftovers(String capture) {
+        return Optional.empty();
     }
 
     /** Undoes {@link #begin}, after a setup that has failed. */

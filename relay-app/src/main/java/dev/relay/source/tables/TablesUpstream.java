@@ -110,8 +110,8 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public boolean hasBegun(String capture) {
-        return Slot.find(primary, capture).isPresent();
+    public Optional<String> leftovers(String capture) {
+        return Slot.find(primary, capture).map(slot -> Slot.unread(pipeline.name()));
     }
 
     @Override
