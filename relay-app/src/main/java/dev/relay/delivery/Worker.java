@@ -49,12 +49,11 @@ public final class Worker {
     private void work() {
         long lastDelivery = System.nanoTime();
         while (!stopping) {
-            long start = System.nanoTime();
+
             Tenure.Step step = retrier.get(this::step);
             long now = System.nanoTime();
             if (step == Tenure.Step.IDLE) {
-                // An empty poll is slow only while a huge transaction is being staged, and must then leave it room.
-                long pause = Math.max((now - lastDelivery) / PAUSE_DIVISOR, now - start);
+                long pause = (now - lastDelivery) / PAUSE_DIVISOR;
                 LockSupport.parkNanos(Math.max(SHORTEST_PAUSE, Math.min(pause, LONGEST_PAUSE)));
             } else {
                 lastDelivery = now;

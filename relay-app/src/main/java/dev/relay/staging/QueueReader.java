@@ -5,6 +5,7 @@ import dev.relay.postgres.Database;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -12,6 +13,14 @@ import java.util.function.Supplier;
 public final class QueueReader implements Ledger {
     /** How many numbers one read may pass over, so that other workers' backlog cannot make it time out. */
     private static final long WINDOW = 1_000_000;
+
+    /** A read that passes over so many numbers and finds nothing is slowing down a huge transaction that is being staged. */
+    private static final long FRUITLESS_SPAN = 20_000;
+
+    /** Until that commits, the next read waits this many times as long as the last one took. */
+    private static final int REST = 20;
+
+    private static final long LONGEST_REST = Duration.ofSeconds(5).toNanos();
 
     private final Database staging;
     private final Registration pipeline;
@@ -24,6 +33,7 @@ public final class QueueReader implements Ledger {
     private long floor;
 
     private boolean rewound = true;
+    private long restsUntil = System.nanoTime();
 
     public QueueReader(Database staging, Registration pipeline, Lease lease, EventSelect select, boolean barriers) {
         this.staging = staging;
@@ -49,8 +59,11 @@ public final class QueueReader implements Ledger {
         if (rewound) {
             floor = beforeOldest(settled);
             rewound = false;
+        } else if (settled == floor && System.nanoTime() - restsUntil < 0) {
+            return new EventSelect.Page(List.of(), false);
         }
         while (head > floor) {
+            long start = System.nanoTime();
             boolean windowed = settled > floor + WINDOW;
             String condition = "relay_seq > " + floor + " and relay_seq <= " + (windowed ? floor + WINDOW : head);
             EventSelect.Page page =
@@ -61,6 +74,9 @@ public final class QueueReader implements Ledger {
             } else if (!events.isEmpty()) {
                 floor = Math.min(settled, events.get(events.size() - 1).seq());
             }
+            long end = System.nanoTime();
+            boolean fruitless = events.isEmpty() && head - settled > FRUITLESS_SPAN;
+            restsUntil = fruitless ? end + Math.min(LONGEST_REST, REST * (end - start)) : end;
             if (!windowed || !events.isEmpty()) {
                 return new EventSelect.Page(events, page.full() || windowed);
             }

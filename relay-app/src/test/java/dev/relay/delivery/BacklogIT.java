@@ -99,6 +99,21 @@ class BacklogIT {
     }
 
     @Test
+    void aHugeTransactionThatIsStillBeingStagedHoldsUpNoOtherRow() throws Exception {
+        try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE);
+                Connection open = rig.staging.begin(STAGE.formatted("'x'", 30_000))) {
+            rig.start("run");
+            rig.awaitWorkers(1);
+            for (int replay = 1; replay <= 2; replay++) {
+                rig.staging.execute("insert into log (id, k) values (-%d, 0)".formatted(replay));
+                assertThat(rig.awaitPublished(replay)).hasSize(replay);
+            }
+            open.commit();
+            assertThat(rig.awaitPublished(30_002)).hasSize(30_002);
+        }
+    }
+
+    @Test
     void anIdleWorkerWritesNoWal() throws Exception {
         try (Postgres staging = Postgres.start(18, Map.of("autovacuum", "off"));
                 Postgres primary = Postgres.start(18, Map.of());
