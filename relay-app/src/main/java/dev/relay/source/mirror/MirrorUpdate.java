@@ -32,6 +32,9 @@ final class MirrorUpdate {
     /** The sinks whose address leads to another database than before. */
     private final List<String> replaced = new ArrayList<>();
 
+    /** The sinks that have only had another name, and so have missed no delete. */
+    private final List<String> renamed = new ArrayList<>();
+
     /** {@code storeOf} asks a sink. One that is down is taken to be the same, and workers refuse it later if it is not. */
     MirrorUpdate(
             Pipeline pipeline, Registration registered, Stores stores, Function<SinkConfig, Optional<String>> storeOf) {
@@ -51,8 +54,25 @@ final class MirrorUpdate {
                 if (!now.equals(was)) {
                     replaced.add(sink.name());
                 }
+            } else if (!formerNames(sink).isEmpty()) {
+                // Definitions hold no address, so only the store tells a new name from another database.
+                new Findings().attempt(() -> storeOf.apply(sink)).ifPresent(store -> {
+                    store.ifPresent(now -> kept.put(sink.name(), now));
+                    if (formerNames(sink).stream()
+                            .anyMatch(former -> store.equals(Optional.ofNullable(recorded.get(former))))) {
+                        renamed.add(sink.name());
+                    }
+                });
             }
         }
+    }
+
+    /** The sinks that have left the file, and that were sent what this one is. */
+    private List<String> formerNames(SinkConfig sink) {
+        return before.sinkNames().stream()
+                .filter(former ->
+                        !pipeline.sinkNames().contains(former) && before.sendsAlike(former, after, sink.name()))
+                .toList();
     }
 
     List<String> changes() {
@@ -82,13 +102,9 @@ final class MirrorUpdate {
         return replaced.contains(sink.name()) || !before.sendsAlike(sink.name(), after, sink.name());
     }
 
-    /** It may have been a sink before, and missed deletes since. One that has only been renamed has missed none. */
+    /** It may have been a sink before, and missed deletes since. */
     private boolean mayHoldDeletedRows(SinkConfig sink) {
-        return sink.holdsRows()
-                && (replaced.contains(sink.name())
-                        || before.sinkNames().stream()
-                                .noneMatch(former -> !pipeline.sinkNames().contains(former)
-                                        && before.sendsAlike(former, after, sink.name())));
+        return sink.holdsRows() && !renamed.contains(sink.name());
     }
 
     private String copySql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {

@@ -119,15 +119,15 @@ record Catalog(Database primary, Selection selection, String publication) {
                 .findAny();
     }
 
-    /** The table that has this partition or, for any other table, itself. Empty if it has been dropped. */
-    Optional<SourceTable> holding(long oid) {
+    /** The table that has, or had, this partition published piecewise. For any other table, itself. Empty if it has been dropped. */
+    Optional<SourceTable> holding(long oid, boolean wasPiecewise) {
         List<Long> root = primary.query(handle -> handle.select(
                         "select pg_partition_root(oid)::oid::int8 from pg_class where oid = ?::oid and relispartition",
                         oid)
                 .mapTo(long.class)
                 .list());
         return describe(root).stream()
-                .filter(SourceTable::piecewise)
+                .filter(table -> wasPiecewise || table.piecewise())
                 .findAny()
                 .or(() -> describe(List.of(oid)).stream().findAny());
     }

@@ -14,6 +14,7 @@ import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,6 +39,9 @@ final class TableWatch {
     /** Privileges and locks change without a trace in the catalog's version. */
     private final Interval fullLook = new Interval(Duration.ofSeconds(15));
 
+    /** The partitions that have been published one by one. The stream names them for a while after their table gains a primary key. */
+    private final Set<Long> pieces = new HashSet<>();
+
     private long nextLook = System.nanoTime();
     private String version = "";
     private Map<Long, SourceTable> followed = Map.of();
@@ -52,7 +56,7 @@ final class TableWatch {
 
     /** The table whose rows the stream sends under an OID. One that has been dropped is as of the last look. */
     Optional<SourceTable> tableOf(long oid) {
-        return catalog.holding(oid)
+        return catalog.holding(oid, pieces.contains(oid))
                 .or(() -> followed.values().stream()
                         .filter(table -> table.oid() == oid
                                 || (table.piecewise() && table.partitions().containsKey(oid)))
@@ -81,12 +85,16 @@ final class TableWatch {
 
     private void record(List<SourceTable> tables, Map<TableName, Failure> refused) {
         Map<TableName, Mirrored> known = intake.inTransaction(handle -> Mirrored.all(handle, pipeline.name()));
-        followed = Stream.concat(
+        List<SourceTable> seen = Stream.concat(
                         known.values().stream()
                                 .filter(Mirrored::isMirrored)
                                 .map(table -> SourceTable.parse(requireNonNull(table.state()))),
                         tables.stream())
-                .collect(toMap(SourceTable::oid, table -> table, (older, newer) -> newer));
+                .toList();
+        seen.stream()
+                .filter(SourceTable::piecewise)
+                .forEach(table -> pieces.addAll(table.partitions().keySet()));
+        followed = seen.stream().collect(toMap(SourceTable::oid, table -> table, (older, newer) -> newer));
         for (SourceTable table : tables) {
             Mirrored was = known.getOrDefault(table.name(), new Mirrored(table.name(), null, null, null));
             known.remove(table.name());

@@ -78,6 +78,15 @@ class MongoSetupIT {
         rig.drain().orThrow();
         assertThat(mongo.read("t")).isEqualTo(documents("{_id: 2, id: 2}", "{_id: 3, id: 3}"));
         assertThat(rig.relay("setup").orThrow().stdout()).contains("unchanged");
+
+        // A new name alone empties nothing. With another database behind it, it does.
+        mongo.command("{insert: 't', documents: [{_id: 9, _relay: 0}]}");
+        rig.setUp(Target.mirror("p", "name: renamed"));
+        assertThat(rig.staging.column("select key from relay.queue_p where barrier"))
+                .isEmpty();
+        mongo.command("{update: '_relay', updates: [{q: {_id: 'store'}, u: {name: 'another'}}]}");
+        rig.setUp(Target.mirror("p", "name: other")).drain().orThrow();
+        assertThat(mongo.read("t")).isEqualTo(documents("{_id: 2, id: 2}", "{_id: 3, id: 3}"));
     }
 
     @Test

@@ -34,7 +34,8 @@ class PartitionsIT {
             for (String change : List.of(
                     "update visits set day = 3 where day = 2",
                     "truncate first",
-                    "truncate visits; insert into visits values (2, 'd')")) {
+                    "truncate visits; insert into visits values (2, 'd')",
+                    "alter table visits add primary key (day, page); insert into visits values (1, 'e')")) {
                 rig.primary.execute(change);
                 eventually(() -> Replayed.assertMirrored(rig, "public.visits"));
             }
