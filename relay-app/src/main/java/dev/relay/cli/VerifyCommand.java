@@ -46,7 +46,7 @@ final class VerifyCommand extends ConfiguredCommand {
             throw Failure.usage(name + " relays a log. Only a mirror can be compared with its source.");
         }
         Registration registration = new Registry(servers.staging()).get(name).agreeingWith(pipeline);
-        List<TableName> tables = mirror.chosen(names);
+        List<TableName> tables = mirror.recopy().chosen(names);
         Drain.Delivery delivery = new Drain.Delivery(pipeline, mirror, servers.staging());
         List<Layout> layouts = mirror.upstream().check(registration.capture(), true, new Findings());
         List<String> enrichments =
@@ -64,8 +64,7 @@ final class VerifyCommand extends ConfiguredCommand {
                     long rows = 0;
                     for (TableName table : tables) {
                         rows += new Verifier(
-                                        registration,
-                                        mirror.upstream(),
+                                        mirror.upstream().rows(),
                                         replica,
                                         table,
                                         delivery::await,
@@ -103,17 +102,18 @@ final class VerifyCommand extends ConfiguredCommand {
             List<String> others = pipeline.sinkNames().stream()
                     .filter(other -> !other.equals(sink.name()))
                     .toList();
-            mirror.copy(
-                    List.of(new Copies.Request(
-                            table,
-                            null,
-                            found.stream().map(Verifier.Difference::key).toList(),
-                            others,
-                            false,
-                            true,
-                            null,
-                            found.size())),
-                    report(name));
+            mirror.recopy()
+                    .copy(
+                            List.of(new Copies.Request(
+                                    table,
+                                    null,
+                                    found.stream().map(Verifier.Difference::key).toList(),
+                                    others,
+                                    false,
+                                    true,
+                                    null,
+                                    found.size())),
+                            report(name));
         }
     }
 }

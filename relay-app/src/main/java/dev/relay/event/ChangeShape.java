@@ -12,13 +12,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The columns of a mirror's queue, and how a row of it is a {@link Change}. */
 public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implements EventShape {
-    private static final PgType TEXT = new PgType(25, "text", 'S', ',', null);
     private static final PgType BIGINT = new PgType(20, "bigint", 'N', ',', null);
-    private static final PgType TEXTS = new PgType(1009, "text[]", 'A', ',', TEXT);
+    private static final PgType TEXTS = new PgType(1009, "text[]", 'A', ',', PgType.TEXT);
 
     public static final List<Column> COLUMNS = Stream.concat(
                     Stream.of("op", "schema_name", "table_name", "key", "before", "after", "unchanged")
-                            .map(name -> Column.of(name, 1, TEXT, false)),
+                            .map(name -> Column.of(name, 1, PgType.TEXT, false)),
                     Stream.of("layout", "xid", "lsn", "committed_ms").map(name -> Column.of(name, 1, BIGINT, false)))
             .toList();
 

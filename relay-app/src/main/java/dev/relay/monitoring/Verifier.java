@@ -3,8 +3,7 @@ package dev.relay.monitoring;
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
-import dev.relay.source.mirror.Upstream;
-import dev.relay.staging.Registration;
+import dev.relay.source.mirror.SourceRows;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
@@ -27,8 +26,7 @@ public final class Verifier {
     /** A row that differs. If not {@code inSource}, only the sink has it. */
     public record Difference(String key, boolean inSource) {}
 
-    private final Registration registration;
-    private final Upstream source;
+    private final SourceRows source;
     private final Replica replica;
     private final TableName table;
     private final BooleanSupplier awaitDelivery;
@@ -40,13 +38,12 @@ public final class Verifier {
 
     /** {@code awaitDelivery} returns once what is committed now has reached the sink, or false if nothing is delivering. */
     public Verifier(
-            Registration registration,
-            Upstream source,
+            SourceRows source,
             Replica replica,
             TableName table,
             BooleanSupplier awaitDelivery,
             Consumer<List<Difference>> found) {
-        this.registration = registration;
+
         this.source = source;
         this.replica = replica;
         this.table = table;
@@ -56,7 +53,7 @@ public final class Verifier {
 
     /** Returns how many rows the source has. */
     public long run() {
-        source.scan(registration, table, chunk -> {
+        source.scan(table, chunk -> {
             rows += chunk.size();
             chunk.forEach(row -> tally.add(row.key()));
             suspect(replica.differing(chunk));
@@ -111,7 +108,7 @@ public final class Verifier {
     private Map<String, Change> read(Collection<String> keys) {
         Map<String, Change> read = new HashMap<>();
         if (!keys.isEmpty()) {
-            source.read(registration, table, keys).forEach(row -> read.put(row.key(), row));
+            source.read(table, keys).forEach(row -> read.put(row.key(), row));
         }
         return read;
     }

@@ -31,6 +31,8 @@ public final class PgJson {
                     .build())
             .build();
 
+    private static final long JSONB = 3802;
+
     private PgJson() {}
 
     public static void write(PgType type, byte[] utf8, int from, int to, JsonBuffer out) {
@@ -63,7 +65,10 @@ public final class PgJson {
 
     /** For text that is sure to be of the type, as when both come from the stream. */
     public static void writeTrusted(PgType type, byte[] utf8, int from, int to, JsonBuffer out) {
-        if (type.kind() == PgType.Kind.JSON) {
+        if (type.oid() == JSONB) {
+            // The server writes it on one line.
+            out.append(utf8, from, to);
+        } else if (type.kind() == PgType.Kind.JSON) {
             out.appendOnOneLine(utf8, from, to);
         } else {
             write(type, utf8, from, to, out);

@@ -19,6 +19,8 @@ public record PgType(
         char delimiter,
         @Nullable PgType element) {
 
+    public static final PgType TEXT = new PgType(25, "text", 'S', ',', null);
+
     /** The families of types whose values are read alike. */
     public enum Kind {
         INTEGER,
@@ -77,7 +79,7 @@ public record PgType(
                         row.getLong(5)))
                 .findOne();
         if (found.isEmpty()) {
-            return new PgType(25, "text", 'S', ',', null);
+            return TEXT;
         }
         Entry entry = found.get();
         if (entry.base() != 0) {

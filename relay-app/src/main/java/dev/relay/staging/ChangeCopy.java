@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Column;
+import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.nio.ByteBuffer;
@@ -21,7 +22,6 @@ import org.postgresql.copy.CopyIn;
 final class ChangeCopy {
     private static final int CHUNK_BYTES = 512 << 10;
     private static final byte[] HEADER = Arrays.copyOf("PGCOPY\n\377\r\n".getBytes(ISO_8859_1), 19);
-    private static final int TEXT_OID = 25;
 
     private final String sql;
     private ByteBuffer chunk = empty();
@@ -63,7 +63,11 @@ final class ChangeCopy {
         List<byte[]> elements = texts.stream().map(text -> text.getBytes(UTF_8)).toList();
         ByteBuffer array = ByteBuffer.allocate(
                 20 + elements.stream().mapToInt(element -> 4 + element.length).sum());
-        array.putInt(1).putInt(0).putInt(TEXT_OID).putInt(elements.size()).putInt(1);
+        array.putInt(1)
+                .putInt(0)
+                .putInt((int) PgType.TEXT.oid())
+                .putInt(elements.size())
+                .putInt(1);
         elements.forEach(element -> array.putInt(element.length).put(element));
         return array.array();
     }

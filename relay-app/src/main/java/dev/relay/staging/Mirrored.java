@@ -1,8 +1,10 @@
 package dev.relay.staging;
 
+import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +35,14 @@ public record Mirrored(
                 pipeline,
                 table.schema(),
                 table.name());
+    }
+
+    /** Those that are followed now. */
+    public static List<TableName> tables(Database staging, String pipeline) {
+        return staging.query(handle -> all(handle, pipeline)).values().stream()
+                .filter(Mirrored::isMirrored)
+                .map(Mirrored::table)
+                .toList();
     }
 
     public static Map<TableName, Mirrored> all(Handle staging, String pipeline) {

@@ -103,6 +103,11 @@ public final class Registry {
                 > 0;
     }
 
+    /** Keeps a recover that is cut short from looking healthy. */
+    public void beginRecovery(Registration seen) {
+        recordGap(seen, "a recover was started and has not finished");
+    }
+
     /** Like {@link #recordGap}, for an inspection, whose role may only be able to read. */
     public boolean notesGap(Registration seen, String cause) {
         return new Findings().attempt(() -> recordGap(seen, cause)).orElse(true);

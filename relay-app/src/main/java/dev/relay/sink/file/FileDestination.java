@@ -49,10 +49,7 @@ record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database stag
     }
 
     private List<TableName> mirrored() {
-        return staging.query(handle -> Mirrored.all(handle, shape.origin().pipeline())).values().stream()
-                .filter(Mirrored::isMirrored)
-                .map(Mirrored::table)
-                .toList();
+        return Mirrored.tables(staging, shape.origin().pipeline());
     }
 
     @Override

@@ -12,17 +12,58 @@ import dev.relay.postgres.TableName;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a mirror's changes into records, in Debezium's envelope. */
-record ChangeRecords(KafkaSinkConfig config, ChangeShape shape) implements KafkaRecords {
+/** Turns a mirror's changes into records, in Debezium's envelope. One thread. */
+final class ChangeRecords implements KafkaRecords {
+    /** What a table's records have in common: the topic, and the members of {@code source} that name the table. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    private record Place(
+            TableName table, long layout, @Nullable String topic, byte[] source) {}
+
+    private final KafkaSinkConfig config;
+    private final ChangeShape shape;
+    private @Nullable Place last;
+
+    ChangeRecords(KafkaSinkConfig config, ChangeShape shape) {
+        this.config = config;
+        this.shape = shape;
+    }
+
     @Override
     public @Nullable String topic(Event event) {
-        TableName table = shape.table(event);
+        return place(event, shape.table(event)).topic();
+    }
+
+    /** Changes come in runs of one table. */
+    private Place place(Event event, TableName table) {
+        long layout = shape.layoutId(event);
+        if (last == null || last.layout() != layout || !last.table().equals(table)) {
+            last = new Place(table, layout, topic(event, table), source(event, table));
+        }
+        return last;
+    }
+
+    private @Nullable String topic(Event event, TableName table) {
         return config.topic().fill(index -> switch (config.topic().columns().get(index)) {
             case "schema" -> table.schema();
             case "db" -> database(event);
             case "cluster" -> layout(event).cluster();
             default -> table.name();
         });
+    }
+
+    private byte[] source(Event event, TableName table) {
+        JsonBuffer out = new JsonBuffer(128);
+        out.append(",\"source\":{\"db\":");
+        out.appendString(database(event));
+        out.append(",\"schema\":");
+        out.appendString(table.schema());
+        out.append(",\"table\":");
+        out.appendString(table.name());
+        if (shape.isFromMongo(event)) {
+            out.append(",\"collection\":");
+            out.appendString(table.name());
+        }
+        return out.toBytes();
     }
 
     private String database(Event event) {
@@ -81,16 +122,10 @@ record ChangeRecords(KafkaSinkConfig config, ChangeShape shape) implements Kafka
             out.append(index == 0 ? ",\"unchanged\":[" : ",");
             out.appendString(change.unchanged().get(index));
         }
-        out.append(change.isWhole() ? ",\"source\":{\"db\":" : "],\"source\":{\"db\":");
-        out.appendString(database(event));
-        out.append(",\"schema\":");
-        out.appendString(change.table().schema());
-        out.append(",\"table\":");
-        out.appendString(change.table().name());
-        if (fromMongo) {
-            out.append(",\"collection\":");
-            out.appendString(change.table().name());
+        if (!change.isWhole()) {
+            out.append(']');
         }
+        out.append(place(event, change.table()).source());
         Change.Commit commit = change.commit();
         out.append(",\"txId\":" + (commit.xid() == 0 ? "null" : commit.xid()) + ",\"lsn\":" + commit.lsn()
                 + ",\"ts_ms\":" + commit.millis() + "},\"op\":\"" + change.op().letter() + "\",\"ts_ms\":"

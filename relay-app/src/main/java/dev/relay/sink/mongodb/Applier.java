@@ -19,14 +19,14 @@ final class Applier {
     private final boolean guardsLatest;
     private final Moves moves;
     private final List<Step> steps;
-    private @Nullable Position position;
+    private @Nullable Applied position;
 
     Applier(MongoSinkConfig config, EventShape shape, Session session, List<Step> batch) {
         this.config = config;
         this.origin = shape.origin();
         this.session = session;
         this.guardsLatest = config.latest() && shape instanceof LogShape;
-        Position applied = config.transactions() ? Position.read(session, origin, config.name()) : null;
+        Applied applied = config.transactions() ? Applied.read(session, origin, config.name()) : null;
         this.position = applied;
         this.steps = applied == null
                 ? batch
@@ -88,7 +88,7 @@ final class Applier {
     }
 
     private @Nullable Refusal attempt(List<Step> piece, Bulk.Manner manner) {
-        Position next = position == null ? null : position.after(piece);
+        Applied next = position == null ? null : position.after(piece);
         long start = System.nanoTime();
         try {
             session.atomically(() -> {

@@ -70,7 +70,7 @@ final class Bulk {
                         earlier.kind(),
                         later.collection(),
                         later.id(),
-                        Documents.merged(earlier.document(), later.document()));
+                        RowDocuments.merged(earlier.document(), later.document()));
     }
 
     void send() {

@@ -45,7 +45,7 @@ public final class ChangeWrites implements Writes {
 
     Table table(Layout layout) {
         String collection = template.fill(layout.cluster(), layout.database(), layout.table());
-        Map<String, PgType> types = Documents.types(layout.columns());
+        Map<String, PgType> types = RowDocuments.types(layout.columns());
         return new Table(
                 layout,
                 collection,
@@ -70,7 +70,7 @@ public final class ChangeWrites implements Writes {
         if (change.op() == Change.Op.TRUNCATE) {
             // One that only makes way for a copy is Relay's doing, and spares other people's documents.
             BsonDocument filter = change.commit().xid() == 0
-                    ? new BsonDocument(Documents.OWN, new BsonDocument("$exists", BsonBoolean.TRUE))
+                    ? new BsonDocument(RowDocuments.OWN, new BsonDocument("$exists", BsonBoolean.TRUE))
                     : new BsonDocument();
             return Write.of(Write.Kind.TRUNCATE, table.collection(), BsonNull.VALUE, filter);
         }
@@ -80,7 +80,7 @@ public final class ChangeWrites implements Writes {
         }
         BsonDocument row = values.row(change.after(), table.types(), event.members());
         BsonDocument document =
-                Documents.packed(Documents.of(table.ids(), id, row).append(Documents.OWN, stamp));
+                RowDocuments.packed(RowDocuments.of(table.ids(), id, row).append(RowDocuments.OWN, stamp));
         if (change.isMove()) {
             BsonValue formerId = table.ids().of(requireNonNull(change.before()));
             return new Write(Write.Kind.MOVE, table.collection(), id, document, formerId);
@@ -91,7 +91,7 @@ public final class ChangeWrites implements Writes {
     /** A whole row's document, without what is looked up. */
     BsonDocument columnsOf(Change row) {
         Table table = table(row);
-        return Documents.of(
+        return RowDocuments.of(
                 table.ids(), table.ids().ofKey(row.key()), values.row(requireNonNull(row.after()), table.types()));
     }
 }

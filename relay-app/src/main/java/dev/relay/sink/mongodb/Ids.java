@@ -100,7 +100,7 @@ final class Ids {
 
     private String name(int column) {
         String name = columns.get(column);
-        return name.startsWith("$") ? Documents.RENAMED + name : name;
+        return name.startsWith("$") ? RowDocuments.RENAMED + name : name;
     }
 
     /** The key that has this id, spelled as capture spells it. Any other id gets a key that only {@link #ofKey} reads. */
@@ -115,7 +115,7 @@ final class Ids {
                 byte[] json = part.asString().getValue().getBytes(UTF_8);
                 PgJson.write(requireNonNull(type), json, 0, json.length, out);
             } else {
-                spell(part, type == null ? Documents.TEXT : type, out);
+                spell(part, type == null ? PgType.TEXT : type, out);
             }
         }
         out.append('}');

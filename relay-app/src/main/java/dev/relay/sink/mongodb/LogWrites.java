@@ -15,7 +15,7 @@ import org.bson.BsonValue;
 
 /** A log's events, as writes to one collection. */
 final class LogWrites implements Writes {
-    private static final String KEY = Documents.OWN + "_key";
+    private static final String KEY = RowDocuments.OWN + "_key";
 
     /** A query for a value of these types can find others too. */
     private static final Set<PgType.Kind> INEXACT =
@@ -36,7 +36,7 @@ final class LogWrites implements Writes {
         this.latest = config.latest();
         this.collection = config.collections().fill("", "", shape.table());
         this.flaw = config.collections().flaw(collection);
-        this.types = Documents.types(shape.columns());
+        this.types = RowDocuments.types(shape.columns());
         this.values = new BsonValues(config.textTimestamps(), false);
         List<Column> key = columns(shape.keyColumns());
         List<String> keyNames = key.stream().map(Column::name).toList();
@@ -72,9 +72,10 @@ final class LogWrites implements Writes {
     private Write forKey(Event event) {
         BsonValue key = keys.of(shape.object(event, shape.keyColumns()));
         boolean deletes = event.fate() == Event.Fate.DELETE_KEY;
-        BsonDocument document = deletes ? new BsonDocument() : Documents.of(keys, key, row(event));
+        BsonDocument document = deletes ? new BsonDocument() : RowDocuments.of(keys, key, row(event));
         Replays.note(document, shape, event);
-        return Write.of(deletes ? Write.Kind.DELETE : Write.Kind.REPLACE, collection, key, Documents.packed(document));
+        return Write.of(
+                deletes ? Write.Kind.DELETE : Write.Kind.REPLACE, collection, key, RowDocuments.packed(document));
     }
 
     private Write forEvent(Event event) {
@@ -87,11 +88,11 @@ final class LogWrites implements Writes {
         if (id.isNull()) {
             throw new Unwritable("the row's id is NULL, so it cannot be told from others");
         }
-        BsonDocument document = Documents.of(ids, id, row(event));
+        BsonDocument document = RowDocuments.of(ids, id, row(event));
         if (!keyHasFields) {
             document.put(KEY, keys.of(shape.object(event, shape.keyColumns())));
         }
-        return Write.of(Write.Kind.REPLACE, collection, id, Documents.packed(document));
+        return Write.of(Write.Kind.REPLACE, collection, id, RowDocuments.packed(document));
     }
 
     private BsonDocument row(Event event) {

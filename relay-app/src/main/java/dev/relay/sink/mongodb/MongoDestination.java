@@ -97,7 +97,7 @@ final class MongoDestination implements Destination {
                     throw Failure.needsPerson(problem);
                 });
                 if (!config.transactions() && shape instanceof ChangeShape) {
-                    Position.forget(session, shape.origin(), config.name());
+                    Applied.forget(session, shape.origin(), config.name());
                 }
                 if (config.fencing()) {
                     session.enlist(worker, config.name(), shape.origin());

@@ -65,7 +65,7 @@ final class MongoReplica implements Replica {
                         wanted.keySet().stream().filter(name -> !name.equals(Write.ID)),
                         held.keySet().stream()
                                 .filter(name -> !wanted.containsKey(name)
-                                        && !name.startsWith(Documents.OWN)
+                                        && !name.startsWith(RowDocuments.OWN)
                                         && !enrichments.contains(name)
                                         && layout.column(name)
                                                 .filter(Column::generated)

@@ -62,7 +62,7 @@ record Moves(Session session, Origin origin, String sink, boolean remembers) {
         }
         BsonDocument whole = move.filter();
         whole.putAll(former);
-        return Write.of(Write.Kind.REPLACE, move.collection(), move.id(), Documents.merged(whole, move.document()));
+        return Write.of(Write.Kind.REPLACE, move.collection(), move.id(), RowDocuments.merged(whole, move.document()));
     }
 
     private @Nullable BsonDocument find(Write move, BsonValue id) {

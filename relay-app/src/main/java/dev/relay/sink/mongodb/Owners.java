@@ -76,7 +76,7 @@ record Owners(Session session, Origin origin, @Nullable BsonValue stamp) {
             claim(collection, table);
         } else if (record.containsKey(STALE)) {
             if (stamp != null) {
-                session.empty(collection, and(exists(Documents.OWN), ne(Documents.OWN, stamp)));
+                session.empty(collection, and(exists(RowDocuments.OWN), ne(RowDocuments.OWN, stamp)));
             }
             session.records().updateOne(record, Updates.unset(STALE));
         }

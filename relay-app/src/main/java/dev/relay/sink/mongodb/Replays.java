@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Under {@code keep: latest}, keeps a replayed event from replacing a document that was made from a higher id. */
 final class Replays {
     /** The id of the event that a document was made from, as numbers. They are text, since a numeric can have any size. */
-    private static final String ORDER = Documents.OWN + "_order";
+    private static final String ORDER = RowDocuments.OWN + "_order";
 
     private Replays() {}
 

@@ -35,8 +35,7 @@ final class Gaps {
         Membership membership = source.membership();
         String recorded = registration.landmarks().membership();
         if (primaryWentBack(registration, source)) {
-            return Optional.of(
-                    "the primary went back in time, as when it is restored or fails over to a lagging standby");
+            return Optional.of(Slot.WENT_BACK);
         }
         Optional<String> gap = Slot.gap(slot, registration.capture());
         if (gap.isPresent()) {
@@ -44,7 +43,7 @@ final class Gaps {
         }
         // A slot can survive, but the subscription resumes at its own position, which the standby may not have reached.
         if (!primary.timeline().equals(registration.landmarks().primaryTimeline())) {
-            return Optional.of("the primary failed over or was restored, perhaps to a point that staging had passed");
+            return Optional.of(Slot.NEW_TIMELINE);
         }
         if (!Objects.equals(source.tableOid(), registration.landmarks().sourceOid())) {
             return Optional.of(table + " was dropped, renamed or swapped for another table on the primary");

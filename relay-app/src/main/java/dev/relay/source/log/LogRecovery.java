@@ -39,7 +39,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging) {
             // Progress went on being recorded past a gap that only a person knows of.
             registry.forgetProgress(registered);
         }
-        registry.recordGap(registered, "a recover was started and has not finished");
+        registry.beginRecovery(registered);
         // What a swapped-out table still has in the slot is in no table that a backfill reads.
         Slot slot = survey.source().slot();
         boolean flows =

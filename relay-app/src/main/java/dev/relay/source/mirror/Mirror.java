@@ -2,7 +2,6 @@ package dev.relay.source.mirror;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.config.Spelling;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.ChangeShape;
@@ -27,11 +26,9 @@ import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
 import dev.relay.staging.Trouble;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -115,7 +112,7 @@ public final class Mirror implements Source {
         Optional.ofNullable(state(registered).halted()).ifPresent(problem -> {
             throw Failure.needsPerson(problem);
         });
-        MirrorUpdate update = update(registered);
+        MirrorUpdate update = update(registered, storeOf);
         List<String> changes = update.changes();
         // Copies that finished while no one watched are not this setup's progress.
         staging.query(handle -> copies.forget(
@@ -131,8 +128,8 @@ public final class Mirror implements Source {
         report.result((changes.isEmpty() ? "unchanged. " : "updated. ") + mirrored() + " mirrored.");
     }
 
-    private MirrorUpdate update(Registration registered) {
-        return new MirrorUpdate(pipeline, registered, new Stores(staging, pipeline.name()), storeOf);
+    private MirrorUpdate update(Registration registered, Function<SinkConfig, Optional<String>> stores) {
+        return new MirrorUpdate(pipeline, registered, new Stores(staging, pipeline.name()), stores);
     }
 
     private void build(Survey survey, Report report) {
@@ -161,7 +158,7 @@ public final class Mirror implements Source {
     }
 
     private String mirrored() {
-        int count = tables().size();
+        int count = Mirrored.tables(staging, pipeline.name()).size();
         return count
                 + (pipeline.source() instanceof TablesSource ? " table" : " collection")
                 + (count == 1 ? " is" : "s are");
@@ -175,13 +172,6 @@ public final class Mirror implements Source {
 
     private Map<TableName, Mirrored> known() {
         return staging.query(handle -> Mirrored.all(handle, pipeline.name()));
-    }
-
-    public List<TableName> tables() {
-        return known().values().stream()
-                .filter(Mirrored::isMirrored)
-                .map(Mirrored::table)
-                .toList();
     }
 
     @Override
@@ -204,10 +194,11 @@ public final class Mirror implements Source {
         if (forPrimary) {
             return upstream.script(survey.plan().capture(), registered != null);
         }
+        // Asking a sink for its store may write there, so a script leaves sinks that have moved to relay setup.
         return "begin;\n"
                 + (registered == null
                         ? survey.plan().build(survey.staging(), upstream, null)
-                        : update(registered).sql(known().values()))
+                        : update(registered, sink -> Optional.empty()).sql(known().values()))
                 + "commit;\n";
     }
 
@@ -242,52 +233,11 @@ public final class Mirror implements Source {
 
     @Override
     public long backfill(BackfillRequest request, Report report) {
-        registry.get(pipeline.name()).agreeingWith(pipeline);
-        List<Copies.Request> requests = chosen(request.tables()).stream()
-                .map(table -> new Copies.Request(
-                        table,
-                        request.where(),
-                        null,
-                        request.passedOver(pipeline),
-                        false,
-                        true,
-                        request.maxBacklog(),
-                        upstream.count(table, request.where(), request.dryRun())))
-                .toList();
-        return request.dryRun()
-                ? requests.stream().mapToLong(Copies.Request::estimate).sum()
-                : copy(requests, report);
+        return recopy().backfill(request, report);
     }
 
-    /** The mirrored tables of these names, or all if none is named. */
-    public List<TableName> chosen(List<String> names) {
-        List<TableName> tables = tables();
-        return names.isEmpty()
-                ? tables
-                : names.stream()
-                        .distinct()
-                        .map(name -> tables.stream()
-                                .filter(table -> List.of(table.toString(), table.schema() + "." + table.name())
-                                        .contains(name.contains(".") ? name : "public." + name))
-                                .findFirst()
-                                .orElseThrow(() -> Failure.usage(pipeline.name() + " mirrors no " + name + ". "
-                                        + Spelling.hint(
-                                                name,
-                                                tables.stream()
-                                                        .map(TableName::toString)
-                                                        .toList()))))
-                        .toList();
-    }
-
-    /** Has capture copy rows, and returns how many once they are queued. */
-    public long copy(List<Copies.Request> requests, Report report) {
-        Set<Long> ids = new HashSet<>();
-        staging.transaction(handle -> {
-            for (Copies.Request request : requests) {
-                ids.add(copies.addOrResume(handle, request));
-            }
-        });
-        return new CopyWatch(pipeline, staging, upstream).await(copy -> ids.contains(copy.id()), () -> true, report);
+    public Recopy recopy() {
+        return new Recopy(pipeline, staging, upstream);
     }
 
     @Override
@@ -300,7 +250,7 @@ public final class Mirror implements Source {
             return false;
         }
         Survey survey = soundSurvey(true, new Findings());
-        registry.recordGap(registered, "a recover was started and has not finished");
+        registry.beginRecovery(registered);
         build(survey, report);
         return true;
     }

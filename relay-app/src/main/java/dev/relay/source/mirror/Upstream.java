@@ -1,7 +1,6 @@
 package dev.relay.source.mirror;
 
 import dev.relay.enrich.Enricher;
-import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Findings;
@@ -10,11 +9,9 @@ import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import java.time.Duration;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -91,12 +88,5 @@ public interface Upstream {
         return Optional.empty();
     }
 
-    /** How many rows meet a condition, in the source's own language. If not {@code exactly}, a cheap guess will do, once the condition is found sound. */
-    long count(TableName table, @Nullable String condition, boolean exactly);
-
-    /** Gives all of a table's rows as they are now, some at a time, as READ changes. */
-    void scan(Registration registration, TableName table, Consumer<List<Change>> rows);
-
-    /** The rows that have these keys now. A key that no row can have is no error. */
-    List<Change> read(Registration registration, TableName table, Collection<String> keys);
+    SourceRows rows();
 }

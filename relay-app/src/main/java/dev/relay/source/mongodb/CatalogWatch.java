@@ -46,7 +46,7 @@ final class CatalogWatch {
     }
 
     /** Returns whether there is something to commit. */
-    boolean reconcile(Position position) throws Gap {
+    boolean reconcile(StreamPosition position) throws Gap {
         if (look == null && period.due()) {
             look = new Look(catalog.entries(), catalog.now(), new HashSet<>());
         }

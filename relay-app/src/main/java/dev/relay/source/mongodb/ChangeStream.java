@@ -28,22 +28,22 @@ final class ChangeStream implements AutoCloseable {
     private final int batchSize;
 
     /** A stream that starts at a time repeats that time's events, which this position covers. */
-    private final Position skipped;
+    private final StreamPosition skipped;
 
-    private Position position;
+    private StreamPosition position;
     private MongoChangeStreamCursor<RawBsonDocument> cursor;
 
-    ChangeStream(MongoClient client, Scope scope, Position from, int batchSize) {
+    ChangeStream(MongoClient client, Scope scope, StreamPosition from, int batchSize) {
         this.client = client;
         this.scope = scope;
         this.filter = scope.fingerprint();
         this.batchSize = batchSize;
-        this.position = from.filter().equals(filter) ? from : Position.at(from.through());
-        this.skipped = position.token() == null ? position : Position.at(0);
+        this.position = from.filter().equals(filter) ? from : StreamPosition.at(from.through());
+        this.skipped = position.token() == null ? position : StreamPosition.at(0);
         this.cursor = open(position);
     }
 
-    private MongoChangeStreamCursor<RawBsonDocument> open(Position from) {
+    private MongoChangeStreamCursor<RawBsonDocument> open(StreamPosition from) {
         List<Bson> stages = List.of(
                 Aggregates.match(Filters.or(
                         Filters.in("operationType", "rename", INVALIDATE),
@@ -88,7 +88,7 @@ final class ChangeStream implements AutoCloseable {
     }
 
     /** After all that {@link #next} has returned. */
-    Position position() {
+    StreamPosition position() {
         return position;
     }
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Copier(Database staging, Intake intake, Followed followed, DocumentReader reader, Copies copies) {
     /** Stages and commits one chunk. Returns false if no copy can go on now. */
-    boolean serve(Position position) {
+    boolean serve(StreamPosition position) {
         for (Copies.Copy copy : staging.query(copies::pending)) {
             TableName name = copy.request().table();
             if (!followed.get(name).isMirrored()) {

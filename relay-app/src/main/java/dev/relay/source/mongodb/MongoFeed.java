@@ -67,7 +67,7 @@ final class MongoFeed implements Feed {
         });
     }
 
-    private void copy(Position position) {
+    private void copy(StreamPosition position) {
         copying = copier.serve(position);
         if (copying && copyTurn.due()) {
             catchUpTo = catalog.now();
@@ -85,7 +85,7 @@ final class MongoFeed implements Feed {
         } catch (MongoException error) {
             throw ChangeStream.gap(error).map(Gap::new).orElseThrow(() -> error);
         }
-        Position position = stream.position();
+        StreamPosition position = stream.position();
         if (!batch.isEmpty()) {
             stager.stage(batch);
             intake.commit(position.text());
@@ -98,9 +98,9 @@ final class MongoFeed implements Feed {
         copying = copying || mended || copyCheck.due();
     }
 
-    private Position start() {
+    private StreamPosition start() {
         String stored = intake.position();
-        return stored == null ? Position.at(catalog.now()) : Position.parse(stored);
+        return stored == null ? StreamPosition.at(catalog.now()) : StreamPosition.parse(stored);
     }
 
     @Override

@@ -48,7 +48,7 @@ record MongoPrerequisites(MongoServer server, Catalog catalog) {
         Map<TableName, Catalog.Entry> entries;
         try {
             entries = catalog.entries();
-            new ChangeStream(server.client(), catalog.scope(), Position.at(catalog.now()), 1).close();
+            new ChangeStream(server.client(), catalog.scope(), StreamPosition.at(catalog.now()), 1).close();
         } catch (MongoException error) {
             throw isRefusal(error) ? refusal() : error;
         }

@@ -4,8 +4,6 @@ import com.mongodb.MongoException;
 import dev.relay.config.MongoSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.Quantities;
-import dev.relay.event.Change;
-import dev.relay.event.Documents;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -13,6 +11,7 @@ import dev.relay.mongo.MongoServer;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.Feed;
+import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
@@ -20,20 +19,15 @@ import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import org.bson.BsonDocument;
-import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
-/** Checks, inspects and reads the source of a {@code mongodb} pipeline. It writes nothing there. */
+/** Checks and inspects the source of a {@code mongodb} pipeline. It writes nothing there. */
 public final class MongoUpstream implements Upstream {
 
     private final Pipeline pipeline;
@@ -53,16 +47,8 @@ public final class MongoUpstream implements Upstream {
         return server.get().call(() -> question.apply(new Catalog(server.get().client(), scope)));
     }
 
-    private <T> T reading(Function<DocumentReader, T> work) {
-        return ask(catalog -> {
-            try (DocumentReader reader = new DocumentReader(catalog.client())) {
-                return work.apply(reader.notBefore(catalog.now()));
-            }
-        });
-    }
-
-    private Optional<Position> position() {
-        return Intake.position(staging, pipeline.name()).map(Position::parse);
+    private Optional<StreamPosition> position() {
+        return Intake.position(staging, pipeline.name()).map(StreamPosition::parse);
     }
 
     @Override
@@ -87,7 +73,7 @@ public final class MongoUpstream implements Upstream {
 
     @Override
     public Beginning begin(String capture) {
-        Position now = Position.at(ask(Catalog::now));
+        StreamPosition now = StreamPosition.at(ask(Catalog::now));
         return new Beginning(
                 now.text(),
                 "cluster time " + Instant.ofEpochSecond(now.through() >>> Integer.SIZE) + " #"
@@ -113,7 +99,7 @@ public final class MongoUpstream implements Upstream {
                             + " that this pipeline was set up on. Correct the source's url or, if the deployment has been"
                             + " replaced, run: relay recover " + pipeline.name());
         }
-        Optional<Position> stored = position();
+        Optional<StreamPosition> stored = position();
         if (stored.isEmpty()) {
             return Sighting.of(null);
         }
@@ -126,7 +112,7 @@ public final class MongoUpstream implements Upstream {
         });
     }
 
-    private @Nullable String gapAt(Catalog catalog, Position position) {
+    private @Nullable String gapAt(Catalog catalog, StreamPosition position) {
         try {
             new ChangeStream(catalog.client(), scope, position, 1).close();
             return null;
@@ -167,7 +153,7 @@ public final class MongoUpstream implements Upstream {
                         .isPresent();
     }
 
-    private boolean hasEventsAfter(Catalog catalog, Position stored) {
+    private boolean hasEventsAfter(Catalog catalog, StreamPosition stored) {
         long now = catalog.now();
         try (ChangeStream stream = new ChangeStream(catalog.client(), scope, stored, 1)) {
             while (!stream.position().covers(now)) {
@@ -182,43 +168,7 @@ public final class MongoUpstream implements Upstream {
     }
 
     @Override
-    public long count(TableName table, @Nullable String condition, boolean exactly) {
-        BsonDocument filter = Conditions.parse(condition);
-        return reading(reader -> {
-            try {
-                reader.tryOut(table, filter);
-                return exactly ? reader.count(table, filter) : ask(catalog -> catalog.estimate(table));
-            } catch (MongoException error) {
-                throw condition != null && Conditions.areToBlame(error)
-                        ? Failure.usage(Conditions.problem(table, error))
-                        : error;
-            }
-        });
-    }
-
-    @Override
-    public void scan(Registration registration, TableName table, Consumer<List<Change>> rows) {
-        String next = null;
-        do {
-            String after = next;
-            DocumentReader.Chunk chunk = reading(reader -> reader.chunk(table, new BsonDocument(), after));
-            if (!chunk.documents().isEmpty()) {
-                rows.accept(chunk.documents().stream()
-                        .map(found -> row(table, found))
-                        .toList());
-            }
-            next = chunk.next();
-        } while (next != null);
-    }
-
-    @Override
-    public List<Change> read(Registration registration, TableName table, Collection<String> keys) {
-        List<Change> rows = new ArrayList<>();
-        reading(reader -> reader.byKeys(table, keys, found -> rows.add(row(table, found))));
-        return rows;
-    }
-
-    private static Change row(TableName table, RawBsonDocument document) {
-        return Documents.whole(Change.Op.READ, table, document, Change.Commit.NONE);
+    public SourceRows rows() {
+        return new CollectionRows(server.get(), scope);
     }
 }

@@ -23,6 +23,11 @@ public record Slot(
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
+    public static final String WENT_BACK =
+            "the primary went back in time, as when it is restored or fails over to a lagging standby";
+    public static final String NEW_TIMELINE =
+            "the primary failed over or was restored, perhaps to a point that staging had passed";
+
     public static Optional<Slot> find(Database primary, String name) {
         return primary.query(handle -> Optional.ofNullable(find(handle, name)));
     }

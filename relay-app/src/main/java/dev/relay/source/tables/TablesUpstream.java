@@ -3,7 +3,6 @@ package dev.relay.source.tables;
 import dev.relay.config.Pipeline;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
@@ -11,9 +10,9 @@ import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.Feed;
+import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
 import dev.relay.source.slot.AbandonedSlot;
 import dev.relay.source.slot.CatchUp;
@@ -22,22 +21,17 @@ import dev.relay.staging.Intake;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
-import java.sql.Connection;
-import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sets up, inspects and reads the primary of a {@code tables} pipeline. */
+/** Sets up and inspects the primary of a {@code tables} pipeline. */
 public final class TablesUpstream implements Upstream {
     private static final Logger LOG = LoggerFactory.getLogger(TablesUpstream.class);
 
@@ -175,9 +169,9 @@ public final class TablesUpstream implements Upstream {
         if (!new Publication(primary, capture).isWhole()) {
             gap = "the publication " + capture + " was dropped, or changed by hand";
         } else if (stored.filter(lsn -> lsn > end).isPresent()) {
-            gap = "the primary went back in time, as when it is restored or fails over to a lagging standby";
+            gap = Slot.WENT_BACK;
         } else if (!server.timeline().equals(registration.landmarks().primaryTimeline())) {
-            gap = "the primary failed over or was restored, perhaps to a point that staging had passed";
+            gap = Slot.NEW_TIMELINE;
         } else if (stored.filter(lsn -> lsn < slot.confirmedLsn()).isPresent()
                 && !server.sharesClusterWith(Server.of(staging))) {
             gap = "the slot " + capture
@@ -202,60 +196,7 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public long count(TableName name, @Nullable String condition, boolean exactly) {
-        SourceTable table = find(name);
-        String rows = " from " + table.from() + " where " + (condition == null ? "true" : Sql.enclose(condition));
-        return reading(connection -> {
-            try {
-                Sql.rows(connection, "select" + rows + " limit 0");
-            } catch (SQLException error) {
-                throw SqlFailures.mistakeIn(
-                        "reading " + name, error, "Correct --where, or choose the tables that it fits with --table.");
-            }
-            return exactly
-                    ? Long.parseLong(Sql.value(connection, "select count(*)" + rows))
-                    : catalog("").estimate(table.oid());
-        });
-    }
-
-    @Override
-    public void scan(Registration registration, TableName table, Consumer<List<Change>> rows) {
-        primary.jdbc(connection -> {
-            // The receiver may wait for workers in the middle of a COPY, and must not be taken for frozen.
-            Sql.execute(connection, "set tcp_user_timeout = 0");
-            reader(connection, table).scan(rows);
-            return true;
-        });
-    }
-
-    @Override
-    public List<Change> read(Registration registration, TableName table, Collection<String> keys) {
-        return reading(connection -> {
-            List<Change> rows = new ArrayList<>();
-            reader(connection, table).byKeys(keys, rows::add);
-            return rows;
-        });
-    }
-
-    private <T> T reading(Database.Work<T> work) {
-        return primary.jdbc(connection -> {
-            connection.setAutoCommit(false);
-            connection.setReadOnly(true);
-            return work.on(connection);
-        });
-    }
-
-    private TableReader reader(Connection connection, TableName name) {
-        SourceTable table = find(name);
-        Layout layout = new Formats(primary, config, new Layouts(staging, pipeline.name())).of(table);
-        return new TableReader(
-                connection, table, new RowFormat(layout, new Layouts(staging, pipeline.name()).idOf(layout)));
-    }
-
-    private SourceTable find(TableName table) {
-        return catalog("")
-                .find(table)
-                .orElseThrow(() ->
-                        Failure.needsPerson(primary + " no longer has the table " + table + ". Run relay setup."));
+    public SourceRows rows() {
+        return new TableRows(primary, config, new Layouts(staging, pipeline.name()));
     }
 }

@@ -14,6 +14,7 @@ import dev.relay.event.Event;
 import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
+import dev.relay.postgres.PgType;
 import dev.relay.sink.Sink;
 import dev.relay.testing.SharedServers;
 import java.time.Duration;
@@ -43,7 +44,7 @@ class MongoFencingIT {
             new LogShape(
                     pipeline,
                     ORIGIN,
-                    List.of(Column.of("k", 1, Documents.TEXT, false), Column.of("id", 2, Documents.TEXT, false)),
+                    List.of(Column.of("k", 1, PgType.TEXT, false), Column.of("id", 2, PgType.TEXT, false)),
                     List.of("id")));
     private final MongoCollection<BsonDocument> log =
             Target.CLIENT.getDatabase(database).getCollection("log", BsonDocument.class);

@@ -367,7 +367,7 @@ class MongoSourceIT {
                 .getTimestamp("operationTime")
                 .getValue();
         rig.staging.execute(
-                "update relay.streams set position = '" + Position.at(now).text() + "'");
+                "update relay.streams set position = '" + StreamPosition.at(now).text() + "'");
         assertThat(rig.relay("setup").stderr()).contains(".unseen was dropped or replaced", "relay recover p");
         rig.relay("recover", "p").orThrow();
         rig.drain().orThrow();

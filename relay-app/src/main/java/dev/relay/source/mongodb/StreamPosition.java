@@ -15,14 +15,14 @@ import org.jspecify.annotations.Nullable;
  * @param token resumes exactly, also inside a transaction; null until the stream has been opened
  * @param filter the fingerprint of the filter that the token came through. Under another, its event may not be found.
  */
-record Position(long through, @Nullable BsonDocument token, String filter) {
-    static Position at(long time) {
-        return new Position(time, null, "");
+record StreamPosition(long through, @Nullable BsonDocument token, String filter) {
+    static StreamPosition at(long time) {
+        return new StreamPosition(time, null, "");
     }
 
-    static Position parse(String text) {
+    static StreamPosition parse(String text) {
         BsonDocument stored = BsonDocument.parse(text);
-        return new Position(
+        return new StreamPosition(
                 stored.getNumber("through").longValue(),
                 stored.getDocument("token", null),
                 stored.getString("filter").getValue());
@@ -35,11 +35,11 @@ record Position(long through, @Nullable BsonDocument token, String filter) {
     }
 
     /** A transaction's events share one time, so that time is complete only once the stream has no more to give. */
-    Position advance(BsonDocument reached, boolean drained, String under) {
+    StreamPosition advance(BsonDocument reached, boolean drained, String under) {
         // A token is hex: a byte for the type, then the time.
         long time = Long.parseUnsignedLong(reached.getString("_data").getValue().substring(2, 18), 16);
         long complete = drained ? time : time - 1;
-        return new Position(covers(complete) ? through : complete, reached, under);
+        return new StreamPosition(covers(complete) ? through : complete, reached, under);
     }
 
     boolean covers(long time) {

@@ -16,9 +16,7 @@ import org.bson.codecs.EncoderContext;
 import org.bson.io.BasicOutputBuffer;
 
 /** What the documents of logs and mirrors have in common. */
-final class Documents {
-    static final PgType TEXT = new PgType(25, "text", 'S', ',', null);
-
+final class RowDocuments {
     /** Starts the name of every field of Relay's own. */
     static final String OWN = "_relay";
 
@@ -29,7 +27,7 @@ final class Documents {
     private static final BsonDocumentCodec CODEC = new BsonDocumentCodec();
     private static final EncoderContext ENCODING = EncoderContext.builder().build();
 
-    private Documents() {}
+    private RowDocuments() {}
 
     static Map<String, PgType> types(List<Column> columns) {
         return columns.stream().collect(toMap(Column::name, Column::type, (first, second) -> first));

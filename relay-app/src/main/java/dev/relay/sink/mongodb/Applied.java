@@ -14,18 +14,18 @@ import org.bson.BsonInt64;
  *
  * <p>A restored staging database gives out the same {@code relay_seq} again, so the commit must be no later either.
  */
-record Position(long first, long last, long lsn, long millis) {
-    private static final Position NONE = new Position(0, -1, 0, 0);
+record Applied(long first, long last, long lsn, long millis) {
+    private static final Applied NONE = new Applied(0, -1, 0, 0);
 
     private static String id(Origin origin, String sink) {
         return "position " + origin.capture() + " " + origin.generation() + " " + sink;
     }
 
-    static Position read(Session session, Origin origin, String sink) {
+    static Applied read(Session session, Origin origin, String sink) {
         BsonDocument stored = session.records().find(eq(id(origin, sink))).first();
         return stored == null
                 ? NONE
-                : new Position(
+                : new Applied(
                         stored.getNumber("first").longValue(),
                         stored.getNumber("last").longValue(),
                         stored.getNumber("lsn").longValue(),
@@ -44,18 +44,18 @@ record Position(long first, long last, long lsn, long millis) {
                 && step.commit().millis() <= millis;
     }
 
-    Position after(List<Step> steps) {
-        Position position = this;
+    Applied after(List<Step> steps) {
+        Applied position = this;
         for (Step step : steps) {
             long seq = step.event().seq();
             boolean follows = position.last >= 0 && seq > position.last;
             position = follows
-                    ? new Position(
+                    ? new Applied(
                             position.first,
                             seq,
                             Math.max(position.lsn, step.commit().lsn()),
                             Math.max(position.millis, step.commit().millis()))
-                    : new Position(seq, seq, step.commit().lsn(), step.commit().millis());
+                    : new Applied(seq, seq, step.commit().lsn(), step.commit().millis());
         }
         return position;
     }

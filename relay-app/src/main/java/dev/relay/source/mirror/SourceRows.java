@@ -1,0 +1,20 @@
+package dev.relay.source.mirror;
+
+import dev.relay.event.Change;
+import dev.relay.postgres.TableName;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a mirrored database's rows as they are now, apart from capture. */
+public interface SourceRows {
+    /** How many rows meet a condition, in the source's own language. If not {@code exactly}, a cheap guess will do, once the condition is found sound. */
+    long count(TableName table, @Nullable String condition, boolean exactly);
+
+    /** Gives all of a table's rows as they are now, some at a time, as READ changes. */
+    void scan(TableName table, Consumer<List<Change>> rows);
+
+    /** The rows that have these keys now. A key that no row can have is no error. */
+    List<Change> read(TableName table, Collection<String> keys);
+}
