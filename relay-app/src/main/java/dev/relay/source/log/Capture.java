@@ -67,12 +67,13 @@ record Capture(String name) {
     }
 
     /** With a variable, the statement is for psql, and takes the password from there. */
-    String subscribeSql(PostgresUrl primary, boolean failover, @Nullable String passwordVariable) {
+    String subscribeSql(
+            PostgresUrl primary, boolean failover, Durability durability, @Nullable String passwordVariable) {
         // Streaming would stage a large transaction beside others, out of commit order.
-        String options =
-                " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, synchronous_commit = off%s)"
-                        .formatted(name, failover ? ", failover = true" : "");
-        return withConnection("create subscription " + name, primary, options, passwordVariable) + """
+        String options = " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, %s%s)"
+                .formatted(name, durability.parameter(), failover ? ", failover = true" : "");
+        return withConnection("create subscription " + name, primary, durability, options, passwordVariable)
+                + """
                 do $$ begin
                     if not exists (select from pg_subscription_rel r join pg_subscription s on s.oid = r.srsubid where s.subname = '%s') then
                         raise undefined_object using message = 'the subscription finds no publication: make it on the primary first, and check subscription_url';
@@ -81,15 +82,21 @@ record Capture(String name) {
                 """.formatted(name);
     }
 
-    String reconnectSql(PostgresUrl primary, @Nullable String passwordVariable) {
-        return withConnection("alter subscription " + name, primary, "", passwordVariable) + "alter subscription "
-                + name + " enable;\n";
+    String reconnectSql(PostgresUrl primary, Durability durability, @Nullable String passwordVariable) {
+        return withConnection("alter subscription " + name, primary, durability, "", passwordVariable)
+                + "alter subscription %1$s set (%2$s);\nalter subscription %1$s enable;\n"
+                        .formatted(name, durability.parameter());
     }
 
     private static String withConnection(
-            String before, PostgresUrl primary, String after, @Nullable String passwordVariable) {
+            String before,
+            PostgresUrl primary,
+            Durability durability,
+            String after,
+            @Nullable String passwordVariable) {
         // The subscription's own name is what pg_stat_replication should show.
-        PostgresUrl url = primary.with("options", OPTIONS).with("application_name", null);
+        PostgresUrl url =
+                primary.with("options", OPTIONS + " " + durability.option()).with("application_name", null);
         if (passwordVariable == null || !url.parameters().containsKey("password")) {
             return KEEP_OUT_OF_LOG
                     + "%s connection %s%s;\n"

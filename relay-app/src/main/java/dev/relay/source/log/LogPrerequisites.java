@@ -62,6 +62,10 @@ final class LogPrerequisites extends Prerequisites {
     }
 
     void checkNewSubscription() {
+        if (Durability.of(staging).waitsForDisk()) {
+            findings.warning(staging + " must wait for its disk at each transaction, which is several times slower."
+                    + " Update it to PostgreSQL 15.16, 16.12, 17.8, 18.2 or later, and run relay setup again.");
+        }
         require(
                 staging,
                 "has_database_privilege(current_database(), 'create')",

@@ -50,7 +50,7 @@ final class LogSetup {
             changeStaging(plan.registration(firstXid(survey)));
             SchemaFollower.warnOfRespelling(registered, survey.columns());
             publish(plan.publication());
-            changeStaging(plan.subscription(null));
+            changeStaging(plan.subscription(staging, null));
         }
         awaitStreaming();
         new SchemaFollower(pipeline, primary, staging)
@@ -84,7 +84,7 @@ final class LogSetup {
                         pipeline.name());
                 primary.execute(plan.slot());
             }
-            changeStaging(plan.registration(firstXid) + inheritedGap(survey) + plan.subscription(null));
+            changeStaging(plan.registration(firstXid) + inheritedGap(survey) + plan.subscription(staging, null));
         } catch (Failure failure) {
             // A slot that nothing reads would fill the primary's disk.
             if (survey.source().slot() == null && !isSubscribed(survey)) {
@@ -186,7 +186,7 @@ final class LogSetup {
                 ? transaction(plan.publication()) + plan.slot()
                 : transaction(plan.registration(firstXid(survey))
                         + inheritedGap(survey)
-                        + plan.subscription(passwordVariable));
+                        + plan.subscription(staging, passwordVariable));
     }
 
     private static String transaction(String sql) {

@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Slot;
@@ -93,13 +94,14 @@ record SetupPlan(Survey survey) {
     }
 
     /** With a variable, it is for psql and holds no password. */
-    String subscription(@Nullable String passwordVariable) {
+    String subscription(Database staging, @Nullable String passwordVariable) {
         PostgresUrl url = survey.pipeline().log().subscriptionUrl();
+        Durability durability = Durability.of(staging);
         if (!survey.queue().subscribed()) {
-            return survey.capture().subscribeSql(url, failover(), passwordVariable);
+            return survey.capture().subscribeSql(url, failover(), durability, passwordVariable);
         }
         return survey.queue().owned() || passwordVariable != null
-                ? survey.capture().reconnectSql(url, passwordVariable)
+                ? survey.capture().reconnectSql(url, durability, passwordVariable)
                 : "";
     }
 }
