@@ -79,7 +79,7 @@ final class Batch {
     private boolean replaceAll() {
         fence.hold();
         boolean fits = true;
-        RowWriter writer = new RowWriter(session);
+        RowWriter writer = new RowWriter(session, search);
         try (writer) {
             for (Namespace namespace : latest.keySet()) {
                 LiveMapping mapping = tables.mapping(namespace);
@@ -96,14 +96,10 @@ final class Batch {
 
     private boolean replace(LiveMapping mapping, Collection<Event> changes, RowWriter writer) {
         CollectionMapping collection = mapping.collection();
-        if (search != Search.NONE) {
-            List<String> ids = changes.stream()
-                    .map(event -> Changes.rowId(collection, shape.key(event)))
-                    .toList();
-            writer.delete(collection, ids, search == Search.ALL);
-        }
         for (Event event : changes) {
-            Changes.flatten(collection, shape.change(event), row -> {
+            Change change = shape.change(event);
+            writer.begin(collection, Changes.rowId(collection, change.key()));
+            Changes.flatten(collection, change, row -> {
                 if (!mapping.hasGrown()) {
                     writer.add(row.table(), row.values());
                 }

@@ -4,15 +4,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.documents.Column;
-import dev.relay.documents.Dialect;
 import dev.relay.documents.Table;
+import dev.relay.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
+import org.postgresql.copy.CopyManager;
+import org.postgresql.copy.CopyOut;
 
 /** PostgreSQL's COPY, in its text format. */
 final class CopyLoad implements Load {
@@ -20,27 +26,28 @@ final class CopyLoad implements Load {
     private static final int PIECE = 16 << 10;
 
     private final Connection connection;
-    private final String sql;
-    private final StringBuilder rows = new StringBuilder();
+    private final String table;
+    private final String columns;
 
     CopyLoad(Connection connection, Table table) {
         this.connection = connection;
-        this.sql = "COPY " + table.sql()
-                + table.allColumns().stream().map(Column::sql).collect(joining(", ", " (", ") FROM STDIN"));
+        this.table = table.sql();
+        this.columns = table.allColumns().stream().map(Column::sql).collect(joining(", "));
     }
 
     @Override
-    public void write(List<@Nullable BsonValue[]> all) throws SQLException {
-        CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
+    public void write(List<@Nullable BsonValue[]> rows) throws SQLException {
+        CopyIn copy = copyApi().copyIn("COPY " + table + " (" + columns + ") FROM STDIN");
+        StringBuilder lines = new StringBuilder();
         try {
-            for (@Nullable BsonValue[] row : all) {
-                append(row);
-                if (rows.length() > PIECE) {
-                    send(copy);
+            for (@Nullable BsonValue[] row : rows) {
+                CopyText.appendLine(row, lines);
+                if (lines.length() > PIECE) {
+                    send(lines, copy);
                     copy.flushCopy();
                 }
             }
-            send(copy);
+            send(lines, copy);
             copy.endCopy();
         } catch (RuntimeException failed) {
             // The rollback would wait for ever behind an unfinished COPY.
@@ -49,35 +56,39 @@ final class CopyLoad implements Load {
         }
     }
 
-    private void send(CopyIn copy) throws SQLException {
-        byte[] bytes = rows.toString().getBytes(UTF_8);
+    private static void send(StringBuilder lines, CopyIn copy) throws SQLException {
+        byte[] bytes = lines.toString().getBytes(UTF_8);
         copy.writeToCopy(bytes, 0, bytes.length);
-        rows.setLength(0);
+        lines.setLength(0);
     }
 
-    private void append(@Nullable BsonValue[] row) {
-        for (BsonValue value : row) {
-            if (value == null) {
-                rows.append("\\N");
-            } else if (value.isBinary()) {
-                rows.append("\\\\x").append(Dialect.plain(value));
-            } else {
-                appendEscaped(Dialect.plain(value));
-            }
-            rows.append('\t');
+    /** A row is the same if the server writes the line that would load it. */
+    @Override
+    public Set<String> unchanged(List<@Nullable BsonValue[]> rows) throws SQLException {
+        Set<String> missing = new HashSet<>(2 * rows.size());
+        Map<String, String> idsBySpelling = new HashMap<>();
+        StringBuilder text = new StringBuilder();
+        for (@Nullable BsonValue[] row : rows) {
+            text.setLength(0);
+            CopyText.appendLine(row, text);
+            String line = text.toString();
+            missing.add(line);
+            idsBySpelling.put(CopyText.firstValue(line), Load.id(row));
         }
-        rows.setCharAt(rows.length() - 1, '\n');
+        CopyOut copy = copyApi()
+                .copyOut("COPY (SELECT %s FROM %s WHERE _id = ANY (%s)) TO STDOUT"
+                        .formatted(columns, table, Sql.literal(Sql.array(idsBySpelling.values().stream()))));
+        for (byte[] held = copy.readFromCopy(); held != null; held = copy.readFromCopy()) {
+            String line = new String(held, UTF_8);
+            if (!missing.remove(line)) {
+                idsBySpelling.remove(CopyText.firstValue(line));
+            }
+        }
+        missing.forEach(line -> idsBySpelling.remove(CopyText.firstValue(line)));
+        return new HashSet<>(idsBySpelling.values());
     }
 
-    private void appendEscaped(String text) {
-        int from = 0;
-        for (int at = 0; at < text.length(); at++) {
-            char next = text.charAt(at);
-            if (next == '\\' || next == '\t' || next == '\n' || next == '\r') {
-                rows.append(text, from, at).append('\\').append("\\tnr".charAt("\\\t\n\r".indexOf(next)));
-                from = at + 1;
-            }
-        }
-        rows.append(from == 0 ? text : text.substring(from));
+    private CopyManager copyApi() throws SQLException {
+        return connection.unwrap(PGConnection.class).getCopyAPI();
     }
 }

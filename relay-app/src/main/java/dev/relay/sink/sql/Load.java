@@ -1,7 +1,10 @@
 package dev.relay.sink.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
@@ -9,4 +12,14 @@ import org.jspecify.annotations.Nullable;
 interface Load {
     /** Each row has a value or null for each column that the table had when this was made. */
     void write(List<@Nullable BsonValue[]> rows) throws SQLException;
+
+    /** Of a child table: documents that have just these rows there already. It is always safe to name none. */
+    default Set<String> unchanged(List<@Nullable BsonValue[]> rows) throws SQLException {
+        return Set.of();
+    }
+
+    /** The {@code _id} of the row's document. */
+    static String id(@Nullable BsonValue[] row) {
+        return requireNonNull(row[0]).asString().getValue();
+    }
 }

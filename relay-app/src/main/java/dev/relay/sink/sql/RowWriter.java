@@ -1,13 +1,13 @@
 package dev.relay.sink.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Table;
 import dev.relay.failure.Threads;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -16,54 +16,54 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one transaction's deletes and loads, in order, on another thread. So the server works on some rows while the
- * next are being made. Nothing else may use the session until this is closed.
+ * Replaces documents' rows in one transaction, a group of documents at a time, on another thread. So the server works
+ * on some rows while the next are being made. Nothing else may use the session until this is closed.
  */
 final class RowWriter implements AutoCloseable {
     private static final int ROWS_AT_A_TIME = 3_000;
+    /** One document can have a million rows. Past this many it is cut, to bound the memory. */
+    private static final int MOST_ROWS = 30_000;
+
     private static final Executor THREADS = Executors.newCachedThreadPool(Threads.named("sql-writer"));
 
     private final Session session;
-    private Map<Table, List<@Nullable BsonValue[]>> gathered = new LinkedHashMap<>();
-    private int count;
+    private final Batch.Search search;
+    private final Set<Table> restless = new HashSet<>();
+    private @Nullable RowGroup group;
     private CompletableFuture<Void> underWay = CompletableFuture.completedFuture(null);
     private volatile boolean foundRows;
 
-    RowWriter(Session session) {
+    RowWriter(Session session, Batch.Search search) {
         this.session = session;
+        this.search = search;
     }
 
-    /** Deletes documents' rows. Unless {@code thorough}, child tables are passed over if none has a row of its own. */
-    void delete(CollectionMapping collection, List<String> ids, boolean thorough) {
-        List<Table> tables = List.copyOf(collection.tables());
-        start(() -> {
-            boolean found = session.server().delete(session.handle(), tables.get(0), ids);
-            if (found) {
-                foundRows = true;
-            }
-            for (Table child : found || thorough ? tables.subList(1, tables.size()) : List.<Table>of()) {
-                session.server().delete(session.handle(), child, ids);
-            }
-            return true;
-        });
+    /** The rows that are added next take the place of this document's. Another collection must wait for a flush. */
+    void begin(CollectionMapping collection, String id) {
+        if (group != null && group.size() >= ROWS_AT_A_TIME) {
+            flush();
+        }
+        if (group == null) {
+            group = new RowGroup(session, collection.tables());
+        }
+        group.begin(id);
     }
 
     void add(Table table, @Nullable BsonValue[] row) {
-        gathered.computeIfAbsent(table, first -> new ArrayList<>()).add(row);
-        if (++count == ROWS_AT_A_TIME) {
+        if (requireNonNull(group).size() >= MOST_ROWS) {
+            RowGroup rest = group.cut();
             flush();
+            group = rest;
         }
+        group.add(table, row);
     }
 
-    /** The tables must not have changed since their rows were added. */
     void flush() {
-        Map<Load, List<@Nullable BsonValue[]>> loads = new LinkedHashMap<>();
-        gathered.forEach((table, rows) -> loads.put(session.server().load(session.handle(), table), rows));
-        gathered = new LinkedHashMap<>();
-        count = 0;
+        RowGroup full = requireNonNull(group);
+        group = null;
         start(() -> {
-            for (Map.Entry<Load, List<@Nullable BsonValue[]>> load : loads.entrySet()) {
-                load.getKey().write(load.getValue());
+            if (full.write(search, restless)) {
+                foundRows = true;
             }
             return true;
         });
