@@ -38,7 +38,7 @@ final class TableLookups {
             return lookups;
         }
         Change change = shape.change(event);
-        if (change.after() == null) {
+        if (!change.hasRow()) {
             return List.of();
         }
         // Where the value to match was not resent, the member is left out like the value.

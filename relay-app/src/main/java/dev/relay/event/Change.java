@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param key empty for a change to the whole table
  * @param before what the source sent of the old row. With CREATE, the former key of a row whose key has changed, under
  *     which the sink finds the unchanged values.
+ * @param after the new row. With the DELETE that follows such a CREATE, the key that the row has moved to.
  * @param unchanged the columns that are left out of {@code after} because PostgreSQL did not resend them
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
@@ -76,6 +77,11 @@ public record Change(
     /** Whether the row takes its unchanged values from the one under its former key. A DELETE of that key follows. */
     public boolean isMove() {
         return op == Op.CREATE && before != null;
+    }
+
+    /** Whether {@code after} is a row, which a removal never has. */
+    public boolean hasRow() {
+        return after != null && op != Op.DELETE;
     }
 
     /** A barrier touches more than one key, so it is delivered after all earlier changes and before all later ones. */

@@ -111,7 +111,7 @@ final class ChangeRecords implements KafkaRecords {
             out.append(before);
         }
         out.append(",\"after\":");
-        if (after == null) {
+        if (after == null || !change.hasRow()) {
             out.append("null");
         } else {
             out.append(after, 0, after.length - 1);

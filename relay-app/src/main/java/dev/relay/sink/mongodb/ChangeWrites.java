@@ -75,10 +75,17 @@ public final class ChangeWrites implements Writes {
             return Write.of(Write.Kind.TRUNCATE, table.collection(), BsonNull.VALUE, filter);
         }
         BsonValue id = table.ids().ofKey(change.key());
-        if (change.after() == null || event.fate() == Event.Fate.DELETE_KEY) {
+        if (endsMoveInPlace(change, table.ids(), id)) {
+            return Write.of(
+                    Write.Kind.PATCH,
+                    table.collection(),
+                    id,
+                    RowDocuments.packed(new BsonDocument(RowDocuments.OWN, stamp)));
+        }
+        if (!change.hasRow() || event.fate() == Event.Fate.DELETE_KEY) {
             return Write.of(Write.Kind.DELETE, table.collection(), id, new BsonDocument());
         }
-        BsonDocument row = values.row(change.after(), table.types(), event.members());
+        BsonDocument row = values.row(requireNonNull(change.after()), table.types(), event.members());
         BsonDocument document =
                 RowDocuments.packed(RowDocuments.of(table.ids(), id, row).append(RowDocuments.OWN, stamp));
         if (change.isMove()) {
@@ -86,6 +93,13 @@ public final class ChangeWrites implements Writes {
             return new Write(Write.Kind.MOVE, table.collection(), id, document, formerId);
         }
         return Write.of(change.isWhole() ? Write.Kind.REPLACE : Write.Kind.PATCH, table.collection(), id, document);
+    }
+
+    /** A key that changes from 1.0 to 1.00 keeps its id, so deleting the former would delete the row. */
+    private static boolean endsMoveInPlace(Change change, Ids ids, BsonValue formerId) {
+        return change.op() == Change.Op.DELETE
+                && change.after() != null
+                && Ids.comparable(ids.of(change.after())).equals(Ids.comparable(formerId));
     }
 
     /** A whole row's document, without what is looked up. */

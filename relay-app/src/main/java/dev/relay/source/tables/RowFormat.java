@@ -91,7 +91,8 @@ final class RowFormat {
             changes.accept(written(Change.Op.CREATE, newKey, null, after, commit));
         } else {
             changes.accept(written(Change.Op.CREATE, newKey, oldKey.getBytes(UTF_8), after, commit));
-            changes.accept(delete);
+            changes.accept(new Change(
+                    Change.Op.DELETE, layout.table(), oldKey, old, newKey.getBytes(UTF_8), List.of(), id, commit));
         }
     }
 

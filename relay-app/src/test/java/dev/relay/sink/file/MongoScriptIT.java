@@ -45,6 +45,9 @@ class MongoScriptIT {
             alter table large alter j set storage external, alter fs set storage external, alter ns set storage external,
                 alter ds set storage external, alter bs set storage external, alter us set storage external,
                 alter ats set storage external;
+            create table respelled (n numeric, f float8, big text, primary key (n, f));
+            insert into respelled select n, 0, string_agg(md5(m::text), '')
+                from generate_series(1, 2) n, generate_series(1, 300) m group by n;
             insert into a.t values (1), (2);
             insert into keyless values (1), (1), (2);
             """;
@@ -81,6 +84,8 @@ class MongoScriptIT {
             update "it's ""odd""\\ \u2028" set "1" = 'moved' where "2" = 2;
             delete from "it's ""odd""\\ \u2028" where "2" = 3;
             update item set id = 8 where id = 7;
+            update respelled set n = 1.00 where n = 1;
+            update respelled set f = '-0' where n = 2;
             update keyless set n = 3 where n = 2;
             """, "truncate a.t; insert into a.t values (3)");
 
@@ -127,7 +132,9 @@ class MongoScriptIT {
                 .doesNotContain("Error", "Uncaught");
 
         assertThat(documents(loaded)).isEqualTo(documents(mongo.getDatabase(rig.topic)));
-        assertThat(documents(loaded).values().stream().map(List::size)).containsExactly(1, 2, 2, 7, 3, 2, 1);
+        assertThat(documents(loaded).values().stream().map(List::size)).containsExactly(1, 2, 2, 7, 3, 2, 2, 1);
+        assertThat(loaded.getCollection("respelled").find().map(row -> row.getString("big")))
+                .containsExactlyElementsOf(rig.primary.column("select big from respelled"));
         for (int id = 1; id <= 4; id++) {
             assertThat(find(loaded, "item", id).getString("s").getValue())
                     .isEqualTo(rig.primary.value("select s from item where id = " + id));
@@ -146,16 +153,16 @@ class MongoScriptIT {
         List<String> plain = Files.readAllLines(directory.resolve("plain.js"));
         assertThat(plain.get(0)).isEqualTo("use " + rig.topic + "-plain;");
         // A change of key is two changes, and so is an update without one.
-        assertThat(plain).hasSize(1 + 5 + 7 + 8 + 11 + 2).noneMatch(line -> line.contains("session"));
+        assertThat(plain).hasSize(1 + 7 + 7 + 8 + 14 + 2).noneMatch(line -> line.contains("session"));
         assertThat(plain)
                 .filteredOn(line -> line.startsWith("for (const former"))
-                .hasSize(2);
+                .hasSize(3);
 
         List<String> whole = Files.readAllLines(directory.resolve("whole.js"));
         String session = "session" + lastXid + "_eu_west_1";
         String table = session + ".getDatabase(\"" + rig.topic + "-whole\").getCollection(\"a.t\")";
         assertThat(whole).hasSize(plain.size() + 4 * CHANGES.size());
-        assertThat(whole.subList(1, 6)).as("copied rows").allMatch(line -> line.startsWith("db."));
+        assertThat(whole.subList(1, 8)).as("copied rows").allMatch(line -> line.startsWith("db."));
         assertThat(whole.subList(whole.size() - 6, whole.size()))
                 .satisfiesExactly(
                         line -> assertThat(line).isEqualTo("var " + session + " = db.getMongo().startSession();"),

@@ -36,6 +36,7 @@ class MongoMirrorIT {
                 create schema a; create schema b; create table a.t (id int primary key); create table b.t (id int primary key);
                 create table guarded (id int primary key, email text, age int, j json); create table "pay$" (id int primary key);
                 create table checked (id int primary key, name text, twice int generated always as (id * 2) stored, gap text);
+                create table respelled (id numeric primary key, big text);
                 create table vacant (id int primary key);
                 insert into a.t values (1); insert into b.t values (2);
                 """);
@@ -112,6 +113,21 @@ class MongoMirrorIT {
         assertThat(mongo.read("toasted")).isEmpty();
         rig.relay("verify", "p", "--table", "toasted", "--repair");
         awaitDocuments("toasted", row.formatted(3, 4));
+    }
+
+    @Test
+    void aKeyThatIsOnlyRespelledKeepsItsDocumentAndItsLargeValue() {
+        rig.primary.execute("insert into respelled values (1.0, " + BIG + ")");
+        rig.primary.execute("update respelled set id = 1.00; insert into respelled values (2, 'later')");
+
+        eventually(
+                () -> assertThat(rig.staging.number("select count(*) from relay.queue_p where table_name = 'respelled'")
+                                + " " + mongo.read("respelled").size())
+                        .isEqualTo("0 2"));
+        BsonDocument row = mongo.read("respelled").get(0);
+        assertThat(row.getDecimal128("id").getValue()).hasToString("1.00");
+        assertThat(row.getString("big").getValue()).isEqualTo(rig.primary.value("select " + BIG));
+        assertVerified("respelled");
     }
 
     @Test
