@@ -10,7 +10,9 @@ import dev.relay.source.Source;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -36,6 +38,8 @@ final class SetupCommand extends ConfiguredCommand {
     @Option(names = "--pipeline", paramLabel = "NAME", description = "Only this pipeline. Repeatable.")
     List<String> names = new ArrayList<>();
 
+    private boolean allDone = true;
+
     @Override
     boolean run(Config config, Servers servers) {
         List<Pipeline> pipelines = chosen(config, names);
@@ -43,21 +47,26 @@ final class SetupCommand extends ConfiguredCommand {
             print(new SetupScript(servers, print == Side.PRIMARY).of(pipelines));
             return true;
         }
-        boolean allDone = true;
         try (SetupLock alone = new SetupLock(servers.staging())) {
-            for (Pipeline pipeline : pipelines) {
-                try {
-                    setUp(pipeline, servers);
-                } catch (Failure failure) {
-                    say("relay: " + failure.about(pipeline.name()).text());
-                    allDone = false;
-                }
-            }
+            // A subscription takes a second to start, so all are made before any is waited for.
+            Map<Pipeline, Runnable> begun = new LinkedHashMap<>();
+            pipelines.forEach(pipeline -> attempt(pipeline, () -> begun.put(pipeline, begin(pipeline, servers))));
+            begun.forEach(this::attempt);
         }
         return allDone;
     }
 
-    private void setUp(Pipeline pipeline, Servers servers) {
+    private void attempt(Pipeline pipeline, Runnable step) {
+        try {
+            step.run();
+        } catch (Failure failure) {
+            say("relay: " + failure.about(pipeline.name()).text());
+            allDone = false;
+        }
+    }
+
+    /** Returns the rest of the pipeline's setup. */
+    private Runnable begin(Pipeline pipeline, Servers servers) {
         Findings findings = new Findings();
         String name = pipeline.name();
         List<Layout> tables = new ArrayList<>();
@@ -65,7 +74,7 @@ final class SetupCommand extends ConfiguredCommand {
             tables.addAll(layouts);
             servers.doctor(pipeline).check(surveyed, layouts, found);
         };
-        servers.source(pipeline, fit).setUp(findings, report(name));
+        Runnable awaitCapture = servers.source(pipeline, fit).setUp(findings, report(name));
         // Capture must not wait for a sink: the queue is there to outlast its outages.
         Findings sinks = new Findings();
         servers.doctor(pipeline).checkSinks(sinks);
@@ -73,7 +82,10 @@ final class SetupCommand extends ConfiguredCommand {
         pipeline.sinks()
                 .forEach(sink ->
                         sinks.check(() -> servers.sinks().of(sink, shape).claim(tables)));
-        Stream.concat(findings.warnings().stream(), sinks.problems().stream())
-                .forEach(warning -> say(name + ": warning: " + warning));
+        return () -> {
+            awaitCapture.run();
+            Stream.concat(findings.warnings().stream(), sinks.problems().stream())
+                    .forEach(warning -> say(name + ": warning: " + warning));
+        };
     }
 }

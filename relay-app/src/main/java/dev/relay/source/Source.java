@@ -46,8 +46,12 @@ public interface Source {
     /** Notes all that setup would stumble on, and changes nothing. Returns whether the source could be seen. */
     boolean check(Findings findings);
 
-    /** Makes the servers match the file. Throws if the checks find a problem, and leaves their warnings. */
-    void setUp(Findings findings, Report report);
+    /**
+     * Makes the servers match the file. Throws if the checks find a problem, and leaves their warnings.
+     *
+     * @return what is left to wait for and report, which may follow the setting up of other pipelines
+     */
+    Runnable setUp(Findings findings, Report report);
 
     /** What {@link #setUp} would run on one server. The variable is psql's name for the primary's password. */
     String script(boolean forPrimary, String passwordVariable);

@@ -72,7 +72,9 @@ record Capture(String name) {
         // Streaming would stage a large transaction beside others, out of commit order.
         String options = " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, %s%s)"
                 .formatted(name, durability.parameter(), failover ? ", failover = true" : "");
-        return withConnection("create subscription " + name, primary, durability, options, passwordVariable)
+        // CREATE logs in itself, and need not be delayed. No apply worker starts before the commit.
+        return withConnection("create subscription " + name, primary, OPTIONS, options, passwordVariable)
+                + connectSql(primary, durability, passwordVariable)
                 + """
                 do $$ begin
                     if not exists (select from pg_subscription_rel r join pg_subscription s on s.oid = r.srsubid where s.subname = '%s') then
@@ -83,20 +85,24 @@ record Capture(String name) {
     }
 
     String reconnectSql(PostgresUrl primary, Durability durability, @Nullable String passwordVariable) {
-        return withConnection("alter subscription " + name, primary, durability, "", passwordVariable)
+        return connectSql(primary, durability, passwordVariable)
                 + "alter subscription %1$s set (%2$s);\nalter subscription %1$s enable;\n"
                         .formatted(name, durability.parameter());
+    }
+
+    private String connectSql(PostgresUrl primary, Durability durability, @Nullable String passwordVariable) {
+        return withConnection(
+                "alter subscription " + name, primary, OPTIONS + " " + durability.option(), "", passwordVariable);
     }
 
     private static String withConnection(
             String before,
             PostgresUrl primary,
-            Durability durability,
+            String sessionOptions,
             String after,
             @Nullable String passwordVariable) {
         // The subscription's own name is what pg_stat_replication should show.
-        PostgresUrl url =
-                primary.with("options", OPTIONS + " " + durability.option()).with("application_name", null);
+        PostgresUrl url = primary.with("options", sessionOptions).with("application_name", null);
         if (passwordVariable == null || !url.parameters().containsKey("password")) {
             return KEEP_OUT_OF_LOG
                     + "%s connection %s%s;\n"

@@ -72,14 +72,19 @@ public final class LogCapture implements Source {
     }
 
     @Override
-    public void setUp(Findings findings, Report report) {
+    public Runnable setUp(Findings findings, Report report) {
         Optional<Survey> checked = survey(findings);
         checked.ifPresent(survey -> survey.checkRights(primary, staging, findings));
         findings.throwIfAny();
         Survey survey = checked.orElseThrow();
         new Migrations(staging).migrate();
-        String lsn = new LogSetup(pipeline, primary, staging).apply(survey);
+        LogSetup setup = new LogSetup(pipeline, primary, staging);
+        setup.apply(survey);
         survey.changes().forEach(change -> report.result("changed " + change));
+        return () -> reportCapture(survey, setup.awaitCapture(), report);
+    }
+
+    private void reportCapture(Survey survey, String lsn, Report report) {
         report.result(
                 (survey.registration() == null ? "set up" : survey.changes().isEmpty() ? "unchanged" : "updated")
                         + ". Every INSERT into " + pipeline.log().table() + " committed after LSN " + lsn

@@ -36,8 +36,8 @@ final class LogSetup {
         this.staging = staging;
     }
 
-    /** Makes both servers match the file, and returns an LSN after which every commit is captured. */
-    String apply(Survey survey) {
+    /** Makes both servers match the file. */
+    void apply(Survey survey) {
         SetupPlan plan = new SetupPlan(survey);
         Registration registered = survey.registration();
         if (registered == null) {
@@ -52,6 +52,10 @@ final class LogSetup {
             publish(plan.publication());
             changeStaging(plan.subscription(staging, null));
         }
+    }
+
+    /** After {@link #apply}: returns an LSN after which every commit is captured. */
+    String awaitCapture() {
         awaitStreaming();
         new SchemaFollower(pipeline, primary, staging)
                 .settle(new Registry(staging).reread(pipeline.name()), CATCH_UP_PATIENCE);

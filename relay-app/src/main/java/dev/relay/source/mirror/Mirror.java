@@ -101,14 +101,19 @@ public final class Mirror implements Source {
     }
 
     @Override
-    public void setUp(Findings findings, Report report) {
+    public Runnable setUp(Findings findings, Report report) {
         Survey survey = soundSurvey(false, findings);
         new Migrations(staging).migrate();
         Registration registered = survey.registration();
         if (registered == null) {
             build(survey, report);
-            return;
+        } else {
+            change(registered, report);
         }
+        return () -> {};
+    }
+
+    private void change(Registration registered, Report report) {
         Optional.ofNullable(state(registered).halted()).ifPresent(problem -> {
             throw Failure.needsPerson(problem);
         });
