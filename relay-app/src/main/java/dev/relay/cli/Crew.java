@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.Quantities;
+import dev.relay.delivery.BatchBudget;
 import dev.relay.delivery.Meter;
 import dev.relay.delivery.Route;
 import dev.relay.delivery.Worker;
@@ -38,10 +39,6 @@ final class Crew {
     /** A failure that needs a person may still pass at once, as in the middle of a schema change. */
     private static final Duration STUCK_AFTER = Duration.ofSeconds(2);
 
-    private static final long MAX_BATCH_BYTES = 4 << 20;
-    private static final long MIN_BATCH_BYTES = 128 << 10;
-    private static final long ALL_BATCHES_BYTES = 16 << 20;
-
     private record Stuck(String problem, long since) {}
 
     private final Presence presence;
@@ -54,12 +51,10 @@ final class Crew {
         Database staging = servers.stagingForWorkers();
         this.presence =
                 new Presence(staging, ManagementFactory.getRuntimeMXBean().getName());
-        long batchBytes = Math.max(
-                MIN_BATCH_BYTES,
-                Math.min(MAX_BATCH_BYTES, ALL_BATCHES_BYTES / Math.max(1, pipelines.size() * workersEach)));
+        BatchBudget budget = new BatchBudget(pipelines.size() * workersEach);
         for (Pipeline pipeline : pipelines) {
             Source source = servers.sourceForWorkers(pipeline);
-            Route route = new Route(pipeline, staging, source, new Sinks(staging), batchBytes, meters.apply(pipeline));
+            Route route = new Route(pipeline, staging, source, new Sinks(staging), budget, meters.apply(pipeline));
             routes.add(route);
             for (int count = 0; count < workersEach; count++) {
                 Worker worker = new Worker(route, presence, failure -> note(route, failure));

@@ -37,13 +37,15 @@ final class BatchMaker {
     record Batch(List<Event> events, boolean full, boolean readAhead) {}
 
     private final Route route;
+    private final BatchBudget.Share share;
     private final Registration registration;
     private final Registry registry;
     private final EventShape shape;
     private final Optional<Enricher> enricher;
 
-    BatchMaker(Route route, Registration registration, EventShape shape) {
+    BatchMaker(Route route, BatchBudget.Share share, Registration registration, EventShape shape) {
         this.route = route;
+        this.share = share;
         this.registration = registration;
         this.registry = new Registry(route.staging());
         this.shape = shape;
@@ -106,7 +108,7 @@ final class BatchMaker {
         Integer rate = route.pipeline().maxRate();
         int rows = Math.min(MAX_ROWS, enricher.map(Enricher::fittingEvents).orElse(MAX_ROWS));
         return new EventSelect.Limit(
-                rate == null ? rows : Math.min(rows, Math.max(1, rate / PACED_BATCHES_A_SECOND)), route.batchBytes());
+                rate == null ? rows : Math.min(rows, Math.max(1, rate / PACED_BATCHES_A_SECOND)), share.take());
     }
 
     private List<Event> ready(List<Event> events) {
@@ -123,7 +125,7 @@ final class BatchMaker {
 
     private List<Event> enrich(Enricher lookups, List<Event> events) {
         long start = System.nanoTime();
-        List<Event> enriched = Stage.ENRICHMENT.get(() -> lookups.enrich(events, route.batchBytes()));
+        List<Event> enriched = Stage.ENRICHMENT.get(() -> lookups.enrich(events, share.take()));
         route.meter().enriched(System.nanoTime() - start);
         return enriched;
     }

@@ -37,7 +37,9 @@ final class Courier implements AutoCloseable {
         try {
             for (SinkConfig sink : configs) {
                 sinks.add(Stage.sink(sink.name())
-                        .get(() -> route.destinations().of(sink, shape).open(worker)));
+                        .get(() -> route.destinations()
+                                .of(sink, shape)
+                                .open(worker, route.budget().evenShare())));
                 if (shape instanceof ChangeShape) {
                     Stores stores = new Stores(route.staging(), route.pipeline().name());
                     Stage.sink(sink.name())

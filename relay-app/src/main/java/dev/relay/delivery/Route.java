@@ -5,15 +5,11 @@ import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.source.Source;
 
-/**
- * What a pipeline's workers are wired to.
- *
- * @param batchBytes how much of the heap one batch may take
- */
+/** What a pipeline's workers are wired to. */
 public record Route(
         Pipeline pipeline,
         Database staging,
         Source source,
         Destination.Factory destinations,
-        long batchBytes,
+        BatchBudget budget,
         Meter meter) {}

@@ -62,7 +62,7 @@ final class Tenure implements AutoCloseable {
     /** It has handed its lanes back, since other processes may reach the source that this one cannot. */
     private boolean standsAside;
 
-    Tenure(Route route, Presence presence) {
+    Tenure(Route route, Presence presence, BatchBudget.Share share) {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
         EventShape shape = registration.shape(route.pipeline(), route.staging());
@@ -70,7 +70,7 @@ final class Tenure implements AutoCloseable {
         List<String> sinks = route.pipeline().sinkNames();
         this.route = route;
         this.pipeline = registration.name();
-        this.batches = new BatchMaker(route, registration, shape);
+        this.batches = new BatchMaker(route, share, registration, shape);
         this.deadLetters = new DeadLetters(route.staging(), registration);
         this.overlap = new Overlap(pipeline);
         this.stopwatch = new Stopwatch(route, registration.queue());

@@ -23,6 +23,7 @@ public final class Worker {
 
     private final Route route;
     private final Presence presence;
+    private final BatchBudget.Share share;
     private final Retrier retrier;
     private final Thread thread;
 
@@ -37,6 +38,7 @@ public final class Worker {
         String pipeline = route.pipeline().name();
         this.route = route;
         this.presence = presence;
+        this.share = route.budget().newShare();
         this.retrier = new Retrier(
                 pipeline, () -> stopping, new Trouble(route.staging(), presence, pipeline).andThen(observer));
         this.thread = Threads.named(pipeline).newThread(this::work);
@@ -53,6 +55,7 @@ public final class Worker {
             Tenure.Step step = retrier.get(this::step);
             long now = System.nanoTime();
             if (step == Tenure.Step.IDLE) {
+                share.rest();
                 long pause = (now - lastDelivery) / PAUSE_DIVISOR;
                 LockSupport.parkNanos(Math.max(SHORTEST_PAUSE, Math.min(pause, LONGEST_PAUSE)));
             } else {
@@ -69,7 +72,7 @@ public final class Worker {
             }
             Tenure current = tenure;
             if (current == null) {
-                current = new Tenure(route, presence);
+                current = new Tenure(route, presence, share);
                 tenure = current;
                 current.enlist();
             }

@@ -25,8 +25,12 @@ public interface Destination {
         }
     }
 
-    /** Connects. From here on, fencing the worker's id stops this sink. */
-    Sink open(long worker);
+    /**
+     * Connects. From here on, fencing the worker's id stops this sink.
+     *
+     * @param bufferBytes about how much of the heap the sink may keep between batches
+     */
+    Sink open(long worker, long bufferBytes);
 
     /** The event as it would be published, on one line of JSON. */
     String preview(Event event);

@@ -44,6 +44,8 @@ public final class EventSelect {
     private final EventCopy copy;
     private final String waitingSinks;
     private int fittingRows = 500;
+    /** The bytes that those rows fit, once a read has shown their size. */
+    private long fittedBytes;
 
     public EventSelect(Database staging, Pipeline pipeline, EventShape shape) {
         this.staging = staging;
@@ -140,7 +142,11 @@ public final class EventSelect {
     public Page read(String source, String condition, Limit limit) {
         String from = " from (select %s, %s from %s) %s where "
                 .formatted(String.join(", ", QueueTable.OWN_COLUMNS), named, source, alias);
-        int rows = Math.min(limit.rows(), fittingRows);
+        int rows = Math.min(
+                limit.rows(),
+                limit.bytes() < fittedBytes
+                        ? (int) Math.max(1, fittingRows * limit.bytes() / fittedBytes)
+                        : fittingRows);
         return staging.jdbc(connection -> {
             List<Event> events = new ArrayList<>();
             try {
@@ -186,6 +192,7 @@ public final class EventSelect {
         if (bytes > 0) {
             long fitting = overflowed ? events.size() : budget * 9 / 10 * events.size() / bytes;
             fittingRows = (int) Math.max(1, Math.min(fitting, Math.max(fittingRows, 4L * events.size())));
+            fittedBytes = budget;
         }
     }
 }

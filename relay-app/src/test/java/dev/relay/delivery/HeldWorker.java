@@ -41,7 +41,7 @@ final class HeldWorker implements AutoCloseable {
                         staging,
                         new LogCapture(pipeline, primary, staging, (shape, tables, findings) -> {}),
                         new Holding(),
-                        1 << 20,
+                        new BatchBudget(1),
                         Meter.NONE),
                 presence,
                 failure -> {});
@@ -74,8 +74,8 @@ final class HeldWorker implements AutoCloseable {
             Destination real = new Sinks(staging).of(config, shape);
             return new Destination() {
                 @Override
-                public Sink open(long id) {
-                    return new HeldSink(real.open(id));
+                public Sink open(long id, long bufferBytes) {
+                    return new HeldSink(real.open(id, bufferBytes));
                 }
 
                 @Override

@@ -62,7 +62,7 @@ record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database stag
     }
 
     @Override
-    public Sink open(long worker) {
+    public Sink open(long worker, long bufferBytes) {
         Path script = config.path().toAbsolutePath();
         Bookmark bookmark = bookmark();
         return new FileSink(

@@ -20,7 +20,7 @@ final class KafkaCheck {
         KafkaClients clients = new KafkaClients(config);
         Set<String> topics = clients.admin(admin -> admin.listTopics().names());
         // An id that no worker has tries transactions, and their ACL, without disturbing anyone.
-        clients.producer(-System.nanoTime()).close(Duration.ZERO);
+        clients.producer(-System.nanoTime(), 0).close(Duration.ZERO);
         String topic = config.topic().text();
         if (!config.topic().columns().isEmpty()) {
             return;

@@ -28,7 +28,6 @@ record KafkaClients(KafkaSinkConfig config) {
             Map.entry("enable.idempotence", "true"),
             // A batch ends with a flush, so lingering adds no latency; it only fills requests.
             Map.entry("linger.ms", "50"),
-            Map.entry("batch.size", "131072"),
             Map.entry("send.buffer.bytes", "-1"),
             Map.entry("buffer.memory", "33554432"),
             Map.entry("max.request.size", "1048576"),
@@ -41,6 +40,9 @@ record KafkaClients(KafkaSinkConfig config) {
             Map.entry("enable.metrics.push", "false"),
             Map.entry("metric.reporters", ""));
 
+    private static final int LEAST_BATCH_SIZE = 16 << 10;
+    private static final int MOST_BATCH_SIZE = 128 << 10;
+    private static final int USUAL_PARTITIONS = 8;
     private static final int ADMIN_TIMEOUT_MS = 8_000;
 
     /**
@@ -63,9 +65,12 @@ record KafkaClients(KafkaSinkConfig config) {
     }
 
     /** A producer that is ready to send, and that fencing the worker's id will stop. */
-    KafkaProducer<byte[], byte[]> producer(long worker) {
+    KafkaProducer<byte[], byte[]> producer(long worker, long bufferBytes) {
         Greeting.check(config);
         Map<String, Object> properties = properties();
+        // It keeps a buffer of this size for each partition that it has written to.
+        properties.putIfAbsent("batch.size", (int)
+                Math.max(LEAST_BATCH_SIZE, Math.min(MOST_BATCH_SIZE, bufferBytes / USUAL_PARTITIONS)));
         if (config.fencing()) {
             properties.put("transactional.id", transactionalId(worker, config.name()));
         }

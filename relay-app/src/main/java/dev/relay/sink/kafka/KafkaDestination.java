@@ -35,8 +35,8 @@ final class KafkaDestination implements Destination {
     }
 
     @Override
-    public Sink open(long worker) {
-        return new KafkaSink(clients, shape, records, worker);
+    public Sink open(long worker, long bufferBytes) {
+        return new KafkaSink(clients, shape, records, worker, bufferBytes);
     }
 
     @Override

@@ -34,12 +34,12 @@ final class KafkaSink implements Sink {
     private final Map<String, String> topicLimits = new HashMap<>();
     private String lastLegalTopic = "-";
 
-    KafkaSink(KafkaClients clients, EventShape shape, KafkaRecords records, long worker) {
+    KafkaSink(KafkaClients clients, EventShape shape, KafkaRecords records, long worker, long bufferBytes) {
         this.config = clients.config();
         this.shape = shape;
         this.records = records;
         this.clients = clients;
-        this.producer = clients.producer(worker);
+        this.producer = clients.producer(worker, bufferBytes);
         this.maxRecordBytes = clients.maxRecordBytes();
     }
 

@@ -89,7 +89,7 @@ final class MongoDestination implements Destination {
     }
 
     @Override
-    public Sink open(long worker) {
+    public Sink open(long worker, long bufferBytes) {
         Session session = new Session(config);
         try {
             session.server().run(() -> {

@@ -62,7 +62,7 @@ final class SqlDestination implements Destination {
     }
 
     @Override
-    public Sink open(long worker) {
+    public Sink open(long worker, long bufferBytes) {
         Session session = connect();
         try {
             check(session, List.of());

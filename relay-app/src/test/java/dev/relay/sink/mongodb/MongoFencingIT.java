@@ -55,8 +55,8 @@ class MongoFencingIT {
 
     @Test
     void aFencedWorkerCannotUndoADelete() {
-        try (Sink old = destination.open(1);
-                Sink successor = destination.open(2)) {
+        try (Sink old = destination.open(1, 0);
+                Sink successor = destination.open(2, 0)) {
             old.write(event(1));
             assertThat(log.countDocuments()).isOne();
             successor.fence(List.of(1L));
@@ -74,7 +74,7 @@ class MongoFencingIT {
     @Test
     void aTransactionLeftOpenNeitherHoldsUpTheSuccessorNorCommits() {
         try (Session old = new Session(config);
-                Sink successor = destination.open(2)) {
+                Sink successor = destination.open(2, 0)) {
             successor.write(event(1));
             old.enlist(1, config.name(), ORIGIN);
             long start = System.nanoTime();

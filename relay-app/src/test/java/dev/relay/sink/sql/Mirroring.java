@@ -71,7 +71,7 @@ abstract class Mirroring {
     }
 
     Sink open(SqlDestination at) {
-        Sink opening = at.open(NUMBERS.incrementAndGet() << 33);
+        Sink opening = at.open(NUMBERS.incrementAndGet() << 33, 0);
         opened.add(opening);
         return opening;
     }
