@@ -77,6 +77,7 @@ record FromMongo(Rig rig) implements Scenario {
                     ask(warehouse, count, note);
                     relay.run("backfill", "m");
                     note.accept("changes", relay.drain(rig, QUEUE));
+                    note.accept("changes to every array", changeArrays(relay, warehouse));
                     note.accept("statements", updateOneByOne(warehouse));
                 }
             }
@@ -90,13 +91,15 @@ record FromMongo(Rig rig) implements Scenario {
                         of.apply(Contender.RELAY, "first copy"),
                         Target.NONE)
                 .against(of.apply(Contender.COPY, "COPY"), Target.atLeast(0.5));
-        report.figure(
-                        "MongoDB to SQL, changes",
-                        " documents/s",
-                        Drain::rate,
-                        of.apply(Contender.RELAY, "changes"),
-                        Target.NONE)
-                .against(of.apply(Contender.STATEMENTS, "statements"), Target.atLeast(10));
+        for (String changes : List.of("changes", "changes to every array")) {
+            report.figure(
+                            "MongoDB to SQL, " + changes,
+                            " documents/s",
+                            Drain::rate,
+                            of.apply(Contender.RELAY, changes),
+                            Target.NONE)
+                    .against(of.apply(Contender.STATEMENTS, "statements"), Target.atLeast(10));
+        }
         QUESTIONS.forEach(question -> report.figure(
                         "An analyst's query: " + question.title(),
                         " a second",
@@ -104,6 +107,18 @@ record FromMongo(Rig rig) implements Scenario {
                         of.apply(Contender.RELAY, question.ofMirror()),
                         Target.NONE)
                 .against(of.apply(Contender.JSONB, question.ofDocuments()), Target.atLeast(3)));
+    }
+
+    /** Spoiling the mirror's rows makes the same work for the sink as changing the source, and is far quicker. */
+    private Drain changeArrays(MirrorPipeline relay, Database warehouse) {
+        warehouse.execute("update shop.orders__lines set quantity = 0");
+        warehouse.execute("vacuum full shop.orders__lines");
+        relay.run("backfill", "m");
+        Drain drain = relay.drain(rig, QUEUE);
+        if (warehouse.holds("exists (select from shop.orders__lines where quantity = 0)")) {
+            throw new IllegalStateException("Changes are missing from the mirror.");
+        }
+        return drain;
     }
 
     static List<Document> orders(int count) {
