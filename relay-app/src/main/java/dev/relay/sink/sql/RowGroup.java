@@ -16,6 +16,7 @@ final class RowGroup {
     private record Rows(Load load, List<@Nullable BsonValue[]> values) {}
 
     private static final int ROWS_READ_FOR_ONE_WRITTEN = 4;
+    private static final int COLUMNS_OF_ONE_ROW = 50;
 
     private final Session session;
     private final List<Table> tables;
@@ -39,10 +40,10 @@ final class RowGroup {
                         table, first -> new Rows(session.server().load(session.handle(), table), new ArrayList<>()))
                 .values()
                 .add(row);
-        size++;
+        size += 1 + row.length / COLUMNS_OF_ONE_ROW;
     }
 
-    /** In rows. */
+    /** In rows. A wide one counts as several, since even its NULLs take memory. */
     int size() {
         return size;
     }
