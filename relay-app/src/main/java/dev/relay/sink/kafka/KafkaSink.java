@@ -31,6 +31,7 @@ final class KafkaSink implements Sink {
     private final KafkaClients clients;
     private final KafkaProducer<byte[], byte[]> producer;
     private final long maxRecordBytes;
+    private final long bufferBytes;
     private final Map<String, String> topicLimits = new HashMap<>();
     private String lastLegalTopic = "-";
 
@@ -40,6 +41,7 @@ final class KafkaSink implements Sink {
         this.records = records;
         this.clients = clients;
         this.producer = clients.producer(worker, bufferBytes);
+        this.bufferBytes = bufferBytes;
         this.maxRecordBytes = clients.maxRecordBytes();
     }
 
@@ -86,10 +88,17 @@ final class KafkaSink implements Sink {
         if (config.fencing()) {
             producer.beginTransaction();
         }
+        long unflushed = 0;
         // After an error the rest would fail too, and each might first wait out a timeout.
         for (int index = 0; index < events.size() && firstError.get() == null; index++) {
             if (!rejections.stops(events.get(index))) {
                 hand(events.get(index), noteError, rejections);
+                unflushed += events.get(index).size();
+            }
+            // The producer never frees a buffer, so it would keep as much as its largest batch.
+            if (unflushed > bufferBytes) {
+                producer.flush();
+                unflushed = 0;
             }
         }
         producer.flush();
