@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param key empty for a change to the whole table
  * @param before what the source sent of the old row. With CREATE, the former key of a row whose key has changed, under
  *     which the sink finds the unchanged values.
- * @param after the new row. With the DELETE that follows such a CREATE, the key that the row has moved to.
+ * @param after the new row. With the DELETE that follows such a CREATE, the new key if it only respells a number.
  * @param unchanged the columns that are left out of {@code after} because PostgreSQL did not resend them
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.

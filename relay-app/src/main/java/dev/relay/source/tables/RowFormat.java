@@ -13,12 +13,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the tuples of one table, under one layout, into changes. */
 final class RowFormat {
+    private static final Pattern ZEROS_OF_A_FRACTION = Pattern.compile("(?:(\\.\\d*[1-9])|\\.)0+(?!\\d)");
+
     private final Layout layout;
     private final long id;
     private final List<Column> sent;
@@ -91,9 +94,14 @@ final class RowFormat {
             changes.accept(written(Change.Op.CREATE, newKey, null, after, commit));
         } else {
             changes.accept(written(Change.Op.CREATE, newKey, oldKey.getBytes(UTF_8), after, commit));
-            changes.accept(new Change(
-                    Change.Op.DELETE, layout.table(), oldKey, old, newKey.getBytes(UTF_8), List.of(), id, commit));
+            byte[] respelled = withoutScale(newKey).equals(withoutScale(oldKey)) ? newKey.getBytes(UTF_8) : null;
+            changes.accept(new Change(Change.Op.DELETE, layout.table(), oldKey, old, respelled, List.of(), id, commit));
         }
+    }
+
+    /** Is the same for 1, 1.0 and 1.00, which a sink may take for one key. */
+    private static String withoutScale(String key) {
+        return ZEROS_OF_A_FRACTION.matcher(key).replaceAll("$1");
     }
 
     private Change written(Change.Op op, String rowKey, byte @Nullable [] before, Tuple after, Change.Commit commit) {
