@@ -59,7 +59,7 @@ public final class LogCapture implements Source {
         Optional<Survey> survey = survey(findings);
         survey.ifPresent(found -> findings.check(() -> found.checkRights(primary, staging, findings)));
         survey.ifPresent(found -> findings.check(() -> {
-            found.abandonedSlot(primary).ifPresent(slot -> findings.warning(slot.advice()));
+            found.abandonedSlot(primary, staging).ifPresent(slot -> findings.warning(slot.advice()));
             if (findings.problems().isEmpty()) {
                 new LogSetup(pipeline, primary, staging).rehearse(found);
             }

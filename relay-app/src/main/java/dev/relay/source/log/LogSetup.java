@@ -101,7 +101,7 @@ final class LogSetup {
     private String inheritedGap(Survey survey) {
         return survey.registration() != null
                 ? ""
-                : survey.abandonedSlot(primary)
+                : survey.abandonedSlot(primary, staging)
                         .map(slot -> slot.gapSql(pipeline.name()))
                         .orElse("");
     }

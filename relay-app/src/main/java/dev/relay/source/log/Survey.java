@@ -124,7 +124,7 @@ record Survey(
         return registration == null ? List.of() : registration.definition().changesTo(pipeline);
     }
 
-    Optional<AbandonedSlot> abandonedSlot(Database primaryDatabase) {
-        return AbandonedSlot.find(primaryDatabase, capture.name(), List.of(table.oid()));
+    Optional<AbandonedSlot> abandonedSlot(Database primaryDatabase, Database stagingDatabase) {
+        return AbandonedSlot.find(primaryDatabase, stagingDatabase, capture.name(), List.of(table.oid()));
     }
 }

@@ -2,6 +2,7 @@ package dev.relay.source.slot;
 
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import dev.relay.staging.Registry;
 import java.util.List;
 import java.util.Optional;
 
@@ -10,9 +11,9 @@ import java.util.Optional;
  * by an empty one, this is the only trace of the events that were lost with it.
  */
 public record AbandonedSlot(String name) {
-    public static Optional<AbandonedSlot> find(Database primary, String capture, List<Long> tables) {
+    public static Optional<AbandonedSlot> find(Database primary, Database staging, String capture, List<Long> tables) {
         // The end of a capture's name is a digest of its staging database.
-        return primary.query(handle -> handle.createQuery("""
+        List<String> idle = primary.query(handle -> handle.createQuery("""
                         select slot_name from pg_replication_slots
                         join pg_publication p on pubname = slot_name join pg_publication_rel r on r.prpubid = p.oid
                         where database = current_database() and not active and r.prrelid = any (:tables::oid[])
@@ -21,8 +22,13 @@ public record AbandonedSlot(String name) {
                 .bindArray("tables", Long.class, tables)
                 .bind("own", capture)
                 .mapTo(String.class)
+                .list());
+        // The start can be another pipeline's too, since it keeps only 40 ASCII characters of the name.
+        return idle.stream()
+                .filter(slot -> new Registry(staging)
+                        .all().stream().noneMatch(known -> known.capture().equals(slot)))
                 .findFirst()
-                .map(AbandonedSlot::new));
+                .map(AbandonedSlot::new);
     }
 
     public String advice() {

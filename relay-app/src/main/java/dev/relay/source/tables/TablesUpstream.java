@@ -61,7 +61,10 @@ public final class TablesUpstream implements Upstream {
         List<SourceTable> tables = catalog(capture).tables();
         new TablesPrerequisites(primary, findings).check(catalog(capture), tables, setUp);
         AbandonedSlot.find(
-                        primary, capture, tables.stream().map(SourceTable::oid).toList())
+                        primary,
+                        staging,
+                        capture,
+                        tables.stream().map(SourceTable::oid).toList())
                 .ifPresent(slot -> findings.warning(slot.advice()));
         Formats formats = new Formats(primary, config, new Layouts(staging, pipeline.name()));
         List<Layout> layouts = tables.stream()

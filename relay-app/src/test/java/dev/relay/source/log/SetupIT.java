@@ -126,6 +126,20 @@ class SetupIT {
     }
 
     @Test
+    void anotherPipelinesIdleSlotIsNoGapThoughTheirNamesLookAlike() throws Exception {
+        try (Rig rig = new Rig()) {
+            rig.withLog("""
+                    зеркало:
+                      source: {type: tables, url: "$PRIMARY"}
+                      sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC.mirror}]
+                    """ + Rig.LOG_PIPELINE.replaceFirst("p:", "заказы:"));
+
+            assertThat(rig.staging.number("select count(gap) from relay.pipelines"))
+                    .isZero();
+        }
+    }
+
+    @Test
     void aSetupThatFailsLeavesNoSlotAndNoPasswordInTheServersLog() throws Exception {
         try (Rig rig = new Rig()) {
             Logs.create(rig, "log");
