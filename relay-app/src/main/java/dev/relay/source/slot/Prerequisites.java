@@ -63,10 +63,12 @@ public class Prerequisites {
                 primary,
                 "(select count(*) from pg_replication_slots) < current_setting('max_replication_slots')::int",
                 "has no replication slot free. Drop one that is unused, or raise max_replication_slots and restart.");
-        require(
-                primary,
-                "(select count(*) from pg_stat_replication) < current_setting('max_wal_senders')::int",
-                "has no WAL sender free. Raise max_wal_senders and restart.");
+        // Each of Relay's slots needs a sender, also one whose subscription has yet to log in.
+        require(primary, """
+                (with own as (select * from pg_replication_slots where starts_with(slot_name, 'relay_'))
+                 select (select count(*) from own) + count(*) from pg_stat_replication
+                 where not exists (select from own where active_pid = pid or slot_name = application_name)
+                ) < current_setting('max_wal_senders')::int""", "has no WAL sender free. Raise max_wal_senders and restart.");
     }
 
     protected final void require(Database server, String condition, String otherwise) {

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -235,6 +236,18 @@ class SetupIT {
                     union all select pipeline from relay.lanes
                     """)).isEmpty();
             assertThat(rig.primary.number("select count(*) from busy")).isOne();
+        }
+    }
+
+    @Test
+    void thePipelineForWhichNoWalSenderIsLeftIsRefused() throws Exception {
+        try (Postgres primary = Postgres.startLocal(18, Map.of("max_wal_senders", "2"));
+                Rig rig = new Rig(primary, SharedServers.postgres(18), SharedServers.kafka())) {
+            rig.configure(Logs.create(rig, "first", "second", "third"));
+
+            assertThat(Logs.refusal(rig.relay("setup"))).containsOnlyOnce("has no WAL sender free");
+            assertThat(rig.staging.column("select name from relay.pipelines order by 1"))
+                    .containsExactly("first", "second");
         }
     }
 }
