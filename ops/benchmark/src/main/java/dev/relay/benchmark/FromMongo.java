@@ -75,7 +75,7 @@ record FromMongo(Rig rig) implements Scenario {
                     note.accept("first copy", relay.drain(rig, QUEUE));
                     note.accept("COPY", copy(warehouse, count));
                     ask(warehouse, count, note);
-                    relay.run("backfill", "m");
+                    stageAgain(relay);
                     note.accept("changes", relay.drain(rig, QUEUE));
                     note.accept("changes to every array", changeArrays(relay, warehouse));
                     note.accept("statements", updateOneByOne(warehouse));
@@ -109,11 +109,16 @@ record FromMongo(Rig rig) implements Scenario {
                 .against(of.apply(Contender.JSONB, question.ofDocuments()), Target.atLeast(3)));
     }
 
+    /** No worker is running, so the backfill must not wait for one. */
+    private void stageAgain(MirrorPipeline relay) {
+        relay.run("backfill", "m", "--max-backlog", String.valueOf(rig.events));
+    }
+
     /** Spoiling the mirror's rows makes the same work for the sink as changing the source, and is far quicker. */
     private Drain changeArrays(MirrorPipeline relay, Database warehouse) {
         warehouse.execute("update shop.orders__lines set quantity = 0");
         warehouse.execute("vacuum full shop.orders__lines");
-        relay.run("backfill", "m");
+        stageAgain(relay);
         Drain drain = relay.drain(rig, QUEUE);
         if (warehouse.holds("exists (select from shop.orders__lines where quantity = 0)")) {
             throw new IllegalStateException("Changes are missing from the mirror.");
