@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 final class ShellSyntax {
     static final String REMEDY = "Export the oplog with mongodump or mongoexport instead";
 
-    private static final Pattern WORD = Pattern.compile("(?:new\\s++)?([\\p{L}\\d_$.+-]++)\\s*+([:(]?)");
+    private static final Pattern WORD = Pattern.compile("(?:new\\s++)?([\\p{L}\\p{M}\\d_$.+-]++)\\s*+([:(]?)");
     private static final Pattern REGEX_FLAGS = Pattern.compile("[a-z]*+");
     private static final Pattern CONTINUATION = Pattern.compile("\\s*+\\+\\s*+(?=['\"`])");
     private static final Pattern SHORTENED = Pattern.compile("\\[(Object|Array)]|\\.\\.\\. \\d++ more");

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 
 /** A table's schema and name, exactly as the catalog spells them. */
 public record TableName(String schema, String name) {
-    private static final String PART = "(\"(?:[^\"]|\"\"){1,255}\"|[\\p{L}_][\\p{L}\\p{N}_$]*)";
+    private static final String PART = "(\"(?:[^\"]|\"\"){1,255}\"|[\\p{L}_][\\p{L}\\p{M}\\p{N}_$]*)";
     private static final Pattern QUALIFIED = Pattern.compile("(?:" + PART + "\\s*\\.\\s*)?" + PART);
     private static final Pattern PLAIN = Pattern.compile("[a-z_][a-z0-9_]*");
     private static final Pattern CAPITAL = Pattern.compile("[A-Z]");

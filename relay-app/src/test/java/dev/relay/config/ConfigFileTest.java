@@ -45,6 +45,16 @@ class ConfigFileTest {
     @TempDir
     Path directory;
 
+    @ParameterizedTest
+    @ValueSource(strings = {"आदेश", "คำสั่ง", "cafe\u0301"})
+    void aTableWhoseLettersHaveMarksNeedsNoQuotes(String name) throws IOException {
+        assertThat(read(VALID.replace("table: states", "table: " + name))
+                        .pipeline("ads")
+                        .log()
+                        .table())
+                .isEqualTo(new TableName("public", name));
+    }
+
     @Test
     void whatIsLeftOutHasItsDefault() throws IOException {
         Pipeline pipeline = read(VALID).pipeline("ads");

@@ -112,6 +112,12 @@ class InputFormsTest {
     }
 
     @Test
+    void aBareKeyMayHaveLettersWithMarks() {
+        assertThat(convert("{op: 'i', ns: 'a.b', o: {_id: 1, आदेश: 2}}").lines())
+                .contains("INSERT INTO a.b (_id, \"आदेश\") VALUES ('1', 2);");
+    }
+
+    @Test
     void bsonIsKnownEvenWhenItsLengthLooksLikeText() {
         for (int length : new int[] {'{', '[', 0x8b1f, 0xfeff, 0xfffe, 0x0a7b}) {
             BsonDocument entry = BsonDocument.parse(Oplogs.insert("{\"_id\":1,\"s\":\"\"}"));
