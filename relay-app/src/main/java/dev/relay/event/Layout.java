@@ -9,8 +9,11 @@ import java.util.Optional;
  *
  * @param cluster what sinks call the primary
  * @param key in key order. A table without one has {@link #ROW_KEY}, which is not among its columns.
+ * @param oid the table's on the primary, which a rename keeps and a table that takes over its name does not have. It is
+ *     0 for a MongoDB collection, and in a layout that was stored in format 1.
  */
-public record Layout(String cluster, String database, TableName table, List<Column> columns, List<String> key) {
+public record Layout(
+        String cluster, String database, TableName table, long oid, List<Column> columns, List<String> key) {
     /** Text that tells a keyless table's rows apart: a hash of the row, and its number among equal rows. */
     public static final String ROW_KEY = "_relay_row";
 

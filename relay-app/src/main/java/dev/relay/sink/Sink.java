@@ -20,6 +20,14 @@ public interface Sink extends AutoCloseable {
      */
     Map<Event, String> write(List<Event> events);
 
+    /** Runs every few seconds between batches, also while there are none. Throws if the sink can no longer be trusted. */
+    default void review() {}
+
+    /** Whether a reason that {@link #write} once gave no longer holds, so that its dead letters can be retried unasked. */
+    default boolean isMended(String reason) {
+        return false;
+    }
+
     /** Makes sure that nothing more from these workers reaches the sink, should they wake. */
     void fence(List<Long> workers);
 

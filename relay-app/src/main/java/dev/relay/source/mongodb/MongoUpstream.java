@@ -61,7 +61,7 @@ public final class MongoUpstream implements Upstream {
                     : catalog.entries().values().stream()
                             .filter(entry -> entry.uuid() != null)
                             .map(entry ->
-                                    new Layout("", entry.name().schema(), entry.name(), List.of(), List.of("_id")))
+                                    new Layout("", entry.name().schema(), entry.name(), 0, List.of(), List.of("_id")))
                             .toList();
         });
     }

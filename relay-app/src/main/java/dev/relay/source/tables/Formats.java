@@ -38,6 +38,7 @@ final class Formats {
     Layout of(SourceTable table) {
         return layout(
                 table.name(),
+                table.oid(),
                 table.attributes().stream()
                         .map(attribute -> column(attribute.name(), attribute.type(), attribute.computed()))
                         .toList(),
@@ -64,19 +65,24 @@ final class Formats {
                     .filter(attribute -> attribute.computed() && !names.contains(attribute.name()))
                     .forEach(attribute -> columns.add(column(attribute.name(), attribute.type(), true)));
         }
-        return layout(table != null && table.oid() != relation.oid() ? table.name() : relation.table(), columns, key);
+        return layout(
+                table != null && table.oid() != relation.oid() ? table.name() : relation.table(),
+                table == null ? relation.oid() : table.oid(),
+                columns,
+                key);
     }
 
     /** A computed column is looked up by the key, so a keyless table goes without. */
-    private Layout layout(TableName table, List<Column> columns, List<String> key) {
+    private Layout layout(TableName table, long oid, List<Column> columns, List<String> key) {
         return key.isEmpty()
                 ? new Layout(
                         cluster,
                         database,
                         table,
+                        oid,
                         columns.stream().filter(column -> !column.generated()).toList(),
                         List.of(Layout.ROW_KEY))
-                : new Layout(cluster, database, table, List.copyOf(columns), key);
+                : new Layout(cluster, database, table, oid, List.copyOf(columns), key);
     }
 
     private Column column(String name, long type, boolean computed) {

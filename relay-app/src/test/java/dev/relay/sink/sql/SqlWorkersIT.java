@@ -45,7 +45,7 @@ class SqlWorkersIT extends Mirroring {
 
     private static List<String> setupProblems(SqlDestination at) {
         Findings findings = new Findings();
-        at.check(List.of(new Layout("", "shop", ITEM, List.of(), List.of("_id"))), findings);
+        at.check(List.of(new Layout("", "shop", ITEM, 0, List.of(), List.of("_id"))), findings);
         return findings.problems();
     }
 
