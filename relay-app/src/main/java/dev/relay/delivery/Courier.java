@@ -7,6 +7,7 @@ import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.sink.Sink;
+import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Ledger;
 import dev.relay.staging.Stores;
 import java.util.ArrayList;
@@ -106,6 +107,29 @@ final class Courier implements AutoCloseable {
         Map<Event, String> rejected = sink.write(events);
         broken = false;
         return rejected;
+    }
+
+    /** A sink that fails its review is closed, like one whose write has failed. */
+    void review() {
+        broken = true;
+        for (int index = 0; index < sinks.size(); index++) {
+            Stage.sink(configs.get(index).name()).run(sinks.get(index)::review);
+        }
+        broken = false;
+    }
+
+    /** Asks for a retry of the dead letters whose cause, by their sink's account, has gone. */
+    void retryMended(DeadLetters letters) {
+        for (int index = 0; index < sinks.size(); index++) {
+            String name = configs.get(index).name();
+            Sink sink = sinks.get(index);
+            List<String> reasons = letters.reasons(name);
+            List<String> mended = Stage.sink(name)
+                    .get(() -> reasons.stream().filter(sink::isMended).toList());
+            if (!mended.isEmpty()) {
+                letters.retryFor(name, mended);
+            }
+        }
     }
 
     void fence(List<Long> workers, LongFunction<List<String>> theirSinks) {

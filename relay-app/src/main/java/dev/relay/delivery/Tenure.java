@@ -34,6 +34,9 @@ final class Tenure implements AutoCloseable {
 
     private static final long MAX_LINGER_NANOS = 40_000_000;
 
+    /** Reading the reasons of very many dead letters takes a while, so the next look waits this many times as long. */
+    private static final int REST_AFTER_REASONS = 20;
+
     /** What one step came to. */
     enum Step {
         DELIVERED,
@@ -57,6 +60,9 @@ final class Tenure implements AutoCloseable {
     private final Interval sweep = new Interval(Duration.ofMinutes(1));
 
     private final Interval deadLetterNotice = new Interval(Duration.ofMinutes(1));
+    private final Interval sinkReview = new Interval(Duration.ofSeconds(3));
+    private long reasonsRestUntil = System.nanoTime();
+    private boolean hasDeadLetters;
     private boolean retrying;
 
     /** It has handed its lanes back, since other processes may reach the source that this one cannot. */
@@ -101,6 +107,9 @@ final class Tenure implements AutoCloseable {
         }
         if (review.due() && !reviewLanes()) {
             return Step.OVER;
+        }
+        if (sinkReview.due()) {
+            reviewSinks();
         }
         if (lease.lanes() == 0) {
             return Step.IDLE;
@@ -151,11 +160,24 @@ final class Tenure implements AutoCloseable {
         return Step.DELIVERED;
     }
 
+    private void reviewSinks() {
+        courier.review();
+        long start = System.nanoTime();
+        // One worker asks for the whole pipeline: the one that has the first lane.
+        if (hasDeadLetters && (lease.lanes() & 1) != 0 && start - reasonsRestUntil >= 0) {
+            courier.retryMended(deadLetters);
+            long end = System.nanoTime();
+            reasonsRestUntil = end + REST_AFTER_REASONS * (end - start);
+        }
+    }
+
     /** Takes over from dead workers and keeps to a fair share. Returns false if this lease is no longer current. */
     private boolean reviewLanes() {
-        if (!lease.standing().current()) {
+        Lease.Standing standing = lease.standing();
+        if (!standing.current()) {
             return false;
         }
+        hasDeadLetters = standing.hasDeadLetters();
         Lease.Fleet fleet = lease.fleet();
         if (fleet.dead().contains(lease.id())) {
             return false;

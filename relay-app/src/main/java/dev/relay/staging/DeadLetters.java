@@ -17,6 +17,15 @@ import org.jspecify.annotations.Nullable;
 public final class DeadLetters {
     private static final String FOLLOWS = "waits behind an earlier dead letter of its key";
 
+    /** Takes a condition on the letters, and counts those that meet it. */
+    private static final String REQUEST_RETRIES = """
+            with chosen as (select sink, key from relay.dead_letters d where pipeline = :pipeline and %s),
+            requested as (insert into relay.retries (pipeline, sink, key, head)
+                select :pipeline, sink, key, coalesce((select head from relay.streams where pipeline = :pipeline for share), 0)
+                from (table chosen except select sink, key from relay.retries where pipeline = :pipeline) fresh)
+            select count(*) from chosen
+            """;
+
     /** The letters of one key for one sink. The error is the first letter's. */
     public record Parked(String sink, String key, long events, Instant failedAt, String error, boolean retrying) {}
 
@@ -116,15 +125,34 @@ public final class DeadLetters {
 
     /** Asks the workers to send letters again, and returns how many that is. */
     public long retry(@Nullable String key, List<String> sinks) {
-        return staging.query(handle -> forKey(handle, key, """
-                        with chosen as (select sink, key from relay.dead_letters
-                                        where pipeline = :pipeline and key = coalesce(:key, key) and sink = any (:sinks)),
-                        requested as (insert into relay.retries (pipeline, sink, key, head)
-                            select :pipeline, sink, key, coalesce((select head from relay.streams where pipeline = :pipeline for share), 0)
-                            from (table chosen except select sink, key from relay.retries where pipeline = :pipeline) fresh)
-                        select count(*) from chosen
-                        """)
+        return staging.query(handle -> forKey(
+                        handle, key, REQUEST_RETRIES.formatted("key = coalesce(:key, key) and sink = any (:sinks)"))
                 .bindArray("sinks", String.class, sinks)
+                .mapTo(long.class)
+                .one());
+    }
+
+    /** Why a sink's letters failed. Where there are very many reasons, each call gives another sample of them. */
+    public List<String> reasons(String sink) {
+        return staging.query(handle -> handle.select("""
+                        select error from relay.dead_letters where pipeline = ? and sink = ? and error <> ?
+                        group by error order by random() limit 1000
+                        """, pipeline.name(), sink, FOLLOWS)
+                .mapTo(String.class)
+                .list());
+    }
+
+    /** Asks the workers to send again the keys whose first letter failed for one of these reasons. */
+    public void retryFor(String sink, List<String> reasons) {
+        staging.query(handle -> handle.createQuery(REQUEST_RETRIES.formatted("""
+                        sink = :sink and error = any (:reasons) and not exists (
+                            select from relay.dead_letters earlier
+                            where earlier.pipeline = d.pipeline and earlier.sink = d.sink and earlier.seq < d.seq
+                              and hashtext(earlier.key) = hashtext(d.key) and earlier.key = d.key)
+                        """))
+                .bind("pipeline", pipeline.name())
+                .bind("sink", sink)
+                .bindArray("reasons", String.class, reasons)
                 .mapTo(long.class)
                 .one());
     }
