@@ -7,15 +7,54 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** SQL that sorts and compares a table's rows by some of its columns, with each column's own operators and collation. */
+/**
+ * SQL that sorts and compares a table's rows by a key, with the operators and collations of the key's unique index. Any
+ * others could hold two keys equal, or disagree with the sort, and a walk in key order would then skip rows. Columns
+ * that have no such index use their types' defaults.
+ */
 public final class KeyOrder {
-    /** {@code column} is the column as SQL names it, and {@code type} its type without length or precision. */
-    private record Part(String column, String type, Operators operators) {
-        String is(String comparison, String value) {
-            return column + " " + operators.sql(comparison) + " " + value;
+    private static final List<String> COMPARISONS = List.of("<", "<=", "=", ">=", ">");
+
+    /** A value is read as the base type, since a domain's check may refuse one that older rows still have. */
+    private static final String PARTS = """
+            with recursive wanted (name, place) as (select * from unnest(%2$s::text[]) with ordinality),
+            part as (select * from wanted join pg_attribute on attrelid = %1$s::regclass and attname = name),
+            base (place, oid) as (
+                select place, atttypid from part
+                union all
+                select place, typbasetype from base join pg_type using (oid) where typbasetype <> 0),
+            key_index as (
+                select * from pg_index
+                where indrelid = %1$s::regclass and indisunique and indisvalid and indpred is null
+                  and indnkeyatts = (select count(*) from part)
+                  and (indkey::int2[])[0 : indnkeyatts - 1] @> array(select attnum from part)
+                order by indisreplident desc, indisprimary desc limit 1)
+            select t.oid::int8, format_type(t.oid, -1), nullif(key_collation, 0)::regcollation,
+                   (select string_agg(format('operator(%%I.%%s)', nspname, oprname), chr(10) order by amopstrategy)
+                    from pg_opclass c
+                    join pg_am m on m.oid = opcmethod and amname = 'btree'
+                    join pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype
+                    join pg_operator o on o.oid = amopopr
+                    join pg_namespace n on n.oid = oprnamespace
+                    where c.oid = key_class)
+            from part join base using (place) join pg_type t on t.oid = base.oid and typbasetype = 0
+            left join (select k.* from key_index, unnest(indkey::int2[], indclass::oid[], indcollation::oid[]) k)
+                indexed (number, key_class, key_collation) on number = attnum and key_class is not null
+            order by place
+            """;
+
+    /** {@code type} has no length or precision, and {@code operators} are in the order of {@link #COMPARISONS}. */
+    private record Part(String column, String collate, String type, List<String> operators) {
+        String operand() {
+            return column + collate;
+        }
+
+        String operator(String comparison) {
+            return operators.get(COMPARISONS.indexOf(comparison));
         }
     }
 
@@ -25,47 +64,65 @@ public final class KeyOrder {
         this.parts = parts;
     }
 
-    /** Throws with SQLSTATE 42703 if the table lacks one of the columns. It takes no lock on the table. */
+    /**
+     * The SQL calls the table by its name without the schema, which may be an alias. Throws with SQLSTATE 42703 if the
+     * table lacks one of the columns. It takes no lock on the table.
+     */
     public static KeyOrder of(Connection connection, TableName table, List<String> columns) throws SQLException {
+        List<List<@Nullable String>> rows = Sql.rows(
+                connection, PARTS.formatted(Sql.literal(table.sql()), Sql.literal(Sql.array(columns.stream()))));
+        if (rows.size() < columns.size()) {
+            throw new SQLException(table + " lacks one of the columns " + Sql.identifiers(columns), "42703");
+        }
         List<Part> parts = new ArrayList<>();
-        for (String column : columns) {
-            // A value is read as the base type, since a domain's check may refuse one that older rows still have.
-            List<List<@Nullable String>> type =
-                    Sql.rows(connection, """
-                    with recursive base (oid) as (
-                        select atttypid from pg_attribute where attrelid = %s::regclass and attname = %s
-                        union all
-                        select typbasetype from base join pg_type using (oid) where typbasetype <> 0)
-                    select oid::int8, format_type(oid, -1) from base join pg_type using (oid) where typbasetype = 0
-                    """.formatted(Sql.literal(table.sql()), Sql.literal(column)));
-            if (type.isEmpty()) {
-                throw new SQLException(table + " has no column " + Sql.identifier(column), "42703");
-            }
+        for (List<@Nullable String> row : rows) {
+            String indexed = row.get(3);
             parts.add(new Part(
-                    table.sql() + "." + Sql.identifier(column),
-                    requireNonNull(type.get(0).get(1)),
-                    Operators.of(
-                            connection,
-                            Long.parseLong(requireNonNull(type.get(0).get(0))))));
+                    Sql.identifier(table.name()) + "." + Sql.identifier(columns.get(parts.size())),
+                    row.get(2) == null ? "" : " collate " + row.get(2),
+                    requireNonNull(row.get(1)),
+                    indexed != null
+                            ? indexed.lines().toList()
+                            : COMPARISONS.stream()
+                                    .map(Operators.of(connection, Long.parseLong(requireNonNull(row.get(0))))::sql)
+                                    .toList()));
         }
         return new KeyOrder(parts);
     }
 
-    /** The columns, with commas between, for a select list or an ascending ORDER BY. */
+    /** For a select list. */
     public String columns() {
-        return parts.stream().map(Part::column).collect(joining(", "));
+        return each(parts, Part::column);
     }
 
-    /** The same for a descending ORDER BY. */
+    /** For an ORDER BY. */
+    public String ascending() {
+        return each(parts, part -> part.operand() + " using " + part.operator("<"));
+    }
+
+    /** For an ORDER BY. */
     public String descending() {
-        return parts.stream().map(part -> part.column() + " desc").collect(joining(", "));
+        return each(parts, part -> part.operand() + " using " + part.operator(">"));
+    }
+
+    private static String each(List<Part> parts, Function<Part, String> sql) {
+        return parts.stream().map(sql).collect(joining(", "));
+    }
+
+    /** Each column's type, as a cast writes it. */
+    public List<String> types() {
+        return parts.stream().map(Part::type).toList();
     }
 
     /** A key, given as the text of each column, as SQL expressions. */
     public List<String> literals(List<String> key) {
+        return typed(key.stream().map(Sql::literal).toList());
+    }
+
+    /** Casts SQL's string literals to the columns' types. */
+    public List<String> typed(List<String> literals) {
         return IntStream.range(0, parts.size())
-                .mapToObj(index ->
-                        Sql.literal(key.get(index)) + "::" + parts.get(index).type())
+                .mapToObj(index -> literals.get(index) + "::" + parts.get(index).type())
                 .toList();
     }
 
@@ -78,28 +135,32 @@ public final class KeyOrder {
         return count == 0
                 ? "true"
                 : IntStream.range(0, count)
-                        .mapToObj(index -> parts.get(index).is("=", values.get(index)))
+                        .mapToObj(index -> String.join(
+                                " ",
+                                parts.get(index).operand(),
+                                parts.get(index).operator("="),
+                                values.get(index)))
                         .collect(joining(" and "));
     }
 
     /**
      * Conditions that share out the rows whose key is {@code <}, {@code <=}, {@code >} or {@code >=} these SQL
      * expressions, the nearest rows first. Each is one range of the key's index, so a walk reads them in turn. There
-     * are several only where the columns' operators are in different schemas, which one row comparison cannot express.
+     * are several only where the columns' operators have different names, which one row comparison cannot express.
      */
     public List<String> ranges(String comparison, List<String> values) {
         List<String> ranges = new ArrayList<>();
         for (int end = parts.size(); end > 0; ) {
-            Operators operators = parts.get(end - 1).operators();
+            Part last = parts.get(end - 1);
             int start = end - 1;
-            while (start > 0 && parts.get(start - 1).operators().equals(operators)) {
+            while (start > 0 && parts.get(start - 1).operators().equals(last.operators())) {
                 start--;
             }
             ranges.add("%s and (%s) %s (%s)"
                     .formatted(
                             firstAreEqual(start, values),
-                            new KeyOrder(parts.subList(start, end)).columns(),
-                            operators.sql(ranges.isEmpty() ? comparison : comparison.substring(0, 1)),
+                            each(parts.subList(start, end), Part::operand),
+                            last.operator(ranges.isEmpty() ? comparison : comparison.substring(0, 1)),
                             String.join(", ", values.subList(start, end))));
             end = start;
         }
