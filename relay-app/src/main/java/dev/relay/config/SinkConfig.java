@@ -39,6 +39,11 @@ public interface SinkConfig {
         return false;
     }
 
+    /** Whether it can apply an update that leaves out TOAST values. If not, they are read from the primary for it. */
+    default boolean takesPartialRows() {
+        return true;
+    }
+
     /** Whether it is told of a MongoDB collection's indexes. */
     default boolean takesIndexes() {
         return true;

@@ -140,6 +140,11 @@ public record KafkaSinkConfig(
     }
 
     @Override
+    public boolean takesPartialRows() {
+        return false;
+    }
+
+    @Override
     public boolean takesIndexes() {
         return false;
     }
