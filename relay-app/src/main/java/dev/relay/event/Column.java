@@ -13,7 +13,8 @@ import java.util.stream.Stream;
  *
  * @param position its {@code attnum} on the primary, which a rename keeps; 0 once it is dropped
  * @param formerNames newest first; rows staged before a rename hold the value under one of these
- * @param generated replication does not send it, so it is read from the primary
+ * @param generated it is read from the primary, unless the row has brought it along
+ * @param streamed it is generated, and replication sends it all the same, as PostgreSQL 18 can
  * @param withheld it never reaches a sink, whatever it is renamed to
  * @param addedAfter rows up to this {@code relay_seq} were staged before it existed
  */
@@ -23,11 +24,12 @@ public record Column(
         PgType type,
         List<String> formerNames,
         boolean generated,
+        boolean streamed,
         boolean withheld,
         long addedAfter) {
 
     public static Column of(String name, int position, PgType type, boolean generated) {
-        return new Column(name, position, type, List.of(), generated, false, 0);
+        return new Column(name, position, type, List.of(), generated, false, false, 0);
     }
 
     /** A narrower type in the queue would round or cut values without a word once the primary widens the column. */
@@ -46,25 +48,34 @@ public record Column(
         return position == 0;
     }
 
+    /** Whether replication sends its values. */
+    public boolean replicated() {
+        return !dropped() && (!generated || streamed);
+    }
+
     /** Its name, then its former ones. */
     public List<String> names() {
         return Stream.concat(Stream.of(name), formerNames.stream()).toList();
     }
 
     public Column withPosition(int value) {
-        return new Column(name, value, type, formerNames, generated, withheld, addedAfter);
+        return new Column(name, value, type, formerNames, generated, streamed, withheld, addedAfter);
     }
 
     public Column withFormerNames(List<String> value) {
-        return new Column(name, position, type, value, generated, withheld, addedAfter);
+        return new Column(name, position, type, value, generated, streamed, withheld, addedAfter);
+    }
+
+    public Column withStreamed(boolean value) {
+        return new Column(name, position, type, formerNames, generated, value, withheld, addedAfter);
     }
 
     public Column withWithheld(boolean value) {
-        return new Column(name, position, type, formerNames, generated, value, addedAfter);
+        return new Column(name, position, type, formerNames, generated, streamed, value, addedAfter);
     }
 
     public Column withAddedAfter(long value) {
-        return new Column(name, position, type, formerNames, generated, withheld, value);
+        return new Column(name, position, type, formerNames, generated, streamed, withheld, value);
     }
 
     /** Where a name from the configuration points: at that name, else a former one, else the name as SQL reads it. */

@@ -12,6 +12,7 @@ import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -95,6 +96,29 @@ public final class LogShape implements EventShape {
         return columns.stream()
                 .filter(column -> column.generated() && !column.withheld() && !column.dropped())
                 .toList();
+    }
+
+    /** Whether replication has brought a generated column's value along, so that it need not be looked up. */
+    public boolean carries(Event event, int column) {
+        Column generated = columns.get(column);
+        return generated.streamed()
+                && !event.replay()
+                && (!event.isNull(column) || event.seq() > generated.addedAfter());
+    }
+
+    /** Makes members of the generated values that the events carry. */
+    public void addCarriedMembers(List<Event> events) {
+        for (Column column : generatedColumns()) {
+            int index = columns.indexOf(column);
+            Member.Slot slot = new Member.Slot(column.name(), column.type(), Map.of());
+            for (Event event : events) {
+                if (carries(event, index)) {
+                    JsonBuffer json = new JsonBuffer(32);
+                    event.writeJson(index, column.type(), json);
+                    event.add(new Member(slot, json.toBytes()));
+                }
+            }
+        }
     }
 
     /** The column that a setting names. It must be one that the primary still sends. */

@@ -2,6 +2,7 @@ package dev.relay.source;
 
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
+import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
@@ -67,6 +68,9 @@ public interface Source {
 
     /** Runs after each read. It may change the pipeline's revision, which ends the lease before the batch is sent. */
     default void beforeSending(Registration registration) {}
+
+    /** Runs next, before enrichment. It adds what the source has staged beside the columns, and rejects events whose values it cannot vouch for. */
+    default void prepare(Registration registration, EventShape shape, List<Event> events) {}
 
     /** For one worker. Empty if events need nothing from the source. */
     Optional<Enricher> enricher(Registration registration, EventShape shape);

@@ -99,7 +99,13 @@ public record Slot(
         primary.execute("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = '"
                 + name + "'");
 
-        primary.execute("set lock_timeout = '3s'; drop publication if exists " + name);
+        // A mirror also has a schema of that name, for the function that takes a table out of its publication.
+        primary.execute("""
+                set lock_timeout = '3s';
+                drop publication if exists %1$s;
+                drop function if exists %1$s.unpublish(regclass);
+                drop schema if exists %1$s
+                """.formatted(name));
     }
 
     /** The problem with a slot whose pipeline staging does not know. */
