@@ -9,6 +9,7 @@ import dev.relay.enrich.Enricher;
 import dev.relay.mongo.MongoServer;
 import dev.relay.monitoring.Doctor;
 import dev.relay.monitoring.StatusReader;
+import dev.relay.postgres.ConnectionPool;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.source.Source;
@@ -18,69 +19,70 @@ import dev.relay.source.mongodb.MongoUpstream;
 import dev.relay.source.tables.TablesUpstream;
 import dev.relay.staging.EventSelect;
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** The databases that a configuration names. Pipelines on one primary share its connections. Nothing connects until used. */
+/** The databases that a configuration names. All work on one primary server shares one pool. Nothing connects until used. */
 final class Servers implements AutoCloseable {
-    private static final int MAX_CONNECTIONS = 16;
+    private static final int STAGING_CONNECTIONS = 16;
     private static final Duration STATEMENT_TIMEOUT = Duration.ofSeconds(30);
 
-    private static final int STATUS_CONNECTIONS = 3;
+    private static final int STATUS_CONNECTIONS = 2;
     private static final Duration STATUS_TIMEOUT = Duration.ofSeconds(10);
 
     private final Config config;
-    private final Map<List<Object>, Database> opened = new HashMap<>();
+    private final Database staging;
+    private final Database stagingForWorkers;
+    private final Database stagingForStatus;
+    private final Map<String, ConnectionPool> primaries = new ConcurrentHashMap<>();
     private final Map<MongoUrl, MongoServer> mongoSources = new ConcurrentHashMap<>();
 
     Servers(Config config) {
         this.config = config;
+        this.stagingForWorkers = Database.pooled(
+                "staging", config.staging(), STAGING_CONNECTIONS, STATEMENT_TIMEOUT, EventSelect.PLANNER_SETTINGS);
+        this.staging = stagingForWorkers.untimed();
+        this.stagingForStatus = Database.pooled("staging", config.staging(), STATUS_CONNECTIONS, STATUS_TIMEOUT, "");
     }
 
-    /** For a command: errors come at once, and statements take as long as they need. */
+    /** For a command: statements take as long as they need. */
     Database staging() {
-        return opened.computeIfAbsent(List.of("staging"), key -> Database.forCommand("staging", config.staging()));
+        return staging;
     }
 
     Database primary(PostgresUrl url) {
-        return opened.computeIfAbsent(List.of("primary", url), key -> Database.forCommand("the primary", url));
+        return Database.forCommand("the primary", url, pool(url));
     }
 
     Database stagingForWorkers() {
-        return opened.computeIfAbsent(
-                List.of("staging pool"),
-                key -> Database.pooled(
-                        "staging", config.staging(), MAX_CONNECTIONS, STATEMENT_TIMEOUT, EventSelect.PLANNER_SETTINGS));
+        return stagingForWorkers;
     }
 
     private Database primaryForWorkers(PostgresUrl url) {
-        return opened.computeIfAbsent(
-                List.of("primary pool", url),
-                key -> Database.pooled("the primary", url, MAX_CONNECTIONS, STATEMENT_TIMEOUT, Enricher.SETTINGS));
+        return Database.pooled("the primary", url, pool(url), STATEMENT_TIMEOUT, Enricher.SETTINGS);
     }
 
-    /** For reading status again and again. It has connections of its own, so it never keeps a worker waiting. */
+    private Database primaryForStatus(PostgresUrl url) {
+        return Database.pooled("the primary", url, pool(url), STATUS_TIMEOUT, "");
+    }
+
+    private ConnectionPool pool(PostgresUrl primary) {
+        return primaries.computeIfAbsent(primary.server(), server -> ConnectionPool.guarded(config.maxConnections()));
+    }
+
+    /** For reading status again and again. On staging it has connections of its own, so it keeps no worker waiting. */
     StatusReader repeatedStatus() {
         return new StatusReader(
                 config,
-                stagingForStatus(),
-                pipeline ->
-                        source(pipeline, stagingForStatus(), url -> forStatus("the primary", url), doctor(pipeline)),
-                new Sinks(stagingForStatus()));
+                stagingForStatus,
+                pipeline -> source(pipeline, stagingForStatus, this::primaryForStatus, doctor(pipeline)),
+                new Sinks(stagingForStatus));
     }
 
     Database stagingForStatus() {
-        return forStatus("staging", config.staging());
-    }
-
-    private Database forStatus(String role, PostgresUrl url) {
-        return opened.computeIfAbsent(
-                List.of("status pool", role, url),
-                key -> Database.pooled(role, url, STATUS_CONNECTIONS, STATUS_TIMEOUT, ""));
+        return stagingForStatus;
     }
 
     Sinks sinks() {
@@ -125,7 +127,9 @@ final class Servers implements AutoCloseable {
 
     @Override
     public void close() {
-        opened.values().forEach(Database::close);
+        stagingForWorkers.close();
+        stagingForStatus.close();
+        primaries.values().forEach(ConnectionPool::close);
         mongoSources.values().forEach(MongoServer::close);
     }
 }

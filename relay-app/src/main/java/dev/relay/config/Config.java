@@ -5,8 +5,12 @@ import dev.relay.postgres.PostgresUrl;
 import java.util.List;
 import java.util.Optional;
 
-/** A whole configuration file. */
-public record Config(PostgresUrl staging, List<Pipeline> pipelines) {
+/**
+ * A whole configuration file.
+ *
+ * @param maxConnections how many connections a process may keep on each primary, besides those for replication
+ */
+public record Config(PostgresUrl staging, List<Pipeline> pipelines, int maxConnections) {
 
     public Optional<Pipeline> find(String name) {
         return pipelines.stream()

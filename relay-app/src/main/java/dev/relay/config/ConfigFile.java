@@ -19,9 +19,12 @@ public final class ConfigFile {
     /** An event's waiting sinks are the bits of one long. */
     private static final int MAX_SINKS = 60;
 
+    private static final int DEFAULT_CONNECTIONS = 4;
+
     private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N}_][\\p{L}\\p{M}\\p{N}_.-]{0,99}");
 
-    static final List<String> KEYS = List.of("staging", "pipelines", "max_wal_held", "max_backlog_age");
+    static final List<String> KEYS =
+            List.of("staging", "pipelines", "max_connections", "max_wal_held", "max_backlog_age");
     static final List<String> PIPELINE_KEYS =
             List.of("source", "enrich", "sinks", "max_rate", "max_wal_held", "max_backlog_age");
 
@@ -64,7 +67,19 @@ public final class ConfigFile {
             }
             pipelines.add(pipeline);
         });
-        return new Config(staging, List.copyOf(pipelines));
+        return new Config(
+                staging,
+                List.copyOf(pipelines),
+                root.optional("max_connections").map(ConfigFile::maxConnections).orElse(DEFAULT_CONNECTIONS));
+    }
+
+    private static int maxConnections(Setting setting) {
+        int connections = setting.as(Quantities::count);
+        if (connections < 2) {
+            throw setting.error("must be at least 2: one connection reads, and another ends that read if the"
+                    + " application waits for its locks");
+        }
+        return connections;
     }
 
     private Pipeline pipeline(String name, Setting pipeline, Setting root) {

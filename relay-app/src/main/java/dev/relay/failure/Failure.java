@@ -21,15 +21,22 @@ public final class Failure extends RuntimeException {
 
     private final Kind kind;
     private final String stage;
+    private final boolean contention;
 
     private Failure(Kind kind, String message, @Nullable Throwable cause) {
-        this(kind, message, cause, Stage.WORKERS);
+        this(kind, message, cause, Stage.WORKERS, false);
     }
 
-    private Failure(Kind kind, String message, @Nullable Throwable cause, Stage stage) {
+    private Failure(Kind kind, String message, @Nullable Throwable cause, Stage stage, boolean contention) {
         super(message, cause);
         this.kind = kind;
         this.stage = stage.id();
+        this.contention = contention;
+    }
+
+    /** The server is up, and another session was in the way: see {@link #isContention}. */
+    public static Failure contention(String message) {
+        return new Failure(Kind.UNAVAILABLE, message, null, Stage.WORKERS, true);
     }
 
     public static Failure unavailable(String message) {
@@ -66,13 +73,18 @@ public final class Failure extends RuntimeException {
         return kind;
     }
 
+    /** Whether Relay gave way to another session, met its lock, or was cut off for holding locks while stalled. */
+    public boolean isContention() {
+        return contention;
+    }
+
     public String text() {
         return String.valueOf(getMessage());
     }
 
     /** The same failure, with what it concerns in front. */
     public Failure about(String subject) {
-        return new Failure(kind, subject + ": " + text(), getCause(), stage());
+        return new Failure(kind, subject + ": " + text(), getCause(), stage(), contention);
     }
 
     /** Where in its pipeline it happened. What is not marked is the workers' own. */
@@ -81,6 +93,6 @@ public final class Failure extends RuntimeException {
     }
 
     public Failure at(Stage where) {
-        return new Failure(kind, text(), getCause(), where);
+        return new Failure(kind, text(), getCause(), where, contention);
     }
 }

@@ -1,11 +1,14 @@
 package dev.relay.postgres;
 
-import com.zaxxer.hikari.HikariConfig;
-import com.zaxxer.hikari.HikariDataSource;
+import static java.util.Objects.requireNonNull;
+
 import dev.relay.failure.Failure;
+import dev.relay.failure.Interval;
+import dev.relay.failure.Waits;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.ConnectionFactory;
 import org.jdbi.v3.core.Handle;
@@ -15,6 +18,9 @@ import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.JdbiException;
 import org.jdbi.v3.core.statement.StatementExceptions;
 import org.jdbi.v3.core.statement.StatementExceptions.MessageRendering;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One PostgreSQL database. Every error leaves it as a {@link Failure} that names the server. Thread-safe. */
 public final class Database implements AutoCloseable {
@@ -23,59 +29,94 @@ public final class Database implements AutoCloseable {
         T on(Connection connection) throws SQLException;
     }
 
+    /** Guards a session until it is closed. Closing it leaves the connection open. */
+    public interface Watch extends AutoCloseable {
+        /** Whether the session has been ended, because it was or might have been in the application's way. */
+        boolean gaveWay();
+
+        @Override
+        void close();
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(Database.class);
+    private static final int DIRECT_CONNECTIONS = 64;
+    private static final Duration CONTENTION_PAUSE = Duration.ofMillis(500);
+
+    /** After so long the server ends a transaction whose client has frozen, as the guard has then frozen too. */
+    private static final Duration STALL = Duration.ofMillis(1500);
+
+    /** A session that waits for a lock keeps one of the few connections from the other pipelines. */
+    private static final String BRIEF_LOCKS =
+            "set %1$s lock_timeout = 250; set %1$s idle_in_transaction_session_timeout = %2$d; set %1$s tcp_user_timeout = %2$d;";
+
+    private static final String READ = "set transaction read only; set local statement_timeout = 0;"
+            + BRIEF_LOCKS.formatted("local", STALL.toMillis());
+
+    /** How long a worker's read, which has no statement timeout, waits for a server that sends nothing. */
+    private static final Duration READ_SILENCE = Duration.ofMinutes(5);
+
+    /** One place in the code, for one pipeline. */
+    private record Caller(Database database, Class<?> work) {}
+
     private final String name;
     private final PostgresUrl url;
     private final Dialer dialer;
-    private final ConnectionFactory connections;
-    private final Runnable closing;
+    private final ConnectionPool pool;
     private final Jdbi jdbi;
 
-    private Database(String name, PostgresUrl url, Dialer dialer, ConnectionFactory connections, Runnable closing) {
-        this.url = url;
+    /** The connection of the {@link #query} that this thread is in. Jdbi gives a query inside it the same handle. */
+    @SuppressWarnings("ThreadLocalUsage") // Each value is removed when its query ends.
+    private final ThreadLocal<@Nullable Connection> inQuery = new ThreadLocal<>();
+
+    private Database(String name, Dialer dialer, ConnectionPool pool) {
+        this.url = dialer.address();
         this.name = name;
         this.dialer = dialer;
-        this.connections = connections;
-        this.closing = closing;
-        this.jdbi = Jdbi.create(connections);
+        this.pool = pool;
+        this.jdbi = jdbi(new ConnectionFactory() {
+            @Override
+            public Connection openConnection() {
+                return requireNonNull(inQuery.get());
+            }
+
+            @Override
+            public void closeConnection(Connection connection) {}
+        });
+    }
+
+    private static Jdbi jdbi(ConnectionFactory connections) {
+        Jdbi jdbi = Jdbi.create(connections);
         jdbi.getConfig(StatementExceptions.class).setMessageRendering(MessageRendering.NONE);
+        return jdbi;
     }
 
-    private Database(String name, PostgresUrl url, Dialer dialer) {
-        this(name, url, dialer, dialer::getConnection, () -> {});
-    }
-
-    /** A connection per call, so errors come at once, and statements may take as long as they need. */
+    /** Like {@link #forCommand}, with a guarded connection per call, so that it need not be closed. */
     public static Database direct(String role, PostgresUrl url) {
-        return new Database(role + " (" + url + ")", url, new Dialer(url, "", Duration.ZERO));
+        ConnectionPool pool = ConnectionPool.guarded(DIRECT_CONNECTIONS);
+        pool.close();
+        return forCommand(role, url, pool);
     }
 
-    /** Like {@link #direct}, for many calls in a row. It must be closed. */
-    public static Database forCommand(String role, PostgresUrl url) {
-        Dialer dialer = new Dialer(url, "", Duration.ZERO);
-        LastConnection last = new LastConnection(dialer);
-        return new Database(role + " (" + url + ")", url, dialer, last, last::close);
+    /** Statements may take as long as they need, and what one call sets on its session is undone for the next. */
+    public static Database forCommand(String role, PostgresUrl url, ConnectionPool pool) {
+        return new Database(role + " (" + url + ")", Dialer.untimed(url), pool);
     }
 
     /** For workers. Nothing connects until the first call. The settings are SET statements for each session. */
-    public static Database pooled(String role, PostgresUrl url, int size, Duration timeout, String settings) {
-        // The socket's own limit is for a server that has gone silent, and so cannot report the statement's.
-        Dialer dialer = new Dialer(
-                url, "set statement_timeout = " + timeout.toMillis() + ";" + settings, timeout.plusSeconds(5));
-        HikariConfig pool = new HikariConfig();
-        pool.setDataSource(dialer);
-        pool.setPoolName(role);
-        pool.setMaximumPoolSize(size);
-        pool.setMinimumIdle(0);
-        pool.setInitializationFailTimeout(-1);
-        pool.setConnectionTimeout(5_000);
-        pool.setValidationTimeout(3_000);
-        HikariDataSource connections = new HikariDataSource(pool);
-        return new Database(role + " (" + url + ")", url, dialer, connections::getConnection, connections::close);
+    public static Database pooled(
+            String role, PostgresUrl url, ConnectionPool pool, Duration timeout, String settings) {
+        String all = pool.guardsAllWork ? settings + BRIEF_LOCKS.formatted("session", STALL.toMillis()) : settings;
+        return new Database(role + " (" + url + ")", Dialer.timed(url, timeout, all), pool);
     }
 
-    /** The same database as {@link #direct} reaches it. */
+    /** The same, with a pool of its own. */
+    public static Database pooled(String role, PostgresUrl url, int size, Duration timeout, String settings) {
+        return pooled(role, url, ConnectionPool.unguarded(size), timeout, settings);
+    }
+
+    /** The same database and pool as {@link #forCommand} reaches them. */
     public Database untimed() {
-        return new Database(name, url, new Dialer(url, "", Duration.ZERO));
+        return new Database(name, Dialer.untimed(url), pool);
     }
 
     /** A connection that speaks the logical replication protocol, and gives up on a server that is silent so long. The caller closes it. */
@@ -89,20 +130,89 @@ public final class Database implements AutoCloseable {
                 .getConnection();
     }
 
+    /**
+     * Runs work on a pooled connection, and rolls back what it leaves uncommitted. The work should not ask the same
+     * server for a second connection, since there may be only one.
+     */
     public <T> T jdbc(Work<T> work) {
-        try {
-            Connection connection = connections.openConnection();
-            boolean finished = false;
+        return use(work.getClass(), pool.guardsAllWork, work);
+    }
+
+    /**
+     * One attempt at work in a read-only transaction that has run no query yet, so it may still set its isolation level
+     * and snapshot. It fails with {@linkplain Failure#isContention contention} rather than wait for a lock or keep the
+     * application waiting. The work must wait for nothing else, or the server takes it for frozen and ends it.
+     */
+    public <T> T read(Work<T> work) {
+        return use(work.getClass(), true, connection -> {
+            int silence = connection.getNetworkTimeout();
+            connection.setNetworkTimeout(Runnable::run, silence == 0 ? 0 : (int) READ_SILENCE.toMillis());
+            connection.setAutoCommit(false);
+            long start = System.nanoTime();
+            try {
+                Sql.execute(connection, READ);
+                return work.on(connection);
+            } catch (SQLException error) {
+                // A server that gives up on a client cannot tell it why.
+                if ("08006".equals(error.getSQLState()) && System.nanoTime() - start > STALL.toNanos()) {
+                    throw SqlFailures.stalled(name);
+                }
+                throw error;
+            } finally {
+                if (!connection.isClosed()) {
+                    connection.setNetworkTimeout(Runnable::run, silence);
+                }
+            }
+        });
+    }
+
+    /** For commands: repeats the work for as long as it fails with {@linkplain Failure#isContention contention}. */
+    public <T> T patiently(Supplier<T> work) {
+        Interval notice = new Interval(Duration.ofSeconds(30));
+        while (true) {
+            try {
+                return work.get();
+            } catch (Failure failure) {
+                if (!failure.isContention()) {
+                    throw failure;
+                }
+                if (notice.due()) {
+                    LOG.info("{} Trying again.", failure.text());
+                }
+                Waits.sleep(CONTENTION_PAUSE);
+            }
+        }
+    }
+
+    /** Guards a session outside the pool, from {@link #replication} or {@link #session}, as pooled work is guarded. */
+    public Watch watch(Connection connection) {
+        return pool.guard.watch(name, url, connection);
+    }
+
+    private <T> T use(Class<?> caller, boolean guarded, Work<T> work) {
+        long asked = System.nanoTime();
+        try (Admission.Turn turn = pool.admission.enter(new Caller(this, caller), name)) {
+            Connection connection = pool.borrow(dialer, asked);
+            LockGuard.Watched watch = guarded ? pool.guard.watch(name, url, connection) : null;
+            long start = System.nanoTime();
+            boolean reusable = false;
             try {
                 T result = work.on(connection);
-                finished = true;
+                reusable = true;
                 return result;
-            } finally {
-                if (finished) {
-                    connections.closeConnection(connection);
-                } else {
-                    Sql.hangUp(connection);
+            } catch (SQLException | RuntimeException thrown) {
+                Failure ending = watch == null ? null : watch.ending();
+                if (ending != null) {
+                    throw ending;
                 }
+                reusable = thrown instanceof SQLException error && SqlFailures.metLock(error);
+                throw thrown;
+            } finally {
+                turn.took(System.nanoTime() - start);
+                if (watch != null) {
+                    watch.close();
+                }
+                pool.giveBack(connection, dialer, reusable && (watch == null || !watch.gaveWay()));
             }
         } catch (SQLException error) {
             throw failure(error);
@@ -119,7 +229,16 @@ public final class Database implements AutoCloseable {
 
     public <T> T query(HandleCallback<T, SQLException> work) {
         try {
-            return jdbi.withHandle(work);
+            return inQuery.get() != null
+                    ? jdbi.withHandle(work)
+                    : use(work.getClass(), pool.guardsAllWork, connection -> {
+                        inQuery.set(connection);
+                        try {
+                            return jdbi.withHandle(work);
+                        } finally {
+                            inQuery.remove();
+                        }
+                    });
         } catch (SQLException | JdbiException thrown) {
             throw failure(thrown);
         }
@@ -132,15 +251,15 @@ public final class Database implements AutoCloseable {
         });
     }
 
-    /** A connection outside any pool, for session locks. The caller closes it. */
+    /** A connection outside the pool and its limit, for session locks on staging. The caller closes it. */
     public Connection session() throws SQLException {
-        return dialer.getConnection();
+        return (pool.guardsAllWork ? Dialer.untimed(url) : dialer).getConnection();
     }
 
     /** Like {@link #session}, for use with {@link #on}. Closing its connection ends it. */
     public Handle open() {
         try {
-            return new Database(name, url, dialer).jdbi.open();
+            return jdbi(this::session).open();
         } catch (JdbiException thrown) {
             throw failure(thrown);
         }
@@ -169,9 +288,10 @@ public final class Database implements AutoCloseable {
         return Failure.of(thrown);
     }
 
+    /** Closes its pool. */
     @Override
     public void close() {
-        closing.run();
+        pool.close();
     }
 
     @Override

@@ -5,7 +5,10 @@ import static java.util.Objects.requireNonNull;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Map;
 import java.util.Properties;
+import java.util.WeakHashMap;
 import org.postgresql.Driver;
 import org.postgresql.PGConnection;
 import org.postgresql.ds.PGSimpleDataSource;
@@ -27,16 +30,21 @@ final class Dialer extends PGSimpleDataSource {
             set idle_in_transaction_session_timeout = '20s'; set tcp_user_timeout = '20s'; set statement_timeout = 0;
             """;
 
-    private final String url;
+    /** The real process ids of sessions behind a proxy, which tells the driver one of its own invention. */
+    private static final Map<Connection, String> PROXIED = Collections.synchronizedMap(new WeakHashMap<>());
+
+    private final transient PostgresUrl address;
     private final Properties properties;
     private final String settings;
 
     /** The settings are SET statements. A server that is silent for so long is given up; zero waits for ever. */
     Dialer(PostgresUrl url, String settings, Duration silence) {
-        this.url = url.jdbcUrl();
+        this.address = url;
         this.settings = SESSION + settings;
         this.properties = url.jdbcProperties();
         properties.putIfAbsent("ApplicationName", "relay");
+        // The driver then names the application at login, and the name outlasts a reset.
+        properties.putIfAbsent("assumeMinServerVersion", "10");
         properties.putIfAbsent("tcpKeepAlive", "true");
         // One limit covers all hosts, so it must leave time for the next after one that does not answer.
         int connectSeconds = Integer.parseInt(properties.getProperty("connectTimeout", "10"));
@@ -44,6 +52,45 @@ final class Dialer extends PGSimpleDataSource {
         properties.putIfAbsent("loginTimeout", String.valueOf(Math.max(LOGIN_SECONDS, hosts * connectSeconds + 5)));
         properties.putIfAbsent("socketTimeout", String.valueOf(silence.toSeconds()));
         properties.put("logServerErrorDetail", "false");
+    }
+
+    /** For commands, whose statements take as long as they need. */
+    static Dialer untimed(PostgresUrl url) {
+        return new Dialer(url, "", Duration.ZERO);
+    }
+
+    /** The socket's own limit is for a server that has gone silent, and so cannot report the statement's. */
+    static Dialer timed(PostgresUrl url, Duration timeout, String settings) {
+        return new Dialer(
+                url, "set statement_timeout = " + timeout.toMillis() + ";" + settings, timeout.plusSeconds(5));
+    }
+
+    PostgresUrl address() {
+        return address;
+    }
+
+    /** Work on such a session may change its settings, so each use begins with a {@link #reset}. */
+    boolean isForCommands() {
+        return settings.equals(SESSION);
+    }
+
+    boolean makesSameSessionsAs(Dialer other) {
+        return settings.equals(other.settings) && address.equals(other.address);
+    }
+
+    static boolean isProxied(Connection connection) {
+        return PROXIED.containsKey(connection);
+    }
+
+    /** Empty for a connection that has been closed. */
+    static String backendPid(Connection connection) {
+        try {
+            return PROXIED.getOrDefault(
+                    connection,
+                    String.valueOf(connection.unwrap(PGConnection.class).getBackendPID()));
+        } catch (SQLException closed) {
+            return "";
+        }
     }
 
     @Override
@@ -61,12 +108,14 @@ final class Dialer extends PGSimpleDataSource {
 
     /** Undoes all that a session has set, made or locked. */
     void reset(Connection connection) throws SQLException {
+        int silence = Integer.parseInt(properties.getProperty("socketTimeout", "0"));
+        connection.setNetworkTimeout(Runnable::run, 1000 * silence);
         Sql.execute(connection, "discard all");
         Sql.execute(connection, settings);
     }
 
     private Connection dial() throws SQLException {
-        return requireNonNull(new Driver().connect(url, properties));
+        return requireNonNull(new Driver().connect(address.jdbcUrl(), properties));
     }
 
     /**
@@ -76,9 +125,10 @@ final class Dialer extends PGSimpleDataSource {
      */
     private void refuseSharedSession(Connection connection) throws SQLException {
         String own = Sql.value(connection, BACKEND);
-        if (own.equals(String.valueOf(connection.unwrap(PGConnection.class).getBackendPID()))) {
+        if (own.equals(backendPid(connection))) {
             return;
         }
+        PROXIED.put(connection, own);
         try (Connection other = dial()) {
             for (int round = 0; round < POOLER_ROUNDS; round++) {
                 if (Sql.value(other, BACKEND).equals(own)

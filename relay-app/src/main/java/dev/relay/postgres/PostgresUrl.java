@@ -130,6 +130,15 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
         return COMMON_NAMES.contains(name) || JDBC_NAMES.containsKey(name) || LIBPQ_ONLY_NAMES.contains(name);
     }
 
+    /** Equal for addresses that name the same hosts and ports, whatever their databases and roles. */
+    public String server() {
+        return Stream.of(hosts.toLowerCase(Locale.ROOT).split(",", -1))
+                .map(host -> PORT.matcher(host).find() ? host : host + ":5432")
+                .map(host -> host.replaceFirst("^(localhost|\\[::1]):", "127.0.0.1:"))
+                .sorted()
+                .collect(joining(","));
+    }
+
     String jdbcUrl() {
         return "jdbc:postgresql://" + hosts + "/" + encode(database);
     }

@@ -12,8 +12,11 @@ public final class SqlFailures {
     /** Lost connections, deadlocks, exhausted resources, timeouts, shutdowns and I/O errors. */
     private static final Set<String> PASSING_CLASSES = Set.of("08", "40", "53", "57", "58");
 
-    /** A lock not had in time, a session that the server ended for idling or for a long transaction, a standby not yet promoted. */
-    private static final Set<String> PASSING_STATES = Set.of("55P03", "25P03", "25P04", "25006");
+    /** A session that the server ended for a long transaction, and a standby not yet promoted. */
+    private static final Set<String> PASSING_STATES = Set.of("25P04", "25006");
+
+    /** A lock not had in time, and a deadlock. */
+    private static final Set<String> LOCK_STATES = Set.of("55P03", "40P01");
 
     /** Errors that a row's values cause, and whose text may quote them. */
     private static final Set<String> DATA_CLASSES = Set.of("21", "22", "23", "2F", "38", "39", "P0");
@@ -36,6 +39,10 @@ public final class SqlFailures {
 
     public static boolean timedOut(SQLException error) {
         return "57014".equals(error.getSQLState());
+    }
+
+    static boolean metLock(SQLException error) {
+        return LOCK_STATES.contains(String.valueOf(error.getSQLState()));
     }
 
     /** The server's own words. They may quote a value: fit for a dead letter, not for a log. */
@@ -67,12 +74,12 @@ public final class SqlFailures {
     }
 
     static Failure classify(String server, SQLException thrown) {
-        // The pool reports a failure to connect as its own timeout, with the reason as the cause.
+        // The error of a batch quotes its values, and has the server's own as its cause.
         SQLException error =
                 !(thrown instanceof PSQLException) && thrown.getCause() instanceof SQLException cause ? cause : thrown;
         String state = error.getSQLState();
         if (state == null) {
-            return Failure.unavailable(server + " has no connection free. Check that it is up and not overloaded.");
+            return Failure.unavailable(server + " gave an error with no SQLSTATE. Check that it is up.");
         }
         if (causedByData(error)) {
             return Failure.needsPerson(server + " refused a value (SQLSTATE " + state + "). Its log has the details.");
@@ -85,6 +92,13 @@ public final class SqlFailures {
         if (state.startsWith("08")) {
             return ConnectionFailures.classify(server, error, said);
         }
+        if (metLock(error)) {
+            return Failure.contention(server + " is busy: " + said
+                    + " Another session, such as a schema change, holds a lock that Relay needs.");
+        }
+        if (state.equals("25P03")) {
+            return stalled(server);
+        }
         if (PASSING_CLASSES.contains(stateClass(error)) || PASSING_STATES.contains(state)) {
             return Failure.unavailable(server + " is unavailable: " + said);
         }
@@ -94,6 +108,11 @@ public final class SqlFailures {
                     case "42501" -> " Grant the right to the role in its address; docs/operations.md lists them all.";
                     default -> "";
                 });
+    }
+
+    static Failure stalled(String server) {
+        return Failure.contention(server + " ended a transaction that Relay had left waiting, to free its locks."
+                + " If this repeats, check the network, and that Relay has enough CPU and memory.");
     }
 
     private static String stateClass(SQLException error) {

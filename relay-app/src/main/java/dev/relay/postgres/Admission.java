@@ -1,0 +1,95 @@
+package dev.relay.postgres;
+
+import dev.relay.failure.Failure;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Decides who may use a pool's connections: first come, first served, except that work which has lately been slow
+ * never gets the last one. So some pipelines' slow enrichments do not hold up the other pipelines. Thread-safe.
+ */
+final class Admission {
+    private static final Duration SLOW = Duration.ofSeconds(1);
+
+    /** Work counts as slow until it has been quick so often, since one place in the code may run several queries. */
+    private static final int QUICK_RUNS = 8;
+
+    /** If every holder waited for a second connection without a limit, none would ever get it. */
+    private static final Duration NESTED_PATIENCE = Duration.ofSeconds(5);
+
+    private final Semaphore all;
+    private final Semaphore forSlowWork;
+    private final Map<Object, Integer> slowKinds = new ConcurrentHashMap<>();
+    private final ThreadLocal<Boolean> holding = ThreadLocal.withInitial(() -> false);
+
+    Admission(int connections) {
+        this.all = new Semaphore(connections, true);
+        this.forSlowWork = new Semaphore(Math.max(1, connections - 1), true);
+    }
+
+    /** Waits for a turn. Work of one {@code kind} is expected to take about as long as it did before. */
+    Turn enter(Object kind, String server) {
+        boolean nested = holding.get();
+        boolean slow = !nested && !slowKinds.isEmpty() && slowKinds.containsKey(kind);
+        try {
+            if (nested) {
+                if (!all.tryAcquire() && !all.tryAcquire(NESTED_PATIENCE.toNanos(), TimeUnit.NANOSECONDS)) {
+                    throw Failure.contention(server + " has no connection free for Relay. Raise max_connections.");
+                }
+            } else if (slow) {
+                acquireBoth();
+            } else if (all.hasQueuedThreads() || !all.tryAcquire()) {
+                all.acquire();
+            }
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            throw Failure.unavailable("interrupted while waiting for a connection to " + server);
+        }
+        holding.set(true);
+        return new Turn(kind, nested, slow);
+    }
+
+    private void acquireBoth() throws InterruptedException {
+        forSlowWork.acquire();
+        try {
+            all.acquire();
+        } catch (InterruptedException interrupted) {
+            forSlowWork.release();
+            throw interrupted;
+        }
+    }
+
+    /** The right to one connection. The thread that got it closes it. */
+    final class Turn implements AutoCloseable {
+        private final Object kind;
+        private final boolean nested;
+        private final boolean slow;
+
+        private Turn(Object kind, boolean nested, boolean slow) {
+            this.kind = kind;
+            this.nested = nested;
+            this.slow = slow;
+        }
+
+        /** Notes how long the work itself took, without the login. */
+        void took(long nanos) {
+            if (nanos > SLOW.toNanos()) {
+                slowKinds.put(kind, QUICK_RUNS);
+            } else if (slow) {
+                slowKinds.computeIfPresent(kind, (same, left) -> left > 1 ? left - 1 : null);
+            }
+        }
+
+        @Override
+        public void close() {
+            holding.set(nested);
+            all.release();
+            if (slow) {
+                forSlowWork.release();
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+package dev.relay.postgres;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.TransactionState;
+
+/**
+ * A process's connections to one server, with one limit over all its databases, roles and session settings. The usual
+ * pools have a limit for each of those, and hide a failure to connect behind a timeout. Thread-safe.
+ */
+public final class ConnectionPool implements AutoCloseable {
+    private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(5);
+
+    /** A connection that was idle for longer is tested before it is used. */
+    private static final Duration TRUSTED_FOR = Duration.ofMillis(500);
+
+    private static final int TEST_SECONDS = 3;
+
+    /** About what a login takes. Waiting so long for a busy connection keeps brief overlaps from growing the pool. */
+    private static final Duration WAIT_BEFORE_DIALING = Duration.ofMillis(20);
+
+    private record Idle(Connection connection, Dialer dialer, long since) {
+        boolean longerThan(Duration time) {
+            return System.nanoTime() - since > time.toNanos();
+        }
+    }
+
+    private record Refusal(SQLException error, long time) {}
+
+    final Admission admission;
+    final LockGuard guard = new LockGuard(this);
+    final boolean guardsAllWork;
+
+    private final int limit;
+    private final Ticker eviction = new Ticker("idle connections", Duration.ofSeconds(1), this::evict);
+    private final Map<PostgresUrl, Refusal> refusals = new ConcurrentHashMap<>();
+
+    /** The most recently used comes first, so that those which are not needed stay idle. */
+    private final Deque<Idle> idle = new ArrayDeque<>();
+
+    private int borrowed;
+    private boolean keepsIdle = true;
+
+    private ConnectionPool(int limit, boolean guardsAllWork) {
+        this.limit = limit;
+        this.guardsAllWork = guardsAllWork;
+        this.admission = new Admission(guardsAllWork ? limit - 1 : limit);
+    }
+
+    /** For a server that the application uses. One of the connections is kept free for the {@link LockGuard}. */
+    public static ConnectionPool guarded(int limit) {
+        return new ConnectionPool(limit, true);
+    }
+
+    /** For a server that is Relay's own. */
+    public static ConnectionPool unguarded(int limit) {
+        return new ConnectionPool(limit, false);
+    }
+
+    /** The caller has been admitted, or is the guard. {@code asked} is when it began to wait. */
+    Connection borrow(Dialer dialer, long asked) throws SQLException {
+        Idle found = reserve(dialer);
+        boolean lent = false;
+        try {
+            Connection connection = found != null && revive(found, dialer) ? found.connection() : dial(dialer, asked);
+            lent = true;
+            return connection;
+        } finally {
+            if (!lent) {
+                release(null);
+            }
+        }
+    }
+
+    /** Takes a place in the pool, and the idle connection that must be used or closed for it, if there is one. */
+    private synchronized @Nullable Idle reserve(Dialer dialer) {
+        long deadline = System.nanoTime() + WAIT_BEFORE_DIALING.toNanos();
+        try {
+            while (idle.isEmpty() && borrowed > 0 && keepsIdle && deadline - System.nanoTime() > 0) {
+                TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
+            }
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        borrowed++;
+        Idle best = null;
+        for (Idle candidate : idle) {
+            if (candidate.dialer().makesSameSessionsAs(dialer)) {
+                best = candidate;
+                break;
+            } else if (best == null && candidate.dialer().address().equals(dialer.address())) {
+                best = candidate;
+            }
+        }
+        if (best != null) {
+            idle.remove(best);
+            return best;
+        }
+        return borrowed + idle.size() > limit ? idle.pollLast() : null;
+    }
+
+    /** Makes the connection as the dialer would have made it, or closes it. */
+    private static boolean revive(Idle found, Dialer dialer) {
+        Connection connection = found.connection();
+        try {
+            if (found.dialer().address().equals(dialer.address())
+                    && (!found.longerThan(TRUSTED_FOR) || connection.isValid(TEST_SECONDS))) {
+                if (!found.dialer().makesSameSessionsAs(dialer) || dialer.isForCommands()) {
+                    dialer.reset(connection);
+                }
+                return true;
+            }
+        } catch (SQLException lost) {
+            // If the server is down, dialing says so.
+        }
+        Sql.hangUp(connection);
+        return false;
+    }
+
+    /** Callers that queued behind a failed login share its error, or each would wait in turn for a silent server. */
+    private Connection dial(Dialer dialer, long asked) throws SQLException {
+        Refusal last = refusals.get(dialer.address());
+        if (last != null && last.time() - asked > 0) {
+            throw last.error();
+        }
+        try {
+            return dialer.getConnection();
+        } catch (SQLException error) {
+            if (!Thread.currentThread().isInterrupted()) {
+                refusals.put(dialer.address(), new Refusal(error, System.nanoTime()));
+            }
+            throw error;
+        }
+    }
+
+    /** A connection that may be in the middle of a COPY is not reusable: the driver would wait for ever behind it. */
+    void giveBack(Connection connection, Dialer dialer, boolean reusable) {
+        Idle kept = reusable && endTransaction(connection) ? new Idle(connection, dialer, System.nanoTime()) : null;
+        if (kept == null) {
+            Sql.hangUp(connection);
+        }
+        if (release(kept)) {
+            eviction.wake();
+        } else {
+            Sql.hangUp(connection);
+        }
+    }
+
+    private static boolean endTransaction(Connection connection) {
+        try {
+            if (!connection.getAutoCommit()) {
+                connection.rollback();
+                connection.setReadOnly(false);
+                connection.setAutoCommit(true);
+            }
+            return connection.unwrap(BaseConnection.class).getTransactionState() == TransactionState.IDLE;
+        } catch (SQLException broken) {
+            return false;
+        }
+    }
+
+    /** Returns whether the connection was kept. */
+    private synchronized boolean release(@Nullable Idle returned) {
+        borrowed--;
+        notifyAll();
+        return returned != null && keepsIdle && idle.offerFirst(returned);
+    }
+
+    /** Returns whether any idle connection is left. */
+    private boolean evict() {
+        List<Idle> expired = new ArrayList<>();
+        boolean more;
+        synchronized (this) {
+            while (!idle.isEmpty() && (!keepsIdle || idle.getLast().longerThan(IDLE_TIMEOUT))) {
+                expired.add(idle.removeLast());
+            }
+            more = !idle.isEmpty();
+        }
+        expired.forEach(old -> Sql.hangUp(old.connection()));
+        return more;
+    }
+
+    /** Closes the idle connections. From now on, each is closed as soon as it has been used. */
+    @Override
+    public void close() {
+        synchronized (this) {
+            keepsIdle = false;
+        }
+        evict();
+    }
+}
