@@ -30,6 +30,12 @@
       <artifactId>kafka-clients</artifactId>
     </dependency>
     <dependency>
+      <!-- Kafka's OAUTHBEARER login needs it, but does not declare it. -->
+      <groupId>org.bitbucket.b_c</groupId>
+      <artifactId>jose4j</artifactId>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>

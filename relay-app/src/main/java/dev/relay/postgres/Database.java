@@ -49,8 +49,9 @@ public final class Database implements AutoCloseable {
     private static final String BRIEF_LOCKS =
             "set %1$s lock_timeout = 250; set %1$s idle_in_transaction_session_timeout = %2$d; set %1$s tcp_user_timeout = %2$d;";
 
-    private static final String READ = "set transaction read only; set local statement_timeout = 0;"
-            + BRIEF_LOCKS.formatted("local", STALL.toMillis());
+    /** What {@link #read} sets for its transaction, for a read on a session outside the pool. */
+    public static final String READ_LIMITS =
+            "set local statement_timeout = 0;" + BRIEF_LOCKS.formatted("local", STALL.toMillis());
 
     /** How long a worker's read, which has no statement timeout, waits for a server that sends nothing. */
     private static final Duration READ_SILENCE = Duration.ofMinutes(5);
@@ -124,6 +125,7 @@ public final class Database implements AutoCloseable {
         return new Dialer(
                         url.with("replication", "database")
                                 .with("assumeMinServerVersion", "15")
+                                .with("allowEncodingChanges", "true")
                                 .with("preferQueryMode", "simple"),
                         "",
                         silence)
@@ -150,7 +152,7 @@ public final class Database implements AutoCloseable {
             connection.setAutoCommit(false);
             long start = System.nanoTime();
             try {
-                Sql.execute(connection, READ);
+                Sql.execute(connection, "set transaction read only;" + READ_LIMITS);
                 return work.on(connection);
             } catch (SQLException error) {
                 // A server that gives up on a client cannot tell it why.

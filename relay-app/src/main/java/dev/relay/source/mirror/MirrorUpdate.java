@@ -78,7 +78,9 @@ final class MirrorUpdate {
     List<String> changes() {
         return Stream.concat(
                         before.changesTo(after).stream().map(Definition.Change::toString),
-                        replaced.stream().map(sink -> "sinks." + sink + ": it is another database or has lost writes, and gets a copy"))
+                        replaced.stream()
+                                .map(sink -> "sinks." + sink
+                                        + ": it is another database or has lost writes, and gets a copy"))
                 .toList();
     }
 
