@@ -6,6 +6,7 @@ import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
+import dev.relay.sink.StoreWatch;
 import dev.relay.source.Source;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
@@ -65,6 +66,17 @@ final class SetupCommand extends ConfiguredCommand {
         }
     }
 
+    /** A sink that was restored while no worker ran gets its copy from this setup. Any failure is reported later. */
+    private static void noteRestoredSinks(Pipeline pipeline, Servers servers) {
+        Findings ignored = new Findings();
+        ignored.attempt(() -> new Registry(servers.staging()).find(pipeline.name()))
+                .flatMap(registered -> registered)
+                .filter(registered -> !registered.isLog())
+                .ifPresent(registered -> pipeline.sinks()
+                        .forEach(sink ->
+                                ignored.check(() -> StoreWatch.inspect(sink, registered.origin(), servers.staging()))));
+    }
+
     /** Returns the rest of the pipeline's setup. */
     private Runnable begin(Pipeline pipeline, Servers servers) {
         Findings findings = new Findings();
@@ -74,6 +86,7 @@ final class SetupCommand extends ConfiguredCommand {
             tables.addAll(layouts);
             servers.doctor(pipeline).check(surveyed, layouts, found);
         };
+        noteRestoredSinks(pipeline, servers);
         Runnable awaitCapture = servers.source(pipeline, fit).setUp(findings, report(name));
         // Capture must not wait for a sink: the queue is there to outlast its outages.
         Findings sinks = new Findings();

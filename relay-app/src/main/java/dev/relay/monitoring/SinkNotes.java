@@ -11,6 +11,10 @@ import dev.relay.sink.Destination;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.HashMap;
+import dev.relay.sink.StoreWatch;
+import dev.relay.postgres.Database;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -19,24 +23,31 @@ import org.jspecify.annotations.Nullable;
  * slow a status that is read again and again. Thread-safe.
  */
 final class SinkNotes {
+    /** {@code problems} are by sink. */
+    record Reading(List<String> notes, Map<String, String> problems) {
+        static final Reading NONE = new Reading(List.of(), Map.of());
+    }
+
     private final Pipeline pipeline;
+    private final Database staging;
     private final Destination.Factory destinations;
     private final Interval refresh = new Interval(Duration.ofSeconds(10));
-    private CompletableFuture<List<String>> reading = CompletableFuture.completedFuture(List.of());
-    private @Nullable List<String> latest;
+    private CompletableFuture<Reading> reading = CompletableFuture.completedFuture(Reading.NONE);
+    private @Nullable Reading latest;
 
-    SinkNotes(Pipeline pipeline, Destination.Factory destinations) {
+    SinkNotes(Pipeline pipeline, Database staging, Destination.Factory destinations) {
         this.pipeline = pipeline;
+        this.staging = staging;
         this.destinations = destinations;
     }
 
-    synchronized List<String> get(EventShape shape) {
+    synchronized Reading get(EventShape shape) {
         if (latest != null && reading.isDone()) {
             latest = reading.join();
         }
         if (reading.isDone() && refresh.due()) {
             reading = CompletableFuture.supplyAsync(() -> read(shape), task -> Threads.start("notes", task))
-                    .exceptionally(fault -> List.of(Failure.of(fault).text()));
+                    .exceptionally(fault -> new Reading(List.of(Failure.of(fault).text()), Map.of()));
         }
         if (latest == null) {
             latest = reading.join();
@@ -45,14 +56,15 @@ final class SinkNotes {
     }
 
     /** Whether a sink's failure is a problem is for the workers to say. */
-    private List<String> read(EventShape shape) {
+    private Reading read(EventShape shape) {
         List<String> notes = new ArrayList<>();
+        Map<String, String> problems = new HashMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
-            new Findings()
-                    .attempt(() -> destinations.of(sink, shape).notes())
-                    .orElse(List.of())
-                    .forEach(note -> notes.add("sink " + sink.name() + ": " + note));
+            new Findings().check(() -> {
+                StoreWatch.inspect(sink, shape.origin(), staging).ifPresent(found -> problems.put(sink.name(), found));
+                destinations.of(sink, shape).notes().forEach(note -> notes.add("sink " + sink.name() + ": " + note));
+            });
         }
-        return notes;
+        return new Reading(notes, problems);
     }
 }

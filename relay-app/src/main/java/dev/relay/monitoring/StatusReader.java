@@ -23,6 +23,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.HashMap;
+import dev.relay.staging.Stores;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -45,7 +48,7 @@ public final class StatusReader {
         this.staging = staging;
         this.sources = config.pipelines().stream().collect(toMap(pipeline -> pipeline, sources));
         this.sinkNotes = config.pipelines().stream()
-                .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, destinations)));
+                .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging, destinations)));
     }
 
     /** The file's pipelines, then those that have left it. */
@@ -116,6 +119,13 @@ public final class StatusReader {
         reported.forEach((problem, stage) -> stages.at(stage).problem(problem));
         // A worker that cannot open its sinks has no lease, and shows only by its problem.
         boolean unattended = workers.isEmpty() && reported.isEmpty();
+        SinkNotes.Reading sinks = pipeline.filter(found -> !registration.isLog())
+                .map(sinkNotes::get)
+                .map(notes -> notes.get(registration.changeShape(staging)))
+                .orElse(SinkNotes.Reading.NONE);
+        if (!registration.isLog()) {
+            checkStores(name, unattended ? sinks.problems() : Map.of(), reported.keySet(), stages);
+        }
         Optional<Duration> age = backlog.map(Backlog::oldestAge);
         pipeline.ifPresent(found -> age.ifPresent(waited -> checkAge(found, waited, unattended, stages)));
         long dead = backlog.map(Backlog::deadLetters).orElse(0L);
@@ -134,16 +144,19 @@ public final class StatusReader {
                 workers,
                 dead == 0 ? List.of() : checkDeadLetters(name, dead, stages),
                 stages.list(),
-                notes(registration, pipeline, capture));
+                Stream.concat(capture.stream().flatMap(state -> state.notes().stream()), sinks.notes().stream())
+                        .toList());
     }
 
-    private List<String> notes(Registration registration, Optional<Pipeline> pipeline, Optional<CaptureState> capture) {
-        List<String> ofSinks = pipeline.filter(found -> !registration.isLog())
-                .map(sinkNotes::get)
-                .map(notes -> notes.get(registration.changeShape(staging)))
-                .orElse(List.of());
-        return Stream.concat(capture.stream().flatMap(state -> state.notes().stream()), ofSinks.stream())
-                .toList();
+    /** Staging's record of a loss is always current, while what the sinks were seen to have may be some seconds old. */
+    private void checkStores(String pipeline, Map<String, String> seen, Set<String> reported, Stages stages) {
+        Map<String, String> problems = new HashMap<>(seen);
+        stages.at(Stage.STAGING).attempt(new Stores(staging, pipeline)::problems).ifPresent(problems::putAll);
+        problems.forEach((sink, problem) -> {
+            if (reported.stream().noneMatch(text -> text.endsWith(problem))) {
+                stages.at(Stage.sink(sink)).problem(problem);
+            }
+        });
     }
 
     private static void checkAge(Pipeline pipeline, Duration age, boolean unattended, Stages stages) {

@@ -22,4 +22,9 @@ public interface Connector extends SinkConfig {
     default Optional<String> store() {
         return Optional.empty();
     }
+
+    /** Connects to the database of a sink that has a {@link #store}, and changes nothing there. */
+    default Optional<Store> openStore(Origin origin) {
+        return Optional.empty();
+    }
 }

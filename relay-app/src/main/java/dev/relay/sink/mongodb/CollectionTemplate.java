@@ -64,6 +64,11 @@ public record CollectionTemplate(String database, String text) {
                         }));
     }
 
+    /** Whether this is the table's collection, for some cluster and database. */
+    boolean mayGive(String collection, TableName table) {
+        return collection.matches("(?s)" + Pattern.quote(fill("\0", "\0", table)).replace("\0", "\\E.*\\Q"));
+    }
+
     /** Why no collection can have this name. */
     public Optional<String> flaw(String name) {
         if (name.contains("$") || name.contains("\0") || name.startsWith(".") || name.endsWith(".")) {

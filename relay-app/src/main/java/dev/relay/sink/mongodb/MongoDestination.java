@@ -18,6 +18,8 @@ import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
+import dev.relay.sink.WatchedSink;
+import dev.relay.postgres.Database;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -32,9 +34,11 @@ import org.bson.BsonString;
 final class MongoDestination implements Destination {
     private final MongoSinkConfig config;
     private final EventShape shape;
+    private final Database staging;
     private final Writes writes;
 
-    MongoDestination(MongoSinkConfig config, EventShape shape) {
+    MongoDestination(MongoSinkConfig config, EventShape shape, Database staging) {
+        this.staging = staging;
         this.config = config;
         this.shape = shape;
         this.writes = shape instanceof LogShape log
@@ -45,22 +49,6 @@ final class MongoDestination implements Destination {
     /** Throws a {@link Failure} unless the server can be written to. Deleting what is not there tries that. */
     static void check(MongoSinkConfig config) {
         connected(config, session -> session.records().deleteOne(eq("check")));
-    }
-
-    static String store(MongoSinkConfig config) {
-        try (Session session = new Session(config)) {
-            return session.server()
-                    .call(() -> requireNonNull(session.records()
-                                    .findOneAndUpdate(
-                                            eq("store"),
-                                            Updates.setOnInsert(
-                                                    "name", UUID.randomUUID().toString()),
-                                            new FindOneAndUpdateOptions()
-                                                    .upsert(true)
-                                                    .returnDocument(ReturnDocument.AFTER)))
-                            .getString("name")
-                            .getValue());
-        }
     }
 
     /** Frees the collections of a pipeline that has been torn down. */
@@ -92,22 +80,33 @@ final class MongoDestination implements Destination {
     public Sink open(long worker, long bufferBytes) {
         Session session = new Session(config);
         try {
-            session.server().run(() -> {
-                lacksTransactions(session).ifPresent(problem -> {
-                    throw Failure.needsPerson(problem);
-                });
-                if (!config.transactions() && shape instanceof ChangeShape) {
-                    Applied.forget(session, shape.origin(), config.name());
-                }
-                if (config.fencing()) {
-                    session.enlist(worker, config.name(), shape.origin());
-                }
-            });
-            return new MongoSink(config, shape, writes, owners(session));
+            return shape instanceof ChangeShape
+                    ? new WatchedSink(
+                            staging,
+                            shape.origin(),
+                            config.name(),
+                            new MongoStore(session, config, shape.origin()),
+                            () -> enlist(session, worker))
+                    : enlist(session, worker);
         } catch (RuntimeException failed) {
             session.close();
             throw failed;
         }
+    }
+
+    private MongoSink enlist(Session session, long worker) {
+        session.server().run(() -> {
+            lacksTransactions(session).ifPresent(problem -> {
+                throw Failure.needsPerson(problem);
+            });
+            if (!config.transactions() && shape instanceof ChangeShape) {
+                Applied.forget(session, shape.origin(), config.name());
+            }
+            if (config.fencing()) {
+                session.enlist(worker, config.name(), shape.origin());
+            }
+        });
+        return new MongoSink(config, shape, writes, owners(session));
     }
 
     @Override

@@ -11,7 +11,7 @@ import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Rejections;
-import dev.relay.sink.Sink;
+import dev.relay.sink.WatchedSink;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -19,7 +19,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Turns a batch into steps, makes their collections ready, and finds out which of them MongoDB refuses. */
-final class MongoSink implements Sink {
+final class MongoSink implements WatchedSink.Growing {
     private final MongoSinkConfig config;
     private final EventShape shape;
     private final Writes writes;
@@ -123,6 +123,11 @@ final class MongoSink implements Sink {
             throw Failure.unavailable(session.server() + " is too busy for one write: " + refusal.reason() + ".");
         }
         rejections.add(event, refusal.reason());
+    }
+
+    @Override
+    public int growth() {
+        return claimed.size();
     }
 
     @Override

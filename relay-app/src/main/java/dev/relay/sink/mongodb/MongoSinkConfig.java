@@ -14,6 +14,7 @@ import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
+import dev.relay.sink.Store;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,7 +65,7 @@ public record MongoSinkConfig(
 
     @Override
     public Destination destination(EventShape shape, Database staging) {
-        return new MongoDestination(this, shape);
+        return new MongoDestination(this, shape, staging);
     }
 
     @Override
@@ -79,7 +80,14 @@ public record MongoSinkConfig(
 
     @Override
     public Optional<String> store() {
-        return Optional.of(MongoDestination.store(this));
+        try (Session session = new Session(this)) {
+            return Optional.of(MongoStore.requireName(session));
+        }
+    }
+
+    @Override
+    public Optional<Store> openStore(Origin origin) {
+        return Optional.of(new MongoStore(new Session(this), this, origin));
     }
 
     @Override

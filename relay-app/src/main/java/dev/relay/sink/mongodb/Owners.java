@@ -39,6 +39,10 @@ record Owners(Session session, Origin origin, @Nullable BsonValue stamp) {
         return "collection " + collection;
     }
 
+    static String collectionOf(BsonDocument record) {
+        return record.getString(Write.ID).getValue().substring(id("").length());
+    }
+
     /** Notes what {@link #claim} would refuse, and changes nothing. */
     void check(String collection, TableName table, Findings findings) {
         BsonDocument record = session.records().find(eq(id(collection))).first();

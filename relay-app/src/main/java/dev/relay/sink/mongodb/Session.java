@@ -140,12 +140,16 @@ final class Session implements AutoCloseable {
                 transaction(worker, work);
                 return;
             } catch (MongoException failed) {
-                if (attempt == ATTEMPTS || !COLLISIONS.contains(MongoFailures.code(failed))) {
+                if (attempt == ATTEMPTS || !isCollision(failed)) {
                     throw failed;
                 }
                 Waits.sleep(Duration.ofMillis(10L << attempt));
             }
         }
+    }
+
+    static boolean isCollision(MongoException failed) {
+        return COLLISIONS.contains(MongoFailures.code(failed));
     }
 
     private void transaction(String id, Runnable work) {

@@ -8,6 +8,7 @@ import dev.relay.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import org.jdbi.v3.core.Handle;
@@ -184,6 +185,12 @@ final class MySqlServer implements SqlServer {
                         """)
                 .bind("schema", schema)
                 .bindList("tables", detailed.isEmpty() ? List.of("") : detailed));
+    }
+
+    /** A table's time of creation will not do, since ALTER and OPTIMIZE change it too. */
+    @Override
+    public Map<String, String> identities(Handle handle, String schema) {
+        return Map.of();
     }
 
     /** A scan, which the optimizer prefers on a small table, would wait for the rows of other workers. */

@@ -11,6 +11,8 @@ import dev.relay.postgres.SqlFailures;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.Optional;
 import org.jdbi.v3.core.Handle;
 
@@ -33,13 +35,14 @@ final class PostgresServer implements SqlServer {
         return dialect;
     }
 
-    /** A new table has no statistics, and the planner would scan it whole for each batch's deletes. */
+    /** A new table has no statistics, and the planner would scan it whole for each batch's deletes. Queries
+     * of the catalog that must scan then look so costly that it would compile them. */
     @Override
     public Handle open() throws SQLException {
         Handle handle = database.open();
         try {
             Sql.execute(handle.getConnection(), """
-                    set enable_seqscan = off; set statement_timeout = 0; set lock_timeout = '%ds';
+                    set enable_seqscan = off; set jit = off; set statement_timeout = 0; set lock_timeout = '%ds';
                     select set_config(name, 'on', false) from pg_settings where name = 'synchronous_commit' and setting = 'off';
                     select set_config(name, '0', false) from pg_settings where name in ('idle_session_timeout', 'transaction_timeout')
                     """.formatted(LOCK_SECONDS));
@@ -157,6 +160,16 @@ final class PostgresServer implements SqlServer {
                         select 'index', t.relname::text, i.relname::text, ''
                         from t join pg_index on indrelid = t.oid join pg_class i on i.oid = indexrelid
                         """).bind("schema", schema).bind("tables", Sql.array(detailed.stream())));
+    }
+
+    @Override
+    public Map<String, String> identities(Handle handle, String schema) {
+        return handle.select("""
+                        select relname::text, c.oid::text from pg_class c join pg_namespace n on n.oid = relnamespace
+                        where nspname = ? and relkind in ('r', 'p')
+                        """, schema)
+                .map((row, context) -> Map.entry(row.getString(1), row.getString(2)))
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
     }
 
     @Override

@@ -65,12 +65,15 @@ final class Records {
             handle.execute("create schema relay_mirror");
         }
         for (Map.Entry<String, String> table : TABLES.entrySet()) {
-            Sql.execute(
-                    handle.getConnection(),
-                    "create table if not exists relay_mirror." + table.getKey() + " ("
-                            + table.getValue().formatted(server.longText()) + ")" + server.tableOptions());
+            create(table.getKey(), table.getValue().formatted(server.longText()));
         }
         return true;
+    }
+
+    void create(String table, String columns) throws SQLException {
+        Sql.execute(
+                handle.getConnection(),
+                "create table if not exists relay_mirror." + table + " (" + columns + ")" + server.tableOptions());
     }
 
     /** The name that tells this database from any other that a sink's address may come to lead to. */
@@ -89,7 +92,7 @@ final class Records {
                 });
     }
 
-    private Optional<String> storedName() {
+    Optional<String> storedName() {
         return handle.select("select name from relay_mirror.store")
                 .mapTo(String.class)
                 .findFirst();

@@ -15,6 +15,9 @@ import dev.relay.failure.Findings;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
+import dev.relay.sink.Store;
+import dev.relay.sink.WatchedSink;
+import dev.relay.postgres.Database;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -25,8 +28,10 @@ final class SqlDestination implements Destination {
 
     private final SqlSinkConfig config;
     private final ChangeShape shape;
+    private final Database staging;
 
-    SqlDestination(SqlSinkConfig config, ChangeShape shape) {
+    SqlDestination(SqlSinkConfig config, ChangeShape shape, Database staging) {
+        this.staging = staging;
         this.config = config;
         this.shape = shape;
     }
@@ -57,7 +62,7 @@ final class SqlDestination implements Destination {
         });
     }
 
-    private Session connect() {
+    Session connect() {
         return new Session(SqlServer.of(config));
     }
 
@@ -65,12 +70,17 @@ final class SqlDestination implements Destination {
     public Sink open(long worker, long bufferBytes) {
         Session session = connect();
         try {
+            Store store = new SqlStore(session, shape.origin(), config.name());
             check(session, List.of());
-            return session.call(() -> new SqlSink(session, shape, config.name(), worker));
+            return new WatchedSink(staging, shape.origin(), config.name(), store, () -> enlist(session, worker));
         } catch (RuntimeException failed) {
             session.close();
             throw failed;
         }
+    }
+
+    SqlSink enlist(Session session, long worker) {
+        return session.call(() -> new SqlSink(session, shape, config.name(), worker));
     }
 
     /** The rows depend on the mapping at the time of writing, so this shows the document. */

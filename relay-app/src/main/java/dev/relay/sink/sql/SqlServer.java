@@ -8,6 +8,7 @@ import dev.relay.documents.Table;
 import dev.relay.failure.Failure;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jdbi.v3.core.Handle;
 
@@ -62,6 +63,9 @@ sealed interface SqlServer permits PostgresServer, MySqlServer {
     String tableOptions();
 
     Inventory inventory(Handle handle, String schema, List<String> detailed);
+
+    /** By name, what tells each of a schema's tables from another that has had its name, if the server has that. */
+    Map<String, String> identities(Handle handle, String schema);
 
     /** Deletes the rows that have these values in {@code _id}. Returns false if there were none, and the server says so. */
     boolean delete(Handle handle, Table table, List<String> ids) throws SQLException;

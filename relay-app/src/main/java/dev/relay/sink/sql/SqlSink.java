@@ -6,7 +6,7 @@ import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
 import dev.relay.event.Event;
 import dev.relay.sink.Rejections;
-import dev.relay.sink.Sink;
+import dev.relay.sink.WatchedSink;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +15,7 @@ import java.util.Set;
 import org.jdbi.v3.core.JdbiException;
 
 /** One worker's session on the mirror. */
-final class SqlSink implements Sink {
+final class SqlSink implements WatchedSink.Growing {
     private static final Set<String> DEADLOCKS = Set.of("40001", "40P01");
     private static final int DEADLOCK_RETRIES = 5;
 
@@ -108,6 +108,11 @@ final class SqlSink implements Sink {
 
     private boolean isNewToSource(Event event) {
         return !event.replay() && (shape.op(event) == Change.Op.READ || shape.op(event) == Change.Op.CREATE);
+    }
+
+    @Override
+    public int growth() {
+        return tables.preparations();
     }
 
     /** A failure here does not end the worker's tenure, and this session never reconnects, so it takes one of its own. */

@@ -12,6 +12,8 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
+import dev.relay.sink.Store;
+import dev.relay.event.Origin;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -43,7 +45,7 @@ public record SqlSinkConfig(
 
     @Override
     public Destination destination(EventShape shape, Database staging) {
-        return new SqlDestination(this, (ChangeShape) shape);
+        return new SqlDestination(this, (ChangeShape) shape, staging);
     }
 
     @Override
@@ -54,6 +56,11 @@ public record SqlSinkConfig(
     @Override
     public Optional<String> store() {
         return Optional.of(SqlDestination.store(this));
+    }
+
+    @Override
+    public Optional<Store> openStore(Origin origin) {
+        return Optional.of(new SqlStore(new Session(SqlServer.of(this)), origin, name));
     }
 
     @Override

@@ -33,6 +33,7 @@ final class Tables {
     private final Map<Namespace, Known> known = new HashMap<>();
     private final Set<Namespace> indexesPutOff = new HashSet<>();
     private final Interval indexRetry = new Interval(Duration.ofMinutes(1));
+    private int preparations;
 
     Tables(Session session, Fence fence, Origin origin) {
         this.session = session;
@@ -61,6 +62,10 @@ final class Tables {
                 .toList();
     }
 
+    int preparations() {
+        return preparations;
+    }
+
     /** Of a collection that has been prepared. */
     LiveMapping mapping(Namespace namespace) {
         return known.computeIfAbsent(namespace, unknown -> {
@@ -71,6 +76,7 @@ final class Tables {
 
     /** Lets the newest mapping grow, stores it and brings the server in step. Outside any transaction. */
     LiveMapping prepare(Namespace namespace, Consumer<LiveMapping> growth) throws SQLException {
+        preparations++;
         return session.alone(() -> {
             fence.hold();
             Mappings.Loaded loaded = mappings.load(namespace, true);
@@ -140,7 +146,7 @@ final class Tables {
     private void warnOf(List<String> made) {
         if (!made.isEmpty()) {
             LOG.warn(
-                    "{}: {} had lost {}{}, which is made again, empty. Fill it with: relay backfill {}",
+                    "{}: {} had lost {}{}, which is made again. Check its rows with: relay verify {}",
                     origin.pipeline(),
                     session.server(),
                     made.get(0),

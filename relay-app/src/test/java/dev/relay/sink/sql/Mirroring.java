@@ -71,25 +71,31 @@ abstract class Mirroring {
     }
 
     Sink open(SqlDestination at) {
-        Sink opening = at.open(NUMBERS.incrementAndGet() << 33, 0);
+        return closedAfterwards(at.enlist(at.connect(), NUMBERS.incrementAndGet() << 33));
+    }
+
+    Sink closedAfterwards(Sink opening) {
         opened.add(opening);
         return opening;
     }
 
+    /** It has no staging, which only a sink that is watched for restores needs. */
     static SqlDestination destination(String url, Origin origin) {
+        return new SqlDestination(config(url), shape(origin), null);
+    }
+
+    static ChangeShape shape(Origin origin) {
+        return new ChangeShape(origin, id -> null);
+    }
+
+    static SqlSinkConfig config(String url) {
         return Unchecked.get(() -> {
             Path file = Files.writeString(Files.createTempFile("relay", ".yaml"), """
                     staging: postgresql://staging/relay
                     pipelines: {p: {source: {type: mongodb, url: "mongodb://m"}, sinks: [{type: sql, url: "%s"}]}}
                     """.formatted(url));
             try {
-                return new SqlDestination(
-                        (SqlSinkConfig) Sinks.configFile()
-                                .read(file, Map.of())
-                                .pipeline("p")
-                                .sinks()
-                                .get(0),
-                        new ChangeShape(origin, id -> null));
+                return (SqlSinkConfig) Sinks.configFile().read(file, Map.of()).pipeline("p").sinks().get(0);
             } finally {
                 Files.delete(file);
             }

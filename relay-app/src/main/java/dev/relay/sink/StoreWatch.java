@@ -1,0 +1,120 @@
+package dev.relay.sink;
+
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.relay.config.SinkConfig;
+import dev.relay.event.Origin;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.TableName;
+import dev.relay.staging.Mirrored;
+import dev.relay.staging.Stores;
+import java.io.UncheckedIOException;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/**
+ * Notices that a sink's database has lost what Relay wrote, as when it is restored from a backup.
+ *
+ * <p>After each batch a counter rises in the sink, and then in staging. No crash can put staging's ahead, so a sink whose
+ * counter is the lower has gone back in time. Staging is always read first, since other workers raise both meanwhile.
+ * Staging also lists the sink's tables, to notice one that is dropped or restored by itself.
+ */
+public final class StoreWatch {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private static final String WENT_BACK = "has lost writes that it had confirmed, as after a restore from a backup";
+
+    private final Stores stores;
+    private final String sink;
+    private final Store store;
+
+    StoreWatch(Stores stores, String sink, Store store) {
+        this.stores = stores;
+        this.sink = sink;
+        this.store = store;
+    }
+
+    /** For a command: connects to a mirror's sink, and returns why it cannot be trusted. A loss is recorded in staging. */
+    public static Optional<String> inspect(SinkConfig sink, Origin origin, Database staging) {
+        return ((Connector) sink).openStore(origin).flatMap(store -> {
+            try (store) {
+                return new StoreWatch(new Stores(staging, origin.pipeline()), sink.name(), store).problem(true);
+            }
+        });
+    }
+
+    /** Writes nothing unless something has changed. */
+    Optional<String> problem(boolean withContents) {
+        return stores.find(sink, withContents)
+                .flatMap(row -> stores.problem(sink, row, store.name())
+                        .or(() -> wentBack(row) ? stores.recordLoss(sink, row, WENT_BACK) : Optional.empty())
+                        .or(() -> withContents ? compareContents(row) : Optional.empty()));
+    }
+
+    /** A write confirms it, since a deposed primary or a standby may answer a read with an old figure. */
+    private boolean wentBack(Stores.Row row) {
+        return store.writes() < row.writes() && store.countWrite(row.writes()).isEmpty();
+    }
+
+    /** After a batch has been written, and before it leaves the queue. */
+    void countWrite() {
+        stores.find(sink, false).ifPresent(row -> {
+            OptionalLong writes = row.loss() == null ? store.countWrite(row.writes()) : OptionalLong.empty();
+            if (writes.isEmpty()) {
+                throw Failure.needsPerson(problem(false).orElse("sink " + sink + " " + WENT_BACK + "."));
+            }
+            stores.recordWrites(sink, row.store(), writes.getAsLong());
+        });
+    }
+
+    private Optional<String> compareContents(Stores.Row row) {
+        try {
+            Store.Contents before = row.contents() == null ? null : JSON.readValue(row.contents(), Store.Contents.class);
+            Store.Contents found = store.contents();
+            // What is left of a table that is no longer mirrored is the user's to drop.
+            Set<String> mirrored = Mirrored.tables(stores.staging(), stores.pipeline()).stream()
+                    .map(TableName::toString)
+                    .collect(toSet());
+            Store.Contents now = only(mirrored, found);
+            Optional<String> lost = before == null ? Optional.empty() : lostPart(only(mirrored, before), now);
+            if (lost.isEmpty() && !now.equals(before)) {
+                stores.recordContents(sink, row, JSON.writeValueAsString(now));
+            }
+            return lost.flatMap(loss -> stores.recordLoss(sink, row, loss));
+        } catch (JsonProcessingException damaged) {
+            throw new UncheckedIOException(damaged);
+        }
+    }
+
+    private static Store.Contents only(Set<String> sources, Store.Contents contents) {
+        return new Store.Contents(
+                contents.identity(),
+                contents.parts().stream()
+                        .filter(part -> sources.contains(part.source()))
+                        .sorted(Comparator.comparing(Store.Part::name))
+                        .toList());
+    }
+
+    /** If Relay's own records were made again too, the whole database was, and its counter shows whether it is whole. */
+    private static Optional<String> lostPart(Store.Contents before, Store.Contents now) {
+        Map<String, Store.Part> present = now.parts().stream().collect(toMap(Store.Part::name, part -> part));
+        boolean reloaded = !before.identity().equals(now.identity());
+        for (Store.Part was : before.parts()) {
+            Store.Part part = present.get(was.name());
+            if (part == null || (!reloaded && !part.identity().equals(was.identity()))) {
+                return Optional.of("has had " + was.name() + " dropped, or replaced as by a restore from a backup");
+            }
+            if (part.columns() < was.columns()) {
+                return Optional.of("has lost a column of " + was.name());
+            }
+        }
+        return Optional.empty();
+    }
+}

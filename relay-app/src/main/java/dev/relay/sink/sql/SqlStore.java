@@ -1,0 +1,149 @@
+package dev.relay.sink.sql;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.relay.documents.Inventory;
+import dev.relay.documents.LiveMapping;
+import dev.relay.event.Origin;
+import dev.relay.postgres.TableName;
+import dev.relay.sink.Store;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jdbi.v3.core.Handle;
+
+/** The database's name and one sink's counter, in {@code relay_mirror}. */
+final class SqlStore implements Store {
+    private static final String OWN_ROW = " where capture = ? and sink = ?";
+
+    /** A row of {@code relay_mirror.columns}. */
+    private record Mapped(TableName source, String schema, String table, String column) {}
+
+    private final Session session;
+    private final Handle handle;
+    private final String capture;
+    private final String sink;
+
+    /** Those of {@code relay_mirror}, when they were last read. */
+    private Set<String> ownTables = Set.of();
+
+    SqlStore(Session session, Origin origin, String sink) {
+        this.session = session;
+        this.handle = session.handle();
+        this.capture = origin.capture();
+        this.sink = sink;
+    }
+
+    private boolean has(String table) {
+        if (!ownTables.contains(table)) {
+            ownTables = session.server()
+                    .inventory(handle, LiveMapping.OWN_SCHEMA, List.of())
+                    .tables();
+        }
+        return ownTables.contains(table);
+    }
+
+    @Override
+    public String name() {
+        return session.call(
+                () -> has("store") ? new Records(session).storedName().orElse("") : "");
+    }
+
+    @Override
+    public long writes() {
+        return session.call(() -> has("writes") ? counter().orElse(0) : 0);
+    }
+
+    private OptionalLong counter() {
+        return handle
+                .select("select batches from relay_mirror.writes" + OWN_ROW, capture, sink)
+                .mapTo(long.class)
+                .list()
+                .stream()
+                .mapToLong(Long::longValue)
+                .findAny();
+    }
+
+    /** It is no part of the batch's transaction, in which it would make workers wait for each other. */
+    @Override
+    public OptionalLong countWrite(long atLeast) {
+        return session.call(() -> {
+            if (atLeast == 0) {
+                session.alone(this::createCounter);
+            }
+            String raise = "update relay_mirror.writes set batches = batches + 1" + OWN_ROW + " and batches >= ?";
+            return has("writes") && handle.execute(raise, capture, sink, atLeast) > 0
+                    ? counter()
+                    : OptionalLong.empty();
+        });
+    }
+
+    /** The table is not one of {@link Records}, since a database that an earlier release wrote is whole without it. */
+    private boolean createCounter() throws SQLException {
+        new Records(session)
+                .create(
+                        "writes",
+                        "capture varchar(64), sink varchar(255), batches bigint not null, primary key (capture, sink)");
+        if (counter().isEmpty()) {
+            handle.execute("insert into relay_mirror.writes values (?, ?, 0)", capture, sink);
+        }
+        return true;
+    }
+
+    @Override
+    public Contents contents() {
+        return session.call(() -> {
+            List<Part> parts = new ArrayList<>();
+            mapped().stream()
+                    .collect(groupingBy(Mapped::schema, groupingBy(Mapped::table)))
+                    .forEach((schema, tables) -> parts.addAll(parts(schema, tables)));
+            return new Contents(
+                    session.server().identities(handle, LiveMapping.OWN_SCHEMA).getOrDefault("store", ""), parts);
+        });
+    }
+
+    private List<Mapped> mapped() {
+        return !has("columns") || !has("collections")
+                ? List.of()
+                : handle.select("""
+                                select database_name, collection_name, table_schema, table_name, column_name
+                                from relay_mirror.columns join relay_mirror.collections using (database_name, collection_name)
+                                where capture = ?
+                                """, capture)
+                        .map((row, context) -> new Mapped(
+                                new TableName(row.getString(1), row.getString(2)),
+                                row.getString(3),
+                                row.getString(4),
+                                row.getString(5)))
+                        .list();
+    }
+
+    private List<Part> parts(String schema, Map<String, List<Mapped>> tables) {
+        Inventory inventory = session.server().inventory(handle, schema, List.copyOf(tables.keySet()));
+        // This is read second, so that it has every table that the inventory has.
+        Map<String, String> identities = session.server().identities(handle, schema);
+        List<Part> parts = new ArrayList<>();
+        tables.forEach((table, columns) -> {
+            Inventory.Detail found = inventory.details().get(table);
+            if (found != null) {
+                long present = columns.stream()
+                        .filter(mapped -> found.comments().containsKey(mapped.column()))
+                        .count();
+                parts.add(new Part(
+                        columns.get(0).source().toString(),
+                        "the table " + new TableName(schema, table),
+                        identities.getOrDefault(table, ""),
+                        (int) present));
+            }
+        });
+        return parts;
+    }
+
+    @Override
+    public void close() {
+        session.close();
+    }
+}
