@@ -17,6 +17,7 @@ public record Namespace(String database, String collection) {
         return database.equals("admin")
                 || database.equals("local")
                 || database.equals("config")
+                || database.startsWith("__mdb_internal")
                 || collection.startsWith("system.");
     }
 

@@ -16,11 +16,8 @@ final class Commands {
             "commitTransaction",
             "create",
             "createIndexes",
-            "startIndexBuild",
             "commitIndexBuild",
-            "abortIndexBuild",
             "dropIndexes",
-            "collMod",
             "renameCollection");
 
     private final Tables tables;
@@ -34,7 +31,7 @@ final class Commands {
         if (o.isEmpty()) {
             throw Failure.needsPerson("the command is empty");
         }
-        return o.keySet().stream().filter(WITH_OPTIONS::contains).findFirst().orElse(o.getFirstKey());
+        return o.keySet().stream().filter(name -> WITH_OPTIONS.contains(name) || Bookkeeping.isCommand(name)).findFirst().orElse(o.getFirstKey());
     }
 
     void apply(String name, Entry entry) {
@@ -46,7 +43,7 @@ final class Commands {
             case "emptycapped" -> onCollection(on, o, name, tables::empty);
             case "createIndexes", "commitIndexBuild" ->
                 onCollection(on, o, name, namespace -> addIndexes(namespace, o));
-            case "dropIndexes", "deleteIndexes" ->
+            case "dropIndexes", "dropIndex", "deleteIndexes", "deleteIndex" ->
                 onCollection(on, o, name, namespace -> tables.dropIndex(namespace, Entry.text(o, "index")));
             case "renameCollection" -> rename(o);
             case "dropDatabase" -> {
@@ -54,7 +51,7 @@ final class Commands {
                     tables.dropDatabase(on.database());
                 }
             }
-            case "startIndexBuild", "abortIndexBuild", "collMod", "convertToCapped", "dbCheck" -> {}
+            case "convertToCapped" -> {}
             default -> {
                 if (!on.isSystem()) {
                     throw Failure.needsPerson("unknown command " + ExtendedJson.mention(name));

@@ -5,6 +5,7 @@ import dev.relay.documents.Dialect;
 import dev.relay.documents.ExtendedJson;
 import dev.relay.documents.Namespace;
 import dev.relay.failure.Failure;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
@@ -18,6 +19,7 @@ final class Translator {
     private final Warnings warnings;
     private final Writes writes;
     private final Commands commands;
+    private final ShardKeys shardKeys = new ShardKeys();
 
     Translator(
             Catalog catalog,
@@ -40,16 +42,19 @@ final class Translator {
             case "u" -> write(entry, writes::update);
             case "d" -> write(entry, writes::delete);
             case "c" -> command(entry);
-            case "n" -> {}
-            default ->
-                throw Failure.needsPerson(
-                        "unknown op " + ExtendedJson.mention(entry.op()) + ": expected i, u, d, c or n");
+            default -> {
+                if (!Bookkeeping.includes(entry)) {
+                    throw Failure.needsPerson(
+                            "unknown op " + ExtendedJson.mention(entry.op()) + ": expected i, u, d, c or n");
+                }
+            }
         }
     }
 
     private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
         Namespace namespace = Namespace.parse(entry.ns());
         if (!namespace.isSystem()) {
+            shardKeys.check(namespace, entry);
             write.accept(namespace, entry);
         } else if (namespace.collection().startsWith(TIME_SERIES)) {
             warnings.once(namespace + " holds a time-series collection in MongoDB's internal format, and was skipped");
@@ -62,7 +67,14 @@ final class Translator {
             case "applyOps" -> applyOps(entry);
             case "commitTransaction" -> commit(entry);
             case "abortTransaction" -> transactions.abort(entry);
-            default -> commands.apply(name, entry);
+            default -> {
+                if (!Bookkeeping.isCommand(name)) {
+                    commands.apply(name, entry);
+                }
+                if (Set.of("drop", "dropDatabase", "renameCollection", "emptycapped").contains(name)) {
+                    shardKeys.forget();
+                }
+            }
         }
     }
 

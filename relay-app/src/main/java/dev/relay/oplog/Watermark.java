@@ -69,9 +69,7 @@ final class Watermark {
     }
 
     private static boolean mayChangeRows(Entry entry) {
-        return entry.op().equals("c")
-                ? !Commands.name(entry.o()).contains("Index")
-                : !entry.op().equals("n");
+        return !Bookkeeping.includes(entry) && !(entry.op().equals("c") && Commands.name(entry.o()).contains("Index"));
     }
 
     private static BsonTimestamp time(Entry entry) {

@@ -55,6 +55,8 @@ class BadInputTest {
                 arguments(insert("{_id: 1, a: [1, ... 5 more items]}"), "left part of this entry out"),
                 arguments("Type \"it\" for more", "stopped printing"),
                 arguments(GOOD.replace("\"i\"", "\"x\""), "unknown op \"x\""),
+                arguments(command("{truncateRange: 'shop.item', docsDeleted: 2}"), "unknown command \"truncateRange\""),
+                arguments(command("{importCollection: 'shop.item'}"), "unknown command \"importCollection\""),
                 arguments(command("{\"explode\":1}"), "unknown command \"explode\""),
                 arguments(command("{renameCollection: 'shop.system.resharding.1', to: 'shop.item'}"), "would be lost"),
                 arguments(diff("{\"x\":{}}"), "unknown diff section \"x\""),
