@@ -7,14 +7,14 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Threads;
+import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
+import dev.relay.sink.StoreWatch;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.HashMap;
-import dev.relay.sink.StoreWatch;
-import dev.relay.postgres.Database;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -47,7 +47,8 @@ final class SinkNotes {
         }
         if (reading.isDone() && refresh.due()) {
             reading = CompletableFuture.supplyAsync(() -> read(shape), task -> Threads.start("notes", task))
-                    .exceptionally(fault -> new Reading(List.of(Failure.of(fault).text()), Map.of()));
+                    .exceptionally(
+                            fault -> new Reading(List.of(Failure.of(fault).text()), Map.of()));
         }
         if (latest == null) {
             latest = reading.join();

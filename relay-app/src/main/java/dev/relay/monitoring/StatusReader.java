@@ -18,14 +18,14 @@ import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.Stores;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.HashMap;
-import dev.relay.staging.Stores;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -151,7 +151,9 @@ public final class StatusReader {
     /** Staging's record of a loss is always current, while what the sinks were seen to have may be some seconds old. */
     private void checkStores(String pipeline, Map<String, String> seen, Set<String> reported, Stages stages) {
         Map<String, String> problems = new HashMap<>(seen);
-        stages.at(Stage.STAGING).attempt(new Stores(staging, pipeline)::problems).ifPresent(problems::putAll);
+        stages.at(Stage.STAGING)
+                .attempt(new Stores(staging, pipeline)::problems)
+                .ifPresent(problems::putAll);
         problems.forEach((sink, problem) -> {
             if (reported.stream().noneMatch(text -> text.endsWith(problem))) {
                 stages.at(Stage.sink(sink)).problem(problem);

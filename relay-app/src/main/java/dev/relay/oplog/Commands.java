@@ -31,7 +31,10 @@ final class Commands {
         if (o.isEmpty()) {
             throw Failure.needsPerson("the command is empty");
         }
-        return o.keySet().stream().filter(name -> WITH_OPTIONS.contains(name) || Bookkeeping.isCommand(name)).findFirst().orElse(o.getFirstKey());
+        return o.keySet().stream()
+                .filter(name -> WITH_OPTIONS.contains(name) || Bookkeeping.isCommand(name))
+                .findFirst()
+                .orElse(o.getFirstKey());
     }
 
     void apply(String name, Entry entry) {

@@ -46,8 +46,9 @@ final class ShardKeys {
         }
         Key now = new Key(key.keySet().hashCode(), key.hashCode());
         if (before != null && before.fields() == now.fields() && before.values() != now.values()) {
-            throw Failure.needsPerson(namespace + " has two documents with this entry's \"_id\" and different shard"
-                    + " keys, which would share a row. Convert each shard's oplog by itself, for a database of its own");
+            throw Failure.needsPerson(
+                    namespace + " has two documents with this entry's \"_id\" and different shard"
+                            + " keys, which would share a row. Convert each shard's oplog by itself, for a database of its own");
         }
         if (op.equals("i") || (op.equals("u") && !mayChange(key, entry.o()))) {
             known.put(document, now);

@@ -71,7 +71,8 @@ final class Translator {
                 if (!Bookkeeping.isCommand(name)) {
                     commands.apply(name, entry);
                 }
-                if (Set.of("drop", "dropDatabase", "renameCollection", "emptycapped").contains(name)) {
+                if (Set.of("drop", "dropDatabase", "renameCollection", "emptycapped")
+                        .contains(name)) {
                     shardKeys.forget();
                 }
             }

@@ -69,7 +69,8 @@ final class Watermark {
     }
 
     private static boolean mayChangeRows(Entry entry) {
-        return !Bookkeeping.includes(entry) && !(entry.op().equals("c") && Commands.name(entry.o()).contains("Index"));
+        return !Bookkeeping.includes(entry)
+                && !(entry.op().equals("c") && Commands.name(entry.o()).contains("Index"));
     }
 
     private static BsonTimestamp time(Entry entry) {

@@ -76,7 +76,8 @@ public final class StoreWatch {
 
     private Optional<String> compareContents(Stores.Row row) {
         try {
-            Store.Contents before = row.contents() == null ? null : JSON.readValue(row.contents(), Store.Contents.class);
+            Store.Contents before =
+                    row.contents() == null ? null : JSON.readValue(row.contents(), Store.Contents.class);
             Store.Contents found = store.contents();
             // What is left of a table that is no longer mirrored is the user's to drop.
             Set<String> mirrored = Mirrored.tables(stores.staging(), stores.pipeline()).stream()

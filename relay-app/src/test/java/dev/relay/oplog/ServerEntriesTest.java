@@ -64,10 +64,19 @@ class ServerEntriesTest {
 
     @Test
     void anIdMayPassFromOneShardKeyToAnother() {
-        String moved = "{op: 'u', ns: 'shop.item', o: {$v: 2, diff: {sat: {u: {zone: 'as'}}}}, o2: {'at.zone': 'eu', _id: 1}}";
+        String moved =
+                "{op: 'u', ns: 'shop.item', o: {$v: 2, diff: {sat: {u: {zone: 'as'}}}}, o2: {'at.zone': 'eu', _id: 1}}";
         String refined = CHANGED_IN_ASIA.replace("_id: 1", "_id: 1, n: 1");
 
-        assertThat(convert(IN_EUROPE, moved, CHANGED_IN_ASIA, refined, DELETED_IN_ASIA, IN_EUROPE, command("{drop: 'item'}"), IN_ASIA)
+        assertThat(convert(
+                                IN_EUROPE,
+                                moved,
+                                CHANGED_IN_ASIA,
+                                refined,
+                                DELETED_IN_ASIA,
+                                IN_EUROPE,
+                                command("{drop: 'item'}"),
+                                IN_ASIA)
                         .lines())
                 .filteredOn(line -> line.startsWith("INSERT"))
                 .hasSize(3)

@@ -66,7 +66,8 @@ public record CollectionTemplate(String database, String text) {
 
     /** Whether this is the table's collection, for some cluster and database. */
     boolean mayGive(String collection, TableName table) {
-        return collection.matches("(?s)" + Pattern.quote(fill("\0", "\0", table)).replace("\0", "\\E.*\\Q"));
+        return collection.matches(
+                "(?s)" + Pattern.quote(fill("\0", "\0", table)).replace("\0", "\\E.*\\Q"));
     }
 
     /** Why no collection can have this name. */

@@ -1,11 +1,7 @@
 package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.eq;
-import static java.util.Objects.requireNonNull;
 
-import com.mongodb.client.model.FindOneAndUpdateOptions;
-import com.mongodb.client.model.ReturnDocument;
-import com.mongodb.client.model.Updates;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
@@ -14,18 +10,17 @@ import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
 import dev.relay.sink.WatchedSink;
-import dev.relay.postgres.Database;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.function.Consumer;
 import org.bson.BsonDocument;
 import org.bson.BsonString;

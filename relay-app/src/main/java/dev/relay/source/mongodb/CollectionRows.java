@@ -10,6 +10,7 @@ import dev.relay.source.mirror.SourceRows;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.bson.BsonDocument;
@@ -51,7 +52,10 @@ record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
     @Override
     public List<Change> read(TableName table, Collection<String> keys) {
         List<Change> rows = new ArrayList<>();
-        reading(reader -> reader.byKeys(table, keys, found -> rows.add(row(table, found))));
+        reading(reader -> reader.byKeys(table, Set.copyOf(keys), found -> rows.add(row(table, found))));
+        if (rows.stream().map(Change::key).distinct().count() < rows.size()) {
+            throw Failure.needsPerson(RepeatedIds.problem(table));
+        }
         return rows;
     }
 

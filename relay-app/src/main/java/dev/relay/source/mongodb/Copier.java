@@ -18,7 +18,13 @@ import org.jspecify.annotations.Nullable;
  * Serves copies between the stream's batches. A copied document is at least as new as every change before it in the
  * queue, and whatever made it newer is still to come in the stream.
  */
-record Copier(Database staging, Intake intake, Followed followed, DocumentReader reader, Copies copies) {
+record Copier(
+        Database staging,
+        Intake intake,
+        Followed followed,
+        DocumentReader reader,
+        Copies copies,
+        RepeatedIds repeatedIds) {
     /** Stages and commits one chunk. Returns false if no copy can go on now. */
     boolean serve(StreamPosition position) {
         for (Copies.Copy copy : staging.query(copies::pending)) {
@@ -61,7 +67,12 @@ record Copier(Database staging, Intake intake, Followed followed, DocumentReader
         if (request.emptyFirst() && copy.position() == null) {
             intake.add(Change.removal(request.table(), "", 0, at), false, request.done());
         }
-        chunk.documents().forEach(document -> stage(request, document, at));
+        Set<String> heldBack = repeatedIds.possible()
+                ? heldBack(
+                        request,
+                        chunk.documents().stream().map(DocumentReader::key).toList())
+                : Set.of();
+        chunk.documents().forEach(document -> stage(request, document, at, heldBack));
         if (chunk.next() == null && condition.isEmpty()) {
             followed.sendIndexes(request.table(), request.done(), at);
         }
@@ -71,8 +82,9 @@ record Copier(Database staging, Intake intake, Followed followed, DocumentReader
     private void stageKeys(Copies.Copy copy, List<String> keys, Change.Commit at) {
         Copies.Request request = copy.request();
         Set<String> gone = new LinkedHashSet<>(keys);
+        Set<String> heldBack = heldBack(request, keys);
         reader.byKeys(request.table(), keys, document -> {
-            stage(request, document, at);
+            stage(request, document, at, heldBack);
             gone.remove(DocumentReader.key(document));
             return true;
         });
@@ -80,8 +92,17 @@ record Copier(Database staging, Intake intake, Followed followed, DocumentReader
         advance(copy, null, keys.size());
     }
 
-    private void stage(Copies.Request request, RawBsonDocument document, Change.Commit at) {
-        intake.add(Documents.whole(Change.Op.READ, request.table(), document, at), request.replay(), request.done());
+    private Set<String> heldBack(Copies.Request request, List<String> keys) {
+        Set<String> repeated = repeatedIds.among(request.table(), keys);
+        repeatedIds.record(request.table(), keys, repeated);
+        return repeated;
+    }
+
+    private void stage(Copies.Request request, RawBsonDocument document, Change.Commit at, Set<String> heldBack) {
+        Change read = Documents.whole(Change.Op.READ, request.table(), document, at);
+        if (!heldBack.contains(read.key())) {
+            intake.add(read, request.replay(), request.done());
+        }
         intake.keepAlive();
     }
 

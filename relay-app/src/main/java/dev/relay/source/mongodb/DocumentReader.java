@@ -81,14 +81,17 @@ final class DocumentReader implements AutoCloseable {
                 .batchSize(CHUNK_DOCUMENTS + 1)
                 .cursor()) {
             long bytes = 0;
+            int read = 0;
             while (cursor.hasNext()) {
                 RawBsonDocument document = cursor.next();
+                read++;
                 if (documents.isEmpty() && key(document).equals(after)) {
                     continue;
                 }
                 documents.add(document);
                 bytes += size(document);
-                if (documents.size() == CHUNK_DOCUMENTS || (bytes > CHUNK_BYTES && cursor.available() == 0)) {
+                // Shards can have several documents with the key that is passed over, and each counts toward the limit.
+                if (read >= CHUNK_DOCUMENTS || (bytes > CHUNK_BYTES && cursor.available() == 0)) {
                     return new Chunk(documents, key(document));
                 }
             }
@@ -128,6 +131,27 @@ final class DocumentReader implements AutoCloseable {
 
     /** Gives the documents that have exactly these keys, for as long as the receiver wants more. Returns whether that was all. */
     boolean byKeys(TableName name, Collection<String> keys, Predicate<RawBsonDocument> receiver) {
+        return byKeys(name, keys, null, receiver);
+    }
+
+    /** Those of the keys that several documents have, as only a sharded collection allows. */
+    Set<String> repeated(TableName name, Collection<String> keys) {
+        Set<String> seen = new HashSet<>();
+        Set<String> repeated = new HashSet<>();
+        byKeys(name, Set.copyOf(keys), BY_ID, document -> {
+            if (!seen.add(key(document))) {
+                repeated.add(key(document));
+            }
+            return true;
+        });
+        return repeated;
+    }
+
+    private boolean byKeys(
+            TableName name,
+            Collection<String> keys,
+            @Nullable BsonDocument projection,
+            Predicate<RawBsonDocument> receiver) {
         Iterator<String> unread = keys.iterator();
         while (unread.hasNext()) {
             Set<String> asked = new HashSet<>();
@@ -143,6 +167,7 @@ final class DocumentReader implements AutoCloseable {
             }
             try (MongoCursor<RawBsonDocument> cursor = collection(name)
                     .find(session, new BsonDocument("$or", filters))
+                    .projection(projection)
                     .batchSize(asked.size() + 1)
                     .cursor()) {
                 while (cursor.hasNext()) {

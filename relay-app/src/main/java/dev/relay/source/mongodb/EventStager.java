@@ -6,18 +6,32 @@ import dev.relay.event.Change;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Intake;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.bson.RawBsonDocument;
 
 /** Turns the stream's events into changes. The caller commits. */
-record EventStager(Scope scope, Intake intake, Followed followed, CatalogWatch watch, DocumentReader reader) {
+record EventStager(
+        Scope scope,
+        Intake intake,
+        Followed followed,
+        CatalogWatch watch,
+        DocumentReader reader,
+        RepeatedIds repeatedIds) {
     void stage(List<StreamEvent> batch) {
+        Map<TableName, Set<String>> keys = Lookups.keys(batch.stream().filter(this::needsLookup));
         Lookups lookups = new Lookups(
-                reader.notBefore(batch.get(batch.size() - 1).commit().lsn()), batch);
+                reader.notBefore(batch.get(batch.size() - 1).commit().lsn()), keys);
+        Map<TableName, Set<String>> repeated = new HashMap<>();
+        keys.forEach((name, asked) -> repeated.put(name, repeatedIds.among(name, asked)));
         for (StreamEvent event : batch) {
+            Set<String> heldBack = repeated.getOrDefault(event.collection(), Set.of());
             switch (event.type()) {
-                case "insert" -> write(Change.Op.CREATE, event, lookups);
-                case "update", "replace" -> write(Change.Op.UPDATE, event, lookups);
-                case "delete" -> write(Change.Op.DELETE, event, lookups);
+                case "insert" -> write(Change.Op.CREATE, event, lookups, heldBack);
+                case "update", "replace" -> write(Change.Op.UPDATE, event, lookups, heldBack);
+                case "delete" -> write(Change.Op.DELETE, event, lookups, heldBack);
                 case "create" -> created(event);
                 case "drop" -> dropped(event.collection(), event);
                 case "rename" -> {
@@ -29,17 +43,28 @@ record EventStager(Scope scope, Intake intake, Followed followed, CatalogWatch w
             }
             intake.keepAlive();
         }
+        keys.forEach((name, asked) -> repeatedIds.record(name, asked, repeated.getOrDefault(name, Set.of())));
     }
 
-    private void write(Change.Op op, StreamEvent event, Lookups lookups) {
+    /** On a sharded cluster any event may be about one of two documents with the same id, and the other may remain. */
+    private boolean needsLookup(StreamEvent event) {
+        return event.needsLookup() || (repeatedIds.possible() && event.key() != null);
+    }
+
+    private void write(Change.Op op, StreamEvent event, Lookups lookups, Set<String> heldBack) {
         TableName name = event.collection();
         if (!followed.get(name).isMirrored()) {
             appeared(name, event);
         }
-        if (op == Change.Op.DELETE) {
+        if (heldBack.contains(Lookups.key(event))) {
+            return;
+        }
+        RawBsonDocument document =
+                needsLookup(event) ? lookups.document(event).orElse(event.document()) : event.document();
+        if (document != null) {
+            intake.add(Documents.whole(op == Change.Op.DELETE ? Change.Op.UPDATE : op, name, document, event.commit()));
+        } else if (op == Change.Op.DELETE) {
             intake.add(Change.removal(name, Lookups.key(event), 0, event.commit()));
-        } else {
-            lookups.document(event).ifPresent(found -> intake.add(Documents.whole(op, name, found, event.commit())));
         }
     }
 

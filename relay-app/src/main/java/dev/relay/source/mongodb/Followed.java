@@ -67,6 +67,7 @@ final class Followed {
 
     private void store(Mirrored now) {
         intake.inTransaction(handle -> copies.cancel(handle, now.table()));
+        RepeatedIds.forget(intake, now.table());
         intake.execute(now.storeSql(copies.pipeline()));
         known.put(now.table(), now);
         known.remove(now.table(), new Mirrored(now.table(), null, null, null));

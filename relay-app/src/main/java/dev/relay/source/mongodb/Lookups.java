@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.bson.RawBsonDocument;
 
 /** The documents that a batch's events came without, as they are now: a query for each collection, as far as memory allows. */
@@ -26,16 +27,13 @@ final class Lookups {
     private final Set<TableName> complete = new HashSet<>();
     private long bytes;
 
-    Lookups(DocumentReader reader, List<StreamEvent> batch) {
+    Lookups(DocumentReader reader, Map<TableName, Set<String>> wanted) {
         this.reader = reader;
-        batch.stream()
-                .filter(StreamEvent::needsLookup)
-                .collect(groupingBy(StreamEvent::collection, mapping(Lookups::key, toSet())))
-                .forEach((collection, keys) -> {
-                    if (bytes < MAX_BYTES && reader.byKeys(collection, keys, found -> keep(collection, found))) {
-                        complete.add(collection);
-                    }
-                });
+        wanted.forEach((collection, keys) -> {
+            if (bytes < MAX_BYTES && reader.byKeys(collection, keys, found -> keep(collection, found))) {
+                complete.add(collection);
+            }
+        });
     }
 
     private boolean keep(TableName collection, RawBsonDocument document) {
@@ -46,9 +44,7 @@ final class Lookups {
 
     /** Empty if it has gone since, which a later event tells. */
     Optional<RawBsonDocument> document(StreamEvent event) {
-        if (!event.needsLookup()) {
-            return Optional.ofNullable(event.document());
-        }
+
         RawBsonDocument known = fetched.get(new Address(event.collection(), key(event)));
         if (known != null || complete.contains(event.collection())) {
             return Optional.ofNullable(known);
@@ -56,6 +52,10 @@ final class Lookups {
         List<RawBsonDocument> found = new ArrayList<>();
         reader.byKeys(event.collection(), List.of(key(event)), found::add);
         return found.stream().findAny();
+    }
+
+    static Map<TableName, Set<String>> keys(Stream<StreamEvent> events) {
+        return events.collect(groupingBy(StreamEvent::collection, mapping(Lookups::key, toSet())));
     }
 
     static String key(StreamEvent event) {

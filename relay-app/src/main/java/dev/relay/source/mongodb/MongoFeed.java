@@ -45,9 +45,10 @@ final class MongoFeed implements Feed {
         Followed followed = new Followed(catalog, intake);
         this.reader = new DocumentReader(server.client());
         this.watch = new CatalogWatch(catalog, followed);
-        this.stager = new EventStager(scope, intake, followed, watch, reader);
+        RepeatedIds repeatedIds = new RepeatedIds(catalog.isSharded(), reader, intake);
+        this.stager = new EventStager(scope, intake, followed, watch, reader, repeatedIds);
         this.copier = new Copier(
-                staging, intake, followed, reader, new Copies(intake.pipeline().name()));
+                staging, intake, followed, reader, new Copies(intake.pipeline().name()), repeatedIds);
     }
 
     @Override

@@ -19,6 +19,7 @@ import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -107,8 +108,9 @@ public final class MongoUpstream implements Upstream {
         boolean capturing = Intake.isTaken(staging, pipeline.name());
         return ask(catalog -> {
             Duration behind = stored.get().behind(catalog.now());
-            return new Sighting(
-                    capturing ? null : gapAt(catalog, stored.get()), lateness(behind, capturing), null, null, behind);
+            List<String> problems = new ArrayList<>(lateness(behind, capturing));
+            problems.addAll(RepeatedIds.problems(staging, pipeline.name()));
+            return new Sighting(capturing ? null : gapAt(catalog, stored.get()), problems, null, null, behind);
         });
     }
 

@@ -45,7 +45,8 @@ class MongoFencingIT {
                     pipeline,
                     ORIGIN,
                     List.of(Column.of("k", 1, PgType.TEXT, false), Column.of("id", 2, PgType.TEXT, false)),
-                    List.of("id")), null);
+                    List.of("id")),
+            null);
     private final MongoCollection<BsonDocument> log =
             Target.CLIENT.getDatabase(database).getCollection("log", BsonDocument.class);
 

@@ -95,7 +95,11 @@ abstract class Mirroring {
                     pipelines: {p: {source: {type: mongodb, url: "mongodb://m"}, sinks: [{type: sql, url: "%s"}]}}
                     """.formatted(url));
             try {
-                return (SqlSinkConfig) Sinks.configFile().read(file, Map.of()).pipeline("p").sinks().get(0);
+                return (SqlSinkConfig) Sinks.configFile()
+                        .read(file, Map.of())
+                        .pipeline("p")
+                        .sinks()
+                        .get(0);
             } finally {
                 Files.delete(file);
             }

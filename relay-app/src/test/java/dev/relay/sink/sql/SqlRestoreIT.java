@@ -31,7 +31,8 @@ class SqlRestoreIT extends Mirroring {
     @BeforeEach
     void recordTheStore() {
         rig.primary.execute("create table t (id int primary key)");
-        rig.setUp("p: {source: {type: tables, url: \"$PRIMARY\"}, sinks: [{type: kafka, brokers: \"$BROKERS\", topic: $TOPIC}]}");
+        rig.setUp(
+                "p: {source: {type: tables, url: \"$PRIMARY\"}, sinks: [{type: kafka, brokers: \"$BROKERS\", topic: $TOPIC}]}");
         staging.execute(new Mirrored(ITEM, "followed", null, null).storeSql("p")
                 + stores.replaceSql(Map.of("sql", SqlDestination.store(config(warehouse.url())))));
     }
@@ -42,9 +43,8 @@ class SqlRestoreIT extends Mirroring {
     }
 
     private Sink worker() {
-        return closedAfterwards(config(warehouse.url())
-                .destination(shape(ORIGIN), staging)
-                .open(++workers, 0));
+        return closedAfterwards(
+                config(warehouse.url()).destination(shape(ORIGIN), staging).open(++workers, 0));
     }
 
     @Test
@@ -72,8 +72,8 @@ class SqlRestoreIT extends Mirroring {
 
         TABLES.forEach(table -> warehouse.run("create table %1$s_dump as select * from %1$s".formatted(table)));
         write(sinks.get(0), List.of(put("{_id: 'late'}")));
-        TABLES.forEach(table ->
-                warehouse.run("delete from %1$s; insert into %1$s select * from %1$s_dump".formatted(table)));
+        TABLES.forEach(
+                table -> warehouse.run("delete from %1$s; insert into %1$s select * from %1$s_dump".formatted(table)));
         assertRefused("has lost writes", () -> write(sinks.get(1), List.of(put("{_id: 'busy'}"))));
         assertRefused("has lost writes", sinks.get(2)::review);
         assertRefused("has lost writes", this::worker);
