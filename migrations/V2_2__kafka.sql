@@ -1,1 +1,27 @@
 -- Part of format 2.
+
+-- The tables that send keys with these columns to a topic. Their keys would be equal, so all but the first add a label.
+create table relay.topic_claims (
+    pipeline      text not null references relay.pipelines on delete cascade,
+    topic         text not null,
+    schema_name   text not null,
+    table_name    text not null,
+    key_columns   text[] not null,              -- sorted
+    cluster_name  text not null,                -- with the database's name, it tells shards from other tables of one name
+    database_name text not null,
+    sink          text not null,                -- the one that made the claim
+    kafka         text not null,                -- the id of its Kafka cluster
+    label         text not null,                -- the key's member _relay_table, or '' for none
+    primary key (topic, pipeline, schema_name, table_name, key_columns)
+);
+select relay.grant_like_pipelines('relay.topic_claims');
+
+-- The tables that were mirrored in format 1, whose records in Kafka may lack the header that names their pipeline.
+create table relay.unmarked_tables (
+    pipeline    text not null references relay.pipelines on delete cascade,
+    schema_name text not null,
+    table_name  text not null,
+    primary key (pipeline, schema_name, table_name)
+);
+insert into relay.unmarked_tables select pipeline, schema_name, table_name from relay.mirrored where state is not null;
+select relay.grant_like_pipelines('relay.unmarked_tables');

@@ -35,6 +35,7 @@ public final class Verifier {
 
     private final KeyTally tally = new KeyTally();
     private long rows;
+    private boolean comparesValues;
 
     /** {@code awaitDelivery} returns once what is committed now has reached the sink, or false if nothing is delivering. */
     public Verifier(
@@ -53,10 +54,25 @@ public final class Verifier {
 
     /** Returns how many rows the source has. */
     public long run() {
+        comparesValues = true;
+        return compare();
+    }
+
+    /** Like {@link #run}, but finds only the keys that the sink holds and the source lacks. */
+    public long findExtraKeys() {
+        comparesValues = false;
+        return compare();
+    }
+
+    private long compare() {
+        // This may take long, so it comes before the scan, which holds a snapshot of the source.
+        replica.catchUp(table);
         source.scan(table, chunk -> {
             rows += chunk.size();
             chunk.forEach(row -> tally.add(row.key()));
-            suspect(replica.differing(chunk));
+            if (comparesValues) {
+                suspect(replica.differing(chunk));
+            }
         });
         replica.keys(table, keys -> keys.forEach(tally::remove));
         if (!tally.isEven()) {
@@ -88,7 +104,12 @@ public final class Verifier {
 
     private void judge() {
         Map<String, Change> before = read(suspects);
+        if (!comparesValues) {
+            suspects.removeAll(before.keySet());
+            before.clear();
+        }
         for (int look = 0; look < LOOKS && !suspects.isEmpty() && awaitDelivery.getAsBoolean(); look++) {
+            replica.catchUp(table);
             Set<String> differing =
                     new HashSet<>(before.isEmpty() ? Set.of() : replica.differing(List.copyOf(before.values())));
             differing.addAll(replica.held(

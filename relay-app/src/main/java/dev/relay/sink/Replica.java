@@ -9,6 +9,9 @@ import java.util.function.Consumer;
 
 /** Reads what a sink holds of a mirror, to compare it with the source. One thread. */
 public interface Replica extends AutoCloseable {
+    /** For a sink that is read as a log: from here on, answers about the table include all that it has been sent by now. */
+    default void catchUp(TableName table) {}
+
     /** The keys of those of the source's rows, all READs of one table, that the sink lacks or holds differently. */
     Set<String> differing(List<Change> rows);
 

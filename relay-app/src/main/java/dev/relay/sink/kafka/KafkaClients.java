@@ -1,27 +1,21 @@
 package dev.relay.sink.kafka;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.relay.config.Spelling;
 import dev.relay.failure.Failure;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ExecutionException;
-import java.util.function.Function;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
-import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.KafkaFuture;
-import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** Makes a sink's producers and admin clients. A user's properties override the defaults here. */
+/** Makes a sink's producers, consumers and admin clients. A user's properties override the defaults here. */
 record KafkaClients(KafkaSinkConfig config) {
     private static final Map<String, String> PRODUCER_DEFAULTS = Map.ofEntries(
             Map.entry("acks", "all"),
@@ -43,7 +37,19 @@ record KafkaClients(KafkaSinkConfig config) {
     private static final int LEAST_BATCH_SIZE = 16 << 10;
     private static final int MOST_BATCH_SIZE = 128 << 10;
     private static final int USUAL_PARTITIONS = 8;
-    private static final int ADMIN_TIMEOUT_MS = 8_000;
+
+    /** These override a user's properties, which are written for a producer. */
+    private static final Map<String, String> CONSUMER_SETTINGS = Map.of(
+            "isolation.level", "read_committed",
+            "enable.auto.commit", "false",
+            "auto.offset.reset", "earliest",
+            "interceptor.classes", "",
+            "default.api.timeout.ms", "15000",
+            "fetch.max.bytes", "4194304",
+            "receive.buffer.bytes", "-1",
+            // A reader may go through thousands of small topics, and would pay both of these for each.
+            "fetch.max.wait.ms", "20",
+            "retry.backoff.ms", "10");
 
     /**
      * The producer ignores a name that it does not know, so a slip in {@code security.protocol} would send events in
@@ -66,8 +72,7 @@ record KafkaClients(KafkaSinkConfig config) {
 
     /** A producer that is ready to send, and that fencing the worker's id will stop. */
     KafkaProducer<byte[], byte[]> producer(long worker, long bufferBytes) {
-        Greeting.check(config);
-        Map<String, Object> properties = properties();
+        Map<String, Object> properties = beforeConnecting();
         // It keeps a buffer of this size for each partition that it has written to.
         properties.putIfAbsent("batch.size", (int)
                 Math.max(LEAST_BATCH_SIZE, Math.min(MOST_BATCH_SIZE, bufferBytes / USUAL_PARTITIONS)));
@@ -95,25 +100,27 @@ record KafkaClients(KafkaSinkConfig config) {
                 String.valueOf(properties().get("max.request.size")).strip());
     }
 
-    /** Makes one request on a client of its own: they are rare, and a client keeps a thread and connections. */
-    <T> T admin(Function<Admin, KafkaFuture<T>> request) {
-        Greeting.check(config);
-        Map<String, Object> properties = properties();
-        properties.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, ADMIN_TIMEOUT_MS);
-        properties.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, ADMIN_TIMEOUT_MS);
-        try (Admin admin = Admin.create(properties)) {
-            return request.apply(admin).get();
-        } catch (KafkaException | ExecutionException | InterruptedException failed) {
-            throw KafkaFailures.classify(config, failed);
-        }
+    /** For {@link KafkaAdmin}, which classifies its errors. */
+    Admin admin(Duration timeout) {
+        Map<String, Object> properties = beforeConnecting();
+        properties.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, (int) timeout.toMillis());
+        properties.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, (int) timeout.toMillis());
+        return Admin.create(properties);
     }
 
-    /** A setting of a topic or a broker, or "" if this kind of server has no such setting. */
-    String setting(ConfigResource resource, String name) {
-        ConfigEntry entry = admin(admin -> requireNonNull(
-                        admin.describeConfigs(List.of(resource)).values().get(resource)))
-                .get(name);
-        return entry == null ? "" : String.valueOf(entry.value());
+    /** It joins no group, so it needs no right on one. */
+    KafkaConsumer<byte[], byte[]> consumer(boolean createsTopics) {
+        Map<String, Object> properties = beforeConnecting();
+        properties.putAll(CONSUMER_SETTINGS);
+        properties.remove("group.id");
+        properties.put("allow.auto.create.topics", createsTopics);
+        return new KafkaConsumer<>(properties, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    }
+
+    private Map<String, Object> beforeConnecting() {
+        Greeting.check(config);
+        OAuthAllowList.allow(config.properties());
+        return properties();
     }
 
     private Map<String, Object> properties() {

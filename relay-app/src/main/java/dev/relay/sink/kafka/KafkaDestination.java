@@ -8,11 +8,21 @@ import com.fasterxml.jackson.databind.util.RawValue;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
+import dev.relay.event.Layout;
 import dev.relay.event.LogShape;
+import dev.relay.failure.Findings;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
+import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
+import dev.relay.staging.TopicClaims;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
@@ -21,28 +31,63 @@ import org.jspecify.annotations.Nullable;
 final class KafkaDestination implements Destination {
     private final KafkaSinkConfig config;
     private final EventShape shape;
-    private final KafkaRecords records;
+    private final KafkaRecords previews;
     private final KafkaClients clients;
+    private final TopicClaims claims;
 
-    KafkaDestination(KafkaSinkConfig config, EventShape shape) {
+    KafkaDestination(KafkaSinkConfig config, EventShape shape, Database staging) {
         this.config = config;
         this.shape = shape;
-        this.records = shape instanceof LogShape log
-                ? new LogRecords(config, log)
-                : new ChangeRecords(config, (ChangeShape) shape);
+        this.claims = new TopicClaims(staging, shape.origin().pipeline(), config.name());
+        this.previews = records((topic, table) -> claims.label(topic, table).orElse(""));
         this.clients = new KafkaClients(config);
         clients.refuseMisspeltProperties();
     }
 
+    private KafkaRecords records(BiFunction<String, Layout, String> labels) {
+        return shape instanceof LogShape log
+                ? new LogRecords(config, log)
+                : new ChangeRecords(config, (ChangeShape) shape, labels);
+    }
+
     @Override
     public Sink open(long worker, long bufferBytes) {
-        return new KafkaSink(clients, shape, records, worker, bufferBytes);
+        KafkaAdmin admin = new KafkaAdmin(clients);
+        KafkaRecords records = records((topic, table) -> claims.claim(topic, table, admin::clusterId));
+        return new KafkaSink(clients, admin, shape, records, claims, new Transactions(clients, worker, bufferBytes));
+    }
+
+    @Override
+    public void check(List<Layout> tables, Findings findings) {
+        KafkaCheck.warnAboutTables(clients, tables, findings);
+    }
+
+    /**
+     * A table claims its keys with its first row. One that is in its topic from before there were claims does so now,
+     * lest a new table take its keys while it is idle. Behind a {@code where} it may never have been sent.
+     */
+    @Override
+    public void claim(List<Layout> tables) {
+        if (config.where() != null || tables.isEmpty()) {
+            return;
+        }
+        Set<TableName> sent = claims.unmarkedTables();
+        try (KafkaAdmin admin = new KafkaAdmin(clients)) {
+            tables.stream()
+                    .filter(table -> sent.contains(table.table()))
+                    .forEach(table -> claims.claim(config.topic().fill(table), table, admin::clusterId));
+        }
+    }
+
+    @Override
+    public Optional<Replica> replica(List<Layout> tables, List<String> enrichments) {
+        return Optional.of(new KafkaReplica(clients, shape.origin(), claims, tables, enrichments));
     }
 
     @Override
     public String preview(Event event) {
         ObjectNode line = JsonNodeFactory.instance.objectNode().put("sink", config.name());
-        String topic = records.topic(event);
+        String topic = previews.topic(event);
         if (topic == null || !TopicTemplate.isLegal(topic)) {
             return line.put("key", shape.keyText(event))
                     .put(
@@ -50,7 +95,7 @@ final class KafkaDestination implements Destination {
                             "this row makes no topic name of " + config.topic().text() + ": " + TopicTemplate.RULE)
                     .toString();
         }
-        ProducerRecord<byte[], byte[]> record = records.record(topic, event);
+        ProducerRecord<byte[], byte[]> record = previews.record(topic, event);
         line.put("topic", topic).put("key", text(record.key()));
         ObjectNode headers = line.putObject("headers");
         for (Header header : record.headers()) {

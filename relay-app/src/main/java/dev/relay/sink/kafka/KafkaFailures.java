@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.relay.failure.Failure;
 import java.io.IOException;
+import javax.security.auth.login.LoginException;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.ApplicationRecoverableException;
@@ -32,8 +33,20 @@ final class KafkaFailures {
                 || error instanceof InvalidTopicException;
     }
 
+    /** The subject of a sentence about the sink's brokers. */
+    static String name(KafkaSinkConfig config) {
+        return "Kafka (sink " + config.name() + ", " + config.brokers() + ")";
+    }
+
+    static Failure unreadable(KafkaSinkConfig config, String topics) {
+        return Failure.needsPerson(
+                name(config) + " does not let this user read " + topics
+                        + ". Relay reads a mirror's topic to verify it, to delete the rows of a dropped partition, and to"
+                        + " truncate it if it is compacted. Allow the user Read on it: a READ ACL on the topic, and none on a group.");
+    }
+
     static Failure classify(KafkaSinkConfig config, Throwable thrown) {
-        String kafka = "Kafka (sink " + config.name() + ", " + config.brokers() + ")";
+        String kafka = name(config);
         Throwable root = thrown;
         for (Throwable link = thrown; link != null; link = link.getCause()) {
             root = link;
@@ -55,6 +68,11 @@ final class KafkaFailures {
             } else if (link instanceof UnsupportedVersionException) {
                 return Failure.needsPerson(
                         kafka + " lacks a feature: " + said + " If it has no transactions, set fencing: false.");
+            } else if (link instanceof ClassNotFoundException
+                    || (link instanceof ConfigException && said.contains("could not be found"))
+                    || (link instanceof LoginException && said.startsWith("No LoginModule found"))) {
+                return Failure.needsPerson(kafka + " needs a class that Relay lacks: " + said
+                        + " Correct its name in the sink's properties, or add its jar to RELAY_CLASSPATH.");
             } else if (link instanceof ConfigException) {
                 return said.contains("bootstrap")
                         ? Failure.unavailable(
@@ -64,6 +82,11 @@ final class KafkaFailures {
                 return Failure.unavailable(
                         kafka + " has fenced this worker, which was silent for too long. A new one takes over.");
             }
+        }
+        if (root instanceof LoginException && config.properties().containsKey(OAuthAllowList.TOKEN_URL)) {
+            // The message may quote the endpoint's answer.
+            return Failure.needsPerson(kafka + " has no OAuth token. Check that " + OAuthAllowList.TOKEN_URL
+                    + " answers, and the client's id and secret in the sink's properties.");
         }
         if (root instanceof RetriableException
                 || root instanceof TransactionAbortableException

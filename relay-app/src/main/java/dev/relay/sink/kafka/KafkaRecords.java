@@ -23,6 +23,10 @@ interface KafkaRecords {
         return false;
     }
 
+    default boolean isTruncate(Event event) {
+        return false;
+    }
+
     /** The bytes of a record's key, value and headers. */
     static long size(ProducerRecord<byte[], byte[]> record) {
         long size = length(record.key()) + length(record.value());

@@ -4,20 +4,18 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
-import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
-import java.time.Duration;
+import dev.relay.staging.TopicClaims;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
-import org.apache.kafka.clients.producer.Callback;
-import org.apache.kafka.clients.producer.KafkaProducer;
+import java.util.Set;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** Writes each batch in one transaction, under an id that the worker's successor can fence. */
@@ -26,151 +24,198 @@ final class KafkaSink implements Sink {
     private static final int RECORD_OVERHEAD = 128;
 
     private final KafkaSinkConfig config;
+    private final KafkaClients clients;
     private final EventShape shape;
     private final KafkaRecords records;
-    private final KafkaClients clients;
-    private final KafkaProducer<byte[], byte[]> producer;
-    private final long maxRecordBytes;
-    private final long bufferBytes;
+    private final KafkaAdmin admin;
+    private final Transactions transactions;
+    private final TemplatedTopics templated;
     private final Map<String, String> topicLimits = new HashMap<>();
-    private String lastLegalTopic = "-";
 
-    KafkaSink(KafkaClients clients, EventShape shape, KafkaRecords records, long worker, long bufferBytes) {
+    /** Null for a fixed topic, whose absence is an outage. */
+    private final @Nullable DeletionWatch deletions;
+
+    /** Null for a log. */
+    private final @Nullable Truncates truncates;
+
+    /** Closes the admin client with itself. */
+    KafkaSink(
+            KafkaClients clients,
+            KafkaAdmin admin,
+            EventShape shape,
+            KafkaRecords records,
+            TopicClaims claims,
+            Transactions transactions) {
         this.config = clients.config();
+        this.clients = clients;
         this.shape = shape;
         this.records = records;
-        this.clients = clients;
-        this.producer = clients.producer(worker, bufferBytes);
-        this.bufferBytes = bufferBytes;
-        this.maxRecordBytes = clients.maxRecordBytes();
+        this.admin = admin;
+        this.transactions = transactions;
+        this.templated = new TemplatedTopics(clients, admin);
+        this.deletions = config.topic().isFixed() ? null : new DeletionWatch(admin, transactions::close);
+        this.truncates = records instanceof ChangeRecords changes
+                ? new Truncates(clients, admin, transactions, changes, claims)
+                : null;
     }
 
-    /**
-     * The producer fails innocent records with a bad one's exception, so an event counts as rejected only when it is
-     * refused alone. After a refusal the rest of the batch goes in smaller pieces, which grow again as they succeed.
-     */
     @Override
     public Map<Event, String> write(List<Event> events) {
-        Rejections rejections = new Rejections(shape);
-        int piece = events.size();
-        int from = 0;
         try {
-            while (from < events.size()) {
-                List<Event> sent = events.subList(from, Math.min(events.size(), from + piece));
-                Exception refusal = send(sent, rejections);
-                if (refusal == null) {
-                    from += sent.size();
-                    piece = 2 * sent.size();
-                } else if (sent.size() == 1) {
-                    rejections.add(sent.get(0), explain(sent.get(0), refusal));
-                    from++;
-                } else {
-                    piece = Math.max(1, sent.size() / 4);
-                }
+            Batch batch = new Batch(events);
+            if (deletions == null) {
+                batch.write();
+            } else {
+                batch.leaveOutUnusableTopics();
+                deletions.during(batch.distinctTopics, batch::write);
             }
-            return rejections.reasons();
+            return batch.rejections.reasons();
         } catch (KafkaException | IllegalStateException failed) {
             throw KafkaFailures.classify(config, failed);
         }
     }
 
-    /** Returns null if the events are committed, or the broker's refusal of one of them. */
-    private @Nullable Exception send(List<Event> events, Rejections rejections) {
-        AtomicReference<@Nullable Exception> firstError = new AtomicReference<>();
-        Callback noteError = (metadata, error) -> {
-            if (error != null) {
-                firstError.updateAndGet(first ->
-                        first == null || (!KafkaFailures.rejectsRecord(first) && KafkaFailures.rejectsRecord(error))
-                                ? error
-                                : first);
-            }
-        };
-        if (config.fencing()) {
-            producer.beginTransaction();
-        }
-        long unflushed = 0;
-        // After an error the rest would fail too, and each might first wait out a timeout.
-        for (int index = 0; index < events.size() && firstError.get() == null; index++) {
-            if (!rejections.stops(events.get(index))) {
-                hand(events.get(index), noteError, rejections);
-                unflushed += events.get(index).size();
-            }
-            // The producer never frees a buffer, so it would keep as much as its largest batch.
-            if (unflushed > bufferBytes) {
-                producer.flush();
-                unflushed = 0;
-            }
-        }
-        producer.flush();
-        Exception error = firstError.get();
-        if (error != null && !KafkaFailures.rejectsRecord(error)) {
-            throw KafkaFailures.classify(config, error);
-        }
-        if (config.fencing() && error == null) {
-            producer.commitTransaction();
-        } else if (config.fencing()) {
-            producer.abortTransaction();
-        }
-        return error;
-    }
+    /** One call of {@link #write}. All that may wait for a server is done before its first transaction begins. */
+    private final class Batch {
+        private final List<Event> events;
+        private final Rejections rejections = new Rejections(shape);
+        private final Set<String> distinctTopics = new HashSet<>();
 
-    /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
-    @SuppressWarnings("FutureReturnValueIgnored") // The callback gets the result.
-    private void hand(Event event, Callback callback, Rejections rejections) {
-        String topic = records.topic(event);
-        if (topic == null) {
-            rejections.add(event, "the topic " + config.topic().text() + " needs a column that is NULL");
-            return;
+        /** Each event's, or null if it is not to be sent. */
+        private final @Nullable String[] topics;
+
+        Batch(List<Event> events) {
+            this.events = events;
+            this.topics = new String[events.size()];
+            String previous = null;
+            for (int index = 0; index < topics.length; index++) {
+                String topic = records.topic(events.get(index));
+                if (topic == null) {
+                    reject(events.get(index), "the topic " + config.topic().text() + " needs a column that is NULL");
+                } else if (!topic.equals(previous)) {
+                    distinctTopics.add(topic);
+                    previous = topic;
+                }
+                topics[index] = topic;
+            }
         }
-        if (!topic.equals(lastLegalTopic) && !TopicTemplate.isLegal(topic)) {
-            rejections.add(
-                    event,
-                    "the row gives its topic an illegal name: \"" + topic.substring(0, Math.min(topic.length(), 300))
-                            + "\" is not a topic name: " + TopicTemplate.RULE);
-            return;
+
+        void leaveOutUnusableTopics() {
+            Map<String, String> unusable = templated.unusable(distinctTopics);
+            for (int index = 0; index < topics.length && !unusable.isEmpty(); index++) {
+                String reason = unusable.get(topics[index]);
+                if (reason != null) {
+                    topics[index] = null;
+                    // A topic that does not exist has nothing to truncate.
+                    if (!records.isTruncate(events.get(index)) || TemplatedTopics.isDenial(reason)) {
+                        reject(events.get(index), reason);
+                    }
+                }
+            }
+            unusable.keySet().forEach(distinctTopics::remove);
         }
-        lastLegalTopic = topic;
-        ProducerRecord<byte[], byte[]> record = records.record(topic, event);
-        long size = KafkaRecords.size(record) + RECORD_OVERHEAD;
-        if (size > maxRecordBytes) {
-            rejections.add(
-                    event,
-                    "the record is " + size + " bytes, over the limit of " + maxRecordBytes
-                            + ". Raise max.request.size in the sink's properties, and the topic's max.message.bytes");
-            return;
+
+        /** A mirror would offer a key's later rows again, one round each, though they have the same topic. */
+        private void reject(Event event, String reason) {
+            if (truncates != null || !rejections.stops(event)) {
+                rejections.add(event, reason);
+            }
         }
-        try {
-            producer.send(record, callback);
+
+        void write() {
+            transactions.awaitMetadata(distinctTopics);
+            int from = 0;
+            for (int index = 0; truncates != null && index < topics.length; index++) {
+                String topic = topics[index];
+                if (topic != null && records.isTruncate(events.get(index))) {
+                    writeRows(from, index);
+                    truncates.apply(topic, events.get(index));
+                    from = index + 1;
+                }
+            }
+            writeRows(from, topics.length);
+        }
+
+        /**
+         * The producer fails innocent records with a bad one's exception, so an event counts as rejected only when it
+         * is refused alone. After a refusal the rest goes in smaller pieces, which grow again as they succeed.
+         */
+        private void writeRows(int start, int end) {
+            int piece = end - start;
+            int from = start;
+            while (from < end) {
+                int count = Math.min(end - from, piece);
+                Exception refusal = send(from, from + count);
+                if (refusal == null) {
+                    from += count;
+                    piece = 2 * count;
+                } else if (count == 1) {
+                    Event event = events.get(from);
+                    rejections.add(event, explain(records.record(requireNonNull(topics[from]), event), refusal));
+                    from++;
+                } else {
+                    piece = Math.max(1, count / 4);
+                }
+            }
+        }
+
+        /** Returns null if the events are committed, or the broker's refusal of one of them. */
+        private @Nullable Exception send(int from, int to) {
+            transactions.begin();
+            for (int index = from; index < to && !transactions.hasFailed(); index++) {
+                String topic = topics[index];
+                if (topic != null && !rejections.stops(events.get(index))) {
+                    hand(topic, events.get(index));
+                }
+            }
+            return transactions.end();
+        }
+
+        /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
+        private void hand(String topic, Event event) {
+            ProducerRecord<byte[], byte[]> record = records.record(topic, event);
+            long size = KafkaRecords.size(record) + RECORD_OVERHEAD;
+            if (size > transactions.maxRecordBytes()) {
+                rejections.add(
+                        event,
+                        "the record is " + size + " bytes, over the limit of " + transactions.maxRecordBytes()
+                                + ". Raise max.request.size in the sink's properties, and the topic's max.message.bytes");
+                return;
+            }
+            transactions.send(record, event.size());
             if (records.needsTombstone(event)) {
-                producer.send(
-                        new ProducerRecord<>(
-                                topic,
-                                null,
-                                record.key(),
-                                null,
-                                List.of(record.headers().toArray())),
-                        callback);
+                List<Header> headers = List.of(record.headers().toArray());
+                transactions.send(new ProducerRecord<>(topic, null, record.key(), null, headers), 0);
             }
-        } catch (KafkaException earlierRecordFailed) {
-            callback.onCompletion(null, earlierRecordFailed);
         }
     }
 
-    private String explain(Event event, Exception refusal) {
-        String topic = requireNonNull(records.topic(event));
-        if (!(refusal instanceof RecordTooLargeException)) {
-            return "Kafka refuses the record: for " + topic + ", it says: " + refusal.getMessage();
+    private String explain(ProducerRecord<byte[], byte[]> record, Exception refusal) {
+        String topic = record.topic();
+        if (refusal instanceof RecordTooLargeException) {
+            String limit = topicLimits.computeIfAbsent(
+                    topic,
+                    unasked -> admin.topicSetting(topic, "max.message.bytes").orElse("its topic"));
+            return "the record is " + KafkaRecords.size(record) + " bytes, over the limit of " + limit
+                    + ". Raise the topic's max.message.bytes";
         }
-        return "the record is " + KafkaRecords.size(records.record(topic, event)) + " bytes, over the limit of "
-                + topicLimits.computeIfAbsent(topic, this::limitOf) + ". Raise the topic's max.message.bytes";
+        if (record.key() == null && String.valueOf(refusal.getMessage()).contains("without key")) {
+            return "the row's key is NULL, and the compacted topic " + topic
+                    + " takes no record without key. Choose a key that is never NULL, or a topic that is not compacted";
+        }
+        return "Kafka refuses the record: for " + topic + ", it says: " + refusal.getMessage();
     }
 
-    private String limitOf(String topic) {
-        try {
-            return clients.setting(new ConfigResource(ConfigResource.Type.TOPIC, topic), "max.message.bytes");
-        } catch (Failure notAllowedToLook) {
-            return "its topic";
+    @Override
+    public void review() {
+        if (truncates != null) {
+            truncates.review();
         }
+    }
+
+    @Override
+    public boolean isMended(String reason) {
+        return templated.isMended(reason) || (truncates != null && truncates.isMended(reason));
     }
 
     @Override
@@ -185,15 +230,25 @@ final class KafkaSink implements Sink {
 
     private void fence(List<Long> workers, String sink) {
         if (config.fencing()) {
-            clients.admin(admin -> admin.fenceProducers(workers.stream()
-                            .map(worker -> KafkaClients.transactionalId(worker, sink))
-                            .toList())
-                    .all());
+            List<String> ids = workers.stream()
+                    .map(worker -> KafkaClients.transactionalId(worker, sink))
+                    .toList();
+            // A client keeps a thread and connections, which most sinks would never use again.
+            try (KafkaAdmin once = new KafkaAdmin(clients)) {
+                once.ask(client -> client.fenceProducers(ids).all());
+            }
         }
     }
 
     @Override
     public void close() {
-        producer.close(Duration.ZERO);
+        if (deletions != null) {
+            deletions.close();
+        }
+        transactions.close();
+        if (truncates != null) {
+            truncates.close();
+        }
+        admin.close();
     }
 }

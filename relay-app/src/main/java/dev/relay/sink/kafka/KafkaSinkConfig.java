@@ -105,7 +105,7 @@ public record KafkaSinkConfig(
 
     @Override
     public Destination destination(EventShape shape, Database staging) {
-        return new KafkaDestination(this, shape);
+        return new KafkaDestination(this, shape, staging);
     }
 
     @Override
@@ -135,8 +135,8 @@ public record KafkaSinkConfig(
     }
 
     @Override
-    public boolean holdsRows() {
-        return false;
+    public boolean isComparable() {
+        return true;
     }
 
     @Override

@@ -1,5 +1,8 @@
 package dev.relay.sink.kafka;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.event.Layout;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.regex.Pattern;
@@ -38,6 +41,30 @@ public record TopicTemplate(String text, List<String> literals, List<String> col
             name = name + part + literals.get(index + 1);
         }
         return name;
+    }
+
+    /** A mirrored table's topic. A collection's database is also its schema. */
+    String fill(Layout table) {
+        return requireNonNull(fill(index -> switch (columns.get(index)) {
+            case "schema" -> table.table().schema();
+            case "db" -> table.database();
+            case "cluster" -> table.cluster();
+            default -> table.table().name();
+        }));
+    }
+
+    boolean isFixed() {
+        return columns.isEmpty();
+    }
+
+    /** Is the same for names that Kafka does not let exist side by side. */
+    static String unified(String topic) {
+        return topic.replace('.', '_');
+    }
+
+    static String collision(String other) {
+        return "Kafka cannot have it beside " + other
+                + ", since it takes . and _ for the same. Change one of the names";
     }
 
     static boolean isLegal(String topic) {

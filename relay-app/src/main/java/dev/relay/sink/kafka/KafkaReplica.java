@@ -1,0 +1,146 @@
+package dev.relay.sink.kafka;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.relay.event.Change;
+import dev.relay.event.Layout;
+import dev.relay.event.Origin;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.TableName;
+import dev.relay.sink.Replica;
+import dev.relay.staging.TopicClaims;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Reads a mirror's topics back by key. Each is read once, however many tables it has, and then only followed. */
+final class KafkaReplica implements Replica {
+    private static final int KEYS_AT_A_TIME = 5_000;
+
+    private final TopicTemplate template;
+    private final TopicClaims claims;
+    private final KafkaAdmin admin;
+    private final TopicIndex index;
+    private final Map<TableName, Layout> layouts = new HashMap<>();
+    private final Map<TableName, RowDigest> digests = new HashMap<>();
+    private final Map<TableName, View> views = new HashMap<>();
+
+    KafkaReplica(
+            KafkaClients clients, Origin origin, TopicClaims claims, List<Layout> tables, List<String> enrichments) {
+        this.template = clients.config().topic();
+        this.claims = claims;
+        this.admin = new KafkaAdmin(clients);
+        for (Layout table : tables) {
+            layouts.put(table.table(), table);
+            digests.put(table.table(), new RowDigest(table, enrichments));
+        }
+        String database = tables.isEmpty() ? "" : tables.get(0).database();
+        this.index = new TopicIndex(
+                new TopicScanner(clients, admin),
+                new TopicIndex.Owner(origin.capture(), database, claims.unmarkedTables()),
+                false,
+                this::digest);
+    }
+
+    private long digest(TableName table, byte[] row) {
+        RowDigest digest = digests.get(table);
+        return digest == null ? 0 : digest.of(row);
+    }
+
+    @Override
+    public void catchUp(TableName table) {
+        views.remove(table);
+        view(table);
+    }
+
+    private View view(TableName table) {
+        return views.computeIfAbsent(table, View::new);
+    }
+
+    @Override
+    public Set<String> differing(List<Change> rows) {
+        return rows.stream()
+                .filter(row -> !view(row.table()).holds(row))
+                .map(Change::key)
+                .collect(toSet());
+    }
+
+    @Override
+    public void keys(TableName table, Consumer<List<String>> keys) {
+        View view = view(table);
+        List<String> some = new ArrayList<>();
+        index.forEachRow(view.topic, table, (key, row) -> {
+            if (view.isOwn(row) && !view.isTruncated(row)) {
+                some.add(view.keys.rowKey(key));
+            }
+            if (some.size() == KEYS_AT_A_TIME) {
+                keys.accept(List.copyOf(some));
+                some.clear();
+            }
+        });
+        keys.accept(some);
+    }
+
+    @Override
+    public Set<String> held(TableName table, Collection<String> keys) {
+        View view = view(table);
+        return keys.stream()
+                .filter(key -> view.row(key).filter(view::isOwn).isPresent())
+                .collect(toSet());
+    }
+
+    @Override
+    public void close() {
+        index.close();
+        admin.close();
+    }
+
+    /** One table's rows, as a reader of its topic has them once it has caught up. */
+    private final class View {
+        private final TableName table;
+        private final String topic;
+        private final KeyFormat keys;
+        private final TableHistory history;
+        private final boolean appliesTruncates;
+
+        View(TableName table) {
+            Layout layout = layouts.get(table);
+            if (layout == null) {
+                throw Failure.needsPerson(table + " can no longer be mirrored. See why with relay status.");
+            }
+            this.table = table;
+            this.topic = template.fill(layout);
+            if (TopicTemplate.isLegal(topic)) {
+                index.catchUp(topic);
+            }
+            this.keys = claims.label(topic, layout).map(KeyFormat::new).orElse(KeyFormat.PLAIN);
+            this.history = index.history(topic, table);
+            // Once a topic has been made compacted, its cleaner drops the truncates and keeps the rows before them.
+            this.appliesTruncates = !history.hasTruncates()
+                    || !admin.topicSetting(topic, "cleanup.policy").orElse("").contains("compact");
+        }
+
+        Optional<TopicIndex.Row> row(String key) {
+            return index.row(topic, table, keys.recordKey(key)).filter(row -> !isTruncated(row));
+        }
+
+        boolean holds(Change source) {
+            long wanted = digest(table, requireNonNull(ChangeRecords.after(source)));
+            return row(source.key()).filter(row -> row.digest() == wanted).isPresent();
+        }
+
+        boolean isOwn(TopicIndex.Row row) {
+            return history.isOwn(row.writer());
+        }
+
+        boolean isTruncated(TopicIndex.Row row) {
+            return appliesTruncates && history.isTruncatedAfter(row.position());
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.relay.sink.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.relay.event.Column;
+import dev.relay.event.Layout;
+import dev.relay.postgres.PgJson;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Reduces a table's rows to numbers that are equal if the rows' own columns are. */
+final class RowDigest {
+    private final boolean isCollection;
+    private final Set<String> lookedUp;
+
+    RowDigest(Layout table, List<String> enrichments) {
+        this.isCollection = table.columns().isEmpty();
+        this.lookedUp = new HashSet<>(enrichments);
+        table.columns().stream().filter(Column::generated).map(Column::name).forEach(lookedUp::add);
+    }
+
+    /**
+     * A document must be the same to the byte. A row's columns may come in any order, as they do from partitions, and a
+     * missing one equals NULL, as it does in a record from before the column was added.
+     */
+    long of(byte[] json) {
+        if (isCollection) {
+            return DiskMap.hash(json);
+        }
+        long sum = 0;
+        try (JsonParser parser = PgJson.FACTORY.createParser(json)) {
+            parser.nextToken();
+            for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+                if (parser.nextToken() == JsonToken.VALUE_NULL || lookedUp.contains(name)) {
+                    parser.skipChildren();
+                } else {
+                    sum += DiskMap.hash(member(name, parser).getBytes(UTF_8));
+                }
+            }
+            return sum;
+        } catch (IOException notJson) {
+            return DiskMap.hash(json);
+        }
+    }
+
+    /** Spells a member by its tokens, so that white space and escapes count for nothing. */
+    private static String member(String name, JsonParser parser) throws IOException {
+        StringBuilder tokens = new StringBuilder(name).append('\0');
+        int depth = 0;
+        do {
+            JsonToken token = parser.currentToken();
+            depth += token.isStructStart() ? 1 : token.isStructEnd() ? -1 : 0;
+            tokens.append(token.id()).append(':').append(parser.getTextLength()).append(':');
+            tokens.append(parser.getText());
+        } while (depth > 0 && parser.nextToken() != null);
+        return tokens.toString();
+    }
+}
