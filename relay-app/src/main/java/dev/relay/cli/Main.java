@@ -1,5 +1,6 @@
 package dev.relay.cli;
 
+import dev.relay.failure.Crash;
 import dev.relay.failure.Failure;
 import java.util.Locale;
 import java.util.logging.LogManager;
@@ -56,6 +57,7 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
+        Crash.install();
         // Some locales would format the numbers in SQL with their own digits.
         Locale.setDefault(Locale.ROOT);
         // pgjdbc logs through the JDK, past the set-up that silences libraries.

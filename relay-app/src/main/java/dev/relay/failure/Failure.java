@@ -58,6 +58,7 @@ public final class Failure extends RuntimeException {
                 return failure;
             }
         }
+        Crash.ifError(thrown);
         StringBuilder message =
                 new StringBuilder("unexpected " + thrown.getClass().getName());
         for (StackTraceElement frame : thrown.getStackTrace()) {

@@ -1,5 +1,6 @@
 package dev.relay.http;
 
+import dev.relay.failure.Crash;
 import dev.relay.failure.Threads;
 import java.time.Duration;
 import java.util.Optional;
@@ -51,7 +52,8 @@ final class Reading<T> {
 
     private synchronized CompletableFuture<T> refresh() {
         if (current == null || (current.isDone() && System.nanoTime() - finishedAt > SHELF_LIFE.toNanos())) {
-            current = CompletableFuture.supplyAsync(this::take, work -> Threads.start("reading", work));
+            current = CompletableFuture.supplyAsync(this::take, work -> Threads.start("reading", work))
+                    .whenComplete((value, thrown) -> Crash.ifError(thrown));
         }
         return current;
     }

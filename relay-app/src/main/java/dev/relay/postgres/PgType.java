@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A column's type, with domains resolved to what they stand on.
  *
- * @param name as a cast writes it, without length or precision
+ * @param name as a cast wrote it when it was loaded, without length or precision. Unless the type is built in, a stored
+ *     name may fail after a rename or under another search path, so SQL for the primary must load it afresh.
  * @param category the catalog's {@code typcategory}
  * @param delimiter what separates this type's values inside an array
  * @param element the elements' type, for an array

@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import dev.relay.failure.Crash;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -33,8 +34,17 @@ public final class Presence implements AutoCloseable {
     public Presence(Database staging, String process) {
         this.staging = staging;
         this.process = process;
-        this.beating =
-                heart.scheduleWithFixedDelay(() -> tell("select"), 0, HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+        this.beating = heart.scheduleWithFixedDelay(this::beat, 0, HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** The scheduler would stop for good, and silently, if this threw. */
+    private void beat() {
+        try {
+            tell("select");
+        } catch (RuntimeException | Error thrown) {
+            Crash.ifError(thrown);
+            hangUp();
+        }
     }
 
     String process() {

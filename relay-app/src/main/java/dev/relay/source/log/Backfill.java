@@ -1,41 +1,33 @@
 package dev.relay.source.log;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.relay.config.Pipeline;
-import dev.relay.event.Column;
-import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
 import dev.relay.source.Source;
+import dev.relay.source.log.BackfillReader.Bounds;
+import dev.relay.source.log.BackfillReader.Chunk;
 import dev.relay.source.log.BackfillRecord.Progress;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.LongFunction;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Queues a table's existing rows as replays. Each chunk is one short statement on the primary, and is stored in one
- * transaction with the position after it, so a backfill that is killed goes on from there with nothing twice.
+ * Queues a table's existing rows as replays. Each chunk is one short read of the primary, and is then stored in one
+ * transaction with the position after it, so a backfill that gives way or is killed goes on with nothing twice.
  */
 final class Backfill {
     private static final Logger LOG = LoggerFactory.getLogger(Backfill.class);
-    private static final int CHUNK_ROWS = 10_000;
 
     private final Pipeline pipeline;
     private final Database primary;
@@ -44,9 +36,8 @@ final class Backfill {
     private final BackfillRecord record;
     private final Registry registry;
     private final SchemaFollower follower;
-    private final SourceTable table;
-    private final IdRanges ids;
-    private final String condition;
+    private final BackfillReader reader;
+    private final long tableOid;
 
     Backfill(Pipeline pipeline, Database primary, Database staging, Source.BackfillRequest request) {
         this.pipeline = pipeline;
@@ -56,100 +47,102 @@ final class Backfill {
         this.record = BackfillRecord.of(pipeline, request);
         this.registry = new Registry(staging);
         this.follower = new SchemaFollower(pipeline, primary, staging);
-        this.table = SourceTable.find(primary, pipeline.log().table());
-        Registration registration = registry.get(pipeline.name()).agreeingWith(pipeline);
-        if (registration.landmarks().sourceOid() != table.oid()) {
-            throw Failure.needsPerson(pipeline.log().table() + " is not the table that was set up. Run: relay recover "
-                    + pipeline.name());
-        }
-        LogShape shape = registration.logShape(pipeline);
-        this.ids = new IdRanges(
-                pipeline.log().table(),
-                table.primaryKey().isEmpty()
-                        ? shape.idColumns().stream().map(shape.columns()::get).toList()
-                        : table.primaryKey().stream()
-                                .map(name -> table.columns()
-                                        .get(Column.find(table.columns(), name).orElseThrow()))
-                                .toList());
-        this.condition = Stream.of(pipeline.log().where(), request.where())
-                .map(where -> where == null ? "true" : Sql.enclose(where))
-                .collect(joining(" and "));
+        this.reader = new BackfillReader(pipeline, primary, request);
+        this.tableOid =
+                registry.get(pipeline.name()).agreeingWith(pipeline).landmarks().sourceOid();
     }
 
     /** The planner's guess at the table's rows, or -1. */
     long estimatedRows() {
-        long rows = RowEstimate.of(primary, table.oid());
+        long rows = RowEstimate.of(primary, tableOid);
         return rows > 0 ? rows : -1;
     }
 
     /** Returns how many rows were queued, or would be in a dry run. */
     long run(boolean dryRun, Consumer<Progress> observer) {
         try (SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + record.request())) {
-            return primary.jdbc(source -> {
-                prepare(source);
-                Optional<List<String>> first = ids.end(source, condition, false);
-                Optional<List<String>> last = ids.end(source, condition, true);
-                if (first.isEmpty() || last.isEmpty()) {
-                    return 0L;
+            for (boolean resume = !dryRun && !request.restart(); ; resume = false) {
+                Optional<Long> queued = walk(resume, observer);
+                if (queued.isPresent()) {
+                    return queued.get();
                 }
-                Progress progress = (dryRun || request.restart() ? Optional.<Progress>empty() : record.resume(staging))
-                        .orElse(new Progress(last.get(), null, 0, 0));
-                while (!progress.finished()) {
-                    progress = next(source, first.get(), progress, dryRun);
-                    observer.accept(progress);
+                LOG.warn("{}: the table's key sorts in a new way, so the backfill begins again", pipeline.name());
+            }
+        }
+    }
+
+    /** Empty if the key was changed on the way, so that the position no longer tells which rows are done. */
+    private Optional<Long> walk(boolean resume, Consumer<Progress> observer) {
+        Bounds bounds = withCurrentColumns(reader::bounds).orElse(null);
+        if (bounds == null) {
+            return Optional.of(0L);
+        }
+        Progress progress = (resume ? record.resume(staging, bounds.keyOrder()) : Optional.<Progress>empty())
+                .orElse(new Progress(bounds.last(), null, 0, 0));
+        while (!progress.finished()) {
+            Optional<Progress> after = next(bounds, progress);
+            if (after.isEmpty()) {
+                return Optional.empty();
+            }
+            progress = after.get();
+            observer.accept(progress);
+        }
+        return Optional.of(progress.queued());
+    }
+
+    private Optional<Progress> next(Bounds bounds, Progress before) {
+        if (!request.dryRun()) {
+            awaitRoom();
+        }
+        return withCurrentColumns(registration -> reader.next(registration, bounds, before)
+                .map(chunk -> request.dryRun() ? chunk.progress() : store(registration, bounds, chunk)));
+    }
+
+    /** Repeats work that gave way, or that failed because the table's columns changed after it had begun. */
+    private <T> T withCurrentColumns(Function<Registration, T> work) {
+        return primary.patiently(() -> {
+            Registration registration = current();
+            try {
+                return work.apply(registration);
+            } catch (Failure failure) {
+                if (failure.kind() == Failure.Kind.NEEDS_PERSON) {
+                    requireUnchanged(registration, current());
                 }
-                return progress.queued();
-            });
+                throw failure;
+            }
+        });
+    }
+
+    private Registration current() {
+        if (!request.dryRun()) {
+            follower.follow(registry.reread(pipeline.name()));
+        }
+        return registry.reread(pipeline.name()).agreeingWith(pipeline);
+    }
+
+    private void requireUnchanged(Registration before, Registration now) {
+        if (now.revision() != before.revision()) {
+            throw Failure.contention("The columns of " + pipeline.log().table() + " changed during a read.");
         }
     }
 
-    private void prepare(Connection source) throws SQLException {
-        // With row security off, a policy that would hide rows is an error instead.
-        Sql.execute(source, "set default_transaction_read_only = on; set row_security = off; set lock_timeout = '10s'");
-        try {
-            Sql.rows(source, "select from " + pipeline.log().table().sql() + " where " + condition + " limit 0");
-        } catch (SQLException error) {
-            throw SqlFailures.mistakeIn(
-                    "reading " + pipeline.log().table(),
-                    error,
-                    "Correct --where, or the source's where: each is a condition on the table's columns, as they are named now.");
-        }
-        if (table.primaryKey().isEmpty() && ids.hasNulls(source)) {
-            throw Failure.needsPerson(
-                    "some rows have a NULL id, and a walk in id order would miss them. Choose other id columns.");
-        }
+    private Progress store(Registration registration, Bounds bounds, Chunk chunk) {
+        // This notices a change that came just before the read. The lock then keeps the queue's columns as they are.
+        follower.follow(registration);
+        staging.transaction(handle -> {
+            Sql.execute(
+                    handle.getConnection(),
+                    "lock table " + registration.queue().table().sql() + " in row exclusive mode");
+            requireUnchanged(registration, registry.reread(pipeline.name()));
+            chunk.rows().write(handle.getConnection());
+            record.store(handle, bounds.keyOrder(), chunk.progress());
+        });
+        return chunk.progress();
     }
 
-    private Progress next(Connection source, List<String> first, Progress before, boolean dryRun) throws SQLException {
-        List<String> position = before.position();
-        String from = position == null ? ids.is(">=", first) : ids.is(">", position);
-        Optional<List<String>> fullChunkEnd =
-                ids.after(source, from + " and " + ids.is("<=", before.lastId()), CHUNK_ROWS);
-        List<String> end = fullChunkEnd.orElse(before.lastId());
-        String rows = " from " + pipeline.log().table().sql() + " where " + from + " and " + ids.is("<=", end) + " and "
-                + condition;
-        LongFunction<Progress> after = count -> new Progress(
-                before.lastId(),
-                end,
-                before.scanned() + (fullChunkEnd.isPresent() ? CHUNK_ROWS : count),
-                before.queued() + count);
-        if (dryRun) {
-            return after.apply(Long.parseLong(Sql.value(source, "select count(*)" + rows)));
-        }
-        Registration registration = awaitRoom();
-        ReplayCopy replays = new ReplayCopy(primary, source, request.passedOver(pipeline));
-        return staging.query(handle -> handle.inTransaction(transaction -> {
-            Progress progress =
-                    after.apply(replays.copy(transaction.getConnection(), registration, rows + ids.order()));
-            record.store(transaction, progress);
-            return progress;
-        }));
-    }
-
-    private Registration awaitRoom() {
+    private void awaitRoom() {
         Interval notice = new Interval(Duration.ofMinutes(1));
-        Registration registration = registry.reread(pipeline.name());
-        QueueTable queue = registration.queue();
+        QueueTable queue = registry.reread(pipeline.name()).queue();
         while (!Waits.until(Duration.ofSeconds(5), () -> queue.holdsAtMost(staging, request.maxBacklog()))) {
             if (notice.due()) {
                 LOG.info(
@@ -158,7 +151,5 @@ final class Backfill {
                         request.maxBacklog());
             }
         }
-        follower.follow(registry.reread(pipeline.name()));
-        return registry.reread(pipeline.name()).agreeingWith(pipeline);
     }
 }

@@ -31,11 +31,12 @@ record BackfillRecord(String pipeline, String request) {
                         + (request.sink() == null ? "" : " to " + request.sink()));
     }
 
-    Optional<Progress> resume(Database staging) {
-        Optional<Progress> stored = staging.query(handle -> handle.select(
-                        "select last_id, position, scanned, queued from relay.backfills where pipeline = ? and request = ?",
-                        pipeline,
-                        request)
+    /** Empty also if the position was stored when the key sorted in another way. */
+    Optional<Progress> resume(Database staging, String keyOrder) {
+        Optional<Progress> stored = staging.query(handle -> handle.select("""
+                        select last_id, position, scanned, queued from relay.backfills
+                        where pipeline = ? and request = ? and coalesce(key_order = ?, true)
+                        """, pipeline, request, keyOrder)
                 .map((row, context) -> new Progress(
                         List.of((String[]) row.getArray(1).getArray()),
                         List.of((String[]) row.getArray(2).getArray()),
@@ -50,13 +51,14 @@ record BackfillRecord(String pipeline, String request) {
     }
 
     /** Belongs in the transaction that stages the rows. */
-    void store(Handle staging, Progress progress) {
+    void store(Handle staging, String keyOrder, Progress progress) {
         staging.execute("delete from relay.backfills where pipeline = ? and request = ?", pipeline, request);
         if (!progress.finished()) {
             staging.execute(
-                    "insert into relay.backfills (pipeline, request, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?)",
+                    "insert into relay.backfills (pipeline, request, key_order, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?, ?)",
                     pipeline,
                     request,
+                    keyOrder,
                     progress.lastId().toArray(String[]::new),
                     requireNonNull(progress.position()).toArray(String[]::new),
                     progress.scanned(),

@@ -1,83 +1,113 @@
 package dev.relay.source.log;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
-import dev.relay.event.Column;
+import dev.relay.postgres.KeyOrder;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Walks a table in the order of its primary key, a range at a time. Ids are held as text. */
+/**
+ * A log table in the order of its primary key, or of its id columns if it has none. Ids are held as text. It lasts for
+ * one transaction, which holds a lock on the table, so the table cannot change under it.
+ */
 final class IdRanges {
-    private static final String BRIEF = "set statement_timeout = '3s'";
+    /** Numbers sort alike whatever their width, and so do the built-in kinds of text under one collation. */
+    private static final String KEY = """
+            select attname, attnum || ' ' || attcollation || ' '
+                       || case when typcategory in ('N', 'S') and typnamespace = 'pg_catalog'::regnamespace
+                               then typcategory::text else atttypid::text end,
+                   attnotnull
+            from unnest(coalesce(
+                    (select conkey from pg_constraint where conrelid = %1$d and contype = 'p'),
+                    %2$s::int2[])) with ordinality k (attnum, place)
+            join pg_attribute using (attnum) join pg_type t on t.oid = atttypid
+            where attrelid = %1$d order by place
+            """;
 
-    private final TableName table;
-    private final List<Column> id;
-    private final String row;
+    private final Connection primary;
+    private final String from;
+    private final KeyOrder key;
+    private final String keyOrder;
+    private final boolean nullable;
 
-    IdRanges(TableName table, List<Column> id) {
-        this.table = table;
-        this.id = id;
-        this.row = id.stream().map(this::qualified).collect(joining(", "));
+    /** {@code from} is the table as a FROM clause names it, and {@code idColumns} are the columns' numbers. */
+    IdRanges(Connection primary, TableName table, long oid, String from, List<Integer> idColumns) throws SQLException {
+        List<List<@Nullable String>> columns = Sql.rows(
+                primary,
+                KEY.formatted(oid, Sql.literal(Sql.array(idColumns.stream().map(String::valueOf)))));
+        this.primary = primary;
+        this.from = from;
+        this.key = KeyOrder.of(primary, table, field(columns, 0));
+        this.keyOrder = String.join(", ", field(columns, 1));
+        this.nullable = field(columns, 2).contains("f");
     }
 
-    private String qualified(Column column) {
-        return table.sql() + "." + Sql.identifier(column.name());
+    private static List<String> field(List<List<@Nullable String>> rows, int index) {
+        return rows.stream().map(row -> requireNonNull(row.get(index))).toList();
     }
 
-    String order() {
-        return " order by " + row;
+    /** Stays the same through schema changes that leave the rows in the same order. */
+    String keyOrder() {
+        return keyOrder;
     }
 
-    /** SQL that compares a row's id with a given one. */
-    String is(String operator, List<String> value) {
-        return IntStream.range(0, id.size())
-                .mapToObj(index -> Sql.literal(value.get(index)) + "::"
-                        + id.get(index).type().name())
-                .collect(joining(", ", "(" + row + ") " + operator + " (", ")"));
+    boolean hasNulls() throws SQLException {
+        return nullable
+                && !Sql.rows(primary, "select" + from + " where num_nulls(" + key.columns() + ") > 0 limit 1")
+                        .isEmpty();
     }
 
-    boolean hasNulls(Connection primary) throws SQLException {
-        return !Sql.rows(primary, "select from " + table.sql() + " where not (" + row + ") is not null limit 1")
-                .isEmpty();
+    /** The lowest or highest id that meets a condition. Empty if no row does. */
+    Optional<List<String>> end(String condition, boolean highest) throws SQLException {
+        return first(condition + " order by " + (highest ? key.descending() : key.ascending()));
     }
 
     /**
-     * The lowest or highest id that meets a condition. If finding it would take a long transaction, the table's own
-     * end serves. Empty if there is no such row.
+     * Conditions that share out the rows from one id to another, in their order. Each is one range of the key's index.
+     *
+     * @param comparison {@code >}, or {@code >=} to include {@code start}
      */
-    Optional<List<String>> end(Connection primary, String condition, boolean highest) throws SQLException {
-        String order = id.stream()
-                .map(column -> qualified(column) + (highest ? " desc" : ""))
-                .collect(joining(", ", " order by ", " limit 1"));
-        try {
-            Sql.execute(primary, BRIEF);
-            return first(primary, condition + order);
-        } catch (SQLException error) {
-            if (!SqlFailures.timedOut(error)) {
-                throw error;
+    List<String> between(String comparison, List<String> start, List<String> end) {
+        List<String> upTo = key.ranges("<=", key.literals(end));
+        List<String> ranges = new ArrayList<>();
+        for (String after : key.ranges(comparison, key.literals(start))) {
+            for (int index = upTo.size() - 1; index >= 0; index--) {
+                ranges.add(after + " and " + upTo.get(index));
             }
-        } finally {
-            Sql.execute(primary, "reset statement_timeout");
         }
-        return first(primary, "true" + order);
+        return ranges;
     }
 
-    /** The id of the last of the next rows, or empty if there are fewer. */
-    Optional<List<String>> after(Connection primary, String condition, int rows) throws SQLException {
-        return first(primary, condition + order() + " offset " + (rows - 1) + " limit 1");
+    /** The id that is so many rows into the first of the ranges that has so many. Empty if none has. */
+    Optional<List<String>> after(List<String> ranges, int rows) throws SQLException {
+        for (String range : ranges) {
+            Optional<List<String>> id = first(range + " order by " + key.ascending() + " offset " + (rows - 1));
+            if (id.isPresent()) {
+                return id;
+            }
+        }
+        return Optional.empty();
     }
 
-    private Optional<List<String>> first(Connection primary, String whereAndOrder) throws SQLException {
-        return Sql.rows(primary, "select " + row + " from " + table.sql() + " where " + whereAndOrder).stream()
+    long count(String condition) throws SQLException {
+        return Long.parseLong(Sql.value(primary, "select count(*)" + from + " where " + condition));
+    }
+
+    /** A query's text from FROM on, for the rows that meet a condition, in order. */
+    String rows(String condition) {
+        return from + " where " + condition + " order by " + key.ascending();
+    }
+
+    private Optional<List<String>> first(String whereAndOrder) throws SQLException {
+        return Sql.rows(primary, "select " + key.columns() + from + " where " + whereAndOrder + " limit 1").stream()
                 .findFirst()
-                .map(values ->
-                        values.stream().map(value -> requireNonNull(value)).toList());
+                .map(values -> values.stream().map(Objects::requireNonNull).toList());
     }
 }
