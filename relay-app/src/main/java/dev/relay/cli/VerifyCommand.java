@@ -4,6 +4,7 @@ import dev.relay.config.Config;
 import dev.relay.config.Enrichment;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
+import dev.relay.config.Spelling;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -11,14 +12,16 @@ import dev.relay.monitoring.Drain;
 import dev.relay.monitoring.Verifier;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
+import dev.relay.sink.StoreWatch;
 import dev.relay.source.mirror.Mirror;
+import dev.relay.source.mirror.SourceRows;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.Stores;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -37,6 +40,9 @@ final class VerifyCommand extends ConfiguredCommand {
     @Option(names = "--table", paramLabel = "NAME", description = "Only this table or collection. Repeatable.")
     List<String> names = new ArrayList<>();
 
+    @Option(names = "--sink", paramLabel = "NAME", description = "Only this sink. Repeatable.")
+    List<String> sinkNames = new ArrayList<>();
+
     private long differing;
 
     @Override
@@ -47,50 +53,108 @@ final class VerifyCommand extends ConfiguredCommand {
         }
         Registration registration = new Registry(servers.staging()).get(name).agreeingWith(pipeline);
         List<TableName> tables = mirror.recopy().chosen(names);
-        Drain.Delivery delivery = new Drain.Delivery(pipeline, mirror, servers.staging());
+        List<SinkConfig> comparable =
+                pipeline.sinks().stream().filter(SinkConfig::isComparable).toList();
+        List<SinkConfig> chosen = chosen(comparable);
         List<Layout> layouts = mirror.upstream().check(registration.capture(), true, new Findings());
-        List<String> enrichments =
-                pipeline.enrichments().stream().map(Enrichment::name).toList();
-        boolean compared = false;
-        for (SinkConfig sink : pipeline.sinks()) {
-            Optional<Replica> opened = !sink.isComparable()
-                    ? Optional.empty()
-                    : servers.sinks()
-                            .of(sink, registration.changeShape(servers.staging()))
-                            .replica(layouts, enrichments);
-            if (opened.isPresent()) {
-                compared = true;
-                try (Replica replica = opened.get()) {
-                    long rows = 0;
-                    for (TableName table : tables) {
-                        rows += new Verifier(
-                                        mirror.upstream().rows(),
-                                        replica,
-                                        table,
-                                        delivery::await,
-                                        found -> list(pipeline, mirror, sink, table, found))
-                                .run();
-                    }
-                    say(name + ": compared " + rows + " rows with the sink " + sink.name() + ".");
-                }
+        Comparison comparison = new Comparison(pipeline, registration, mirror, servers, layouts, tables);
+        int failed = 0;
+        for (SinkConfig sink : chosen) {
+            try {
+                comparison.compare(sink);
+            } catch (Failure failure) {
+                // One sink that is down, or that may not be read, must not hide what the others hold.
+                say("relay: " + failure.about(name).text());
+                failed++;
             }
         }
-        if (!compared) {
-            throw Failure.usage(
-                    name + " has no sink that can be compared: that takes a mongodb or sql sink without a where.");
-        }
-        if (differing == 0 || repair) {
+        if (failed == 0 && chosen.size() == comparable.size() && (differing == 0 || repair)) {
             tables.forEach(table -> servers.staging().query(handle -> Mirrored.vouchFor(handle, name, table)));
         }
-        print(name + ": "
-                + (differing == 0
-                        ? "no row differs."
-                        : differing
-                                + (differing == 1 ? " row differs." : " rows differ.")
-                                + (repair
-                                        ? " The repairs are queued, for relay run to deliver."
-                                        : " If relay run has delivered everything, mend that with --repair.")));
-        return differing == 0;
+        if (failed < chosen.size() || differing > 0) {
+            print(name + ": " + verdict() + (failed == 0 ? "" : " Not every sink could be compared."));
+        }
+        return differing == 0 && failed == 0;
+    }
+
+    private List<SinkConfig> chosen(List<SinkConfig> comparable) {
+        if (comparable.isEmpty()) {
+            throw Failure.usage(name + " has no sink that can be compared: that takes a kafka, mongodb or sql sink.");
+        }
+        List<String> known = comparable.stream().map(SinkConfig::name).toList();
+        for (String sink : sinkNames) {
+            if (!known.contains(sink)) {
+                throw Failure.usage(
+                        name + " has no sink " + sink + " that can be compared. " + Spelling.hint(sink, known));
+            }
+        }
+        return comparable.stream()
+                .filter(sink -> sinkNames.isEmpty() || sinkNames.contains(sink.name()))
+                .toList();
+    }
+
+    private String verdict() {
+        if (differing == 0) {
+            return "no row differs.";
+        }
+        return differing
+                + (differing == 1 ? " row differs." : " rows differ.")
+                + (repair
+                        ? " The repairs are queued, for relay run to deliver."
+                        : " If relay run has delivered everything, mend that with --repair.");
+    }
+
+    /** What each sink is compared with. */
+    private final class Comparison {
+        private final Pipeline pipeline;
+        private final Registration registration;
+        private final Mirror mirror;
+        private final Servers servers;
+        private final List<Layout> layouts;
+        private final List<TableName> tables;
+
+        Comparison(
+                Pipeline pipeline,
+                Registration registration,
+                Mirror mirror,
+                Servers servers,
+                List<Layout> layouts,
+                List<TableName> tables) {
+            this.pipeline = pipeline;
+            this.registration = registration;
+            this.mirror = mirror;
+            this.servers = servers;
+            this.layouts = layouts;
+            this.tables = tables;
+        }
+
+        void compare(SinkConfig sink) {
+            StoreWatch.inspect(sink, registration.origin(), servers.staging());
+            Drain.Delivery delivery = new Drain.Delivery(pipeline, mirror, servers.staging());
+            List<String> enrichments =
+                    pipeline.enrichments().stream().map(Enrichment::name).toList();
+            SourceRows source = mirror.upstream().rows();
+            long differingBefore = differing;
+            long rows = 0;
+            try (Replica replica = servers.sinks()
+                    .of(sink, registration.changeShape(servers.staging()))
+                    .replica(layouts, enrichments)
+                    .orElseThrow()) {
+                for (TableName table : tables) {
+                    rows += new Verifier(
+                                    source,
+                                    replica,
+                                    table,
+                                    delivery::await,
+                                    found -> list(pipeline, mirror, sink, table, found))
+                            .run();
+                }
+            }
+            say(name + ": compared " + rows + " rows with the sink " + sink.name() + ".");
+            if (names.isEmpty() && (repair || differing == differingBefore)) {
+                new Stores(servers.staging(), name).vouchFor(sink.name());
+            }
+        }
     }
 
     private void list(

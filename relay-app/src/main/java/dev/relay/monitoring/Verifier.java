@@ -58,7 +58,7 @@ public final class Verifier {
         return compare();
     }
 
-    /** Like {@link #run}, but finds only the keys that the sink holds and the source lacks. */
+    /** Like {@link #run}, but finds only the keys that Relay has put in the sink and the source lacks. */
     public long findExtraKeys() {
         comparesValues = false;
         return compare();
@@ -74,10 +74,10 @@ public final class Verifier {
                 suspect(replica.differing(chunk));
             }
         });
-        replica.keys(table, keys -> keys.forEach(tally::remove));
+        sinkKeys(keys -> keys.forEach(tally::remove));
         if (!tally.isEven()) {
             Set<String> doubtful = new HashSet<>();
-            replica.keys(table, keys -> {
+            sinkKeys(keys -> {
                 keys.stream().filter(tally::isInDoubt).forEach(doubtful::add);
                 if (doubtful.size() >= SUSPECTS_AT_A_TIME) {
                     suspectAbsent(doubtful);
@@ -87,6 +87,14 @@ public final class Verifier {
         }
         judge();
         return rows;
+    }
+
+    private void sinkKeys(Consumer<List<String>> keys) {
+        if (comparesValues) {
+            replica.keys(table, keys);
+        } else {
+            replica.ownKeys(table, keys);
+        }
     }
 
     private void suspectAbsent(Set<String> keys) {

@@ -21,6 +21,11 @@ public interface Replica extends AutoCloseable {
      */
     void keys(TableName table, Consumer<List<String>> keys);
 
+    /** Like {@link #keys}, but only of the rows that Relay wrote. No others may be deleted unless a person asks. */
+    default void ownKeys(TableName table, Consumer<List<String>> keys) {
+        keys(table, keys);
+    }
+
     /** Those of the keys that the sink holds a row for. */
     Set<String> held(TableName table, Collection<String> keys);
 

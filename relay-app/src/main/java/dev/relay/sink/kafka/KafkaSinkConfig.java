@@ -135,6 +135,11 @@ public record KafkaSinkConfig(
     }
 
     @Override
+    public boolean holdsRows() {
+        return false;
+    }
+
+    @Override
     public boolean isComparable() {
         return true;
     }
