@@ -15,13 +15,21 @@ final class DoctorCommand extends ConfiguredCommand {
     boolean run(Config config, Servers servers) {
         boolean sound = true;
         for (Pipeline pipeline : config.pipelines()) {
-            Findings findings = servers.doctor(pipeline).checkAll(servers.source(pipeline));
-            int problems = findings.problems().size();
-            print(pipeline.name() + ": " + (problems == 0 ? "ok" : Quantities.counted(problems, "problem")));
-            findings.problems().forEach(problem -> print("  problem: " + problem));
-            findings.warnings().forEach(warning -> print("  warning: " + warning));
-            sound &= problems == 0;
+            sound &= show(pipeline.name(), servers.doctor(pipeline).checkAll(servers.source(pipeline)));
+        }
+        Findings fleet = servers.connectionBudget().check();
+        if (!fleet.problems().isEmpty() || !fleet.warnings().isEmpty()) {
+            sound &= show("all pipelines", fleet);
         }
         return sound;
+    }
+
+    /** Returns whether there was no problem. */
+    private boolean show(String subject, Findings findings) {
+        int problems = findings.problems().size();
+        print(subject + ": " + (problems == 0 ? "ok" : Quantities.counted(problems, "problem")));
+        findings.problems().forEach(problem -> print("  problem: " + problem));
+        findings.warnings().forEach(warning -> print("  warning: " + warning));
+        return problems == 0;
     }
 }

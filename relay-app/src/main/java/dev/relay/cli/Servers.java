@@ -7,6 +7,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.mongo.MongoServer;
+import dev.relay.monitoring.ConnectionBudget;
 import dev.relay.monitoring.Doctor;
 import dev.relay.monitoring.StatusReader;
 import dev.relay.postgres.ConnectionPool;
@@ -91,6 +92,10 @@ final class Servers implements AutoCloseable {
 
     Doctor doctor(Pipeline pipeline) {
         return new Doctor(pipeline, staging(), sinks());
+    }
+
+    ConnectionBudget connectionBudget() {
+        return new ConnectionBudget(config, staging, this::primary, STAGING_CONNECTIONS);
     }
 
     Source source(Pipeline pipeline) {

@@ -70,6 +70,13 @@ class ConfigFileTest {
     }
 
     @Test
+    void maxConnectionsIsFourUnlessSetAndLeavesRoomForTheLockGuard() throws IOException {
+        assertThat(read(VALID).maxConnections()).isEqualTo(4);
+        assertThat(read(VALID + "max_connections: 2").maxConnections()).isEqualTo(2);
+        assertThat(mistakeIn(VALID + "max_connections: 1")).contains("line 17: max_connections must be at least 2");
+    }
+
+    @Test
     void aPipelinesOwnLimitOverridesTheFiles() throws IOException {
         Pipeline pipeline = read(VALID + "    max_wal_held: 1.5 GB\nmax_wal_held: 5MB\nmax_backlog_age: 2h")
                 .pipeline("ads");

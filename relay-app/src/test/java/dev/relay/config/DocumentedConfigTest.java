@@ -35,6 +35,7 @@ class DocumentedConfigTest {
 
     private static final String EVERY_KEY = """
             staging: postgresql://staging/relay
+            max_connections: 8
             max_wal_held: 2GB
             max_backlog_age: 1h
             pipelines:

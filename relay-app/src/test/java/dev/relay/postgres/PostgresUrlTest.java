@@ -9,6 +9,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PostgresUrlTest {
+    @Test
+    void addressesOfOneServerAreToldFromThoseOfAnother() {
+        String server = PostgresUrl.parse("postgresql://a@one,localhost/shop").server();
+
+        assertThat(PostgresUrl.parse("postgresql://b@127.0.0.1:5432,ONE:5432/other").server()).isEqualTo(server);
+        assertThat(PostgresUrl.parse("postgresql://a@one:5433,localhost/shop").server()).isNotEqualTo(server);
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             postgresql://me:pw@db/shop                            | db/shop             | me        | pw
