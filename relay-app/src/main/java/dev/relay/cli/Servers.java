@@ -65,10 +65,6 @@ final class Servers implements AutoCloseable {
         return Database.pooled("the primary", url, pool(url), STATEMENT_TIMEOUT, Enricher.SETTINGS);
     }
 
-    private Database primaryForStatus(PostgresUrl url) {
-        return Database.pooled("the primary", url, pool(url), STATUS_TIMEOUT, "");
-    }
-
     private ConnectionPool pool(PostgresUrl primary) {
         return primaries.computeIfAbsent(primary.server(), server -> ConnectionPool.guarded(config.maxConnections()));
     }
@@ -78,7 +74,7 @@ final class Servers implements AutoCloseable {
         return new StatusReader(
                 config,
                 stagingForStatus,
-                pipeline -> source(pipeline, stagingForStatus, this::primaryForStatus, doctor(pipeline)),
+                pipeline -> source(pipeline, stagingForStatus, this::primaryForWorkers, doctor(pipeline)),
                 new Sinks(stagingForStatus));
     }
 

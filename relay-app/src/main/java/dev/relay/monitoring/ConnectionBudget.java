@@ -61,9 +61,10 @@ public record ConnectionBudget(
     }
 
     private List<Worker> workers() {
-        return staging.query(handle -> handle.select("select process, pipeline from relay.workers where relay.is_alive(id)")
-                .map((row, context) -> new Worker(row.getString(1), row.getString(2)))
-                .list());
+        return staging.query(
+                handle -> handle.select("select process, pipeline from relay.workers where relay.is_alive(id)")
+                        .map((row, context) -> new Worker(row.getString(1), row.getString(2)))
+                        .list());
     }
 
     private void checkPrimary(List<Pipeline> pipelines, List<Worker> workers, Findings findings) {

@@ -30,17 +30,28 @@ final class Dialer extends PGSimpleDataSource {
             set idle_in_transaction_session_timeout = '20s'; set tcp_user_timeout = '20s'; set statement_timeout = 0;
             """;
 
+    /**
+     * Without it, the server runs a killed process's statement to its end, and keeps its locks. Servers on Windows refuse
+     * the setting.
+     */
+    private static final String NOTICE_HANG_UP = """
+            select set_config('client_connection_check_interval', '500', false)
+            where current_setting('client_connection_check_interval', true) is not null and version() !~* 'msvc|visual c|mingw|windows';
+            """;
+
     /** The real process ids of sessions behind a proxy, which tells the driver one of its own invention. */
     private static final Map<Connection, String> PROXIED = Collections.synchronizedMap(new WeakHashMap<>());
 
     private final transient PostgresUrl address;
     private final Properties properties;
     private final String settings;
+    private final boolean forCommands;
 
     /** The settings are SET statements. A server that is silent for so long is given up; zero waits for ever. */
     Dialer(PostgresUrl url, String settings, Duration silence) {
         this.address = url;
-        this.settings = SESSION + settings;
+        this.settings = SESSION + (url.parameters().containsKey("replication") ? "" : NOTICE_HANG_UP) + settings;
+        this.forCommands = settings.isEmpty();
         this.properties = url.jdbcProperties();
         properties.putIfAbsent("ApplicationName", "relay");
         // The driver then names the application at login, and the name outlasts a reset.
@@ -71,7 +82,7 @@ final class Dialer extends PGSimpleDataSource {
 
     /** Work on such a session may change its settings, so each use begins with a {@link #reset}. */
     boolean isForCommands() {
-        return settings.equals(SESSION);
+        return forCommands;
     }
 
     boolean makesSameSessionsAs(Dialer other) {

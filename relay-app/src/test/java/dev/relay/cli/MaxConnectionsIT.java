@@ -28,7 +28,8 @@ class MaxConnectionsIT {
                     create table free (id serial primary key, k int)
                     """);
             ENRICHED.forEach(name -> rig.primary.execute("create table " + name + " (id serial primary key, k int)"));
-            String pipelines = ENRICHED.stream().map(name -> pipeline(name, "ads")).collect(joining()) + pipeline("free", "users");
+            String pipelines =
+                    ENRICHED.stream().map(name -> pipeline(name, "ads")).collect(joining()) + pipeline("free", "users");
             configure(rig, 2, pipelines).relay("setup").orThrow();
             RelayProcess run = rig.start("run", "--workers", "2", "--http", "127.0.0.1:0");
             rig.awaitWorkers(8);
@@ -50,8 +51,8 @@ class MaxConnectionsIT {
 
             assertThat(seen).allSatisfy(count -> assertThat(count).isLessThanOrEqualTo(2));
             assertThat(run.log()).doesNotContainPattern("WARN +free: ");
-            ENRICHED.forEach(name ->
-                    eventually(() -> assertThat(rig.published(rig.topic + "." + name)).hasSize(1)));
+            ENRICHED.forEach(name -> eventually(
+                    () -> assertThat(rig.published(rig.topic + "." + name)).hasSize(1)));
 
             assertThat(rig.relay("doctor").orThrow().stdout()).doesNotContain("max_connections");
             rig.start("run");

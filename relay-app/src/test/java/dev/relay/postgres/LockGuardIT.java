@@ -100,6 +100,23 @@ class LockGuardIT {
     }
 
     @Test
+    void theServerEndsALongReadWhoseClientHasGone() throws SQLException {
+        try (Connection session = primary.session()) {
+            CompletableFuture<?> read = inBackground(() -> {
+                assertThatThrownBy(() -> Sql.rows(session, LONG_READ)).isInstanceOf(SQLException.class);
+                return true;
+            });
+            awaitRelay("wait_event = 'PgSleep'");
+            session.abort(Runnable::run);
+            read.join();
+        }
+
+        asApplication("alter table t add column c int");
+
+        assertThat(db.column("select c from t")).hasSize(1);
+    }
+
+    @Test
     void patientWorkOutlastsALock() throws SQLException {
         AtomicInteger attempts = new AtomicInteger();
         CompletableFuture<String> read;

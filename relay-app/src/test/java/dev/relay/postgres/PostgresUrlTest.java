@@ -13,8 +13,11 @@ class PostgresUrlTest {
     void addressesOfOneServerAreToldFromThoseOfAnother() {
         String server = PostgresUrl.parse("postgresql://a@one,localhost/shop").server();
 
-        assertThat(PostgresUrl.parse("postgresql://b@127.0.0.1:5432,ONE:5432/other").server()).isEqualTo(server);
-        assertThat(PostgresUrl.parse("postgresql://a@one:5433,localhost/shop").server()).isNotEqualTo(server);
+        assertThat(PostgresUrl.parse("postgresql://b@127.0.0.1:5432,ONE:5432/other")
+                        .server())
+                .isEqualTo(server);
+        assertThat(PostgresUrl.parse("postgresql://a@one:5433,localhost/shop").server())
+                .isNotEqualTo(server);
     }
 
     @ParameterizedTest
