@@ -1,7 +1,6 @@
 package dev.relay.delivery;
 
 import dev.relay.config.Quantities;
-import dev.relay.enrich.Enricher;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
@@ -16,7 +15,6 @@ import dev.relay.staging.Registry;
 import dev.relay.staging.RetryReader;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** Reads batches and makes them ready to send: within the rate, under the source's current columns, and enriched. */
 final class BatchMaker {
@@ -41,15 +39,17 @@ final class BatchMaker {
     private final Registration registration;
     private final Registry registry;
     private final EventShape shape;
-    private final Optional<Enricher> enricher;
+    private final Preparation preparation;
+    private final ParkedKeys parked;
 
-    BatchMaker(Route route, BatchBudget.Share share, Registration registration, EventShape shape) {
+    BatchMaker(Route route, BatchBudget.Share share, Registration registration, EventShape shape, ParkedKeys parked) {
         this.route = route;
         this.share = share;
         this.registration = registration;
         this.registry = new Registry(route.staging());
         this.shape = shape;
-        this.enricher = route.source().enricher(registration, shape);
+        this.preparation = new Preparation(route.pipeline(), route.source(), route.staging(), registration, shape);
+        this.parked = parked;
     }
 
     Batch fromQueue(QueueReader queue) {
@@ -77,7 +77,7 @@ final class BatchMaker {
                 queue.unread(events.get(end));
                 return new Batch(events.subList(0, end), true, true);
             }
-            bytes += part.events().stream().mapToLong(Event::size).sum();
+            bytes += part.events().stream().mapToLong(event -> event.wholeIfRead().size()).sum();
             if (bytes > MAX_TRANSACTION_BYTES) {
                 throw Failure.needsPerson("the source transaction " + last.xid() + " is too large to keep whole: over "
                         + Quantities.size(MAX_TRANSACTION_BYTES)
@@ -88,6 +88,9 @@ final class BatchMaker {
 
     private Batch page(QueueReader queue) {
         EventSelect.Page page = queue.read(limit());
+        if (preparation.readsSource()) {
+            parked.markFollowers(page.events());
+        }
         List<Event> events = ready(page.events());
         if (events.isEmpty()) {
             return new Batch(events, false, false);
@@ -106,7 +109,7 @@ final class BatchMaker {
 
     private EventSelect.Limit limit() {
         Integer rate = route.pipeline().maxRate();
-        int rows = Math.min(MAX_ROWS, enricher.map(Enricher::fittingEvents).orElse(MAX_ROWS));
+        int rows = Math.min(MAX_ROWS, preparation.fittingEvents());
         return new EventSelect.Limit(
                 rate == null ? rows : Math.min(rows, Math.max(1, rate / PACED_BATCHES_A_SECOND)), share.take());
     }
@@ -120,13 +123,12 @@ final class BatchMaker {
             Waits.sleep(registry.pace(registration.name(), events.size(), rate));
         }
         Stage.SOURCE.run(() -> route.source().beforeSending(registration));
-        return enricher.map(found -> enrich(found, events)).orElse(events);
-    }
-
-    private List<Event> enrich(Enricher lookups, List<Event> events) {
         long start = System.nanoTime();
-        List<Event> enriched = Stage.ENRICHMENT.get(() -> lookups.enrich(events, share.take()));
-        route.meter().enriched(System.nanoTime() - start);
-        return enriched;
+        List<Event> prepared = preparation.prepare(events, share.take());
+        if (preparation.readsSource()) {
+            route.meter().enriched(System.nanoTime() - start);
+            parked.noteSizes(prepared);
+        }
+        return prepared;
     }
 }

@@ -56,7 +56,8 @@ final class Consignment {
     void deliver(List<Event> batch, Meter meter) {
         long start = System.nanoTime();
         List<Event> run = new ArrayList<>(batch.size());
-        for (Event event : batch) {
+        for (Event staged : batch) {
+            Event event = staged.forSink(sink);
             if (!event.waitsFor(sink) || event.fate() == Event.Fate.SKIP) {
                 continue;
             }
@@ -100,7 +101,7 @@ final class Consignment {
                 String reason = rejections.reasons().get(event);
                 if (resumed.contains(key)) {
                     again.add(event);
-                } else if (reason == null && shape instanceof ChangeShape changes && changes.isWhole(event)) {
+                } else if (reason == null && !event.isFollower() && shape instanceof ChangeShape changes && changes.isWhole(event)) {
                     superseding.add(letter(event, null));
                     resumed.add(key);
                     parked.remove(key);

@@ -11,12 +11,9 @@ import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Ledger;
 import dev.relay.staging.Stores;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiFunction;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -60,12 +57,11 @@ final class Courier implements AutoCloseable {
         return broken;
     }
 
-    /** Given a sink and some keys, {@code parked} says which already have dead letters; null if none can. */
-    Result deliver(List<Event> events, @Nullable BiFunction<String, Set<String>, Set<String>> parked) {
+    /** {@code parked} has, for each sink, the batch's keys that already have dead letters. */
+    Result deliver(List<Event> events, List<Set<String>> parked) {
         List<String> done = new ArrayList<>();
         List<Ledger.Letter> letters = new ArrayList<>();
         List<Ledger.Letter> superseding = new ArrayList<>();
-        Set<String> keys = parked == null ? Set.of() : keys(events);
         Failure failure = null;
         try {
             for (int index = 0; index < sinks.size(); index++) {
@@ -76,7 +72,7 @@ final class Courier implements AutoCloseable {
                         index,
                         shape,
                         sendable -> Stage.sink(config.name()).get(() -> write(sink, sendable)),
-                        parked == null ? Set.of() : parked.apply(config.name(), keys));
+                        parked.get(index));
                 consignment.deliver(events, meter);
                 letters.addAll(consignment.letters());
                 superseding.addAll(consignment.superseding());
@@ -89,17 +85,6 @@ final class Courier implements AutoCloseable {
         boolean barrier =
                 shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
         return new Result(new Ledger.Outcome(seqs, done, failure == null, letters, superseding, barrier), failure);
-    }
-
-    private Set<String> keys(List<Event> events) {
-        Set<String> keys = new HashSet<>();
-        for (Event event : events) {
-            keys.add(shape.keyText(event));
-            if (shape instanceof ChangeShape changes) {
-                Optional.ofNullable(changes.formerKeyText(event)).ifPresent(keys::add);
-            }
-        }
-        return keys;
     }
 
     private Map<Event, String> write(Sink sink, List<Event> events) {

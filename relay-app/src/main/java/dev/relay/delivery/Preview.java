@@ -3,7 +3,6 @@ package dev.relay.delivery;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.relay.config.Pipeline;
-import dev.relay.enrich.Enricher;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.postgres.Database;
@@ -13,7 +12,6 @@ import dev.relay.staging.EventSelect;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Shows the events at the front of a queue as they would be published, and takes nothing. */
@@ -25,7 +23,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
         Registration registration = new Registry(staging).get(pipeline.name());
         EventShape shape = registration.withSourceOf(pipeline).shape(pipeline, staging);
         EventSelect select = new EventSelect(staging, pipeline, shape);
-        Optional<Enricher> enricher = source.enricher(registration, shape);
+        Preparation preparation = new Preparation(pipeline, source, staging, registration, shape);
         List<Destination> sinks = pipeline.sinks().stream()
                 .map(sink -> destinations.of(sink, shape))
                 .toList();
@@ -36,7 +34,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
             List<Event> read = select.read(registration.queue().table().sql(), "relay_seq > " + after, limit)
                     .events();
             List<Event> events =
-                    enricher.map(found -> found.enrich(read, BATCH_BYTES)).orElse(read);
+                    preparation.prepare(read, BATCH_BYTES);
             if (events.isEmpty()) {
                 break;
             }
@@ -48,23 +46,25 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
     }
 
     private void show(Event event, EventShape shape, List<Destination> sinks, Consumer<String> lines) {
-        if (!event.wanted() || event.fate() == Event.Fate.SKIP) {
-            lines.accept(line().put("key", shape.keyText(event))
-                    .put("skipped", event.wanted() ? "an enrichment finds no row" : "no sink wants it")
-                    .toString());
-            return;
-        }
+        boolean sent = false;
         for (int sink = 0; sink < sinks.size(); sink++) {
-            String rejection = event.rejection(sink);
-            if (event.waitsFor(sink)) {
+            Event own = event.forSink(sink);
+            String rejection = own.rejection(sink);
+            if (own.waitsFor(sink) && own.fate() != Event.Fate.SKIP) {
+                sent = true;
                 lines.accept(
                         rejection == null
-                                ? sinks.get(sink).preview(event)
+                                ? sinks.get(sink).preview(own)
                                 : line().put("sink", pipeline.sinkNames().get(sink))
                                         .put("key", shape.keyText(event))
                                         .put("dead_letter", rejection)
                                         .toString());
             }
+        }
+        if (!sent) {
+            lines.accept(line().put("key", shape.keyText(event))
+                    .put("skipped", event.wanted() ? "an enrichment finds no row" : "no sink wants it")
+                    .toString());
         }
     }
 

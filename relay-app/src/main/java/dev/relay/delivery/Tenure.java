@@ -15,6 +15,7 @@ import dev.relay.staging.Registry;
 import dev.relay.staging.RetryReader;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -52,6 +53,7 @@ final class Tenure implements AutoCloseable {
     private final QueueReader queue;
     private final List<RetryReader> retries;
     private final DeadLetters deadLetters;
+    private final ParkedKeys parkedKeys;
     private final Overlap overlap;
     private final Stopwatch stopwatch;
     private final Interval review = new Interval(Duration.ofMillis(500));
@@ -62,7 +64,6 @@ final class Tenure implements AutoCloseable {
     private final Interval deadLetterNotice = new Interval(Duration.ofMinutes(1));
     private final Interval sinkReview = new Interval(Duration.ofSeconds(3));
     private long reasonsRestUntil = System.nanoTime();
-    private boolean hasDeadLetters;
     private boolean retrying;
 
     /** It has handed its lanes back, since other processes may reach the source that this one cannot. */
@@ -76,8 +77,9 @@ final class Tenure implements AutoCloseable {
         List<String> sinks = route.pipeline().sinkNames();
         this.route = route;
         this.pipeline = registration.name();
-        this.batches = new BatchMaker(route, share, registration, shape);
         this.deadLetters = new DeadLetters(route.staging(), registration);
+        this.parkedKeys = new ParkedKeys(deadLetters, sinks, shape);
+        this.batches = new BatchMaker(route, share, registration, shape, parkedKeys);
         this.overlap = new Overlap(pipeline);
         this.stopwatch = new Stopwatch(route, registration.queue());
         Lease taken = new Lease(route.staging(), presence, registration);
@@ -137,9 +139,17 @@ final class Tenure implements AutoCloseable {
         if (!standing.current()) {
             return Step.OVER;
         }
-        boolean mayBeParked = standing.hasDeadLetters() && ledger instanceof QueueReader;
-        Courier.Result result = courier.deliver(batch.events(), mayBeParked ? deadLetters::parkedAmong : null);
+        parkedKeys.noteExist(standing.hasDeadLetters());
+        List<Set<String>> parked = ledger instanceof QueueReader ? parkedKeys.among(batch.events()) : parkedKeys.none();
+        if (!parkedKeys.stillFollow(batch.events(), parked)) {
+            restart();
+            return Step.DELIVERED;
+        }
+        Courier.Result result = courier.deliver(batch.events(), parked);
         Ledger.Outcome outcome = result.outcome();
+        if (!outcome.letters().isEmpty()) {
+            parkedKeys.noteExist(true);
+        }
         // A stop interrupts a sink that hangs. What the other sinks took must still be recorded.
         Thread.interrupted();
         if (!outcome.doneSinks().isEmpty()) {
@@ -164,7 +174,7 @@ final class Tenure implements AutoCloseable {
         courier.review();
         long start = System.nanoTime();
         // One worker asks for the whole pipeline: the one that has the first lane.
-        if (hasDeadLetters && (lease.lanes() & 1) != 0 && start - reasonsRestUntil >= 0) {
+        if (parkedKeys.exist() && (lease.lanes() & 1) != 0 && start - reasonsRestUntil >= 0) {
             courier.retryMended(deadLetters);
             long end = System.nanoTime();
             reasonsRestUntil = end + REST_AFTER_REASONS * (end - start);
@@ -177,7 +187,7 @@ final class Tenure implements AutoCloseable {
         if (!standing.current()) {
             return false;
         }
-        hasDeadLetters = standing.hasDeadLetters();
+        parkedKeys.noteExist(standing.hasDeadLetters());
         Lease.Fleet fleet = lease.fleet();
         if (fleet.dead().contains(lease.id())) {
             return false;

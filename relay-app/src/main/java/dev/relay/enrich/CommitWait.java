@@ -1,24 +1,19 @@
 package dev.relay.enrich;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Column;
 import dev.relay.event.Event;
-import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
-import dev.relay.postgres.TableName;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Types;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -55,16 +50,16 @@ final class CommitWait {
             """;
 
     private final Database primary;
-    private final TableName table;
+    private final OwnTable table;
     private final long tableOid;
-    private final LogShape shape;
+    private final RowLookup.Events ids;
     private @Nullable Boolean idIsUnique;
 
-    CommitWait(Database primary, TableName table, long tableOid, LogShape shape) {
+    CommitWait(Database primary, OwnTable table, long tableOid, RowLookup.Events ids) {
         this.primary = primary;
         this.table = table;
         this.tableOid = tableOid;
-        this.shape = shape;
+        this.ids = ids;
     }
 
     void untilVisible(List<Event> batch) {
@@ -83,9 +78,9 @@ final class CommitWait {
             if (waited.compareTo(PATIENCE) > 0) {
                 throw Failure.unavailable(
                         writers.containsValue("hidden")
-                                ? "enrichment cannot tell whether an open transaction on " + primary
+                                ? "delivery cannot tell whether an open transaction on " + primary
                                         + " is committing, and waits for it. Grant pg_read_all_stats to Relay's role there."
-                                : "enrichment waits for a commit to finish on " + primary
+                                : "delivery waits for a commit to finish on " + primary
                                         + ". Check its synchronous standbys.");
             }
             Waits.sleep(Duration.ofMillis(pause));
@@ -104,31 +99,32 @@ final class CommitWait {
 
     /** False also where the ids cannot be looked up cheaply, or at all. */
     private boolean allVisible(List<Event> events) {
-        List<Integer> id = shape.idColumns();
-        if (!idIsUnique() || events.stream().anyMatch(event -> id.stream().anyMatch(event::isNull))) {
+        List<List<String>> keys =
+                events.stream().map(ids::key).filter(Objects::nonNull).toList();
+        if (!idIsUnique() || keys.size() < events.size() || table.lastSeen().isEmpty()) {
             return false;
         }
-        List<Column> columns = id.stream().map(shape.columns()::get).toList();
-        String names = Sql.identifiers(columns.stream().map(Column::name).toList());
-        String arrays = columns.stream()
-                .map(column -> "?::" + column.type().name() + "[]")
-                .collect(joining(", "));
-        String sql = "select count(*) from %s where (%s) in (select * from unnest(%s))"
-                .formatted(table.sql(), names, arrays);
+        // DDL waits for the table's writers. So if this description is out of date, their commits are visible anyway.
+        OwnTable.Readable seen = table.lastSeen().orElseThrow();
+        String sql = """
+                select set_config('lock_timeout', '%s', true);
+                select count(*) from %s where exists (select from %s where %s)
+                """.formatted(
+                        PrimaryReads.LOCK_TIMEOUT,
+                        seen.from(),
+                        seen.key().from(),
+                        seen.key().matches());
         return primary.jdbc(connection -> {
             try (PreparedStatement count = connection.prepareStatement(sql)) {
-                for (int index = 0; index < id.size(); index++) {
-                    int column = id.get(index);
-                    count.setObject(
-                            index + 1,
-                            Sql.array(events.stream().map(event -> requireNonNull(event.text(column)))),
-                            Types.OTHER);
-                }
-                ResultSet row = count.executeQuery();
+                seen.key().bind(count, keys);
+                count.execute();
+                count.getMoreResults();
+                ResultSet row = count.getResultSet();
                 return row.next() && row.getInt(1) == events.size();
             } catch (SQLException error) {
-                // The table has been renamed or retyped since these rows were staged.
-                if (SqlFailures.causedByStatementOrData(error)) {
+                // The table is being altered, or has been renamed or retyped since these rows were staged.
+                if (SqlFailures.causedByStatementOrData(error) || PrimaryReads.isLockTimeout(error)) {
+                    table.forget();
                     return false;
                 }
                 throw error;
@@ -138,9 +134,7 @@ final class CommitWait {
 
     private boolean idIsUnique() {
         if (idIsUnique == null) {
-            int[] positions = shape.idColumns().stream()
-                    .mapToInt(column -> shape.columns().get(column).position())
-                    .toArray();
+            int[] positions = table.key().stream().mapToInt(Column::position).toArray();
             idIsUnique = primary.query(handle ->
                     handle.select("""
                             select exists (select from pg_index where indrelid = ?::oid and indisunique and indisvalid

@@ -1,9 +1,7 @@
 package dev.relay.enrich;
 
-import dev.relay.config.Enrichment;
 import dev.relay.config.Pipeline;
 import dev.relay.event.ChangeShape;
-import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.Layout;
 import dev.relay.event.LogShape;
@@ -26,7 +24,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** All of a pipeline's enrichments, for one worker. One thread at a time. */
+/** All that a pipeline's events need from the primary, for one worker. One thread at a time. */
 public final class Enricher {
     /** Session settings for the primary: never write, never queue behind DDL, and plan for each batch's own size. */
     public static final String SETTINGS = """
@@ -39,54 +37,24 @@ public final class Enricher {
 
     private final ThreadPoolExecutor threads =
             new ThreadPoolExecutor(2, 2, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.named("enrich"));
-    private final Database primary;
-    private final Consumer<List<Event>> awaitCommits;
-    private final Function<Event, List<Lookup>> lookupsFor;
+    private final EventLookups lookups;
     private int fittingEvents = 500;
 
-    private Enricher(Database primary, Consumer<List<Event>> awaitCommits, Function<Event, List<Lookup>> lookupsFor) {
-        this.primary = primary;
-        this.awaitCommits = awaitCommits;
-        this.lookupsFor = lookupsFor;
+    private Enricher(EventLookups lookups) {
+        this.lookups = lookups;
         threads.allowCoreThreadTimeOut(true);
     }
 
     /** Empty if there is nothing to look up. */
     public static Optional<Enricher> ofLog(Database primary, Pipeline pipeline, long sourceOid, LogShape shape) {
-        List<Lookup> lookups = lookups(pipeline, shape);
-        CommitWait commits = new CommitWait(primary, pipeline.log().table(), sourceOid, shape);
-        return lookups.isEmpty()
+        LogLookups lookups = new LogLookups(primary, pipeline, sourceOid, shape);
+        return lookups.generated.isEmpty() && lookups.enrichments.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new Enricher(primary, commits::untilVisible, event -> lookups));
+                : Optional.of(new Enricher(lookups));
     }
 
     public static Enricher ofTables(Database primary, Pipeline pipeline, ChangeShape shape) {
-        return new Enricher(
-                primary, new TransactionWait(primary, shape)::untilVisible, new TableLookups(pipeline, shape)::of);
-    }
-
-    private static List<Lookup> lookups(Pipeline pipeline, LogShape shape) {
-        List<Lookup> lookups = new ArrayList<>();
-        List<Integer> id = shape.idColumns();
-        for (Column column : shape.generatedColumns()) {
-            lookups.add(Lookup.ofGenerated(
-                    column,
-                    pipeline.log().table(),
-                    id.stream().map(shape.columns()::get).toList(),
-                    (event, part) -> event.text(id.get(part))));
-        }
-        for (Enrichment enrichment : pipeline.enrichments()) {
-            List<Integer> matched = enrichment.match().keySet().stream()
-                    .map(name -> shape.stagedColumn(name, "enrichment " + enrichment.name() + ": match"))
-                    .toList();
-            lookups.add(new Lookup(
-                    enrichment,
-                    matched.stream()
-                            .map(column -> shape.columns().get(column).type())
-                            .toList(),
-                    (event, part) -> event.text(matched.get(part))));
-        }
-        return lookups;
+        return new Enricher(new TableLookups(primary, pipeline, shape));
     }
 
     /** How many events the next batch should have, going by the size of recent results. */
@@ -94,82 +62,139 @@ public final class Enricher {
         return fittingEvents;
     }
 
-    /** Enriches as many of the first events as fit in a budget of bytes, at least one, and returns those. */
-    public List<Event> enrich(List<Event> batch, long budget) {
-        if (batch.stream().anyMatch(event -> !lookupsFor.apply(event).isEmpty())) {
-            awaitCommits.accept(batch);
-        }
-        List<Event> events = batch;
-        long bytes = 1;
-        while (true) {
-            try {
-                for (Lookup.Found found : findAll(events, budget)) {
-                    found.apply().run();
-                    bytes += found.bytes();
-                }
-                break;
-            } catch (LookupRun.TooMuch tooMuch) {
-                events = events.subList(0, Math.max(1, events.size() / 4));
-                fittingEvents = events.size();
-            }
-        }
-        if (!events.isEmpty()) {
+    /**
+     * Enriches as many of the first events as fit in a budget of bytes, at least one, and returns those.
+     *
+     * @param filter gets the events once their own rows are read. Those that it leaves unwanted are not enriched.
+     */
+    public List<Event> enrich(List<Event> batch, long budget, Consumer<List<Event>> filter) {
+        Round round = new Round(batch, budget);
+        round.run(lookups::ownRow, round::readOwnRows);
+        filter.accept(round.events);
+        round.run(lookups::enrichments, round::findEnrichments);
+        List<Event> events = round.events;
+        if (events.size() < batch.size()) {
+            fittingEvents = round.timedOut ? events.size() : 2 * events.size();
+        } else if (!events.isEmpty()) {
             long fitting = budget
                     * 3
                     / 4
                     * events.size()
-                    / (bytes + events.stream().mapToLong(Event::size).sum());
+                    / (round.bytes + events.stream().mapToLong(Event::size).sum());
             fittingEvents = (int) Math.max(1, Math.min(fitting, Math.max(fittingEvents, 2L * events.size())));
         }
         return events;
     }
 
-    /** Returns, or throws, only when no lookup is under way. */
-    private List<Lookup.Found> findAll(List<Event> events, long budget) {
-        Map<Lookup, List<Event>> work = new LinkedHashMap<>();
-        events.stream()
-                .filter(Event::wanted)
-                .forEach(event -> lookupsFor
-                        .apply(event)
-                        .forEach(lookup -> work.computeIfAbsent(lookup, first -> new ArrayList<>())
-                                .add(event)));
-        Executor executor = work.size() > 1 && events.size() >= PARALLEL_EVENTS ? threads : Runnable::run;
-        List<CompletableFuture<Lookup.Found>> running = work.entrySet().stream()
-                .map(part -> CompletableFuture.supplyAsync(
-                        () -> named(part.getKey(), () -> part.getKey().find(primary, part.getValue(), budget)),
-                        executor))
-                .toList();
-        try {
-            CompletableFuture.allOf(running.toArray(CompletableFuture[]::new)).join();
-        } catch (CompletionException failed) {
-            throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
+    /** The lookups of one batch, which shrinks to the events that all of them have served. */
+    private final class Round {
+        private final long budget;
+        private List<Event> events;
+        private long bytes = 1;
+        private boolean committed;
+        private boolean timedOut;
+
+        Round(List<Event> events, long budget) {
+            this.events = events;
+            this.budget = budget;
         }
-        return running.stream().map(CompletableFuture::join).toList();
+
+        <L> void run(Function<Event, List<L>> needed, Function<Map<L, List<Event>>, List<Matches.Found>> find) {
+            while (true) {
+                Map<L, List<Event>> work = new LinkedHashMap<>();
+                for (Event event : events) {
+                    List<L> own = event.wanted() && !event.isFollower() ? needed.apply(event) : List.of();
+                    for (int index = 0; index < own.size(); index++) {
+                        work.computeIfAbsent(own.get(index), first -> new ArrayList<>())
+                                .add(event);
+                    }
+                }
+                if (work.isEmpty()) {
+                    return;
+                }
+                if (!committed) {
+                    lookups.awaitCommits(events);
+                    committed = true;
+                }
+                try {
+                    find.apply(work).forEach(this::accept);
+                    return;
+                } catch (LookupRun.TooSlow tooSlow) {
+                    events = events.subList(0, Math.max(1, events.size() / 4));
+                    timedOut = true;
+                }
+            }
+        }
+
+        private void accept(Matches.Found found) {
+            found.apply().run();
+            bytes += found.usualBytes();
+            if (found.end() != Long.MAX_VALUE) {
+                events = events.stream()
+                        .takeWhile(event -> event.seq() < found.end())
+                        .toList();
+            }
+        }
+
+        /** A batch may hold changes of many tables, which share the budget. */
+        List<Matches.Found> readOwnRows(Map<RowLookup, List<Event>> work) {
+            List<Matches.Found> all = new ArrayList<>();
+            long left = budget;
+            for (Map.Entry<RowLookup, List<Event>> part : work.entrySet()) {
+                if (left < 0) {
+                    all.add(new Matches.Found(0, 0, part.getValue().get(0).seq(), () -> {}));
+                    break;
+                }
+                long share = left;
+                Matches.Found found =
+                        named(part.getKey().subject(), () -> part.getKey().find(part.getValue(), share));
+                all.add(found);
+                left -= found.copiedBytes();
+            }
+            return all;
+        }
+
+        /** Returns, or throws, only when no lookup is under way. */
+        List<Matches.Found> findEnrichments(Map<Lookup, List<Event>> work) {
+            Executor executor = work.size() > 1 && events.size() >= PARALLEL_EVENTS ? threads : Runnable::run;
+            List<CompletableFuture<Matches.Found>> running = work.entrySet().stream()
+                    .map(part -> CompletableFuture.supplyAsync(
+                            () -> named(part.getKey().subject(), () -> part.getKey().find(part.getValue(), budget)),
+                            executor))
+                    .toList();
+            try {
+                CompletableFuture.allOf(running.toArray(CompletableFuture[]::new))
+                        .join();
+            } catch (CompletionException failed) {
+                throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
+            }
+            return running.stream().map(CompletableFuture::join).toList();
+        }
     }
 
     public static void checkLog(Database primary, Pipeline pipeline, LogShape shape, Findings findings) {
-        check(primary, lookups(pipeline, shape), findings);
+        LogLookups lookups = new LogLookups(primary, pipeline, 0, shape);
+        lookups.generated.forEach(lookup -> check(lookup.subject(), lookup::check, findings));
+        lookups.enrichments.forEach(lookup -> check(lookup.subject(), lookup::check, findings));
     }
 
     public static void checkTables(Database primary, Pipeline pipeline, List<Layout> tables, Findings findings) {
-        check(primary, TableLookups.toCheck(pipeline, tables, findings), findings);
+        TableLookups.toCheck(primary, pipeline, tables, findings)
+                .forEach(lookup -> check(lookup.subject(), lookup::check, findings));
     }
 
-    /** Tries each query on the primary. One that fails is a problem, and one that scans a large table a warning. */
-    private static void check(Database primary, List<Lookup> lookups, Findings findings) {
-        for (Lookup lookup : lookups) {
-            findings.check(() -> named(lookup, () -> lookup.prepared(primary))
-                    .scannedTables()
-                    .forEach(table -> findings.warning("enrichment " + lookup.name() + " reads all of " + table
-                            + " for every batch. Create an index on the columns that it matches.")));
-        }
+    private static void check(String subject, Consumer<Findings> check, Findings findings) {
+        findings.check(() -> named(subject, () -> {
+            check.accept(findings);
+            return true;
+        }));
     }
 
-    private static <T> T named(Lookup lookup, Supplier<T> work) {
+    private static <T> T named(String subject, Supplier<T> work) {
         try {
             return work.get();
         } catch (Failure failure) {
-            throw failure.kind() == Failure.Kind.UNAVAILABLE ? failure : failure.about("enrichment " + lookup.name());
+            throw failure.kind() == Failure.Kind.UNAVAILABLE ? failure : failure.about(subject);
         }
     }
 }

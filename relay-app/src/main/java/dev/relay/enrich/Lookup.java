@@ -1,24 +1,25 @@
 package dev.relay.enrich;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Enrichment;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.Member;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.TableName;
+import dev.relay.postgres.SqlFailures;
+import java.sql.SQLException;
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -29,81 +30,75 @@ final class Lookup {
     private static final Pattern INTEGER = Pattern.compile("\\s*[+-]?\\d+\\s*");
     private static final Pattern UUID_LIKE = Pattern.compile("\\{?[0-9A-Fa-f-]{32,39}}?");
 
-    /** Gives the text of an event's first, second… column to match. */
-    interface KeyReader {
-        @Nullable
-        String text(Event event, int part);
-    }
+    private static final long BPCHAR = 1042;
 
+    /** Events that share a result hold it once, until a sink writes it for each. So they may be this many budgets' worth. */
+    private static final int SHARED_BUDGETS = 8;
+
+    private final PrimaryReads reads;
     private final Enrichment enrichment;
-    private final List<PgType> eventTypes;
-    private final KeyReader keys;
-    private final @Nullable PgType generated;
+    private final List<Column> matched;
+    private final Function<Event, @Nullable List<String>> texts;
     private final Interval replan = new Interval(Duration.ofMinutes(1));
     private @Nullable LookupSql sql;
 
-    Lookup(Enrichment enrichment, List<PgType> eventTypes, KeyReader keys) {
-        this(enrichment, eventTypes, keys, null);
-    }
-
-    private Lookup(Enrichment enrichment, List<PgType> eventTypes, KeyReader keys, @Nullable PgType generated) {
+    /** {@code texts} gives an event's values of the matched columns, or null if one is NULL. */
+    Lookup(Database primary, Enrichment enrichment, List<Column> matched, Function<Event, @Nullable List<String>> texts) {
+        this.reads = new PrimaryReads(primary);
         this.enrichment = enrichment;
-        this.eventTypes = eventTypes;
-        this.keys = keys;
-        this.generated = generated;
+        this.matched = matched;
+        this.texts = texts;
     }
 
-    /** A generated column is a lookup of the event's own row, and is left out if that row has gone. */
-    static Lookup ofGenerated(Column column, TableName table, List<Column> id, KeyReader keys) {
-        Map<String, String> byId = new LinkedHashMap<>();
-        id.forEach(part -> byId.put(part.name(), part.name()));
-        String query = "select %s, %s from %s"
-                .formatted(Sql.identifiers(byId.keySet()), Sql.identifier(column.name()), table.sql());
-        return new Lookup(
-                new Enrichment(column.name(), query, byId, false, List.of(), Enrichment.Missing.KEEP, null),
-                id.stream().map(Column::type).toList(),
-                keys,
-                column.type());
+    /** The events' columns. */
+    List<Column> matched() {
+        return matched;
     }
 
-    Set<String> matched() {
-        return enrichment.match().keySet();
+    /** What a message calls this lookup. */
+    String subject() {
+        return "enrichment " + enrichment.name();
     }
 
-    String name() {
-        return enrichment.name();
-    }
-
-    LookupSql prepared(Database primary) {
+    private LookupSql prepared() {
         if (replan.due() || sql == null) {
-            String result = "relay_row." + (generated != null ? Sql.identifier(name()) : "*");
-            sql = primary.query(handle -> LookupSql.prepare(handle, enrichment, eventTypes, result));
+            List<PgType> types = matched.stream().map(Column::type).toList();
+            sql = reads.connected(handle -> LookupSql.prepare(handle, reads, enrichment, types));
         }
         return sql;
     }
 
-    /** What a lookup found, and what sets the member on each event or rejects it. */
-    record Found(long bytes, Runnable apply) {}
+    /** Tries the query on the primary. It is a problem if that fails, and a warning if it scans a large table. */
+    void check(Findings findings) {
+        LookupSql checked = prepared();
+        checked.scannedTables()
+                .forEach(table -> findings.warning(subject() + " reads all of " + table
+                        + " for every batch. Create an index on the columns that it matches."));
+        // Only a run shows which tables a function reads, and so whether row security hides their rows.
+        String query = checked.statement().tables();
+        reads.connected(handle -> {
+            try {
+                return reads.seeingAllRows(handle.getConnection(), query, same -> {
+                    Sql.execute(same, "set local statement_timeout = '500ms'");
+                    return Sql.rows(same, "select length(q::text) from (" + query + " limit 1) q");
+                });
+            } catch (SQLException error) {
+                if (SqlFailures.timedOut(error) || SqlFailures.causedByData(error)) {
+                    return List.of();
+                }
+                throw error;
+            }
+        });
+    }
 
-    /** Changes no event, so that several lookups can run side by side. */
-    Found find(Database primary, List<Event> events, long budget) {
-        LookupSql statement = prepared(primary);
-        Map<List<String>, Match> matches = new HashMap<>();
-        Match keyless = new Match(List.of());
-        for (Event event : events) {
-            List<String> key = key(event, statement.keyTypes());
-            (key == null ? keyless : matches.computeIfAbsent(key, Match::new)).events.add(event);
-        }
+    Matches.Found find(List<Event> events, long budget) {
         try {
-            long bytes = matches.isEmpty()
-                    ? 0
-                    : primary.jdbc(connection ->
-                            new LookupRun(connection, statement).find(List.copyOf(matches.values()), budget));
-            Member.Slot slot = new Member.Slot(name(), generated, statement.fields());
-            return new Found(bytes, () -> {
-                matches.values().forEach(match -> apply(match, slot));
-                apply(keyless, slot);
-            });
+            LookupSql prepared = prepared();
+            Matches matches =
+                    new Matches(events, event -> key(event, prepared.statement().keys()));
+            LookupRun.serve(reads, prepared.statement(), matches.keyed(), budget);
+            Member.Slot slot = new Member.Slot(enrichment.name(), null, prepared.fields());
+            return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot));
         } catch (Failure failed) {
             // The tables may have changed under the statement.
             replan.expire();
@@ -112,17 +107,29 @@ final class Lookup {
     }
 
     /** Null if no row can match. */
-    private @Nullable List<String> key(Event event, List<PgType> types) {
-        String[] key = new String[eventTypes.size()];
-        for (int index = 0; index < key.length; index++) {
-            String text = keys.text(event, index);
-            PgType own = eventTypes.get(index);
-            if (text == null || (!own.equals(types.get(index)) && cannotBe(types.get(index), text))) {
+    private @Nullable List<String> key(Event event, KeyList keys) {
+        List<String> key = texts.apply(event);
+        for (int index = 0; key != null && index < key.size(); index++) {
+            long own = matched.get(index).type().oid();
+            PgType given = keys.parts().get(index).given();
+            if (own != given.oid() && cannotBe(given, key.get(index))) {
                 return null;
             }
-            key[index] = text;
+            if (own == BPCHAR && given.oid() != BPCHAR) {
+                // The padding of a char(n) is no part of its value, and a foreign key ignores it too.
+                key = new ArrayList<>(key);
+                key.set(index, withoutPadding(key.get(index)));
+            }
         }
-        return List.of(key);
+        return key;
+    }
+
+    private static String withoutPadding(String text) {
+        int end = text.length();
+        while (end > 0 && text.charAt(end - 1) == ' ') {
+            end--;
+        }
+        return text.substring(0, end);
     }
 
     /** Spares the primary the common case of an outbox whose other aggregates have another kind of id. */
@@ -137,22 +144,20 @@ final class Lookup {
     private void apply(Match match, Member.Slot slot) {
         // An event that an earlier enrichment skips is no dead letter, whatever this one finds.
         match.events.removeIf(event -> event.fate() == Event.Fate.SKIP);
-        if (match.problem == null && !enrichment.many() && match.rows.size() > 1) {
-            match.problem = "matches " + match.rows.size()
+        match.events.forEach(event -> event.noteEnrichedBytes(match.bytes));
+        if (match.problem == null && !enrichment.many() && match.values.size() > 1) {
+            match.problem = "matches " + match.values.size()
                     + " rows, but is one object. Match on unique columns, or set many: true";
         }
         if (match.problem != null) {
-            String reason = "enrichment " + name() + " " + match.problem;
+            String reason = subject() + " " + match.problem;
             match.events.forEach(event -> event.reject(Event.ALL_SINKS, reason));
             return;
         }
-        if (generated != null && match.rows.isEmpty()) {
-            return;
-        }
-        Member member = new Member(slot, json(match.rows));
+        Member member = new Member(slot, json(match.values, match.bytes));
         for (Event event : match.events) {
             event.add(member);
-            if (match.rows.isEmpty()) {
+            if (match.values.isEmpty()) {
                 event.decide(
                         switch (enrichment.missing()) {
                             case KEEP -> Event.Fate.PUBLISH;
@@ -163,17 +168,17 @@ final class Lookup {
         }
     }
 
-    private byte[] json(List<byte[]> rows) {
+    private byte[] json(List<byte @Nullable []> rows, long bytes) {
         if (rows.isEmpty()) {
             return enrichment.many() ? EMPTY_ARRAY : NULL;
         }
         if (!enrichment.many()) {
-            return rows.get(0);
+            return requireNonNull(rows.get(0));
         }
-        JsonBuffer array = new JsonBuffer(rows.size() * (rows.get(0).length + 8));
+        JsonBuffer array = new JsonBuffer((int) bytes + rows.size() + 1);
         for (byte[] row : rows) {
             array.append(array.size() == 0 ? '[' : ',');
-            array.append(row);
+            array.append(requireNonNull(row));
         }
         array.append(']');
         return array.toBytes();

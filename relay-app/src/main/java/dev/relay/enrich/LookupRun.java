@@ -1,59 +1,82 @@
 package dev.relay.enrich;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.relay.config.Quantities;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Types;
 import java.util.List;
 
-/** Runs a lookup's statement for some keys, and leaves in each {@link Match} its rows or its problem. */
-record LookupRun(Connection connection, LookupSql statement) {
+/**
+ * Runs a lookup's statement for some keys, and leaves in each {@link Match} its rows or its problem. It serves the keys
+ * in order until their results fill the budget. The largest does not count, so one huge key does not crowd out the rest.
+ */
+final class LookupRun {
     /** The most that one key's result may hold. Kafka takes 1 MB by default, and MongoDB 16 MB. */
-    private static final long MAX_RESULT_BYTES = 32 << 20;
+    static final long MAX_RESULT_BYTES = 32 << 20;
 
-    private static final int FETCH_ROWS = 1_000;
-    /** The results of a batch take too much memory or time. A smaller batch may not. */
-    static final class TooMuch extends RuntimeException {
+    /**
+     * A statement that returns a key's number and then a matching row's values, in the order of the keys. It may negate
+     * the number to say that it holds the values back because of their size.
+     *
+     * @param tables a query with no parameters that reads the same tables
+     */
+    record Statement(String text, KeyList keys, String tables, int fetchRows) {}
+
+    /** The statement takes too long for these keys. It may not for fewer. */
+    static final class TooSlow extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
+    private final PrimaryReads reads;
+    private final Connection connection;
+    private final Statement statement;
+
+    private LookupRun(PrimaryReads reads, Connection connection, Statement statement) {
+        this.reads = reads;
+        this.connection = connection;
+        this.statement = statement;
+    }
+
+    static void serve(PrimaryReads reads, Statement statement, List<Match> matches, long budget) {
+        if (!matches.isEmpty()) {
+            reads.connected(handle -> new LookupRun(reads, handle.getConnection(), statement).find(matches, budget));
+        }
+    }
+
     /** Returns the bytes found. On an error it halves the keys until it has the ones whose values cause it. */
-    long find(List<Match> matches, long budget) throws SQLException {
+    private long find(List<Match> matches, long budget) throws SQLException {
         try {
-            return select(matches, budget);
+            return reads.seeingAllRows(connection, statement.tables(), same -> select(matches, budget));
         } catch (SQLException error) {
             if (SqlFailures.timedOut(error) && matches.size() > 1) {
-                throw new TooMuch();
+                throw new TooSlow();
             }
             if (!SqlFailures.causedByData(error)) {
                 throw error;
             }
-            matches.forEach(match -> match.rows.clear());
+            matches.forEach(Match::forget);
             if (matches.size() > 1) {
                 int half = matches.size() / 2;
                 long first = find(matches.subList(0, half), budget);
-                return first + find(matches.subList(half, matches.size()), budget - first);
+                return first > budget || !matches.get(half - 1).served
+                        ? first
+                        : first + find(matches.subList(half, matches.size()), budget - first);
             }
             if (isOfType(matches.get(0).key)) {
                 matches.get(0).problem = "fails for this event: " + SqlFailures.serverMessage(error);
             }
+            matches.get(0).served = true;
             return 0;
         }
     }
 
     /** A key that is no value of the query's type matches no row, which is not an error. */
     private boolean isOfType(List<String> key) throws SQLException {
-        try (PreparedStatement cast = connection.prepareStatement(
-                statement.keyTypes().stream().map(type -> "?::" + type.name()).collect(joining(", ", "select ", "")))) {
-            for (int index = 0; index < key.size(); index++) {
-                cast.setObject(index + 1, key.get(index), Types.OTHER);
-            }
+        try (PreparedStatement cast =
+                connection.prepareStatement("select * from " + statement.keys().from())) {
+            statement.keys().bind(cast, List.of(key));
             return cast.execute();
         } catch (SQLException error) {
             if (SqlFailures.causedByData(error)) {
@@ -64,35 +87,43 @@ record LookupRun(Connection connection, LookupSql statement) {
     }
 
     private long select(List<Match> matches, long budget) throws SQLException {
-        // The driver reads rows a piece at a time only inside a transaction.
-        connection.setAutoCommit(false);
+        for (Match match : matches) {
+            match.forget();
+            match.served = false;
+        }
         try (PreparedStatement select = connection.prepareStatement(statement.text())) {
-            select.setFetchSize(FETCH_ROWS);
-            for (int index = 0; index < statement.keyTypes().size(); index++) {
-                int part = index;
-                select.setObject(part + 1, Sql.array(matches.stream().map(match -> match.key.get(part))), Types.OTHER);
-            }
+            select.setFetchSize(statement.fetchRows());
+            statement.keys().bind(select, matches.stream().map(match -> match.key).toList());
             ResultSet row = select.executeQuery();
+            int columns = row.getMetaData().getColumnCount();
+            int served = matches.size();
             long bytes = 0;
-            while (row.next()) {
-                Match match = matches.get(row.getInt(1) - 1);
-                byte[] json = row.getBytes(2);
-                match.rows.add(json);
-                bytes += json.length;
-                if (bytes > budget && matches.size() > 1) {
-                    throw new TooMuch();
+            long largest = 0;
+            while (served == matches.size() && row.next()) {
+                int number = row.getInt(1);
+                int index = Math.abs(number) - 1;
+                Match match = matches.get(index);
+                for (int column = 2; column <= columns; column++) {
+                    byte[] value = row.getBytes(column);
+                    int size = value == null ? 0 : value.length;
+                    match.values.add(value);
+                    match.bytes += size;
+                    bytes += size;
                 }
-                if (bytes > MAX_RESULT_BYTES) {
+                largest = Math.max(largest, match.bytes);
+                if (match.bytes > MAX_RESULT_BYTES || (number < 0 && bytes == match.bytes)) {
                     match.problem = "is larger than the limit of " + Quantities.size(MAX_RESULT_BYTES)
                             + ". Select fewer rows or columns";
-                    return 0;
+                    match.values.clear();
+                    served = index + 1;
+                    break;
+                } else if (number < 0 || bytes - largest > budget) {
+                    match.forget();
+                    served = index;
                 }
             }
+            matches.subList(0, served).forEach(match -> match.served = true);
             return bytes;
-        } finally {
-            if (!connection.isClosed()) {
-                connection.setAutoCommit(true);
-            }
         }
     }
 }

@@ -3,8 +3,6 @@ package dev.relay.enrich;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.Enrichment;
 import dev.relay.config.Spelling;
 import dev.relay.failure.Failure;
@@ -12,52 +10,38 @@ import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.sql.Types;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An enrichment's statement, typed from the primary's catalog. It takes an array for each match column, and returns
- * each key's number, from 1, with the JSON of a row that matches it.
+ * An enrichment's statement, typed from the primary's catalog. It returns the JSON of each row that matches a key.
  *
- * @param keyTypes what each array's elements are read as
  * @param fields the query's columns
  * @param scannedTables large tables that the plan reads whole for every batch
  */
-record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields, List<String> scannedTables) {
-    private static final int TYPICAL_KEYS = 500;
-    private static final int LARGE_TABLE_ROWS = 10_000;
-    private static final ObjectMapper JSON = new ObjectMapper();
+record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List<String> scannedTables) {
+    private static final int FETCH_ROWS = 1_000;
     private static final Pattern DIRECTION =
             Pattern.compile("(?is)(.+?)((?:\\s+(?:asc|desc))?(?:\\s+nulls\\s+(?:first|last))?)");
 
-    /** The result is an expression over the query's row, {@code relay_row}. */
-    static LookupSql prepare(Handle primary, Enrichment enrichment, List<PgType> eventTypes, String result)
+    static LookupSql prepare(Handle primary, PrimaryReads reads, Enrichment enrichment, List<PgType> eventTypes)
             throws SQLException {
+        String tables = "select * from " + Sql.enclose(enrichment.query()) + " q";
         try {
-            return primary.inTransaction(transaction -> {
-                transaction.execute("set transaction read only");
-                return describe(transaction, enrichment, eventTypes, result);
-            });
+            return reads.seeingAllRows(
+                    primary.getConnection(), tables, same -> describe(primary, enrichment, eventTypes, tables));
         } catch (SQLException error) {
             throw SqlFailures.mistakeIn(
                     "the query",
@@ -66,7 +50,7 @@ record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields,
         }
     }
 
-    private static LookupSql describe(Handle primary, Enrichment enrichment, List<PgType> eventTypes, String result)
+    private static LookupSql describe(Handle primary, Enrichment enrichment, List<PgType> eventTypes, String tables)
             throws SQLException {
         Connection connection = primary.getConnection();
         String query = Sql.enclose(enrichment.query());
@@ -74,7 +58,7 @@ record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields,
         List<String> matched = enrichment.match().values().stream()
                 .map(name -> column(name, offered, "match"))
                 .toList();
-        List<PgType> keyTypes = new ArrayList<>();
+        List<KeyList.Part> parts = new ArrayList<>();
         Map<String, PgType> fields = typesOf(primary, query, offered);
         for (String column : matched) {
             PgType own = requireNonNull(fields.get(TableName.unquote(column)));
@@ -82,36 +66,31 @@ record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields,
                 throw Failure.needsPerson("match names the column " + column
                         + ", which is an array. Select its elements with unnest, and match on those.");
             }
-            // Numbers, and dates, compare across their types. Any other key is read as the query's type, as an outbox's
-            // text is.
-            PgType events = eventTypes.get(keyTypes.size());
-            keyTypes.add(events.category() == own.category() && "ND".indexOf(own.category()) >= 0 ? events : own);
+            parts.add(KeyList.Part.of(connection, "q." + column, own, eventTypes.get(parts.size())));
         }
+        KeyList keys = new KeyList(parts);
         String order = enrichment.orderBy().stream()
                 .map(term -> ", relay_row." + ordering(term, offered))
                 .collect(joining());
         UnaryOperator<String> statement = fence -> """
-                select relay_key.n, coalesce(%s(%s)::text, 'null')
-                from unnest(%s) with ordinality relay_key (%s, n),
-                     lateral (select * from %s q where %s %s) relay_row
+                select relay_key.n, coalesce(%s(relay_row.*)::text, 'null')
+                from %s, lateral (select * from %s q where %s %s) relay_row
                 order by relay_key.n%s
                 """.formatted(
                 fields.values().stream().allMatch(LookupSql::isPlain) ? "to_json" : "to_jsonb",
-                result,
-                keyTypes.stream().map(type -> "?::" + type.name() + "[]").collect(joining(", ")),
-                each(matched, index -> "k" + index, ", "),
+                keys.from(),
                 Sql.withoutParameters(query),
-                each(matched, index -> "q." + matched.get(index) + " = relay_key.k" + index, " and "),
+                keys.matches(),
                 fence,
                 enrichment.many() ? order : "");
 
         // A join suits most queries. One that groups its rows is only cheap when run key by key, which OFFSET 0 forces.
-        JsonNode joined = plan(connection, statement.apply(""), keyTypes);
-        JsonNode keyByKey = plan(connection, statement.apply("offset 0"), keyTypes);
-        boolean join = joined.path("Total Cost").asDouble()
-                <= 2 * keyByKey.path("Total Cost").asDouble();
+        Plan keyByKey = Plan.of(connection, statement.apply("offset 0"), keys);
+        boolean join = Plan.of(connection, statement.apply(""), keys).cost() <= 2 * keyByKey.cost();
         return new LookupSql(
-                statement.apply(join ? "" : "offset 0"), keyTypes, fields, scannedTables(primary, keyByKey));
+                new LookupRun.Statement(statement.apply(join ? "" : "offset 0"), keys, tables, FETCH_ROWS),
+                fields,
+                keyByKey.scannedTables(primary));
     }
 
     private static Map<String, PgType> typesOf(Handle primary, String query, List<String> columns) throws SQLException {
@@ -138,10 +117,6 @@ record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields,
             case TEXT -> type.category() == 'S' || type.category() == 'E';
             default -> true;
         };
-    }
-
-    private static String each(List<String> matched, IntFunction<String> part, String separator) {
-        return IntStream.range(0, matched.size()).mapToObj(part).collect(joining(separator));
     }
 
     private static List<String> columnsOf(Connection connection, String query) throws SQLException {
@@ -176,35 +151,5 @@ record LookupSql(String text, List<PgType> keyTypes, Map<String, PgType> fields,
         return offered.contains(term) || !parts.matches()
                 ? column(term, offered, "order_by")
                 : column(parts.group(1), offered, "order_by") + parts.group(2);
-    }
-
-    private static JsonNode plan(Connection connection, String sql, List<PgType> keyTypes) throws SQLException {
-        try (PreparedStatement explain = connection.prepareStatement("explain (format json, verbose) " + sql)) {
-            for (int index = 1; index <= keyTypes.size(); index++) {
-                explain.setObject(
-                        index, "{" + String.join(",", Collections.nCopies(TYPICAL_KEYS, "NULL")) + "}", Types.OTHER);
-            }
-            ResultSet row = explain.executeQuery();
-            row.next();
-            return JSON.readTree(row.getString(1)).path(0).path("Plan");
-        } catch (IOException impossible) {
-            throw new UncheckedIOException(impossible);
-        }
-    }
-
-    private static List<String> scannedTables(Handle primary, JsonNode plan) {
-        return plan.findParents("Relation Name").stream()
-                .filter(node -> node.path("Node Type").asText().equals("Seq Scan"))
-                .map(node -> new TableName(
-                        node.path("Schema").asText(), node.path("Relation Name").asText()))
-                .distinct()
-                .filter(table -> primary.select(
-                                "select reltuples > ? from pg_class where oid = ?::text::regclass",
-                                LARGE_TABLE_ROWS,
-                                table.sql())
-                        .mapTo(boolean.class)
-                        .one())
-                .map(TableName::toString)
-                .toList();
     }
 }

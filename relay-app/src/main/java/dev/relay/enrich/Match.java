@@ -9,12 +9,24 @@ import org.jspecify.annotations.Nullable;
 final class Match {
     final List<String> key;
     final List<Event> events = new ArrayList<>(2);
-    final List<byte[]> rows = new ArrayList<>(1);
+
+    /** The values of the rows that match, one row after another. An enrichment's row is one value, its JSON. */
+    final List<byte @Nullable []> values = new ArrayList<>(1);
+
+    long bytes;
+
+    /** False while the key has not been looked up, as when the keys before it have used up the budget. */
+    boolean served;
 
     @Nullable
     String problem;
 
     Match(List<String> key) {
         this.key = key;
+    }
+
+    void forget() {
+        values.clear();
+        bytes = 0;
     }
 }

@@ -1,5 +1,6 @@
 package dev.relay.enrich;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Enrichment;
@@ -10,71 +11,127 @@ import dev.relay.event.ChangeShape;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.Layout;
+import dev.relay.event.RowJson;
 import dev.relay.failure.Findings;
-import dev.relay.postgres.JsonFields;
-import dev.relay.postgres.PgType;
-import dev.relay.postgres.TableName;
+import dev.relay.postgres.Database;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Which lookups the changes of each mirrored table need: its generated columns, and the enrichments that fit it. */
-final class TableLookups {
+/** Which lookups the changes of each mirrored table need: the read of their own row, and the enrichments that fit it. */
+final class TableLookups implements EventLookups {
+    private record OfLayout(List<RowLookup> ownRow, boolean hasGenerated, List<Lookup> enrichments) {}
+
+    private final Database primary;
     private final Pipeline pipeline;
     private final ChangeShape shape;
-    private final Map<Long, List<Lookup>> byLayout = new HashMap<>();
+    private final Map<Long, OfLayout> byLayout = new HashMap<>();
 
-    TableLookups(Pipeline pipeline, ChangeShape shape) {
+    TableLookups(Database primary, Pipeline pipeline, ChangeShape shape) {
+        this.primary = primary;
         this.pipeline = pipeline;
         this.shape = shape;
     }
 
-    List<Lookup> of(Event event) {
-        List<Lookup> lookups = byLayout.computeIfAbsent(
-                shape.layoutId(event), id -> lookups(shape.layouts().apply(id)));
-        if (lookups.isEmpty()) {
-            return lookups;
-        }
-        Change change = shape.change(event);
-        if (!change.hasRow()) {
+    @Override
+    public void awaitCommits(List<Event> events) {
+        new TransactionWait(primary, shape).untilVisible(events);
+    }
+
+    @Override
+    public List<RowLookup> ownRow(Event event) {
+        OfLayout lookups = of(event);
+        return (lookups.hasGenerated() || event.sinksNeedingWhole() != 0) && shape.hasRow(event)
+                ? lookups.ownRow()
+                : List.of();
+    }
+
+    @Override
+    public List<Lookup> enrichments(Event event) {
+        List<Lookup> lookups = of(event).enrichments();
+        if (lookups.isEmpty() || !shape.hasRow(event)) {
             return List.of();
         }
-        // Where the value to match was not resent, the member is left out like the value.
-        return change.isWhole()
-                ? lookups
-                : lookups.stream()
-                        .filter(lookup -> lookup.matched().stream()
-                                .noneMatch(name -> change.unchanged().contains(name)
-                                        || change.unchanged().contains(TableName.unquote(name))))
-                        .toList();
+        if (shape.isWhole(event)) {
+            return lookups;
+        }
+        // Where the value to match was neither resent nor read, the member is left out like the value.
+        Set<String> known = RowJson.split(after(event)).keySet();
+        return lookups.stream()
+                .filter(lookup -> lookup.matched().stream().map(Column::name).allMatch(known::contains))
+                .toList();
     }
 
-    private List<Lookup> lookups(Layout layout) {
-        List<Lookup> lookups = new ArrayList<>();
-        for (Column column : layout.columns()) {
-            if (column.generated()) {
-                List<Column> key = layout.key().stream()
-                        .map(name -> layout.column(name).orElseThrow())
-                        .toList();
-                lookups.add(Lookup.ofGenerated(column, layout.table(), key, reader(key)));
-            }
-        }
+    private OfLayout of(Event event) {
+        return byLayout.computeIfAbsent(
+                shape.layoutId(event), id -> lookups(shape.layouts().apply(id)));
+    }
+
+    private byte[] after(Event event) {
+        return requireNonNull(shape.change(event.wholeIfRead()).after());
+    }
+
+    private OfLayout lookups(Layout layout) {
+        List<Lookup> enrichments = new ArrayList<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
             matched(enrichment, layout)
-                    .ifPresent(columns -> lookups.add(new Lookup(enrichment, types(columns), reader(columns))));
+                    .ifPresent(columns -> enrichments.add(
+                            new Lookup(primary, enrichment, columns, event -> inputs(after(event), columns))));
         }
-        return lookups;
+        return new OfLayout(
+                layout.keyless() ? List.of() : List.of(rowLookup(layout)),
+                layout.columns().stream().anyMatch(Column::generated),
+                enrichments);
     }
 
-    private Lookup.KeyReader reader(List<Column> columns) {
-        return (event, part) -> JsonFields.text(
-                requireNonNull(shape.change(event).after()), columns.get(part).name());
+    private RowLookup rowLookup(Layout layout) {
+        List<Column> key = layout.key().stream()
+                .map(name -> layout.column(name).orElseThrow())
+                .toList();
+        PrimaryReads reads = new PrimaryReads(primary);
+        OwnTable table = new OwnTable(reads, layout.table(), layout.oid(), layout.columns(), key, false);
+        return new RowLookup(reads, table, layout.columns(), new RowLookup.Events() {
+            @Override
+            public @Nullable List<String> key(Event event) {
+                return inputs(shape.key(event).getBytes(UTF_8), key);
+            }
+
+            @Override
+            public List<String> unchanged(Event event) {
+                return event.sinksNeedingWhole() == 0
+                        ? List.of()
+                        : shape.change(event).unchanged();
+            }
+
+            @Override
+            public void fill(Event event, Map<String, byte[]> values) {
+                if (event.sinksNeedingWhole() != 0) {
+                    Change change = shape.change(event);
+                    Map<String, byte[]> missing = new HashMap<>(values);
+                    missing.keySet().retainAll(change.unchanged());
+                    byte[] row = RowJson.with(requireNonNull(change.after()), layout, missing);
+                    event.setWhole(shape.rewritten(event, change.withWholeRow(row)));
+                }
+            }
+        });
     }
 
-    private static List<PgType> types(List<Column> columns) {
-        return columns.stream().map(Column::type).toList();
+    private static @Nullable List<String> inputs(byte[] row, List<Column> columns) {
+        Map<String, byte[]> values = RowJson.split(row);
+        List<String> inputs = new ArrayList<>(columns.size());
+        for (Column column : columns) {
+            String input = RowJson.input(column.type(), values.get(column.name()));
+            if (input == null) {
+                return null;
+            }
+            inputs.add(input);
+        }
+        return inputs;
     }
 
     /** The columns that an enrichment matches, if it is for this table. It never replaces a column. */
@@ -92,20 +149,17 @@ final class TableLookups {
     }
 
     /** Each enrichment, as each table would use it. One that fits no table is a problem. */
-    static List<Lookup> toCheck(Pipeline pipeline, List<Layout> tables, Findings findings) {
+    static List<Lookup> toCheck(Database primary, Pipeline pipeline, List<Layout> tables, Findings findings) {
         List<Lookup> lookups = new ArrayList<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
-            List<List<PgType>> uses = tables.stream()
-                    .flatMap(table -> matched(enrichment, table).stream())
-                    .map(TableLookups::types)
-                    .distinct()
-                    .toList();
+            Set<List<Column>> uses = new HashSet<>();
+            tables.forEach(table -> matched(enrichment, table).ifPresent(uses::add));
             if (uses.isEmpty()) {
                 findings.problem("enrichment " + enrichment.name() + " fits no mirrored table: none has "
                         + String.join(" and ", enrichment.match().keySet()) + " without a column called "
                         + enrichment.name() + ". Correct its match, its table or its name.");
             }
-            uses.forEach(types -> lookups.add(new Lookup(enrichment, types, (event, part) -> null)));
+            uses.forEach(columns -> lookups.add(new Lookup(primary, enrichment, columns, event -> null)));
         }
         return lookups;
     }

@@ -23,7 +23,7 @@ record TransactionWait(Database primary, ChangeShape shape) {
                 .toArray();
         if (xids.length > 0 && !Waits.until(PATIENCE, () -> areVisible(xids))) {
             throw Failure.unavailable(
-                    "enrichment waits for a commit to finish on " + primary + ". Check its synchronous standbys.");
+                    "delivery waits for a commit to finish on " + primary + ". Check its synchronous standbys.");
         }
     }
 

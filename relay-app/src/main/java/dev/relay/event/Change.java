@@ -94,6 +94,16 @@ public record Change(
         return unchanged.isEmpty();
     }
 
+    /** The change with all of its row. A move is then a plain CREATE, since nothing is taken from the former key. */
+    public Change withWholeRow(byte[] row) {
+        return with(op, isMove() ? null : before, row);
+    }
+
+    /** Another change of the same key, with nothing left out. */
+    public Change with(Op otherOp, byte @Nullable [] otherBefore, byte @Nullable [] otherAfter) {
+        return new Change(otherOp, table, key, otherBefore, otherAfter, List.of(), layout, commit);
+    }
+
     public Change withKey(String value) {
         return new Change(op, table, value, before, after, unchanged, layout, commit);
     }

@@ -6,6 +6,8 @@ import dev.relay.postgres.PgArrays;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +45,20 @@ public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implement
                 unchanged(event),
                 event.number(LAYOUT),
                 commit(event));
+    }
+
+    /** An event that stands in for another, with the op and the rows of a whole change of the same key. */
+    public Event rewritten(Event event, Change change) {
+        return event.with(Map.of(
+                OP, Optional.of(new byte[] {(byte) change.op().letter()}),
+                BEFORE, Optional.ofNullable(change.before()),
+                AFTER, Optional.ofNullable(change.after()),
+                UNCHANGED, Optional.empty()));
+    }
+
+    /** Like {@link Change#hasRow}, without copying it. */
+    public boolean hasRow(Event event) {
+        return !event.isNull(AFTER) && op(event) != Change.Op.DELETE;
     }
 
     public Change.Commit commit(Event event) {

@@ -8,6 +8,8 @@ import dev.relay.postgres.PgType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One staged row on its way to the sinks. Its values are slices of the bytes that staging sent. */
@@ -27,10 +29,26 @@ public final class Event {
     private final int[] bounds;
 
     private long waitingSinks;
-    private long rejectingSinks;
-    private String rejection = "";
+    private List<Rejection> rejections = List.of();
     private Fate fate = Fate.PUBLISH;
     private List<Member> members = List.of();
+    private long enrichedBytes;
+    private boolean follower;
+    private @Nullable Variants variants;
+
+    private record Rejection(long sinks, String reason) {}
+
+    /** What some of a mirror's sinks get in this event's place. Few events have any. */
+    private static final class Variants {
+        long needingWhole;
+        long removing;
+
+        @Nullable
+        Event whole;
+
+        @Nullable
+        Event removal;
+    }
 
     /**
      * Wraps a row.
@@ -107,14 +125,109 @@ public final class Event {
         waitingSinks &= ~(1L << sink);
     }
 
-    /** Sends the event to the dead letters of the sinks whose bits are set. */
+    /** Sends the event to the dead letters of the sinks whose bits are set. Each keeps the first reason that it is given. */
     public void reject(long sinks, String reason) {
-        rejectingSinks |= sinks;
-        rejection = reason;
+        if (rejections.isEmpty()) {
+            rejections = new ArrayList<>(1);
+        }
+        rejections.add(new Rejection(sinks, reason));
     }
 
     public @Nullable String rejection(int sink) {
-        return (rejectingSinks & (1L << sink)) == 0 ? null : rejection;
+        for (int index = 0; index < rejections.size(); index++) {
+            if ((rejections.get(index).sinks() & (1L << sink)) != 0) {
+                return rejections.get(index).reason();
+            }
+        }
+        return null;
+    }
+
+    /** It goes behind its key's dead letters in every sink that wants it, so nothing is looked up for it. */
+    public void markFollower() {
+        follower = true;
+    }
+
+    public boolean isFollower() {
+        return follower;
+    }
+
+    public void noteEnrichedBytes(long bytes) {
+        enrichedBytes += bytes;
+    }
+
+    /** How much its enrichments have read, even if that was too much to keep. */
+    public long enrichedBytes() {
+        return enrichedBytes;
+    }
+
+    private Variants variants() {
+        if (variants == null) {
+            variants = new Variants();
+        }
+        return variants;
+    }
+
+    /** Asks for the TOAST values that this change lacks, for the sinks whose bits are set. */
+    public void needWhole(long sinks) {
+        variants().needingWhole |= sinks;
+    }
+
+    public long sinksNeedingWhole() {
+        return variants == null ? 0 : variants.needingWhole & waitingSinks;
+    }
+
+    /** Gives it the same change with those values. */
+    public void setWhole(Event whole) {
+        variants().whole = whole;
+    }
+
+    /** The change with its TOAST values if they have been read, or else this one. */
+    public Event wholeIfRead() {
+        return variants == null || variants.whole == null ? this : variants.whole;
+    }
+
+    /** The sink gets a delete of the row's key instead. */
+    public void replaceByRemoval(int sink, Event removal) {
+        notWantedBy(sink);
+        variants().removing |= 1L << sink;
+        variants().removal = removal;
+    }
+
+    /** What one sink gets: this event, the same with its whole row, or a delete. */
+    public Event forSink(int sink) {
+        if (variants == null) {
+            return this;
+        }
+        if (variants.removal != null && (variants.removing & (1L << sink)) != 0) {
+            variants.removal.waitingSinks = variants.removing;
+            return variants.removal;
+        }
+        Event whole = variants.whole;
+        if (whole == null || (variants.needingWhole & (1L << sink)) == 0) {
+            return this;
+        }
+        whole.waitingSinks = waitingSinks;
+        whole.rejections = rejections;
+        whole.fate = fate;
+        whole.members = members;
+        return whole;
+    }
+
+    /** A new event in the same place of the queue, with other values for some columns. */
+    Event with(Map<Integer, Optional<byte[]>> replaced) {
+        JsonBuffer out = new JsonBuffer(data.length);
+        int[] moved = new int[bounds.length];
+        for (int column = 0; 2 * column < bounds.length; column++) {
+            Optional<byte[]> value = replaced.get(column);
+            moved[2 * column] = (value == null ? isNull(column) : value.isEmpty()) ? -1 : out.size();
+            if (value != null) {
+                value.ifPresent(out::append);
+            } else if (!isNull(column)) {
+                out.append(data, bounds[2 * column], bounds[2 * column + 1]);
+            }
+            moved[2 * column + 1] = out.size();
+        }
+        return new Event(seq, replay, waitingSinks, out.toBytes(), moved);
     }
 
     public Fate fate() {

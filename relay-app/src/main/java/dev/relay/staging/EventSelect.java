@@ -22,12 +22,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads staged rows as events, from the queue or from dead letters: which lanes, which sinks, and how many. */
 public final class EventSelect {
     /** Whatever the statistics say of a table that swings between empty and huge, its index is the way to read it. */
     public static final String PLANNER_SETTINGS =
             "set enable_seqscan = off; set enable_bitmapscan = off; set enable_sort = off; set max_parallel_workers_per_gather = 0;";
+
+    static final String WHERE_FAILS = "the sink's where fails on this row: ";
 
     /** How much one read may return. It returns at least one row, whatever its size. */
     public record Limit(int rows, long bytes) {}
@@ -70,7 +73,11 @@ public final class EventSelect {
     }
 
     private String filter(SinkConfig sink) {
-        String where = sink.where();
+        boolean appliedLater = shape instanceof ChangeShape && ChangeFilter.isNeededFor(sink);
+        return filter(sink, appliedLater ? null : sink.where());
+    }
+
+    private String filter(SinkConfig sink, @Nullable String where) {
         String wanted = where == null ? "true" : Sql.enclose(where);
         return shape instanceof ChangeShape && !sink.takesIndexes()
                 ? "(op <> '" + Change.Op.INDEXES.letter() + "' and " + wanted + ")"
@@ -95,7 +102,7 @@ public final class EventSelect {
         for (SinkConfig sink : sinks) {
             String sql =
                     "select from (select 0::int8 as relay_seq, now() as relay_at, true as relay_replay, %s offset 0) %s where %s limit 0"
-                            .formatted(row, alias, filter(sink));
+                            .formatted(row, alias, filter(sink, sink.where()));
             findings.check(() -> staging.jdbc(connection -> {
                 try {
                     return Sql.rows(connection, sql);
@@ -179,7 +186,7 @@ public final class EventSelect {
                     if (!SqlFailures.causedByData(error)) {
                         throw error;
                     }
-                    event.reject(1L << sink, "the sink's where fails on this row: " + SqlFailures.serverMessage(error));
+                    event.reject(1L << sink, WHERE_FAILS + SqlFailures.serverMessage(error));
                 }
             }
         }

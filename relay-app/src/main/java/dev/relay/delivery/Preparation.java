@@ -1,0 +1,69 @@
+package dev.relay.delivery;
+
+import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
+import dev.relay.enrich.Enricher;
+import dev.relay.event.ChangeShape;
+import dev.relay.event.Event;
+import dev.relay.event.EventShape;
+import dev.relay.failure.Stage;
+import dev.relay.postgres.Database;
+import dev.relay.source.Source;
+import dev.relay.staging.ChangeFilter;
+import dev.relay.staging.Registration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Makes staged events what the sinks get: it completes their rows, applies the filters on rows, and enriches them. */
+final class Preparation {
+    private final EventShape shape;
+    private final Optional<Enricher> enricher;
+    private final Map<Integer, ChangeFilter> filters = new LinkedHashMap<>();
+    private long sinksNeedingWhole;
+
+    Preparation(Pipeline pipeline, Source source, Database staging, Registration registration, EventShape shape) {
+        this.shape = shape;
+        this.enricher = source.enricher(registration, shape);
+        for (int index = 0; shape instanceof ChangeShape && index < pipeline.sinks().size(); index++) {
+            SinkConfig sink = pipeline.sinks().get(index);
+            if (!sink.takesPartialRows()) {
+                sinksNeedingWhole |= 1L << index;
+            }
+            if (ChangeFilter.isNeededFor(sink)) {
+                filters.put(index, new ChangeFilter(staging, registration, sink));
+            }
+        }
+    }
+
+    boolean readsSource() {
+        return enricher.isPresent();
+    }
+
+    /** How many events the next batch should have. */
+    int fittingEvents() {
+        return enricher.map(Enricher::fittingEvents).orElse(Integer.MAX_VALUE);
+    }
+
+    /** Prepares as many of the first events as fit in a budget of bytes, at least one, and returns those. */
+    List<Event> prepare(List<Event> events, long budget) {
+        if (sinksNeedingWhole != 0 && shape instanceof ChangeShape changes) {
+            for (Event event : events) {
+                if (!changes.isWhole(event)) {
+                    event.needWhole(sinksNeedingWhole);
+                }
+            }
+        }
+        filters.forEach((sink, filter) -> filter.narrow(events, sink));
+        if (enricher.isEmpty()) {
+            filter(events);
+            return events;
+        }
+        return Stage.ENRICHMENT.get(() -> enricher.get().enrich(events, budget, this::filter));
+    }
+
+    private void filter(List<Event> events) {
+        filters.forEach((sink, filter) -> filter.apply(events, sink));
+    }
+}

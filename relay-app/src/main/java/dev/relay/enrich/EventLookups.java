@@ -1,0 +1,16 @@
+package dev.relay.enrich;
+
+import dev.relay.event.Event;
+import java.util.List;
+
+/** Which lookups the events of one type of source need. */
+interface EventLookups {
+    /** Returns once the primary shows the transactions that the events came from. */
+    void awaitCommits(List<Event> events);
+
+    /** The read of the event's own row, or nothing. */
+    List<RowLookup> ownRow(Event event);
+
+    /** Asked once the event's own row has been read. */
+    List<Lookup> enrichments(Event event);
+}

@@ -1,0 +1,149 @@
+package dev.relay.enrich;
+
+import dev.relay.event.Column;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.PgType;
+import dev.relay.postgres.Sql;
+import dev.relay.postgres.TableName;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jdbi.v3.core.Handle;
+import org.jspecify.annotations.Nullable;
+
+/** The table that events came from, as the primary has it now. It is known by its OID, so a namesake is never read. */
+final class OwnTable {
+    private static final int ATTEMPTS = 3;
+
+    /** Changes of a table that inherits from this one come under that table's own name. */
+    private static final String CATALOG = """
+            select format('%s%I.%I', case when relkind <> 'p' then 'only ' end, nspname, relname),
+                   attname, attnum, atttypid::int8
+            from pg_class c join pg_namespace n on n.oid = relnamespace join pg_attribute on attrelid = c.oid
+            where c.oid = case :oid when 0 then to_regclass(:name)::oid else :oid::oid end
+              and relkind in ('r', 'p') and attnum > 0 and not attisdropped
+            order by attnum
+            """;
+
+    private record Attribute(String table, String name, int position, long type) {}
+
+    /** A column under its present name, as SQL writes it, and with its present type. */
+    record Present(String sql, PgType type) {}
+
+    /**
+     * A table whose rows can be found by the events' key.
+     *
+     * @param from a FROM item called {@code relay_row}
+     * @param columns by the names that events have for them; without those that have gone
+     */
+    record Readable(String from, KeyList key, Map<String, Present> columns) {}
+
+    private record Look(List<Attribute> attributes, Optional<Readable> table) {}
+
+    private final PrimaryReads reads;
+    private final TableName name;
+    private final long oid;
+    private final List<Column> columns;
+    private final List<Column> key;
+    private final boolean isLog;
+    private @Nullable Look last;
+
+    /**
+     * A log's columns are followed by position. A mirror's go by name, since it is copied again when they change.
+     *
+     * @param oid 0 to go by the table's name
+     */
+    OwnTable(PrimaryReads reads, TableName name, long oid, List<Column> columns, List<Column> key, boolean isLog) {
+        this.reads = reads;
+        this.name = name;
+        this.oid = oid;
+        this.columns = columns;
+        this.key = key;
+        this.isLog = isLog;
+    }
+
+    TableName name() {
+        return name;
+    }
+
+    List<Column> key() {
+        return key;
+    }
+
+    boolean isLog() {
+        return isLog;
+    }
+
+    /** The table as it was last seen. Empty if it, or its key, has gone. */
+    Optional<Readable> lastSeen() {
+        return look().table();
+    }
+
+    void forget() {
+        last = null;
+    }
+
+    /** Runs a read, and runs it again if DDL has meanwhile given the names in it another meaning. */
+    <T> T read(Function<Optional<Readable>, T> work) {
+        for (int attempt = 1; ; attempt++) {
+            Look look = look();
+            try {
+                T result = work.apply(look.table());
+                if (reads.connected(this::attributes).equals(look.attributes())) {
+                    return result;
+                }
+            } catch (Failure failure) {
+                if (attempt >= ATTEMPTS || failure.kind() == Failure.Kind.UNAVAILABLE) {
+                    throw failure;
+                }
+            }
+            forget();
+        }
+    }
+
+    private Look look() {
+        if (last == null) {
+            last = reads.connected(handle -> {
+                List<Attribute> attributes = attributes(handle);
+                return new Look(attributes, describe(handle, attributes));
+            });
+        }
+        return last;
+    }
+
+    private List<Attribute> attributes(Handle handle) {
+        return handle.createQuery(CATALOG)
+                .bind("oid", oid)
+                .bind("name", name.sql())
+                .map((row, context) -> new Attribute(row.getString(1), row.getString(2), row.getInt(3), row.getLong(4)))
+                .list();
+    }
+
+    private Optional<Readable> describe(Handle handle, List<Attribute> attributes) throws SQLException {
+        Map<Long, PgType> types = new HashMap<>();
+        Map<String, Present> present = new HashMap<>();
+        for (Column column : columns) {
+            attributes.stream()
+                    .filter(now -> isLog ? now.position() == column.position() : now.name().equals(column.name()))
+                    .forEach(now -> present.put(
+                            column.name(),
+                            new Present(
+                                    "relay_row." + Sql.identifier(now.name()),
+                                    types.computeIfAbsent(now.type(), type -> PgType.load(handle, type)))));
+        }
+        List<KeyList.Part> parts = new ArrayList<>();
+        for (Column column : key) {
+            Present now = present.get(column.name());
+            // A mirror's key that was retyped may have been given other values, under which another row would match.
+            if (now == null || (!isLog && now.type().oid() != column.type().oid())) {
+                return Optional.empty();
+            }
+            parts.add(KeyList.Part.of(handle.getConnection(), now.sql(), now.type(), now.type()));
+        }
+        return Optional.of(new Readable(attributes.get(0).table() + " relay_row", new KeyList(parts), present));
+    }
+}

@@ -1,0 +1,102 @@
+package dev.relay.enrich;
+
+import dev.relay.failure.Failure;
+import dev.relay.failure.Waits;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Optional;
+import org.jdbi.v3.core.HandleCallback;
+
+/** How one lookup reads the primary: it never writes, never queues behind DDL, and never has rows hidden from it. */
+final class PrimaryReads {
+    /** All pipelines share a few connections, so none may sit on one while it waits for a lock. */
+    static final String LOCK_TIMEOUT = "50ms";
+
+    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(5);
+    private static final long LONGEST_PAUSE_MILLIS = 1_000;
+
+    private final Database primary;
+    private final RowSecurity rowSecurity = new RowSecurity();
+
+    /** Whether policies applied to the last read, all of which let every row through. */
+    private boolean underPolicies;
+
+    PrimaryReads(Database primary) {
+        this.primary = primary;
+    }
+
+    static boolean isLockTimeout(SQLException error) {
+        return "55P03".equals(error.getSQLState());
+    }
+
+    /** Runs work on a connection. While a table is locked, it gives the connection back, waits, and starts again. */
+    <T> T connected(HandleCallback<T, SQLException> work) {
+        long start = System.nanoTime();
+        for (long pause = 50; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
+            Optional<T> result = primary.query(handle -> {
+                try {
+                    return Optional.of(work.withHandle(handle));
+                } catch (SQLException error) {
+                    if (isLockTimeout(error)) {
+                        return Optional.empty();
+                    }
+                    throw error;
+                }
+            });
+            if (result.isPresent()) {
+                return result.get();
+            }
+            if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
+                throw Failure.unavailable("a table that events are looked up in is locked on " + primary
+                        + ". Delivery goes on when the transaction that holds the lock ends; pg_locks shows which it is.");
+            }
+            Waits.sleep(Duration.ofMillis(pause));
+        }
+    }
+
+    /**
+     * Runs work in a transaction, and throws a {@link Failure} if row security may have hidden a row from it.
+     *
+     * @param query one with no parameters that names the same tables as the work
+     */
+    <T> T seeingAllRows(Connection connection, String query, Database.Work<T> work) throws SQLException {
+        if (!underPolicies) {
+            try {
+                // With row security off, PostgreSQL refuses whatever a policy would apply to, in views and functions too.
+                return inTransaction(connection, "off", work);
+            } catch (SQLException error) {
+                if (!"42501".equals(error.getSQLState())) {
+                    throw error;
+                }
+            }
+        }
+        return inTransaction(connection, "on", same -> {
+            // Checked first as well, since a policy that is not meant for Relay may fail, as on a setting that it lacks.
+            Sql.execute(same, "prepare relay_tables as " + query + "; deallocate relay_tables");
+            rowSecurity.requireNothingHidden(same);
+            T result = work.on(same);
+            underPolicies = rowSecurity.requireNothingHidden(same);
+            return result;
+        });
+    }
+
+    private static <T> T inTransaction(Connection connection, String rowSecurity, Database.Work<T> work)
+            throws SQLException {
+        connection.setAutoCommit(false);
+        try {
+            Sql.execute(
+                    connection,
+                    "set transaction read only; set local lock_timeout = '%s'; set local row_security = %s"
+                            .formatted(LOCK_TIMEOUT, rowSecurity));
+            return work.on(connection);
+        } finally {
+            if (!connection.isClosed()) {
+                connection.rollback();
+                connection.setAutoCommit(true);
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+package dev.relay.enrich;
+
+
+import static java.util.stream.Collectors.joining;
+
+import dev.relay.event.Column;
+import dev.relay.event.Event;
+import dev.relay.event.Member;
+import dev.relay.failure.Findings;
+import dev.relay.postgres.JsonBuffer;
+import dev.relay.postgres.PgJson;
+import dev.relay.postgres.PgType;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads what replication did not send of an event's own row: its generated columns, and the TOAST values that an update
+ * left unchanged. What the primary no longer has is left out.
+ */
+final class RowLookup {
+    /** The primary reads the values of at most so many rows in vain, once the budget is spent. */
+    private static final int FETCH_ROWS = 200;
+
+    /** What a lookup needs to know of the events of one table. */
+    interface Events {
+        /** Null if a part of it is NULL. */
+        @Nullable
+        List<String> key(Event event);
+
+        /** The TOAST columns to read for an event. */
+        default List<String> unchanged(Event event) {
+            return List.of();
+        }
+
+        /** Hands an event the JSON of those of them that the table still has. */
+        default void fill(Event event, Map<String, byte[]> values) {}
+    }
+
+    private record Wanted(Column column, OwnTable.Present present, Member.Slot slot) {}
+
+    private final PrimaryReads reads;
+    private final OwnTable table;
+    private final List<Column> columns;
+    private final Events source;
+
+    /** The columns are those that may have to be read. */
+    RowLookup(PrimaryReads reads, OwnTable table, List<Column> columns, Events source) {
+        this.reads = reads;
+        this.table = table;
+        this.columns = columns;
+        this.source = source;
+    }
+
+    /** What a message calls this lookup. The user never wrote it, so it is no "enrichment". */
+    String subject() {
+        return "reading " + (table.isLog() ? "the generated columns" : "generated columns or unchanged TOAST values")
+                + " of " + table.name();
+    }
+
+    Matches.Found find(List<Event> events, long budget) {
+        Set<String> unchanged = new HashSet<>();
+        events.forEach(event -> unchanged.addAll(source.unchanged(event)));
+        return table.read(readable -> {
+            if (readable.isEmpty()) {
+                return new Matches(events, event -> null).found(budget, match -> {});
+            }
+            List<Wanted> wanted = wanted(readable.get(), unchanged);
+            Matches matches = new Matches(events, source::key);
+            LookupRun.serve(reads, statement(readable.get(), wanted, budget), matches.keyed(), budget);
+            return matches.found(budget, match -> apply(match, wanted));
+        });
+    }
+
+    private List<Wanted> wanted(OwnTable.Readable readable, Set<String> unchanged) {
+        List<Wanted> wanted = new ArrayList<>();
+        for (Column column : columns) {
+            OwnTable.Present now = readable.columns().get(column.name());
+            // A sink reads a TOAST value by the type that the event has for it. A member brings its own.
+            if (now != null
+                    && (column.generated()
+                            || (unchanged.contains(column.name())
+                                    && now.type().kind() == column.type().kind()))) {
+                wanted.add(new Wanted(column, now, new Member.Slot(column.name(), now.type(), Map.of())));
+            }
+        }
+        return wanted;
+    }
+
+    /**
+     * The first value says that the row exists. The others are the text of the types' output functions, as in the stream,
+     * which a cast does not always give. The primary holds back what is over the budget, since rows arrive many at a time.
+     */
+    private static LookupRun.Statement statement(OwnTable.Readable table, List<Wanted> wanted, long budget) {
+        Function<Function<Integer, String>, String> each =
+                part -> IntStream.range(0, wanted.size()).boxed().map(part).collect(joining());
+        String text = """
+                select case when fits then n else -n end, ''%s
+                from (select *, size <= %d and sum(size) over (rows unbounded preceding) - size <= %d as fits
+                      from (select n%s, 0::int8%s as size
+                            from (select n%s
+                                  from (select n%s from %s join %s on %s order by n offset 0) matched
+                                  offset 0) written) sized) guarded
+                """.formatted(
+                        each.apply(index -> ", case when fits then v%d end".formatted(index)),
+                        LookupRun.MAX_RESULT_BYTES,
+                        budget,
+                        each.apply(index -> ", v" + index),
+                        each.apply(index -> " + coalesce(octet_length(v%d), 0)".formatted(index)),
+                        each.apply(index -> ", case when num_nulls(v%1$d) = 0 then format('%%s', v%1$d) end as v%1$d"
+                                .formatted(index)),
+                        each.apply(index -> ", " + wanted.get(index).present().sql() + " as v" + index),
+                        table.key().from(),
+                        table.from(),
+                        table.key().matches());
+        return new LookupRun.Statement(
+                text, table.key(), "select from " + table.from(), FETCH_ROWS);
+    }
+
+    private void apply(Match match, List<Wanted> wanted) {
+        int width = wanted.size() + 1;
+        boolean ambiguous = IntStream.range(width, match.values.size())
+                .anyMatch(index -> !Arrays.equals(match.values.get(index), match.values.get(index % width)));
+        if (ambiguous && table.isLog()) {
+            match.problem = "finds " + match.values.size() / width + " rows with this id. Make the id unique";
+        }
+        if (match.problem != null) {
+            boolean generated = wanted.stream().anyMatch(each -> each.column().generated());
+            String reason = "the row's " + (generated ? "generated columns" : "TOAST values")
+                    + " cannot be read, as the lookup " + match.problem;
+            match.events.forEach(event -> event.reject(generated ? Event.ALL_SINKS : event.sinksNeedingWhole(), reason));
+            return;
+        }
+        // Two rows of a mirror have one key only once the table has another, and it is then copied again.
+        if (match.values.isEmpty() || ambiguous) {
+            return;
+        }
+        Map<String, byte[]> toasted = new HashMap<>();
+        for (int index = 0; index < wanted.size(); index++) {
+            Wanted each = wanted.get(index);
+            byte[] json = json(each.present().type(), match.values.get(index + 1));
+            if (each.column().generated()) {
+                Member member = new Member(each.slot(), json);
+                match.events.forEach(event -> event.add(member));
+            } else {
+                toasted.put(each.column().name(), json);
+            }
+        }
+        match.events.forEach(event -> source.fill(event, toasted));
+    }
+
+    private static byte[] json(PgType type, byte @Nullable [] text) {
+        JsonBuffer out = new JsonBuffer(text == null ? 4 : text.length + 2);
+        if (text == null) {
+            out.append("null");
+        } else {
+            PgJson.writeTrusted(type, text, 0, text.length, out);
+        }
+        return out.toBytes();
+    }
+
+    /** Tries the read of the generated columns. It is a problem if that fails, and a warning if it scans a large table. */
+    void check(Findings findings) {
+        Optional<LookupRun.Statement> tried =
+                table.lastSeen().map(readable -> statement(readable, wanted(readable, Set.of()), 0));
+        tried.ifPresent(statement -> reads.connected(handle -> reads.seeingAllRows(
+                        handle.getConnection(),
+                        statement.tables(),
+                        same -> Plan.of(same, statement.text(), statement.keys()).scannedTables(handle)))
+                .forEach(scanned -> findings.warning(subject() + " scans all of " + scanned
+                        + " for every batch. Create an index on "
+                        + table.key().stream().map(Column::name).collect(joining(", ")) + ".")));
+    }
+}

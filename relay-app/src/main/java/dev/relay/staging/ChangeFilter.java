@@ -1,0 +1,219 @@
+package dev.relay.staging;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.relay.config.SinkConfig;
+import dev.relay.event.Change;
+import dev.relay.event.Change.Op;
+import dev.relay.event.ChangeShape;
+import dev.relay.event.Event;
+import dev.relay.event.RowJson;
+import dev.relay.postgres.Database;
+import dev.relay.staging.FilterScope.Scope;
+import dev.relay.staging.FilterSql.Row;
+import dev.relay.staging.FilterSql.Verdict;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A mirror sink's {@code where}. As far as it tests a row's values, it says which rows the sink holds, so a row that is
+ * deleted or stops matching is deleted there. The rest of it, as on the table or the op, only chooses changes. One thread.
+ */
+public final class ChangeFilter {
+    private static final List<Op> WRITES = List.of(Op.UPDATE, Op.CREATE, Op.READ);
+
+    private final SinkConfig config;
+    private final ChangeShape shape;
+    private final FilterSql sql;
+    private final FilterScope scopes;
+    private final boolean testsBefore;
+    private final List<Op> distinctWrites;
+
+    public ChangeFilter(Database staging, Registration pipeline, SinkConfig config) {
+        String where = requireNonNullElse(config.where(), "true");
+        this.config = config;
+        this.shape = pipeline.changeShape(staging);
+        this.sql = new FilterSql(staging, pipeline.queue(), where);
+        this.scopes = new FilterScope(staging, where);
+        this.testsBefore = FilterSql.mentions(where, "before");
+        this.distinctWrites = FilterSql.mentions(where, "op") ? WRITES : List.of(Op.UPDATE);
+    }
+
+    /** Whether a mirror sink's condition needs this class. Any other is simply applied as the queue is read. */
+    public static boolean isNeededFor(SinkConfig sink) {
+        String where = sink.where();
+        return where != null && Stream.of("before", "after", "key").anyMatch(name -> FilterSql.mentions(where, name));
+    }
+
+    /** Those of the source's rows that the sink should hold. One on which the condition fails is among them. */
+    public List<Change> matching(List<Change> rows) {
+        if (config.where() == null) {
+            return rows;
+        }
+        List<Verdict> verdicts =
+                sql.test(rows.stream().map(row -> new Row(0, false, row)).toList());
+        return IntStream.range(0, rows.size())
+                .filter(index -> verdicts.get(index).holds() || verdicts.get(index).error() != null)
+                .mapToObj(rows::get)
+                .toList();
+    }
+
+    /**
+     * Comes before anything is read from the primary. It drops the changes that cannot match, and asks for the TOAST
+     * values of the others: the condition may test them, and a row that comes to match must arrive whole.
+     */
+    public void narrow(List<Event> events, int sink) {
+        for (Event event : events) {
+            if (event.waitsFor(sink)) {
+                Scope scope = scope(event, shape.op(event));
+                if (scope == Scope.NEVER) {
+                    event.notWantedBy(sink);
+                } else if (scope == Scope.SOME_ROWS && !shape.isWhole(event)) {
+                    event.needWhole(1L << sink);
+                }
+            }
+        }
+    }
+
+    /** Comes once their own rows are read. Each change is left for the sink, dropped, replaced by a delete, or rejected. */
+    public void apply(List<Event> batch, int sink) {
+        List<Event> events = new ArrayList<>();
+        List<Row> rows = new ArrayList<>();
+        for (Event event : batch) {
+            if (event.waitsFor(sink) && event.rejection(sink) == null && !event.isFollower()) {
+                events.add(event);
+                rows.add(asTested(event));
+            }
+        }
+        List<Verdict> verdicts = sql.test(rows);
+        List<Row> dependent = IntStream.range(0, rows.size())
+                .filter(index -> scope(events.get(index), rows.get(index).change().op()) == Scope.SOME_ROWS)
+                .mapToObj(rows::get)
+                .toList();
+        Set<Long> wasIn = belonging(
+                dependent, change -> change.op() == Op.DELETE || testsBefore ? change.before() : null);
+        Set<Long> isIn = belonging(dependent, change -> testsBefore && change.hasRow() ? change.after() : null);
+        for (int index = 0; index < events.size(); index++) {
+            Event event = events.get(index);
+            Change change = rows.get(index).change();
+            Verdict verdict = verdicts.get(index);
+            Action action = verdict.holds() ? Action.SEND : verdict.error() == null ? Action.DROP : Action.REJECT;
+            if (scope(event, change.op()) == Scope.SOME_ROWS) {
+                action = change.hasRow() && change.op() != Op.INDEXES
+                        ? forWrite(event, change, action, wasIn.contains(event.seq()), isIn.contains(event.seq()))
+                        : forRemoval(event, change, action, wasIn.contains(event.seq()));
+            }
+            switch (action) {
+                case SEND -> {}
+                case DROP -> event.notWantedBy(sink);
+                case DELETE -> event.replaceByRemoval(sink, removal(event, change));
+                case REJECT -> event.reject(1L << sink, EventSelect.WHERE_FAILS + verdict.error());
+            }
+        }
+    }
+
+    private enum Action {
+        SEND,
+        DROP,
+        DELETE,
+        REJECT
+    }
+
+    /** {@code plain} is what the condition says of the change as it stands. */
+    private Action forWrite(Event event, Change change, Action plain, boolean wasIn, boolean isIn) {
+        if (plain == Action.REJECT || isIn || !scope(event, Op.DELETE).isOpen()) {
+            return plain;
+        }
+        if (wasIn) {
+            return Action.DELETE;
+        }
+        // The sink has no row for an insert or a first copy. A key that is only respelled may be the same key there.
+        boolean mayBeHeld = change.op() == Op.UPDATE
+                ? !isKnownOut(change)
+                : event.replay() || (config.takesPartialRows() && shape.formerKeyText(event) != null);
+        return plain == Action.DROP && mayBeHeld ? Action.DELETE : plain;
+    }
+
+    /** For a delete, and for a change to a whole table. */
+    private Action forRemoval(Event event, Change change, Action plain, boolean wasIn) {
+        if (plain == Action.SEND || WRITES.stream().noneMatch(op -> scope(event, op).isOpen())) {
+            return plain;
+        }
+        // The delete that ends a move in place must keep the new key that it names.
+        if (wasIn || change.op() != Op.DELETE || shape.change(event).after() != null) {
+            return Action.SEND;
+        }
+        return isKnownOut(change) ? Action.DROP : Action.DELETE;
+    }
+
+    /**
+     * Whether an old row that does not match shows that the sink lacks it. It is only relied on for a condition on
+     * {@code before}, which may be choosing transitions. For others a needless delete is safer: the sink may have taken
+     * the row before DDL, or the passing of time, made it stop matching.
+     */
+    private boolean isKnownOut(Change change) {
+        byte[] before = change.before();
+        return testsBefore
+                && before != null
+                && RowJson.split(before).size() == shape.layout(change).columns().size();
+    }
+
+    /** The changes whose old or new row matches when it is at rest: freshly written, or updated to the same values. */
+    private Set<Long> belonging(List<Row> rows, Function<Change, byte @Nullable []> state) {
+        List<Row> tried = new ArrayList<>();
+        for (Row row : rows) {
+            Change change = row.change();
+            byte[] values = state.apply(change);
+            for (Op op : change.op() == Op.DELETE ? distinctWrites : List.of(change.op())) {
+                if (values != null) {
+                    tried.add(row.with(change.with(op, null, values)));
+                }
+                if (values != null && testsBefore) {
+                    tried.add(row.with(change.with(op, values, values)));
+                }
+            }
+        }
+        List<Verdict> verdicts = sql.test(tried);
+        Set<Long> matching = new HashSet<>();
+        IntStream.range(0, tried.size())
+                .filter(index -> verdicts.get(index).holds())
+                .forEach(index -> matching.add(tried.get(index).seq()));
+        return matching;
+    }
+
+    private Scope scope(Event event, Op op) {
+        Change like = Change.removal(shape.table(event), "", 0, shape.commit(event));
+        return scopes.of(new Row(event.seq(), event.replay(), like), op);
+    }
+
+    /** The change with all that has been read of its row, and without the keys that a move keeps in its rows' places. */
+    private Row asTested(Event event) {
+        Change change = shape.change(event.wholeIfRead());
+        if (change.op() == Op.DELETE) {
+            change = change.with(Op.DELETE, change.before(), null);
+        } else if (!event.members().isEmpty()) {
+            Map<String, byte[]> generated = new HashMap<>();
+            event.members().forEach(member -> generated.put(member.slot().name(), member.json()));
+            change = change.withWholeRow(RowJson.with(requireNonNull(change.after()), shape.layout(change), generated));
+        } else if (change.isMove()) {
+            change = change.withWholeRow(requireNonNull(change.after()));
+        }
+        return new Row(event.seq(), event.replay(), change);
+    }
+
+    /** It has only the key, since the row's values are not for this sink. */
+    private Event removal(Event event, Change change) {
+        byte[] key = shape.isFromMongo(event) ? null : change.key().getBytes(UTF_8);
+        return shape.rewritten(event, change.with(Op.DELETE, key, null));
+    }
+}

@@ -1,0 +1,121 @@
+package dev.relay.staging;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.relay.event.Change;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
+import dev.relay.postgres.SqlFailures;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Has staging evaluate a mirror sink's {@code where} on changes that need not be in the queue as they are given. */
+final class FilterSql {
+    /** A change as the condition is to see it. */
+    record Row(long seq, boolean replay, Change change) {
+        Row with(Change other) {
+            return new Row(seq, replay, other);
+        }
+    }
+
+    /** Whether the condition is true of a row, or else the error that it gives, which may quote the row. */
+    record Verdict(boolean holds, @Nullable String error) {}
+
+    /** A column of the queue that a condition can name. */
+    record Field(String name, String type, Function<Row, @Nullable Object> value) {}
+
+    static final List<Field> FIELDS = List.of(
+            new Field("op", "text", row -> row.change().op().letter()),
+            new Field("schema_name", "text", row -> row.change().table().schema()),
+            new Field("table_name", "text", row -> row.change().table().name()),
+            new Field("key", "text", row -> row.change().key()),
+            new Field("before", "text", row -> text(row.change().before())),
+            new Field("after", "text", row -> text(row.change().after())),
+            new Field(
+                    "unchanged",
+                    "text",
+                    row -> row.change().isWhole() ? null : Sql.array(row.change().unchanged().stream())),
+            new Field("layout", "int8", row -> row.change().layout()),
+            new Field("xid", "int8", row -> row.change().commit().xid()),
+            new Field("lsn", "int8", row -> row.change().commit().lsn()),
+            new Field("committed_ms", "int8", row -> row.change().commit().millis()),
+            new Field("relay_replay", "boolean", row -> row.replay() ? true : null),
+            new Field("relay_seq", "int8", Row::seq));
+
+    private final Database staging;
+    private final List<Field> sent;
+    private final String sql;
+
+    FilterSql(Database staging, QueueTable queue, String where) {
+        this.staging = staging;
+        this.sent = FIELDS.stream()
+                .filter(field -> field.name().equals("relay_seq") || mentions(where, field.name()))
+                .toList();
+        this.sql = """
+                select case when %s then true else false end
+                from (select *, null::text[] as relay_done,
+                             coalesce((select relay_at from %s q where q.relay_seq = given.relay_seq), now()) as relay_at
+                      from unnest(%s) given (%s)) change
+                """.formatted(
+                        Sql.withoutParameters(Sql.enclose(where)),
+                        queue.table().sql(),
+                        sent.stream()
+                                .map(field -> "?::text[]::" + field.type() + "[]")
+                                .collect(joining(", ")),
+                        sent.stream().map(Field::name).collect(joining(", ")));
+    }
+
+    /** False only if the condition cannot be using the column, by its name or through the whole row, {@code change}. */
+    static boolean mentions(String where, String column) {
+        return Pattern.compile("(?i)\\b(" + column + "|change)\\b|\\bU&")
+                .matcher(where)
+                .find();
+    }
+
+    private static @Nullable String text(byte @Nullable [] bytes) {
+        return bytes == null ? null : new String(bytes, UTF_8);
+    }
+
+    /** A verdict for each row, in order. */
+    List<Verdict> test(List<Row> rows) {
+        return rows.isEmpty() ? List.of() : staging.jdbc(connection -> test(connection, rows));
+    }
+
+    /** On an error it halves the rows until it has the ones that cause it. */
+    private List<Verdict> test(Connection connection, List<Row> rows) throws SQLException {
+        try (PreparedStatement select = connection.prepareStatement(sql)) {
+            for (int index = 0; index < sent.size(); index++) {
+                select.setObject(
+                        index + 1,
+                        rows.stream()
+                                .map(sent.get(index).value())
+                                .map(value -> value == null ? null : value.toString())
+                                .toArray(String[]::new));
+            }
+            List<Verdict> verdicts = new ArrayList<>(rows.size());
+            ResultSet result = select.executeQuery();
+            while (result.next()) {
+                verdicts.add(new Verdict(result.getBoolean(1), null));
+            }
+            return verdicts;
+        } catch (SQLException error) {
+            if (!SqlFailures.causedByData(error)) {
+                throw error;
+            }
+            if (rows.size() == 1) {
+                return List.of(new Verdict(false, SqlFailures.serverMessage(error)));
+            }
+            List<Verdict> verdicts = new ArrayList<>(test(connection, rows.subList(0, rows.size() / 2)));
+            verdicts.addAll(test(connection, rows.subList(rows.size() / 2, rows.size())));
+            return verdicts;
+        }
+    }
+}
