@@ -1,5 +1,6 @@
 package dev.relay.delivery;
 
+import dev.relay.failure.Crash;
 import dev.relay.failure.Threads;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -41,7 +42,12 @@ final class Overlap implements AutoCloseable {
     /** Drops what was read ahead, and returns once nothing is under way. */
     void drain() {
         if (reading != null) {
-            reading.handle((batch, failure) -> true).join();
+            reading.handle((batch, failure) -> {
+                        if (failure != null) {
+                            Crash.ifError(failure);
+                        }
+                        return true;
+                    }).join();
             reading = null;
         }
         awaitRecorded();

@@ -18,12 +18,16 @@ import java.util.Optional;
 
 /** Makes staged events what the sinks get: it completes their rows, applies the filters on rows, and enriches them. */
 final class Preparation {
+    private final Source source;
+    private final Registration registration;
     private final EventShape shape;
     private final Optional<Enricher> enricher;
     private final Map<Integer, ChangeFilter> filters = new LinkedHashMap<>();
     private long sinksNeedingWhole;
 
     Preparation(Pipeline pipeline, Source source, Database staging, Registration registration, EventShape shape) {
+        this.source = source;
+        this.registration = registration;
         this.shape = shape;
         this.enricher = source.enricher(registration, shape);
         for (int index = 0; shape instanceof ChangeShape && index < pipeline.sinks().size(); index++) {
@@ -48,6 +52,7 @@ final class Preparation {
 
     /** Prepares as many of the first events as fit in a budget of bytes, at least one, and returns those. */
     List<Event> prepare(List<Event> events, long budget) {
+        Stage.SOURCE.run(() -> source.prepare(registration, shape, events));
         if (sinksNeedingWhole != 0 && shape instanceof ChangeShape changes) {
             for (Event event : events) {
                 if (!changes.isWhole(event)) {

@@ -113,7 +113,7 @@ final class CommitWait {
                         PrimaryReads.LOCK_TIMEOUT,
                         seen.from(),
                         seen.key().from(),
-                        seen.key().matches());
+                        seen.matches());
         return primary.jdbc(connection -> {
             try (PreparedStatement count = connection.prepareStatement(sql)) {
                 seen.key().bind(count, keys);
@@ -123,7 +123,7 @@ final class CommitWait {
                 return row.next() && row.getInt(1) == events.size();
             } catch (SQLException error) {
                 // The table is being altered, or has been renamed or retyped since these rows were staged.
-                if (SqlFailures.causedByStatementOrData(error) || PrimaryReads.isLockTimeout(error)) {
+                if (SqlFailures.causedByStatementOrData(error) || primary.failure(error).isContention()) {
                     table.forget();
                     return false;
                 }

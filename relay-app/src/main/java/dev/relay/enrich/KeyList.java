@@ -15,6 +15,8 @@ import java.util.stream.IntStream;
 
 /** SQL that hands a batch's keys to a statement, and matches them with each column's own operator and collation. */
 record KeyList(List<Part> parts) {
+    private static final long FIRST_USER_OID = 16_384;
+
     /**
      * One column of the key.
      *
@@ -28,6 +30,7 @@ record KeyList(List<Part> parts) {
             // Built-in numbers, and dates, compare across their types. Any other key is read as the column's type, as
             // an outbox's text is.
             boolean comparable = operators.equals(Operators.BUILT_IN)
+                    && events.oid() < FIRST_USER_OID
                     && events.category() == type.category()
                     && "ND".indexOf(type.category()) >= 0;
             return new Part(column, type, comparable ? events : type, operators);

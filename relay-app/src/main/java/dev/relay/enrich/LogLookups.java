@@ -18,6 +18,7 @@ final class LogLookups implements EventLookups {
 
     private final LogShape shape;
     private final CommitWait commits;
+    private final int generatedColumns;
 
     /** The table's OID is 0 before setup. */
     LogLookups(Database primary, Pipeline pipeline, long oid, LogShape shape) {
@@ -25,6 +26,7 @@ final class LogLookups implements EventLookups {
         PrimaryReads reads = new PrimaryReads(primary);
         List<Column> id = shape.idColumns().stream().map(shape.columns()::get).toList();
         List<Column> computed = shape.generatedColumns();
+        this.generatedColumns = computed.size();
         OwnTable table = new OwnTable(
                 reads,
                 pipeline.log().table(),
@@ -72,7 +74,8 @@ final class LogLookups implements EventLookups {
 
     @Override
     public List<RowLookup> ownRow(Event event) {
-        return generated;
+        // Its members so far are the generated values that replication has brought along.
+        return event.members().size() < generatedColumns ? generated : List.of();
     }
 
     @Override

@@ -1,5 +1,8 @@
 package dev.relay.enrich;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
@@ -11,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
@@ -22,14 +26,15 @@ final class OwnTable {
     /** Changes of a table that inherits from this one come under that table's own name. */
     private static final String CATALOG = """
             select format('%s%I.%I', case when relkind <> 'p' then 'only ' end, nspname, relname),
-                   attname, attnum, atttypid::int8
-            from pg_class c join pg_namespace n on n.oid = relnamespace join pg_attribute on attrelid = c.oid
+                   attname, attnum, atttypid::int8, a.xmin::text
+            from pg_class c join pg_namespace n on n.oid = relnamespace join pg_attribute a on attrelid = c.oid
             where c.oid = case :oid when 0 then to_regclass(:name)::oid else :oid::oid end
               and relkind in ('r', 'p') and attnum > 0 and not attisdropped
             order by attnum
             """;
 
-    private record Attribute(String table, String name, int position, long type) {}
+    /** The version changes with any DDL on the column. */
+    private record Attribute(String table, String name, int position, long type, String version) {}
 
     /** A column under its present name, as SQL writes it, and with its present type. */
     record Present(String sql, PgType type) {}
@@ -38,9 +43,11 @@ final class OwnTable {
      * A table whose rows can be found by the events' key.
      *
      * @param from a FROM item called {@code relay_row}
+     * @param matches true of the row that has a key
+     * @param tables a query that names the table, if it is read
      * @param columns by the names that events have for them; without those that have gone
      */
-    record Readable(String from, KeyList key, Map<String, Present> columns) {}
+    record Readable(String from, KeyList key, String matches, String tables, Map<String, Present> columns) {}
 
     private record Look(List<Attribute> attributes, Optional<Readable> table) {}
 
@@ -56,6 +63,7 @@ final class OwnTable {
      * A log's columns are followed by position. A mirror's go by name, since it is copied again when they change.
      *
      * @param oid 0 to go by the table's name
+     * @param key empty if it has none
      */
     OwnTable(PrimaryReads reads, TableName name, long oid, List<Column> columns, List<Column> key, boolean isLog) {
         this.reads = reads;
@@ -119,7 +127,7 @@ final class OwnTable {
         return handle.createQuery(CATALOG)
                 .bind("oid", oid)
                 .bind("name", name.sql())
-                .map((row, context) -> new Attribute(row.getString(1), row.getString(2), row.getInt(3), row.getLong(4)))
+                .map((row, context) -> new Attribute(row.getString(1), row.getString(2), row.getInt(3), row.getLong(4), row.getString(5)))
                 .list();
     }
 
@@ -135,15 +143,25 @@ final class OwnTable {
                                     "relay_row." + Sql.identifier(now.name()),
                                     types.computeIfAbsent(now.type(), type -> PgType.load(handle, type)))));
         }
+        // A mirror's column that was retyped may have been given other values, so the staged ones say nothing of it.
+        Set<String> intact = columns.stream()
+                .filter(column -> present.containsKey(column.name()))
+                .filter(column -> isLog || requireNonNull(present.get(column.name())).type().oid() == column.type().oid())
+                .map(Column::name)
+                .collect(toSet());
+        if (key.isEmpty()) {
+            return Computation.of(handle, oid, present, intact);
+        }
         List<KeyList.Part> parts = new ArrayList<>();
         for (Column column : key) {
             Present now = present.get(column.name());
-            // A mirror's key that was retyped may have been given other values, under which another row would match.
-            if (now == null || (!isLog && now.type().oid() != column.type().oid())) {
+            if (now == null || !intact.contains(column.name())) {
                 return Optional.empty();
             }
             parts.add(KeyList.Part.of(handle.getConnection(), now.sql(), now.type(), now.type()));
         }
-        return Optional.of(new Readable(attributes.get(0).table() + " relay_row", new KeyList(parts), present));
+        String from = attributes.get(0).table() + " relay_row";
+        KeyList keys = new KeyList(parts);
+        return Optional.of(new Readable(from, keys, keys.matches(), "select from " + from, present));
     }
 }

@@ -7,7 +7,6 @@ import dev.relay.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Optional;
 import org.jdbi.v3.core.HandleCallback;
 
 /** How one lookup reads the primary: it never writes, never queues behind DDL, and never has rows hidden from it. */
@@ -19,7 +18,7 @@ final class PrimaryReads {
     private static final long LONGEST_PAUSE_MILLIS = 1_000;
 
     private final Database primary;
-    private final RowSecurity rowSecurity = new RowSecurity();
+    private final Policies policies = new Policies();
 
     /** Whether policies applied to the last read, all of which let every row through. */
     private boolean underPolicies;
@@ -28,30 +27,20 @@ final class PrimaryReads {
         this.primary = primary;
     }
 
-    static boolean isLockTimeout(SQLException error) {
-        return "55P03".equals(error.getSQLState());
-    }
-
     /** Runs work on a connection. While a table is locked, it gives the connection back, waits, and starts again. */
     <T> T connected(HandleCallback<T, SQLException> work) {
         long start = System.nanoTime();
         for (long pause = 50; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
-            Optional<T> result = primary.query(handle -> {
-                try {
-                    return Optional.of(work.withHandle(handle));
-                } catch (SQLException error) {
-                    if (isLockTimeout(error)) {
-                        return Optional.empty();
-                    }
-                    throw error;
+            try {
+                return primary.query(work);
+            } catch (Failure failure) {
+                if (!failure.isContention()) {
+                    throw failure;
                 }
-            });
-            if (result.isPresent()) {
-                return result.get();
-            }
-            if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
-                throw Failure.unavailable("a table that events are looked up in is locked on " + primary
-                        + ". Delivery goes on when the transaction that holds the lock ends; pg_locks shows which it is.");
+                if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
+                    throw Failure.contention("a table that events are looked up in is locked on " + primary
+                            + ". Delivery goes on when the transaction that holds the lock ends; pg_locks shows which it is.");
+                }
             }
             Waits.sleep(Duration.ofMillis(pause));
         }
@@ -76,9 +65,9 @@ final class PrimaryReads {
         return inTransaction(connection, "on", same -> {
             // Checked first as well, since a policy that is not meant for Relay may fail, as on a setting that it lacks.
             Sql.execute(same, "prepare relay_tables as " + query + "; deallocate relay_tables");
-            rowSecurity.requireNothingHidden(same);
+            policies.requireNothingHidden(same);
             T result = work.on(same);
-            underPolicies = rowSecurity.requireNothingHidden(same);
+            underPolicies = policies.requireNothingHidden(same);
             return result;
         });
     }

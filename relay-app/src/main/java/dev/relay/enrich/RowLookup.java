@@ -120,9 +120,9 @@ final class RowLookup {
                         each.apply(index -> ", " + wanted.get(index).present().sql() + " as v" + index),
                         table.key().from(),
                         table.from(),
-                        table.key().matches());
+                        table.matches());
         return new LookupRun.Statement(
-                text, table.key(), "select from " + table.from(), FETCH_ROWS);
+                text, table.key(), table.tables(), FETCH_ROWS);
     }
 
     private void apply(Match match, List<Wanted> wanted) {
@@ -149,7 +149,9 @@ final class RowLookup {
             byte[] json = json(each.present().type(), match.values.get(index + 1));
             if (each.column().generated()) {
                 Member member = new Member(each.slot(), json);
-                match.events.forEach(event -> event.add(member));
+                match.events.stream()
+                        .filter(event -> !event.hasMember(each.column().name()))
+                        .forEach(event -> event.add(member));
             } else {
                 toasted.put(each.column().name(), json);
             }

@@ -84,21 +84,23 @@ final class TableLookups implements EventLookups {
                             new Lookup(primary, enrichment, columns, event -> inputs(after(event), columns))));
         }
         return new OfLayout(
-                layout.keyless() ? List.of() : List.of(rowLookup(layout)),
+                List.of(rowLookup(layout)),
                 layout.columns().stream().anyMatch(Column::generated),
                 enrichments);
     }
 
     private RowLookup rowLookup(Layout layout) {
         List<Column> key = layout.key().stream()
-                .map(name -> layout.column(name).orElseThrow())
+                .flatMap(name -> layout.column(name).stream())
                 .toList();
         PrimaryReads reads = new PrimaryReads(primary);
         OwnTable table = new OwnTable(reads, layout.table(), layout.oid(), layout.columns(), key, false);
         return new RowLookup(reads, table, layout.columns(), new RowLookup.Events() {
             @Override
             public @Nullable List<String> key(Event event) {
-                return inputs(shape.key(event).getBytes(UTF_8), key);
+                return layout.keyless()
+                        ? List.of(new String(after(event), UTF_8))
+                        : inputs(shape.key(event).getBytes(UTF_8), key);
             }
 
             @Override

@@ -247,6 +247,10 @@ public final class Event {
         members.add(member);
     }
 
+    public boolean hasMember(String name) {
+        return members.stream().anyMatch(member -> member.slot().name().equals(name));
+    }
+
     /** The generated columns, then the enrichments. */
     public List<Member> members() {
         return members;

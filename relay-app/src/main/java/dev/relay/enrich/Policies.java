@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Set;
 
 /** Tells policies that let a role see every row from those that may hide some. */
-final class RowSecurity {
+public final class Policies {
     /**
      * Each table that the transaction has read under row security, with the role that counted: a view's owner, or else
      * the session's. The locks name the tables behind views and functions too, and keep their policies from changing.
@@ -53,8 +53,11 @@ final class RowSecurity {
     /** Conditions that have been found true of every row for the session's role. */
     private final Set<String> open = new HashSet<>();
 
-    /** Throws a {@link Failure} that names the policies and the fix. Returns whether any policy applied. */
-    boolean requireNothingHidden(Connection transaction) throws SQLException {
+    /**
+     * Throws a {@link Failure} that names the policies and the fix, if the transaction has named a table whose policies
+     * may hide rows from it. Returns whether any policy applied.
+     */
+    public boolean requireNothingHidden(Connection transaction) throws SQLException {
         try (Statement statement = transaction.createStatement()) {
             ResultSet row = statement.executeQuery(POLICIES);
             boolean applied = false;
