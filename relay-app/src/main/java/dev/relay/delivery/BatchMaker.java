@@ -77,7 +77,9 @@ final class BatchMaker {
                 queue.unread(events.get(end));
                 return new Batch(events.subList(0, end), true, true);
             }
-            bytes += part.events().stream().mapToLong(event -> event.wholeIfRead().size()).sum();
+            bytes += part.events().stream()
+                    .mapToLong(event -> event.wholeIfRead().size())
+                    .sum();
             if (bytes > MAX_TRANSACTION_BYTES) {
                 throw Failure.needsPerson("the source transaction " + last.xid() + " is too large to keep whole: over "
                         + Quantities.size(MAX_TRANSACTION_BYTES)

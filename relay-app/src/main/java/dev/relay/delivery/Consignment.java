@@ -101,7 +101,10 @@ final class Consignment {
                 String reason = rejections.reasons().get(event);
                 if (resumed.contains(key)) {
                     again.add(event);
-                } else if (reason == null && !event.isFollower() && shape instanceof ChangeShape changes && changes.isWhole(event)) {
+                } else if (reason == null
+                        && !event.isFollower()
+                        && shape instanceof ChangeShape changes
+                        && changes.isWhole(event)) {
                     superseding.add(letter(event, null));
                     resumed.add(key);
                     parked.remove(key);

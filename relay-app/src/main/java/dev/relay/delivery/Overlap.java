@@ -47,7 +47,8 @@ final class Overlap implements AutoCloseable {
                             Crash.ifError(failure);
                         }
                         return true;
-                    }).join();
+                    })
+                    .join();
             reading = null;
         }
         awaitRecorded();

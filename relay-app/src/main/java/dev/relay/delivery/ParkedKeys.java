@@ -66,9 +66,8 @@ final class ParkedKeys {
 
     /** Comes before enrichment. */
     void markFollowers(List<Event> events) {
-        List<Event> candidates = !exist
-                ? List.of()
-                : shape instanceof ChangeShape changes ? outdatedHeavy(events, changes) : events;
+        List<Event> candidates =
+                !exist ? List.of() : shape instanceof ChangeShape changes ? outdatedHeavy(events, changes) : events;
         if (!candidates.isEmpty()) {
             List<Set<String>> parked = among(candidates);
             candidates.stream().filter(event -> follows(event, parked)).forEach(Event::markFollower);
@@ -77,18 +76,22 @@ final class ParkedKeys {
 
     /** In a mirror any whole row may clear its key's letters. Where that is costly to try, only the batch's last does. */
     private List<Event> outdatedHeavy(List<Event> events, ChangeShape changes) {
-        if (heavy.isEmpty()) {
+        if (heavy.isEmpty() || events.stream().anyMatch(changes::isBarrier)) {
             return List.of();
         }
         Map<String, Long> lastWhole = new HashMap<>();
+        Set<String> deleted = new HashSet<>();
         for (Event event : events) {
             String key = shape.keyText(event);
-            if (heavy.contains(key) && changes.isWhole(event)) {
+            if (heavy.contains(key) && changes.isWhole(event) && !deleted.contains(key)) {
                 lastWhole.put(key, event.seq());
+            }
+            // A delete clears the letters for sure, so what comes after it is sent.
+            if (!changes.hasRow(event)) {
+                deleted.add(key);
             }
         }
         return events.stream()
-                .filter(event -> changes.hasRow(event) && !changes.isBarrier(event))
                 .filter(event -> event.seq() < lastWhole.getOrDefault(shape.keyText(event), Long.MIN_VALUE))
                 .toList();
     }

@@ -30,7 +30,9 @@ final class Preparation {
         this.registration = registration;
         this.shape = shape;
         this.enricher = source.enricher(registration, shape);
-        for (int index = 0; shape instanceof ChangeShape && index < pipeline.sinks().size(); index++) {
+        for (int index = 0;
+                shape instanceof ChangeShape && index < pipeline.sinks().size();
+                index++) {
             SinkConfig sink = pipeline.sinks().get(index);
             if (!sink.takesPartialRows()) {
                 sinksNeedingWhole |= 1L << index;

@@ -33,8 +33,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
             EventSelect.Limit limit = new EventSelect.Limit(count - shown, BATCH_BYTES);
             List<Event> read = select.read(registration.queue().table().sql(), "relay_seq > " + after, limit)
                     .events();
-            List<Event> events =
-                    preparation.prepare(read, BATCH_BYTES);
+            List<Event> events = preparation.prepare(read, BATCH_BYTES);
             if (events.isEmpty()) {
                 break;
             }

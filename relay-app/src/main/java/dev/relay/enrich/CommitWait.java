@@ -1,6 +1,5 @@
 package dev.relay.enrich;
 
-
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.failure.Failure;
@@ -105,15 +104,12 @@ final class CommitWait {
             return false;
         }
         // DDL waits for the table's writers. So if this description is out of date, their commits are visible anyway.
-        OwnTable.Readable seen = table.lastSeen().orElseThrow();
-        String sql = """
+        OwnTable.Current seen = table.lastSeen().orElseThrow();
+        String sql =
+                """
                 select set_config('lock_timeout', '%s', true);
                 select count(*) from %s where exists (select from %s where %s)
-                """.formatted(
-                        PrimaryReads.LOCK_TIMEOUT,
-                        seen.from(),
-                        seen.key().from(),
-                        seen.matches());
+                """.formatted(PrimaryReads.LOCK_TIMEOUT, seen.from(), seen.key().from(), seen.matches());
         return primary.jdbc(connection -> {
             try (PreparedStatement count = connection.prepareStatement(sql)) {
                 seen.key().bind(count, keys);
@@ -123,7 +119,8 @@ final class CommitWait {
                 return row.next() && row.getInt(1) == events.size();
             } catch (SQLException error) {
                 // The table is being altered, or has been renamed or retyped since these rows were staged.
-                if (SqlFailures.causedByStatementOrData(error) || primary.failure(error).isContention()) {
+                if (SqlFailures.causedByStatementOrData(error)
+                        || primary.failure(error).isContention()) {
                     table.forget();
                     return false;
                 }

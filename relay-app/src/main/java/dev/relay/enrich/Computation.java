@@ -37,7 +37,7 @@ final class Computation {
      *
      * @param intact the columns whose staged values still have the table's types
      */
-    static Optional<OwnTable.Readable> of(
+    static Optional<OwnTable.Current> of(
             Handle primary, long table, Map<String, OwnTable.Present> present, Set<String> intact) {
         List<Expression> expressions = primary.select(EXPRESSIONS, table)
                 .map((row, context) -> new Expression(
@@ -63,6 +63,6 @@ final class Computation {
                                 .collect(joining(", ")),
                         declared.isEmpty() ? "relay_unused text" : declared);
         KeyList row = new KeyList(List.of(new KeyList.Part("", PgType.TEXT, PgType.TEXT, Operators.BUILT_IN)));
-        return Optional.of(new OwnTable.Readable(Sql.withoutParameters(from), row, "true", "select", computed));
+        return Optional.of(new OwnTable.Current(Sql.withoutParameters(from), row, "true", "select", computed));
     }
 }

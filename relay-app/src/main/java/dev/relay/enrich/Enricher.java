@@ -159,7 +159,8 @@ public final class Enricher {
             Executor executor = work.size() > 1 && events.size() >= PARALLEL_EVENTS ? threads : Runnable::run;
             List<CompletableFuture<Matches.Found>> running = work.entrySet().stream()
                     .map(part -> CompletableFuture.supplyAsync(
-                            () -> named(part.getKey().subject(), () -> part.getKey().find(part.getValue(), budget)),
+                            () -> named(
+                                    part.getKey().subject(), () -> part.getKey().find(part.getValue(), budget)),
                             executor))
                     .toList();
             try {

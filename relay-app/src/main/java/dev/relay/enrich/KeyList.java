@@ -42,7 +42,10 @@ record KeyList(List<Part> parts) {
         // The keys travel as text, since UNNEST would flatten arrays and take composites apart.
         return "(select n, %s from unnest(%s) with ordinality given (%s, n) offset 0) relay_key"
                 .formatted(
-                        each(index -> "k" + index + "::" + parts.get(index).given().name() + " as k" + index, ", "),
+                        each(
+                                index -> "k" + index + "::"
+                                        + parts.get(index).given().name() + " as k" + index,
+                                ", "),
                         each(index -> "?::text[]", ", "),
                         each(index -> "k" + index, ", "));
     }

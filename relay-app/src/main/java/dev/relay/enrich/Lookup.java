@@ -43,7 +43,11 @@ final class Lookup {
     private @Nullable LookupSql sql;
 
     /** {@code texts} gives an event's values of the matched columns, or null if one is NULL. */
-    Lookup(Database primary, Enrichment enrichment, List<Column> matched, Function<Event, @Nullable List<String>> texts) {
+    Lookup(
+            Database primary,
+            Enrichment enrichment,
+            List<Column> matched,
+            Function<Event, @Nullable List<String>> texts) {
         this.reads = new PrimaryReads(primary);
         this.enrichment = enrichment;
         this.matched = matched;

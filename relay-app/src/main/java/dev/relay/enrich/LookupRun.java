@@ -93,7 +93,9 @@ final class LookupRun {
         }
         try (PreparedStatement select = connection.prepareStatement(statement.text())) {
             select.setFetchSize(statement.fetchRows());
-            statement.keys().bind(select, matches.stream().map(match -> match.key).toList());
+            statement
+                    .keys()
+                    .bind(select, matches.stream().map(match -> match.key).toList());
             ResultSet row = select.executeQuery();
             int columns = row.getMetaData().getColumnCount();
             int served = matches.size();

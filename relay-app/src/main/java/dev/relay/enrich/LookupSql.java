@@ -77,12 +77,12 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
                 from %s, lateral (select * from %s q where %s %s) relay_row
                 order by relay_key.n%s
                 """.formatted(
-                fields.values().stream().allMatch(LookupSql::isPlain) ? "to_json" : "to_jsonb",
-                keys.from(),
-                Sql.withoutParameters(query),
-                keys.matches(),
-                fence,
-                enrichment.many() ? order : "");
+                        fields.values().stream().allMatch(LookupSql::isPlain) ? "to_json" : "to_jsonb",
+                        keys.from(),
+                        Sql.withoutParameters(query),
+                        keys.matches(),
+                        fence,
+                        enrichment.many() ? order : "");
 
         // A join suits most queries. One that groups its rows is only cheap when run key by key, which OFFSET 0 forces.
         Plan keyByKey = Plan.of(connection, statement.apply("offset 0"), keys);

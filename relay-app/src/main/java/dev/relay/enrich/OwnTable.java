@@ -47,9 +47,9 @@ final class OwnTable {
      * @param tables a query that names the table, if it is read
      * @param columns by the names that events have for them; without those that have gone
      */
-    record Readable(String from, KeyList key, String matches, String tables, Map<String, Present> columns) {}
+    record Current(String from, KeyList key, String matches, String tables, Map<String, Present> columns) {}
 
-    private record Look(List<Attribute> attributes, Optional<Readable> table) {}
+    private record Look(List<Attribute> attributes, Optional<Current> table) {}
 
     private final PrimaryReads reads;
     private final TableName name;
@@ -87,7 +87,7 @@ final class OwnTable {
     }
 
     /** The table as it was last seen. Empty if it, or its key, has gone. */
-    Optional<Readable> lastSeen() {
+    Optional<Current> lastSeen() {
         return look().table();
     }
 
@@ -96,7 +96,7 @@ final class OwnTable {
     }
 
     /** Runs a read, and runs it again if DDL has meanwhile given the names in it another meaning. */
-    <T> T read(Function<Optional<Readable>, T> work) {
+    <T> T read(Function<Optional<Current>, T> work) {
         for (int attempt = 1; ; attempt++) {
             Look look = look();
             try {
@@ -127,16 +127,19 @@ final class OwnTable {
         return handle.createQuery(CATALOG)
                 .bind("oid", oid)
                 .bind("name", name.sql())
-                .map((row, context) -> new Attribute(row.getString(1), row.getString(2), row.getInt(3), row.getLong(4), row.getString(5)))
+                .map((row, context) -> new Attribute(
+                        row.getString(1), row.getString(2), row.getInt(3), row.getLong(4), row.getString(5)))
                 .list();
     }
 
-    private Optional<Readable> describe(Handle handle, List<Attribute> attributes) throws SQLException {
+    private Optional<Current> describe(Handle handle, List<Attribute> attributes) throws SQLException {
         Map<Long, PgType> types = new HashMap<>();
         Map<String, Present> present = new HashMap<>();
         for (Column column : columns) {
             attributes.stream()
-                    .filter(now -> isLog ? now.position() == column.position() : now.name().equals(column.name()))
+                    .filter(now -> isLog
+                            ? now.position() == column.position()
+                            : now.name().equals(column.name()))
                     .forEach(now -> present.put(
                             column.name(),
                             new Present(
@@ -146,7 +149,9 @@ final class OwnTable {
         // A mirror's column that was retyped may have been given other values, so the staged ones say nothing of it.
         Set<String> intact = columns.stream()
                 .filter(column -> present.containsKey(column.name()))
-                .filter(column -> isLog || requireNonNull(present.get(column.name())).type().oid() == column.type().oid())
+                .filter(column -> isLog
+                        || requireNonNull(present.get(column.name())).type().oid()
+                                == column.type().oid())
                 .map(Column::name)
                 .collect(toSet());
         if (key.isEmpty()) {
@@ -162,6 +167,6 @@ final class OwnTable {
         }
         String from = attributes.get(0).table() + " relay_row";
         KeyList keys = new KeyList(parts);
-        return Optional.of(new Readable(from, keys, keys.matches(), "select from " + from, present));
+        return Optional.of(new Current(from, keys, keys.matches(), "select from " + from, present));
     }
 }

@@ -84,14 +84,15 @@ public final class Policies {
         String table = row.getString(1);
         String role = row.getString(2);
         String policies = row.getString(4);
-        return Failure.needsPerson("row security on %s (%s) may hide rows from the role %s%s. %s: ALTER ROLE %s BYPASSRLS"
-                .formatted(
-                        table,
-                        policies == null ? "no policy lets it read" : "policy " + policies,
-                        role,
-                        row.getBoolean(3) ? "" : ", which owns a view that is read",
-                        restricted ? "Run" : "Give the role a policy FOR SELECT USING (true), or run",
-                        role));
+        return Failure.needsPerson(
+                "row security on %s (%s) may hide rows from the role %s%s. %s: ALTER ROLE %s BYPASSRLS"
+                        .formatted(
+                                table,
+                                policies == null ? "no policy lets it read" : "policy " + policies,
+                                role,
+                                row.getBoolean(3) ? "" : ", which owns a view that is read",
+                                restricted ? "Run" : "Give the role a policy FOR SELECT USING (true), or run",
+                                role));
     }
 
     /** Also true of {@code current_user = 'relay' or tenant = …}, where one alternative holds whatever the row is. */
@@ -111,8 +112,7 @@ public final class Policies {
     private static boolean holdsWithoutARow(Connection transaction, String condition) throws SQLException {
         Savepoint before = transaction.setSavepoint();
         try {
-            return Sql.value(transaction, "select (" + condition + ") is true")
-                    .equals("t");
+            return Sql.value(transaction, "select (" + condition + ") is true").equals("t");
         } catch (SQLException error) {
             if (!SqlFailures.causedByStatementOrData(error)) {
                 throw error;

@@ -38,8 +38,9 @@ final class PrimaryReads {
                     throw failure;
                 }
                 if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
-                    throw Failure.contention("a table that events are looked up in is locked on " + primary
-                            + ". Delivery goes on when the transaction that holds the lock ends; pg_locks shows which it is.");
+                    throw Failure.contention(
+                            "a table that events are looked up in is locked on " + primary
+                                    + ". Delivery goes on when the transaction that holds the lock ends; pg_locks shows which it is.");
                 }
             }
             Waits.sleep(Duration.ofMillis(pause));
@@ -54,7 +55,8 @@ final class PrimaryReads {
     <T> T seeingAllRows(Connection connection, String query, Database.Work<T> work) throws SQLException {
         if (!underPolicies) {
             try {
-                // With row security off, PostgreSQL refuses whatever a policy would apply to, in views and functions too.
+                // With row security off, PostgreSQL refuses whatever a policy would apply to, in views and functions
+                // too.
                 return inTransaction(connection, "off", work);
             } catch (SQLException error) {
                 if (!"42501".equals(error.getSQLState())) {
@@ -63,7 +65,8 @@ final class PrimaryReads {
             }
         }
         return inTransaction(connection, "on", same -> {
-            // Checked first as well, since a policy that is not meant for Relay may fail, as on a setting that it lacks.
+            // Checked first as well, since a policy that is not meant for Relay may fail, as on a setting that it
+            // lacks.
             Sql.execute(same, "prepare relay_tables as " + query + "; deallocate relay_tables");
             policies.requireNothingHidden(same);
             T result = work.on(same);

@@ -1,6 +1,5 @@
 package dev.relay.enrich;
 
-
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Column;
@@ -69,21 +68,21 @@ final class RowLookup {
     Matches.Found find(List<Event> events, long budget) {
         Set<String> unchanged = new HashSet<>();
         events.forEach(event -> unchanged.addAll(source.unchanged(event)));
-        return table.read(readable -> {
-            if (readable.isEmpty()) {
+        return table.read(current -> {
+            if (current.isEmpty()) {
                 return new Matches(events, event -> null).found(budget, match -> {});
             }
-            List<Wanted> wanted = wanted(readable.get(), unchanged);
+            List<Wanted> wanted = wanted(current.get(), unchanged);
             Matches matches = new Matches(events, source::key);
-            LookupRun.serve(reads, statement(readable.get(), wanted, budget), matches.keyed(), budget);
+            LookupRun.serve(reads, statement(current.get(), wanted, budget), matches.keyed(), budget);
             return matches.found(budget, match -> apply(match, wanted));
         });
     }
 
-    private List<Wanted> wanted(OwnTable.Readable readable, Set<String> unchanged) {
+    private List<Wanted> wanted(OwnTable.Current current, Set<String> unchanged) {
         List<Wanted> wanted = new ArrayList<>();
         for (Column column : columns) {
-            OwnTable.Present now = readable.columns().get(column.name());
+            OwnTable.Present now = current.columns().get(column.name());
             // A sink reads a TOAST value by the type that the event has for it. A member brings its own.
             if (now != null
                     && (column.generated()
@@ -99,7 +98,7 @@ final class RowLookup {
      * The first value says that the row exists. The others are the text of the types' output functions, as in the stream,
      * which a cast does not always give. The primary holds back what is over the budget, since rows arrive many at a time.
      */
-    private static LookupRun.Statement statement(OwnTable.Readable table, List<Wanted> wanted, long budget) {
+    private static LookupRun.Statement statement(OwnTable.Current table, List<Wanted> wanted, long budget) {
         Function<Function<Integer, String>, String> each =
                 part -> IntStream.range(0, wanted.size()).boxed().map(part).collect(joining());
         String text = """
@@ -107,7 +106,7 @@ final class RowLookup {
                 from (select *, size <= %d and sum(size) over (rows unbounded preceding) - size <= %d as fits
                       from (select n%s, 0::int8%s as size
                             from (select n%s
-                                  from (select n%s from %s join %s on %s order by n offset 0) matched
+                                  from (select relay_key.n%s from %s join %s on %s order by 1 offset 0) matched
                                   offset 0) written) sized) guarded
                 """.formatted(
                         each.apply(index -> ", case when fits then v%d end".formatted(index)),
@@ -121,8 +120,7 @@ final class RowLookup {
                         table.key().from(),
                         table.from(),
                         table.matches());
-        return new LookupRun.Statement(
-                text, table.key(), table.tables(), FETCH_ROWS);
+        return new LookupRun.Statement(text, table.key(), table.tables(), FETCH_ROWS);
     }
 
     private void apply(Match match, List<Wanted> wanted) {
@@ -136,7 +134,8 @@ final class RowLookup {
             boolean generated = wanted.stream().anyMatch(each -> each.column().generated());
             String reason = "the row's " + (generated ? "generated columns" : "TOAST values")
                     + " cannot be read, as the lookup " + match.problem;
-            match.events.forEach(event -> event.reject(generated ? Event.ALL_SINKS : event.sinksNeedingWhole(), reason));
+            match.events.forEach(
+                    event -> event.reject(generated ? Event.ALL_SINKS : event.sinksNeedingWhole(), reason));
             return;
         }
         // Two rows of a mirror have one key only once the table has another, and it is then copied again.
@@ -172,11 +171,12 @@ final class RowLookup {
     /** Tries the read of the generated columns. It is a problem if that fails, and a warning if it scans a large table. */
     void check(Findings findings) {
         Optional<LookupRun.Statement> tried =
-                table.lastSeen().map(readable -> statement(readable, wanted(readable, Set.of()), 0));
+                table.lastSeen().map(current -> statement(current, wanted(current, Set.of()), 0));
         tried.ifPresent(statement -> reads.connected(handle -> reads.seeingAllRows(
                         handle.getConnection(),
                         statement.tables(),
-                        same -> Plan.of(same, statement.text(), statement.keys()).scannedTables(handle)))
+                        same -> Plan.of(same, statement.text(), statement.keys())
+                                .scannedTables(handle)))
                 .forEach(scanned -> findings.warning(subject() + " scans all of " + scanned
                         + " for every batch. Create an index on "
                         + table.key().stream().map(Column::name).collect(joining(", ")) + ".")));

@@ -84,9 +84,7 @@ final class TableLookups implements EventLookups {
                             new Lookup(primary, enrichment, columns, event -> inputs(after(event), columns))));
         }
         return new OfLayout(
-                List.of(rowLookup(layout)),
-                layout.columns().stream().anyMatch(Column::generated),
-                enrichments);
+                List.of(rowLookup(layout)), layout.columns().stream().anyMatch(Column::generated), enrichments);
     }
 
     private RowLookup rowLookup(Layout layout) {

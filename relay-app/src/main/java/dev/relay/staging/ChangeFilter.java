@@ -63,7 +63,8 @@ public final class ChangeFilter {
         List<Verdict> verdicts =
                 sql.test(rows.stream().map(row -> new Row(0, false, row)).toList());
         return IntStream.range(0, rows.size())
-                .filter(index -> verdicts.get(index).holds() || verdicts.get(index).error() != null)
+                .filter(index ->
+                        verdicts.get(index).holds() || verdicts.get(index).error() != null)
                 .mapToObj(rows::get)
                 .toList();
     }
@@ -97,11 +98,12 @@ public final class ChangeFilter {
         }
         List<Verdict> verdicts = sql.test(rows);
         List<Row> dependent = IntStream.range(0, rows.size())
-                .filter(index -> scope(events.get(index), rows.get(index).change().op()) == Scope.SOME_ROWS)
+                .filter(index ->
+                        scope(events.get(index), rows.get(index).change().op()) == Scope.SOME_ROWS)
                 .mapToObj(rows::get)
                 .toList();
-        Set<Long> wasIn = belonging(
-                dependent, change -> change.op() == Op.DELETE || testsBefore ? change.before() : null);
+        Set<Long> wasIn =
+                belonging(dependent, change -> change.op() == Op.DELETE || testsBefore ? change.before() : null);
         Set<Long> isIn = belonging(dependent, change -> testsBefore && change.hasRow() ? change.after() : null);
         for (int index = 0; index < events.size(); index++) {
             Event event = events.get(index);
@@ -146,7 +148,8 @@ public final class ChangeFilter {
 
     /** For a delete, and for a change to a whole table. */
     private Action forRemoval(Event event, Change change, Action plain, boolean wasIn) {
-        if (plain == Action.SEND || WRITES.stream().noneMatch(op -> scope(event, op).isOpen())) {
+        if (plain == Action.SEND
+                || WRITES.stream().noneMatch(op -> scope(event, op).isOpen())) {
             return plain;
         }
         // The delete that ends a move in place must keep the new key that it names.
@@ -165,7 +168,8 @@ public final class ChangeFilter {
         byte[] before = change.before();
         return testsBefore
                 && before != null
-                && RowJson.split(before).size() == shape.layout(change).columns().size();
+                && RowJson.split(before).size()
+                        == shape.layout(change).columns().size();
     }
 
     /** The changes whose old or new row matches when it is at rest: freshly written, or updated to the same values. */

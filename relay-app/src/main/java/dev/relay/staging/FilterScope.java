@@ -128,14 +128,14 @@ final class FilterScope {
                       from json_to_recordset('[]') unknown (%s)) change
                 where %s
                 """.formatted(
-                        FilterSql.FIELDS.stream()
-                                .map(field -> column.apply(field) + " as " + field.name())
-                                .collect(joining(", ")),
-                        Stream.concat(
-                                        FilterSql.FIELDS.stream().map(field -> "relay_" + field.name() + " " + field.type()),
-                                        Stream.of("relay_at timestamptz"))
-                                .collect(joining(", ")),
-                        condition);
+                FilterSql.FIELDS.stream()
+                        .map(field -> column.apply(field) + " as " + field.name())
+                        .collect(joining(", ")),
+                Stream.concat(
+                                FilterSql.FIELDS.stream().map(field -> "relay_" + field.name() + " " + field.type()),
+                                Stream.of("relay_at timestamptz"))
+                        .collect(joining(", ")),
+                condition);
         try {
             return Registry.JSON.readTree(Sql.value(connection, sql)).path(0).path("Plan");
         } catch (JsonProcessingException impossible) {

@@ -65,12 +65,10 @@ final class FilterSql {
                              coalesce((select relay_at from %s q where q.relay_seq = given.relay_seq), now()) as relay_at
                       from unnest(%s) given (%s)) change
                 """.formatted(
-                        Sql.withoutParameters(Sql.enclose(where)),
-                        queue.table().sql(),
-                        sent.stream()
-                                .map(field -> "?::text[]::" + field.type() + "[]")
-                                .collect(joining(", ")),
-                        sent.stream().map(Field::name).collect(joining(", ")));
+                Sql.withoutParameters(Sql.enclose(where)),
+                queue.table().sql(),
+                sent.stream().map(field -> "?::text[]::" + field.type() + "[]").collect(joining(", ")),
+                sent.stream().map(Field::name).collect(joining(", ")));
     }
 
     /** False only if the condition cannot be using the column, by its name or through the whole row, {@code change}. */

@@ -79,8 +79,14 @@ class MirrorFilterIT {
         rig.primary.execute("insert into emptied values (1, 'DE'); truncate emptied");
         rig.drain().orThrow();
         // These stand for a row that an earlier release left downstream, and that a backfill now meets.
-        rig.relay("backfill", "p", "--table", "a", "--where", "id = 8", "--sink", "plain").orThrow();
-        peeked = rig.relay("peek", "p").orThrow().stdout().lines().map(Json::parse).toList();
+        rig.relay("backfill", "p", "--table", "a", "--where", "id = 8", "--sink", "plain")
+                .orThrow();
+        peeked = rig.relay("peek", "p")
+                .orThrow()
+                .stdout()
+                .lines()
+                .map(Json::parse)
+                .toList();
     }
 
     @AfterAll
@@ -138,7 +144,8 @@ class MirrorFilterIT {
     @Test
     void theValuesOfARowThatDoesNotMatchNeverReachTheSink() {
         assertThat(records("b", "plain"))
-                .filteredOn(record -> record.value() != null && record.json().get("op").asText().equals("d"))
+                .filteredOn(record -> record.value() != null
+                        && record.json().get("op").asText().equals("d"))
                 .isNotEmpty()
                 .noneMatch(record -> record.value().contains("US"));
     }
@@ -150,7 +157,8 @@ class MirrorFilterIT {
 
     @Test
     void aConditionOnTheTableOrTheOpStillChoosesChanges() {
-        assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isZero();
+        assertThat(rig.staging.number("select count(*) from relay.dead_letters"))
+                .isZero();
         assertThat(records("b", "table")).isEmpty();
         assertThat(records("b", "named")).isEmpty();
         assertThat(ops("a", "undeleted")).isNotEmpty().noneMatch(op -> op.startsWith("d"));
@@ -159,7 +167,8 @@ class MirrorFilterIT {
     @Test
     void aConditionForDeletesAloneGetsEachOfThemAndNothingElse() {
         assertThat(ops("a", "removals"))
-                .containsExactlyInAnyOrder("d {\"id\":1}", "d {\"id\":9}", "d {\"id\":3}", "d {\"id\":4}", "d {\"id\":7}");
+                .containsExactlyInAnyOrder(
+                        "d {\"id\":1}", "d {\"id\":9}", "d {\"id\":3}", "d {\"id\":4}", "d {\"id\":7}");
     }
 
     @Test

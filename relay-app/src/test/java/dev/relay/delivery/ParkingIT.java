@@ -22,16 +22,19 @@ class ParkingIT {
                       enrich: {children: {query: select * from child, match: {k: k}, many: true}}
                       sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC}]
                     """);
-            rig.primary.execute("insert into log (k) select 1 from generate_series(1, 100); insert into log (k) values (2)");
+            rig.primary.execute(
+                    "insert into log (k) select 1 from generate_series(1, 100); insert into log (k) values (2)");
             rig.drain();
             assertThat(rig.published()).map(Published::key).containsExactly("2");
 
             // A lookup of any key would now fail, and stop the pipeline.
-            rig.primary.execute("alter table child rename to away; insert into log (k) select 1 from generate_series(1, 200)");
+            rig.primary.execute(
+                    "alter table child rename to away; insert into log (k) select 1 from generate_series(1, 200)");
             rig.awaitBacklog(200);
             var run = rig.start("run");
             rig.awaitBacklog(0);
-            assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isEqualTo(300);
+            assertThat(rig.staging.number("select count(*) from relay.dead_letters"))
+                    .isEqualTo(300);
             assertThat(run.log()).doesNotContain("does not exist");
 
             rig.primary.execute("alter table away rename to child; delete from child where n > 2");

@@ -38,8 +38,8 @@ class MatchIT {
                 insert into notes values ('zed', 'B'), ('ZED', 'a'), ('Zed', 'c');
                 """);
         StringBuilder enrichments = new StringBuilder();
-        COLUMNS.forEach(column -> enrichments.append(
-                "by_%1$s: {query: select * from target, match: {%1$s: %1$s}}, ".formatted(column)));
+        COLUMNS.forEach(column ->
+                enrichments.append("by_%1$s: {query: select * from target, match: {%1$s: %1$s}}, ".formatted(column)));
         rig.setUp("""
                 p:
                   source: {type: log, url: "$PRIMARY", table: log, key: [id]}
@@ -48,7 +48,8 @@ class MatchIT {
                 """.formatted(enrichments));
         rig.primary.execute("insert into log values ('e', 'zED', 'a@B', 'CAFE', 'ab', 'up', (1.00, 'x'))");
         rig.awaitBacklog(1);
-        rig.primary.execute("create table archive () inherits (log); insert into archive (id, padded) values ('e', 'wrong')");
+        rig.primary.execute(
+                "create table archive () inherits (log); insert into archive (id, padded) values ('e', 'wrong')");
         event = Json.parse(rig.relay("peek", "p").orThrow().stdout()).get("value");
     }
 

@@ -69,7 +69,8 @@ class OwnRowIT {
                 insert into parent values (1, 1); insert into child values (1, 50);
                 """);
         for (String table : List.of("undone", "rekeyed", "dropped", "swapped")) {
-            rig.primary.execute("insert into %1$s values (1, 1, noise(1), noise(2)); update %1$s set n = 2".formatted(table));
+            rig.primary.execute(
+                    "insert into %1$s values (1, 1, noise(1), noise(2)); update %1$s set n = 2".formatted(table));
         }
         rig.primary.execute("insert into gate values (2)");
         RelayProcess run;
@@ -88,7 +89,9 @@ class OwnRowIT {
                     """);
             lock.commit();
         }
-        eventually(() -> assertThat(rig.staging.column("select key from relay.queue_p where table_name = 'gate'")).as(run.log()).isEmpty());
+        eventually(() -> assertThat(rig.staging.column("select key from relay.queue_p where table_name = 'gate'"))
+                .as(run.log())
+                .isEmpty());
         assertThat(run.log()).doesNotContain("enrichment ");
     }
 
@@ -136,7 +139,8 @@ class OwnRowIT {
 
     @Test
     void aColumnThatHasBeenDroppedIsLeftOut() {
-        assertThat(update("undone").get("after")).isEqualTo(rig.primary.json("select to_jsonb(t) from undone t").get(0));
+        assertThat(update("undone").get("after"))
+                .isEqualTo(rig.primary.json("select to_jsonb(t) from undone t").get(0));
         assertThat(update("undone").has("unchanged")).isFalse();
     }
 
@@ -148,7 +152,8 @@ class OwnRowIT {
 
     @Test
     void aRenamedTableIsReadAndNotTheOneThatTookItsName() {
-        assertThat(update("swapped").get("after")).isEqualTo(rig.primary.json("select to_jsonb(t) from former t").get(0));
+        assertThat(update("swapped").get("after"))
+                .isEqualTo(rig.primary.json("select to_jsonb(t) from former t").get(0));
     }
 
     @Test

@@ -82,7 +82,10 @@ class RowSecurityIT {
         for (Result result : new Result[] {rig.relay("peek", "p"), rig.relay("doctor")}) {
             assertThat(result.exitCode()).isOne();
             assertThat(result.stdout() + result.stderr())
-                    .contains("row security on public.ads", named, "ALTER ROLE " + role.replace("ROLE", ROLE) + " BYPASSRLS");
+                    .contains(
+                            "row security on public.ads",
+                            named,
+                            "ALTER ROLE " + role.replace("ROLE", ROLE) + " BYPASSRLS");
         }
     }
 
