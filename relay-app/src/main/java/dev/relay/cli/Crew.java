@@ -10,8 +10,10 @@ import dev.relay.delivery.Route;
 import dev.relay.delivery.Worker;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Threads;
+import dev.relay.monitoring.Sweeper;
 import dev.relay.postgres.Database;
 import dev.relay.source.Source;
+import dev.relay.source.mirror.Mirror;
 import dev.relay.staging.Presence;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -86,7 +88,13 @@ final class Crew {
 
     void start() {
         workers.forEach(Worker::start);
-        routes.forEach(route -> stops.add(route.source().start(presence, failure -> note(route, failure))));
+        for (Route route : routes) {
+            stops.add(route.source().start(presence, failure -> note(route, failure)));
+            if (route.source() instanceof Mirror mirror) {
+                new Sweeper(route.pipeline(), mirror, route.staging(), route.destinations())
+                        .start(presence, failure -> note(route, failure));
+            }
+        }
     }
 
     void stop() {

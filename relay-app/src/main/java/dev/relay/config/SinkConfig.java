@@ -29,9 +29,9 @@ public interface SinkConfig {
         return transactions();
     }
 
-    /** Whether it holds the source's current rows, rather than a stream of changes. */
-    default boolean holdsRows() {
-        return true;
+    /** Whether its readers follow a stream of changes, and so would act on each delete if it were emptied and filled again. */
+    default boolean isStream() {
+        return false;
     }
 
     /** Whether {@code relay verify} can read it back, and expects every row there. */

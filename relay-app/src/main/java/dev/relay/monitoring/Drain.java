@@ -7,9 +7,11 @@ import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
+import dev.relay.staging.Copies;
 import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.Sweeps;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +34,7 @@ public final class Drain {
     private final Interval inspection = new Interval(Duration.ofSeconds(1));
 
     private @Nullable Predicate<Registration> start;
+    private boolean awaitsSweeps = true;
     private @Nullable Long head;
     private @Nullable String shortfall;
 
@@ -66,6 +69,7 @@ public final class Drain {
         /** Returns whether what is committed now has left the queue: false at once if no worker runs. */
         public boolean await() {
             Drain drain = new Drain(pipeline, source, staging, Optional::empty);
+            drain.awaitsSweeps = false;
             return !StatusReader.workers(staging, pipeline.name()).isEmpty() && Waits.until(PATIENCE, drain::hasEnded);
         }
     }
@@ -96,7 +100,7 @@ public final class Drain {
         if (start == null) {
             start = source.present();
         }
-        boolean staged = start.test(registration);
+        boolean staged = start.test(registration) && !(awaitsSweeps && isSweeping());
         if (staged || inspection.due()) {
             CaptureState state = source.state(registration);
             if (state.streaming() || state.problems().isEmpty()) {
@@ -108,9 +112,23 @@ public final class Drain {
         return staged || shortfall != null;
     }
 
+    private boolean isCopying() {
+        return staging.query(handle -> new Copies(pipeline.name()).next(handle, 0))
+                .isPresent();
+    }
+
+    private boolean isSweeping() {
+        return !staging.query(new Sweeps(pipeline.name())::due).isEmpty();
+    }
+
     private boolean isDelivered(Registration registration, long last) {
         DeadLetters deadLetters = new DeadLetters(staging, registration);
         if (registration.queue().oldest(staging) <= last || deadLetters.retriesPending()) {
+            return false;
+        }
+        if (shortfall == null && awaitsSweeps && isCopying()) {
+            // A sink has asked for a copy during the delivery.
+            head = null;
             return false;
         }
         long dead = deadLetters.count();

@@ -40,7 +40,8 @@ public final class KeyOrder {
                     join pg_amop on amopfamily = opcfamily and amoplefttype = opcintype and amoprighttype = opcintype
                     join pg_operator o on o.oid = amopopr
                     join pg_namespace n on n.oid = oprnamespace
-                    where c.oid = key_class)
+                    where c.oid = key_class),
+                   t.oid <> atttypid
             from part join base using (place) join pg_type t on t.oid = base.oid and typbasetype = 0
             left join (select k.* from key_index, unnest(indkey::int2[], indclass::oid[], indcollation::oid[]) k)
                 indexed (number, key_class, key_collation) on number = attnum and key_class is not null
@@ -48,9 +49,9 @@ public final class KeyOrder {
             """;
 
     /** {@code type} has no length or precision, and {@code operators} are in the order of {@link #COMPARISONS}. */
-    private record Part(String column, String collate, String type, List<String> operators) {
+    private record Part(String column, String suffix, String type, List<String> operators) {
         String operand() {
-            return column + collate;
+            return column + suffix;
         }
 
         String operator(String comparison) {
@@ -79,7 +80,9 @@ public final class KeyOrder {
             String indexed = row.get(3);
             parts.add(new Part(
                     Sql.identifier(table.name()) + "." + Sql.identifier(columns.get(parts.size())),
-                    row.get(2) == null ? "" : " collate " + row.get(2),
+                    // A domain over an enum has no operators until it is cast.
+                    ("t".equals(row.get(4)) ? "::" + row.get(1) : "")
+                            + (row.get(2) == null ? "" : " collate " + row.get(2)),
                     requireNonNull(row.get(1)),
                     indexed != null
                             ? indexed.lines().toList()

@@ -6,8 +6,11 @@ import dev.relay.postgres.TableName;
 import java.sql.Array;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +29,23 @@ public record Copies(String pipeline) {
         /** The whole table, for every sink. */
         public static Request of(TableName table, boolean emptyFirst, long estimate) {
             return new Request(table, null, null, List.of(), emptyFirst, false, null, estimate);
+        }
+
+        /** Whether it is a backfill or a repair, which a command waits for. */
+        public boolean isAskedByPerson() {
+            return maxBacklog != null || (replay && keys != null);
+        }
+
+        /** Whether this copies the whole table, and does all that another would do. */
+        public boolean covers(Request other) {
+            return table.equals(other.table)
+                    && condition == null
+                    && keys == null
+                    && !isAskedByPerson()
+                    && !other.isAskedByPerson()
+                    && (replay || emptyFirst || !other.replay)
+                    && other.done.containsAll(done)
+                    && (emptyFirst || !other.emptyFirst);
         }
     }
 
@@ -46,7 +66,7 @@ public record Copies(String pipeline) {
 
     /** Returns its id, or that of an equal request that is not finished, which is how a backfill resumes. */
     public long addOrResume(Handle staging, Request request) throws SQLException {
-        for (Copy copy : pending(staging)) {
+        for (Copy copy : pending(staging, request.table())) {
             if (isSame(copy.request(), request)) {
                 return copy.id();
             }
@@ -64,7 +84,7 @@ public record Copies(String pipeline) {
                 && one.keys() == null
                 && other.keys() == null
                 && one.done().equals(other.done())
-                && one.replay() == other.replay();
+                && one.isAskedByPerson() == other.isAskedByPerson();
     }
 
     /** Without a closing semicolon. */
@@ -93,7 +113,40 @@ public record Copies(String pipeline) {
     }
 
     public List<Copy> pending(Handle staging) {
-        return all(staging).stream().filter(copy -> !copy.finished()).toList();
+        return unfinished(staging, "true");
+    }
+
+    public List<Copy> pending(Handle staging, TableName table) {
+        return unfinished(staging, "schema_name = ? and table_name = ?", table.schema(), table.name());
+    }
+
+    public boolean areFinished(Handle staging, List<Long> ids) {
+        return staging.createQuery(
+                        "select not exists (select from relay.copies where id = any (:ids) and not finished)")
+                .bindArray("ids", Long.class, ids)
+                .mapTo(boolean.class)
+                .one();
+    }
+
+    /** The oldest one that has a higher id and is not finished. */
+    public Optional<Copy> next(Handle staging, long id) {
+        return unfinished(
+                        staging,
+                        "id = (select id from relay.copies where pipeline = ? and not finished and id > ? order by id limit 1)",
+                        pipeline,
+                        id)
+                .stream()
+                .findAny();
+    }
+
+    private List<Copy> unfinished(Handle staging, String condition, Object... arguments) {
+        return staging.select(
+                        "select * from relay.copies where %s and pipeline = ? and not finished order by id"
+                                .formatted(condition),
+                        Stream.concat(Arrays.stream(arguments), Stream.of(pipeline))
+                                .toArray())
+                .map((row, context) -> read(row))
+                .list();
     }
 
     private static Copy read(ResultSet row) throws SQLException {
@@ -123,6 +176,11 @@ public record Copies(String pipeline) {
                 copied,
                 finished,
                 id);
+    }
+
+    /** For one that a later request has made needless. */
+    public int cancel(Handle staging, long id) {
+        return staging.execute("update relay.copies set finished = true where id = ?", id);
     }
 
     /** Gives up one that can never succeed. Whoever waits for it hears the error, which holds no payload. */

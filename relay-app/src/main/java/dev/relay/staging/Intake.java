@@ -119,6 +119,34 @@ public final class Intake implements AutoCloseable {
         }
     }
 
+    /** Moves the change that was added last to the dead letters of the sinks that were to get it. */
+    public void rejectLast(String key, String reason) {
+        flush();
+        inTransaction(handle -> {
+            Sql.execute(handle.getConnection(), """
+                    with moved as (delete from %s where relay_seq = (select currval(%s)) returning *)
+                    insert into relay.dead_letters (pipeline, sink, key, event, error, seq, replay)
+                    select %s, sink, %s, to_jsonb(moved) - %s::text[], %s, relay_seq, relay_replay is true
+                    from moved, unnest(%s::text[]) sink where (sink = any (relay_done)) is not true
+                    """.formatted(
+                            pipeline.queue().table().sql(),
+                            Sql.literal(pipeline.queue().sequence()),
+                            Sql.literal(pipeline.name()),
+                            Sql.literal(key),
+                            Sql.literal(Sql.array(QueueTable.OWN_COLUMNS.stream())),
+                            Sql.literal(reason),
+                            Sql.literal(Sql.array(pipeline.definition().sinkNames().stream()))));
+            return true;
+        });
+    }
+
+    /** Drops all that was added or run since the last commit. */
+    public void rollBack() {
+        flush();
+        inTransaction(Handle::rollback);
+        added = false;
+    }
+
     private void flush() {
         if (!copy.isEmpty()) {
             inTransaction(handle -> copy.send(handle.getConnection()));

@@ -45,11 +45,27 @@ public record Mirrored(
                 .toList();
     }
 
+    /** One that has no row has nothing to say. */
+    public static Mirrored of(Handle staging, String pipeline, TableName table) {
+        return select(
+                        staging,
+                        "pipeline = ? and schema_name = ? and table_name = ?",
+                        pipeline,
+                        table.schema(),
+                        table.name())
+                .getOrDefault(table, new Mirrored(table, null, null, null));
+    }
+
     public static Map<TableName, Mirrored> all(Handle staging, String pipeline) {
+        return select(staging, "pipeline = ?", pipeline);
+    }
+
+    private static Map<TableName, Mirrored> select(Handle staging, String condition, Object... arguments) {
         Map<TableName, Mirrored> all = new LinkedHashMap<>();
         staging.select(
-                        "select schema_name, table_name, state, problem, note from relay.mirrored where pipeline = ? order by 1, 2",
-                        pipeline)
+                        "select schema_name, table_name, state, problem, note from relay.mirrored where %s order by 1, 2"
+                                .formatted(condition),
+                        arguments)
                 .map((row, context) -> new Mirrored(
                         new TableName(row.getString(1), row.getString(2)),
                         row.getString(3),

@@ -135,8 +135,8 @@ public record KafkaSinkConfig(
     }
 
     @Override
-    public boolean holdsRows() {
-        return false;
+    public boolean isStream() {
+        return true;
     }
 
     @Override

@@ -34,7 +34,7 @@ final class Capturer implements AutoCloseable {
     private final CountDownLatch stopping = new CountDownLatch(1);
     private final Thread thread;
 
-    private @Nullable Tenure tenure;
+    private volatile @Nullable Tenure tenure;
 
     Capturer(
             Pipeline pipeline,
@@ -58,6 +58,10 @@ final class Capturer implements AutoCloseable {
     Capturer started() {
         thread.start();
         return this;
+    }
+
+    boolean isCapturing() {
+        return tenure != null;
     }
 
     private boolean step() {

@@ -43,6 +43,7 @@ public final class Mirror implements Source {
     private final Function<SinkConfig, Optional<String>> storeOf;
     private final Registry registry;
     private final Copies copies;
+    private volatile @Nullable Capturer capturer;
 
     /** The registration is null for a new pipeline. */
     private record Survey(
@@ -123,7 +124,7 @@ public final class Mirror implements Source {
         staging.query(handle -> copies.forget(
                 handle,
                 copies.all(handle).stream()
-                        .filter(copy -> !copy.request().replay())
+                        .filter(copy -> !copy.request().isAskedByPerson())
                         .map(Copies.Copy::id)
                         .toList()));
         staging.execute(update.sql(known().values()));
@@ -172,7 +173,10 @@ public final class Mirror implements Source {
     private long awaitFirstCopies(Report report) {
         Registration registration = registry.reread(pipeline.name());
         return new CopyWatch(pipeline, staging, upstream)
-                .await(copy -> !copy.request().replay(), () -> upstream.isKnown(registration, known()), report);
+                .await(
+                        copy -> !copy.request().isAskedByPerson(),
+                        () -> upstream.isKnown(registration, known()),
+                        report);
     }
 
     private Map<TableName, Mirrored> known() {
@@ -216,19 +220,34 @@ public final class Mirror implements Source {
     public Predicate<Registration> present() {
         Predicate<Registration> streamed = upstream.present();
         return registration -> streamed.test(registration)
+                // Asking reads the source's whole catalog, so it waits for the copies. It may find that more were
+                // requested.
+                && hasNoCopyPending()
                 && upstream.isKnown(registration, known())
-                && staging.query(copies::pending).isEmpty();
+                && hasNoCopyPending();
+    }
+
+    private boolean hasNoCopyPending() {
+        return staging.query(handle -> copies.next(handle, 0)).isEmpty();
     }
 
     @Override
     public Runnable start(Presence presence, Consumer<Optional<Failure>> observer) {
-        return new Capturer(
+        Capturer started = new Capturer(
                         pipeline,
                         staging,
                         presence,
                         upstream,
                         new Trouble(staging, presence, pipeline.name()).andThen(observer))
-                .started()::close;
+                .started();
+        capturer = started;
+        return started::close;
+    }
+
+    /** Whether this process is the one that captures now. */
+    public boolean isCapturing() {
+        Capturer own = capturer;
+        return own != null && own.isCapturing();
     }
 
     @Override

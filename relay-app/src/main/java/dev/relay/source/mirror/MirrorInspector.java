@@ -9,6 +9,7 @@ import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -40,6 +41,11 @@ record MirrorInspector(Database staging, Upstream upstream) {
                 staging.query(handle -> Mirrored.all(handle, name)).values()) {
             Optional.ofNullable(table.problem()).ifPresent(problems::add);
             Optional.ofNullable(table.note()).ifPresent(notes::add);
+        }
+        for (Sweeps.Sweep sweep : staging.query(new Sweeps(name)::due)) {
+            problems.add(
+                    "sink " + sweep.sink() + " may still hold rows that have left " + sweep.table()
+                            + " with no delete, as when a partition is dropped. Keep relay run going, which finds and deletes them.");
         }
         List<Copies.Copy> copies = staging.query(new Copies(name)::pending);
         if (!copies.isEmpty()) {

@@ -11,6 +11,7 @@ import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Stores;
+import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -96,8 +97,9 @@ final class MirrorUpdate {
                 + "update relay.pipelines set definition = %s, revision = revision + 1 where name = %s;\n"
                         .formatted(Sql.literal(after.yaml()), name)
                 + stores.replaceSql(kept)
-                + copySql(known, this::mayHoldDeletedRows, true)
-                + copySql(known, sink -> !mayHoldDeletedRows(sink), false);
+                + copySql(known, this::mustBeEmptied, true)
+                + copySql(known, sink -> !mustBeEmptied(sink), false)
+                + sweepSql(known);
     }
 
     private boolean needsCopy(SinkConfig sink) {
@@ -106,16 +108,31 @@ final class MirrorUpdate {
 
     /** It may have been a sink before, and missed deletes since. */
     private boolean mayHoldDeletedRows(SinkConfig sink) {
-        return sink.holdsRows() && !renamed.contains(sink.name());
+        return needsCopy(sink) && !renamed.contains(sink.name());
+    }
+
+    private boolean mustBeEmptied(SinkConfig sink) {
+        return mayHoldDeletedRows(sink) && !sink.isStream();
+    }
+
+    private String sweepSql(Collection<Mirrored> known) {
+        List<String> swept = pipeline.sinkNamesWhere(sink -> mayHoldDeletedRows(sink) && sink.isStream());
+        return known.stream()
+                .filter(table -> table.isMirrored() && !swept.isEmpty())
+                .map(table -> new Sweeps(pipeline.name()).requestSql(table.table(), swept))
+                .collect(joining());
     }
 
     private String copySql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {
         List<String> others =
                 pipeline.sinkNamesWhere(chosen.and(this::needsCopy).negate());
+        // Only a replay deletes the rows that a new filter refuses.
+        boolean replay = !emptyFirst
+                && pipeline.sinks().stream().anyMatch(sink -> sink.where() != null && !others.contains(sink.name()));
         return known.stream()
                 .filter(table ->
                         table.isMirrored() && others.size() < pipeline.sinks().size())
-                .map(table -> new Copies.Request(table.table(), null, null, others, emptyFirst, false, null, -1))
+                .map(table -> new Copies.Request(table.table(), null, null, others, emptyFirst, replay, null, -1))
                 .map(request -> new Copies(pipeline.name()).insertSql(request) + ";\n")
                 .collect(joining());
     }

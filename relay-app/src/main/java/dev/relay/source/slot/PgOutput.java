@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -17,10 +18,15 @@ public final class PgOutput {
     private PgOutput() {}
 
     public static Message decode(ByteBuffer in) {
+        return decode(in, UTF_8);
+    }
+
+    /** Values stay as they were sent, and only names are read in the character set. */
+    public static Message decode(ByteBuffer in, Charset names) {
         return switch (in.get()) {
             case 'B' -> begin(in);
             case 'C' -> new Message.Commit(in.getLong(in.position() + 9));
-            case 'R' -> relation(in);
+            case 'R' -> relation(in, names);
             case 'I' -> row(Change.Op.CREATE, in);
             case 'U' -> row(Change.Op.UPDATE, in);
             case 'D' -> row(Change.Op.DELETE, in);
@@ -35,14 +41,14 @@ public final class PgOutput {
         return new Message.Begin(new Change.Commit(unsigned(in), lsn, millis));
     }
 
-    private static Message relation(ByteBuffer in) {
+    private static Message relation(ByteBuffer in, Charset names) {
         long oid = unsigned(in);
-        TableName table = new TableName(string(in), string(in));
+        TableName table = new TableName(string(in, names), string(in, names));
         boolean full = in.get() == 'f';
         List<Message.Attribute> attributes = new ArrayList<>();
         for (int left = in.getShort(); left > 0; left--) {
             boolean identifies = (in.get() & 1) != 0;
-            attributes.add(new Message.Attribute(string(in), unsigned(in), identifies));
+            attributes.add(new Message.Attribute(string(in, names), unsigned(in), identifies));
             in.getInt();
         }
         return new Message.Relation(oid, table, full, attributes);
@@ -84,13 +90,13 @@ public final class PgOutput {
         return Integer.toUnsignedLong(in.getInt());
     }
 
-    private static String string(ByteBuffer in) {
+    private static String string(ByteBuffer in, Charset charset) {
         int start = in.position();
         int end = start;
         while (in.get(end) != 0) {
             end++;
         }
         in.position(end + 1);
-        return new String(in.array(), in.arrayOffset() + start, end - start, UTF_8);
+        return new String(in.array(), in.arrayOffset() + start, end - start, charset);
     }
 }

@@ -5,6 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgJson;
 import dev.relay.postgres.PgType;
+import java.io.ByteArrayOutputStream;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A row's values as UTF-8 text: for each column, where it starts and ends in the data. */
@@ -18,6 +23,38 @@ public final class Tuple {
     Tuple(byte[] data, int[] bounds) {
         this.data = data;
         this.bounds = bounds;
+    }
+
+    /** A row with these values, of which a null is NULL. */
+    public static Tuple of(List<@Nullable String> values) {
+        ByteArrayOutputStream data = new ByteArrayOutputStream();
+        int[] bounds = new int[2 * values.size()];
+        for (int column = 0; column < values.size(); column++) {
+            String value = values.get(column);
+            bounds[2 * column] = value == null ? NULL : data.size();
+            data.writeBytes(Objects.toString(value, "").getBytes(UTF_8));
+            bounds[2 * column + 1] = data.size();
+        }
+        return new Tuple(data.toByteArray(), bounds);
+    }
+
+    /** The same row with each value's bytes replaced. */
+    public Tuple map(UnaryOperator<byte[]> change) {
+        ByteArrayOutputStream changed = new ByteArrayOutputStream(data.length);
+        int[] moved = bounds.clone();
+        for (int column = 0; column < bounds.length / 2; column++) {
+            if (!isNull(column)) {
+                moved[2 * column] = changed.size();
+                changed.writeBytes(change.apply(bytes(column)));
+                moved[2 * column + 1] = changed.size();
+            }
+        }
+        return new Tuple(changed.toByteArray(), moved);
+    }
+
+    /** Of a value that is not NULL. */
+    public byte[] bytes(int column) {
+        return Arrays.copyOfRange(data, bounds[2 * column], bounds[2 * column + 1]);
     }
 
     /** Reads a line of COPY's text format, undoing its escapes in place. */

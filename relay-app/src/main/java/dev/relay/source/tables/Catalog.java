@@ -1,6 +1,5 @@
 package dev.relay.source.tables;
 
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Selection;
@@ -8,13 +7,17 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Reads which of the primary's tables a pipeline takes, and whether each is safe to publish. It locks none of them. */
 record Catalog(Database primary, Selection selection, String publication) {
+    /** The query's cost grows with the square of the tables that it describes. */
+    private static final int TABLES_AT_A_TIME = 50;
+
     /** A partition stands under its root, and goes by the root's key, but its own replica identity decides what the WAL holds. */
     private static final String TABLES = """
             with recursive tree (root, oid, link) as (
@@ -47,7 +50,11 @@ record Catalog(Database primary, Selection selection, String publication) {
                 'entry', case when not t.piecewise then t.entry
                               when exists (select from part p where p.root = t.oid and p.relkind = 'r' and p.entry = 0) then 0
                               else -t.oid::int8 end,
+                'narrowed', narrowed.members is not null,
                 'unfit', coalesce(
+                    'its entry in the publication has a column list or a row filter, and Relay can only send whole tables. '
+                        || 'Put it in the source''s exclude or, to send all of it, run: ALTER PUBLICATION ' || :publication
+                        || ' DROP TABLE ' || narrowed.members,
                     (select min(case
                         when p.relkind = 'f' or p.relpersistence <> 'p'
                             then format('%s is foreign or unlogged, so its changes never reach the WAL. Make it a logged table', p.oid::regclass)
@@ -64,32 +71,41 @@ record Catalog(Database primary, Selection selection, String publication) {
                          when row_security_active(t.oid)
                              then format('row security would hide rows from the copy. Run: ALTER ROLE %I BYPASSRLS', current_user) end))
             from part t join pg_namespace n on n.oid = t.relnamespace,
+            lateral (select string_agg(p.oid::regclass::text, ', ') from part p join pg_publication_rel r on r.oid = p.entry::oid
+                     where p.root = t.oid and (prattrs is not null or prqual is not null)) narrowed (members),
+            lateral (select coalesce(conkey.oid, indexrelid)::text
+                     from pg_index left join pg_constraint conkey on conindid = indexrelid and contype in ('p', 'u')
+                     where indrelid = t.oid and case t.relreplident when 'i' then indisreplident else indisprimary end
+                     union all select null order by 1 limit 1) key_constraint (id),
             lateral (select coalesce(jsonb_agg(jsonb_build_object(
-                                'name', attname, 'position', attnum, 'type', atttypid::int8, 'modifier', atttypmod, 'computed', computed,
-                                'filled', atthasdef or atthasmissing or attnotnull, 'version', version,
-                                                                     'labels', labels) order by attnum), '[]') as list,
+                                'name', attname, 'position', attnum, 'type', atttypid::int8, 'modifier', atttypmod,
+                                'computed', computed, 'filled', filled, 'version', version,
+                                'labels', labels || case when attname = t.key[1] then jsonb_build_object('0', key_constraint.id) else '{}' end)
+                                order by attnum), '[]') as list,
                             array_agg(attname::text) filter (where computed) as computed, bool_or(attgenerated = 'v') as virtual
                      from (select *, xmin::text::int8 as version,
-                                     (with recursive used (type) as (
-                                          select atttypid where atttypid >= 10000
-                                          union
-                                          select greatest(typbasetype, typelem) from used join pg_type on oid = type)
-                                      select coalesce(jsonb_object_agg(oid, enumlabel), '{}')
-                                      from used join pg_enum on enumtypid = type) as labels,
+                                  atthasdef or atthasmissing or attnotnull or t.relkind = 'p' and exists (
+                                      select from part p join pg_attribute own on own.attrelid = p.oid
+                                      where p.root = t.oid and own.attname = a.attname and own.atthasmissing) as filled,
+                                  (with recursive used (type) as (
+                                       select atttypid where atttypid >= 10000
+                                       union
+                                       select within from used join pg_type y on y.oid = type,
+                                       lateral (select greatest(typbasetype, typelem)
+                                                union all select f.atttypid from pg_attribute f where f.attrelid = typrelid
+                                                union all select rngsubtype from pg_range where type in (rngtypid, rngmultitypid)) inside (within)
+                                       where within >= 10000)
+                                   select coalesce(jsonb_object_agg(id, label), '{}')
+                                   from used, lateral (
+                                       select e.oid::int8, enumlabel::text from pg_enum e where enumtypid = type
+                                       union all select -e.oid::int8, e.xmin::text from pg_enum e where enumtypid = type
+                                       union all select type::int8, string_agg(f.attnum || f.attisdropped::text, ' ' order by f.attnum)
+                                                 from pg_type y join pg_attribute f on f.attrelid = typrelid and f.attnum > 0
+                                                 where y.oid = type having count(*) > 0) spelling (id, label)) as labels,
                                   attgenerated = 'v' or attgenerated = 's' and current_setting('server_version_num')::int < 180000 as computed
-                           from pg_attribute where attrelid = t.oid and attnum > 0 and not attisdropped) a) attributes
+                           from pg_attribute a where attrelid = t.oid and attnum > 0 and not attisdropped) a) attributes
             where t.oid = t.root order by nspname, t.relname
             """;
-
-    /** Changes with any DDL that could matter here, and is far cheaper than reading the tables. */
-    String version() {
-        return primary.jdbc(connection -> Sql.value(
-                connection,
-                Stream.of("pg_class", "pg_attribute", "pg_index", "pg_enum", "pg_namespace", "pg_publication_rel")
-                        .map(table -> "(select count(*) || ':' || coalesce(sum(xmin::text::int8), 0) from %s)"
-                                .formatted(table))
-                        .collect(joining(", ", "select concat_ws(' ', ", ")"))));
-    }
 
     /** All that could be chosen. */
     Map<Long, TableName> names() {
@@ -104,6 +120,7 @@ record Catalog(Database primary, Selection selection, String publication) {
     List<SourceTable> tables() {
         return describe(names().entrySet().stream()
                 .filter(table -> selection.takes(table.getValue()))
+                .sorted(Comparator.comparing(table -> table.getValue().toString()))
                 .map(Map.Entry::getKey)
                 .toList());
     }
@@ -132,21 +149,36 @@ record Catalog(Database primary, Selection selection, String publication) {
                 .or(() -> describe(List.of(oid)).stream().findAny());
     }
 
-    private List<SourceTable> describe(List<Long> oids) {
-        return primary.query(handle -> handle.createQuery(TABLES)
-                .bindArray("oids", Long.class, oids)
-                .bind("publication", publication)
-                .mapTo(String.class)
-                .map(SourceTable::parse)
-                .list());
+    /** Leaves out those that have been dropped. */
+    List<SourceTable> describe(List<Long> oids) {
+        List<SourceTable> tables = new ArrayList<>();
+        for (int from = 0; from < oids.size(); from += TABLES_AT_A_TIME) {
+            List<Long> some = oids.subList(from, Math.min(oids.size(), from + TABLES_AT_A_TIME));
+            tables.addAll(primary.query(handle -> handle.createQuery(TABLES)
+                    .bindArray("oids", Long.class, some)
+                    .bind("publication", publication)
+                    .mapTo(String.class)
+                    .map(SourceTable::parse)
+                    .list()));
+        }
+        return tables;
     }
 
-    /** SQL that is true of one partition's rows. Without its bounds, the planner would read all the others too. */
-    String rowsOf(long partition) {
-        return primary.jdbc(connection -> Sql.value(
-                connection,
-                "select concat_ws(' and ', 'tableoid = %1$d', '(' || pg_get_partition_constraintdef(%1$d) || ')')"
-                        .formatted(partition)));
+    /** Whatever was committed before this place in the WAL is in the catalog from now on. */
+    long lsn() {
+        return Long.parseLong(primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_lsn() - '0/0'")));
+    }
+
+    /** Whether a table or partition may have been truncated, rewritten or attached anew since a transaction wrote to it. */
+    boolean mayHaveLostRows(long oid, long xid) {
+        return primary.query(handle -> handle.createQuery("""
+                        select exists (select from pg_class where oid = :oid::oid and relfilenode <> oid and age(xmin) <= age(:xid::text::xid))
+                            or exists (select from pg_inherits where inhrelid = :oid::oid and age(xmin) < age(:xid::text::xid))
+                        """)
+                .bind("oid", oid)
+                .bind("xid", xid)
+                .mapTo(boolean.class)
+                .one());
     }
 
     /** The planner's guess at a table's rows. */

@@ -1,39 +1,43 @@
 package dev.relay.source.tables;
 
 import dev.relay.event.Change;
-import dev.relay.postgres.Sql;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Serves copies from one snapshot, while the stream stands exactly at it: no copied row is older or newer than its place in the queue. */
 final class Copier {
-    private final Catalog catalog;
-    private final Function<SourceTable, RowFormat> formats;
+    /** The reader is kept from chunk to chunk of one copy, unless the table's record changes. */
+    private record Reading(long copy, SourceTable table, RowFormat format, TableReader reader) {}
+
+    /** Ends a read that has met a lock, or lost its snapshot. */
+    private static final class GaveWay extends SQLException {
+        private static final long serialVersionUID = 1;
+    }
+
+    private final TableWatch watch;
     private final Intake intake;
     private final EqualRows equalRows;
     private final Snapshot snapshot;
     private final Copies copies;
     private final Change.Commit moment;
-
-    /** Those that the snapshot has locked, and that can therefore no longer change. */
-    private final Map<TableName, SourceTable> locked = new HashMap<>();
-
+    private @Nullable Reading reading;
     private long copied;
 
-    Copier(Catalog catalog, Function<SourceTable, RowFormat> formats, Intake intake, Snapshot snapshot) {
-        this.catalog = catalog;
-        this.formats = formats;
+    Copier(TableWatch watch, Intake intake, Snapshot snapshot) {
+        this.watch = watch;
         this.intake = intake;
         this.equalRows = new EqualRows(intake);
         this.snapshot = snapshot;
@@ -41,83 +45,120 @@ final class Copier {
         this.moment = new Change.Commit(0, snapshot.lsn(), System.currentTimeMillis());
     }
 
-    /** Stages one chunk. Returns false if this snapshot cannot serve the copy, which a later one will. */
+    /** Stages one chunk. Returns false, having staged nothing, if this snapshot cannot serve the copy. A later one will. */
     boolean serve(Copies.Copy copy) {
         TableName name = copy.request().table();
+        SourceTable table = watch.tableToCopy(name).orElse(null);
+        if (table == null) {
+            return false;
+        }
+        if (reading == null || reading.copy() != copy.id() || !reading.table().equals(table)) {
+            RowFormat format = watch.formats().rowsOf(table);
+            reading = new Reading(
+                    copy.id(),
+                    table,
+                    format,
+                    new TableReader(table, format, watch.formats().encoding(), moment));
+        }
         try {
-            Optional<SourceTable> table = locked.containsKey(name) ? Optional.of(locked.get(name)) : lock(name);
-            if (table.isEmpty()) {
-                return false;
-            }
-            locked.put(name, table.get());
             copied = copy.copied();
-            String position = stage(copy, table.get(), formats.apply(table.get()));
+            CopyPosition next = stage(copy, reading);
             equalRows.flush();
-            intake.inTransaction(handle -> copies.advance(handle, copy.id(), position, copied, position == null));
+            intake.inTransaction(handle ->
+                    copies.advance(handle, copy.id(), next == null ? null : next.text(), copied, next == null));
             intake.commit(intake.position());
             return true;
         } catch (SQLException error) {
-            if (copy.request().condition() == null || !SqlFailures.causedByStatementOrData(error)) {
-                throw catalog.primary().failure(error);
+            equalRows.flush();
+            intake.rollBack();
+            if (!(error instanceof GaveWay || error instanceof TableReader.TableChanged)) {
+                explain(copy, table, error);
             }
-            // The rows before the error are good, and the snapshot's transaction is spent.
-            intake.inTransaction(handle -> copies.fail(
-                    handle,
-                    copy.id(),
-                    "the condition fails on " + name + " (SQLSTATE " + error.getSQLState() + "). Correct --where."));
-            intake.commit(intake.position());
             return false;
         }
     }
 
-    /** Empty if the table has changed since the snapshot. After a rewrite it would look empty, and other DDL would put its rows out of step with the stream. */
-    private Optional<SourceTable> lock(TableName name) throws SQLException {
-        Optional<SourceTable> before = catalog.find(name);
-        if (before.isEmpty()) {
-            return before;
+    /** Most errors come from DDL that the watch has yet to see. */
+    private void explain(Copies.Copy copy, SourceTable table, SQLException error) {
+        watch.look();
+        if (!watch.tableToCopy(table.name()).equals(Optional.of(table))) {
+            return;
         }
-        Sql.execute(snapshot.connection(), "select from " + before.get().from() + " limit 0");
-        boolean unchanged = Sql.value(
-                        snapshot.connection(), """
-                select count(*) > 0 and bool_and(relfilenode = coalesce(pg_relation_filenode(oid), 0)) from pg_class
-                where oid = %1$d or oid in (select relid from pg_partition_tree(%1$d))
-                """.formatted(before.get().oid()))
-                .equals("t");
-        return catalog.find(name)
-                .filter(now -> unchanged && now.oid() == before.get().oid());
+        if (!copy.request().isAskedByPerson()
+                || copy.request().condition() == null
+                || !SqlFailures.causedByStatementOrData(error)) {
+            throw watch.catalog().primary().failure(error).about("copying " + table.name());
+        }
+        intake.inTransaction(handle -> copies.fail(
+                handle,
+                copy.id(),
+                "the condition fails on " + table.name() + " (SQLSTATE " + error.getSQLState()
+                        + "). Correct --where."));
+        intake.commit(intake.position());
     }
 
-    private @Nullable String stage(Copies.Copy copy, SourceTable table, RowFormat format) throws SQLException {
+    private @Nullable CopyPosition stage(Copies.Copy copy, Reading from) throws SQLException {
         Copies.Request request = copy.request();
-        TableReader reader = new TableReader(snapshot.connection(), table, format);
-        Consumer<Change> queue = change -> {
-            copied++;
-            intake.add(change, request.replay(), request.done());
-            intake.keepAlive();
-        };
+        boolean keyless = from.table().key().isEmpty();
         if (request.emptyFirst() && copy.position() == null) {
-            intake.add(format.removal("", moment), false, request.done());
+            equalRows.add(new SourceChange(from.format().removal("", moment), null), false, false, request.done());
         }
         if (request.keys() != null) {
-            Set<String> gone = new LinkedHashSet<>(request.keys());
-            reader.byKeys(request.keys(), row -> {
-                gone.remove(row.key());
-                queue.accept(row.at(moment));
-            });
-            gone.forEach(key -> queue.accept(format.removal(key, moment)));
+            stageKeys(request, Set.copyOf(request.keys()), from);
             return null;
         }
-        if (!table.key().isEmpty()) {
-            return reader.chunk(
-                    request.condition(),
-                    copy.position(),
-                    row -> queue.accept(format.whole(Change.Op.READ, row, moment)));
+        if (keyless) {
+            // Only a walk over all of a keyless table gives its rows their numbers, so a condition counts for nothing.
+            equalRows.forget(from.table().name());
+            walk(from.reader(), null, row -> queue(row, true, request));
+            return null;
         }
-        // Only a walk over all of a keyless table gives its rows their numbers, so a condition counts for nothing.
-        equalRows.forget(table.name());
-        return reader.chunk(null, null, row -> {
-            copied++;
-            equalRows.addCopied(format.whole(Change.Op.READ, row, moment), request.replay(), request.done());
+        CopyPosition position = copy.position() == null ? null : CopyPosition.parse(copy.position());
+        TableReader.Chunk chunk = read(source -> from.reader().read(source, request.condition(), position));
+        chunk.rows().forEach(row -> queue(row, false, request));
+        return chunk.next();
+    }
+
+    /** Sends the rows that have these keys, and deletes of the others. */
+    private void stageKeys(Copies.Request request, Set<String> keys, Reading from) throws SQLException {
+        boolean keyless = from.table().key().isEmpty();
+        Set<String> gone = new LinkedHashSet<>(keys);
+        Map<String, Long> equal = new HashMap<>();
+        keys.forEach(key -> equal.put(EqualRows.hashIn(key), 0L));
+        List<SourceChange> respelled = new ArrayList<>();
+        walk(from.reader(), keyless ? null : read(source -> from.reader().rowsWith(source, keys)), row -> {
+            String key = row.change().key();
+            if (keyless && equal.containsKey(key)) {
+                key = EqualRows.key(key, equal.merge(key, 1L, Long::sum));
+            }
+            if (gone.remove(key)) {
+                queue(new SourceChange(row.change().withKey(key), row.rejection()), false, request);
+            } else if (!keyless) {
+                respelled.add(row);
+            }
         });
+        gone.forEach(key -> queue(new SourceChange(from.format().removal(key, moment), null), false, request));
+        // A sink may take 1.0 and 1.00 for one key, so the delete of the one must not come last.
+        respelled.forEach(row -> queue(row, false, request));
+    }
+
+    private void walk(TableReader reader, @Nullable String condition, Consumer<SourceChange> rows) throws SQLException {
+        CopyPosition position = null;
+        do {
+            CopyPosition from = position;
+            TableReader.Chunk chunk = read(source -> reader.read(source, condition, from));
+            chunk.rows().forEach(rows);
+            intake.keepAlive();
+            position = chunk.next();
+        } while (position != null);
+    }
+
+    private <T> T read(Database.Work<T> work) throws SQLException {
+        return snapshot.read(work).orElseThrow(GaveWay::new);
+    }
+
+    private void queue(SourceChange row, boolean needsNumber, Copies.Request request) {
+        copied++;
+        equalRows.add(row, needsNumber, request.replay(), request.done());
     }
 }

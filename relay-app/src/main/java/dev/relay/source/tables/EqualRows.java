@@ -18,7 +18,11 @@ final class EqualRows {
     private static final int HELD_CHANGES = 2_000;
     private static final int HELD_BYTES = 4 << 20;
 
-    private record Held(Change change, boolean keyless, boolean replay, List<String> done) {}
+    private record Held(SourceChange read, boolean keyless, boolean replay, List<String> done) {
+        Change change() {
+            return read.change();
+        }
+    }
 
     private record Hash(String relation, String hash) {
         static Hash of(Change change) {
@@ -39,12 +43,26 @@ final class EqualRows {
         return "{\"" + Layout.ROW_KEY + "\":\"" + hash + "-" + number + "\"}";
     }
 
+    /** The hash that {@link #key} was given. Of any other key, some text that is no hash. */
+    static String hashIn(String key) {
+        return key.replaceFirst("^\\{\"" + Layout.ROW_KEY + "\":\"(.*)-\\d+\"}$", "$1");
+    }
+
     /** Counts are looked up for many changes at once, so all that follow a keyless one are held back with it. */
-    void add(Change change, boolean keyless) {
+    void add(SourceChange read, boolean keyless, boolean replay, List<String> done) {
+        Held next = new Held(read, keyless, replay, done);
         if (held.isEmpty() && !keyless) {
-            intake.add(change);
+            stage(read.change(), next);
         } else {
-            hold(new Held(change, keyless, false, List.of()));
+            hold(next);
+        }
+    }
+
+    private void stage(Change change, Held as) {
+        intake.add(change, as.replay(), as.done());
+        String rejection = as.read().rejection();
+        if (rejection != null) {
+            intake.rejectLast(change.table() + " " + change.key(), rejection);
         }
     }
 
@@ -59,11 +77,7 @@ final class EqualRows {
         }
     }
 
-    /** A copy's row. Its table's counts start again with the copy. */
-    void addCopied(Change row, boolean replay, List<String> done) {
-        hold(new Held(row, true, replay, done));
-    }
-
+    /** A table's counts start again with a truncate or a copy. */
     void forget(TableName table) {
         flush();
         intake.inTransaction(handle -> handle.execute(
@@ -91,7 +105,7 @@ final class EqualRows {
                 counts.put(Hash.of(change), deletes ? Math.max(0, count - 1) : count + 1);
                 change = change.withKey(key(change.key(), deletes ? Math.max(1, count) : count + 1));
             }
-            intake.add(change, next.replay(), next.done());
+            stage(change, next);
         }
         held.clear();
         bytes = 0;

@@ -20,19 +20,36 @@ import org.jspecify.annotations.Nullable;
 /** Makes the layouts of a primary's tables, from its catalog or from the stream. One thread. */
 final class Formats {
     private final Database primary;
+    private final Layouts layouts;
+    private final SourceEncoding encoding;
     private final String cluster;
     private final String database;
     private final Map<Long, PgType> types = new HashMap<>();
 
     /** The server's own {@code cluster_name} counts only once: collections and topics are named after it. */
-    Formats(Database primary, TablesSource config, Layouts earlier) {
+    Formats(Database primary, TablesSource config, Layouts layouts) {
         this.primary = primary;
+        this.layouts = layouts;
+        this.encoding = SourceEncoding.of(primary);
         this.database = primary.jdbc(connection -> Sql.value(connection, "select current_database()"));
         this.cluster = Optional.ofNullable(config.clusterName())
-                .or(earlier::cluster)
+                .or(layouts::cluster)
                 .orElseGet(() -> primary.jdbc(connection -> Sql.value(
                         connection,
                         "select coalesce(nullif(current_setting('cluster_name'), ''), current_database())")));
+    }
+
+    SourceEncoding encoding() {
+        return encoding;
+    }
+
+    /** Stores the layout in staging, for the changes to name. */
+    RowFormat rows(Layout layout) {
+        return new RowFormat(layout, layouts.idOf(layout));
+    }
+
+    RowFormat rowsOf(SourceTable table) {
+        return rows(of(table));
     }
 
     Layout of(SourceTable table) {

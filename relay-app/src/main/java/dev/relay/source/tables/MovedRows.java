@@ -37,10 +37,9 @@ final class MovedRows {
 
     /** Must come before the intake's commit. */
     void flush() {
-        keys.forEach((table, moved) -> intake.inTransaction(copies::pending).stream()
+        keys.forEach((table, moved) -> intake.inTransaction(handle -> copies.pending(handle, table)).stream()
                 .filter(copy -> copy.position() != null || copy.request().keys() != null)
                 .map(Copies.Copy::request)
-                .filter(request -> request.table().equals(table))
                 .map(request -> new Copies.Request(
                         table, null, moved, request.done(), false, request.replay(), null, moved.size()))
                 .distinct()

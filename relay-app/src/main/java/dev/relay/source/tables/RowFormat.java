@@ -20,6 +20,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns the tuples of one table, under one layout, into changes. */
 final class RowFormat {
+    /** What the stream sends of a row as it was before a change. */
+    enum OldRow {
+        KEY,
+        WHOLE,
+        /** Only some partitions send it whole. The others' keys are padded with NULLs that look like values. */
+        KEY_OR_WHOLE
+    }
+
     private static final Pattern ZEROS_OF_A_FRACTION = Pattern.compile("(?:(\\.\\d*[1-9])|\\.)0+(?!\\d)");
 
     private final Layout layout;
@@ -56,10 +64,9 @@ final class RowFormat {
         return sent;
     }
 
-    List<String> keyValues(Tuple row) {
-        return Arrays.stream(key)
-                .mapToObj(column -> requireNonNull(row.text(column)))
-                .toList();
+    /** Where the key's columns are in its tuples. */
+    IntStream keyColumns() {
+        return Arrays.stream(key);
     }
 
     Change whole(Change.Op op, Tuple row, Change.Commit commit) {
@@ -70,8 +77,8 @@ final class RowFormat {
         return Change.removal(layout.table(), removed, id, commit);
     }
 
-    /** An update of the key is a delete and a create. In a keyless table, every update is. */
-    void translate(Message.Row row, boolean fullIdentity, Change.Commit commit, Consumer<Change> changes) {
+    /** An update of the key is a delete and a create. In a keyless table, every update is. The new row has been filled from the old. */
+    void translate(Message.Row row, OldRow oldRow, Change.Commit commit, Consumer<Change> changes) {
         Tuple before = row.before();
         Tuple after = row.after();
         if (before == null) {
@@ -79,16 +86,16 @@ final class RowFormat {
             return;
         }
         String oldKey = key(before);
-        byte[] old = json(before, fullIdentity ? all : key);
+        byte[] old = json(before, oldRow == OldRow.KEY ? key : oldRow == OldRow.WHOLE ? all : notNull(before, all));
         Change delete = new Change(Change.Op.DELETE, layout.table(), oldKey, old, null, List.of(), id, commit);
         if (after == null) {
             changes.accept(delete);
             return;
         }
-        after.fillFrom(before);
+
         String newKey = key(after);
         if (newKey.equals(oldKey) && !layout.keyless()) {
-            changes.accept(written(Change.Op.UPDATE, newKey, fullIdentity ? old : null, after, commit));
+            changes.accept(written(Change.Op.UPDATE, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
         } else if (unchanged(after).isEmpty()) {
             changes.accept(delete);
             changes.accept(written(Change.Op.CREATE, newKey, null, after, commit));
@@ -124,12 +131,11 @@ final class RowFormat {
         if (!layout.keyless()) {
             return new String(json(row, key), UTF_8);
         }
-        return UUID.nameUUIDFromBytes(json(
-                        row,
-                        Arrays.stream(byName)
-                                .filter(column -> !row.isNull(column))
-                                .toArray()))
-                .toString();
+        return UUID.nameUUIDFromBytes(json(row, notNull(row, byName))).toString();
+    }
+
+    private static int[] notNull(Tuple row, int[] columns) {
+        return Arrays.stream(columns).filter(column -> !row.isNull(column)).toArray();
     }
 
     private byte[] json(Tuple row, int[] columns) {

@@ -3,6 +3,7 @@ package dev.relay.source.tables;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.failure.Failure;
+import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.sql.Connection;
@@ -14,14 +15,24 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
 
-/** A read-only transaction that sees exactly the commits before an LSN. Only the making of a slot yields one. */
+/**
+ * A read-only transaction that sees exactly the commits before an LSN. Only the making of a slot yields one, so it lives
+ * on a replication connection. It holds a table's lock only during one {@link #read}, and is given up as soon as a
+ * statement of the application waits for it, as CREATE INDEX CONCURRENTLY does for any old snapshot.
+ */
 final class Snapshot implements AutoCloseable {
+    private final Database primary;
     private final long lsn;
     private final Connection connection;
+    private final Database.Watch watch;
+    private final Interval ping = new Interval(Duration.ofSeconds(5));
+    private boolean lost;
 
-    private Snapshot(long lsn, Connection connection) {
+    private Snapshot(Database primary, long lsn, Connection connection) {
+        this.primary = primary;
         this.lsn = lsn;
         this.connection = connection;
+        this.watch = primary.watch(connection);
     }
 
     /** Makes the pipeline's own slot. That waits for the transactions that are writing now. */
@@ -29,7 +40,8 @@ final class Snapshot implements AutoCloseable {
         try {
             return take(
                     primary,
-                    slot + " LOGICAL pgoutput (SNAPSHOT 'export'" + (failover ? ", FAILOVER)" : ")"),
+                    slot + " LOGICAL pgoutput (SNAPSHOT 'use'" + (failover ? ", FAILOVER)" : ")"),
+                    "",
                     Duration.ZERO);
         } catch (SQLException error) {
             throw primary.failure(error);
@@ -38,11 +50,12 @@ final class Snapshot implements AutoCloseable {
 
     /** Borrows a slot for a moment. Empty if a transaction that is writing outlasts the patience. */
     static Optional<Snapshot> now(Database primary, Duration patience) {
+        String slot = "relay_copy_" + UUID.randomUUID().toString().substring(0, 8);
         try {
             return Optional.of(take(
                     primary,
-                    "relay_copy_" + UUID.randomUUID().toString().substring(0, 8)
-                            + " TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')",
+                    slot + " TEMPORARY LOGICAL pgoutput (SNAPSHOT 'use')",
+                    "select pg_drop_replication_slot('" + slot + "');",
                     patience));
         } catch (SQLException error) {
             if ("55P03".equals(error.getSQLState())) {
@@ -56,26 +69,24 @@ final class Snapshot implements AutoCloseable {
         }
     }
 
-    private static Snapshot take(Database primary, String slot, Duration patience) throws SQLException {
-        try (Connection sender = primary.replication(patience.isZero() ? patience : patience.plusMinutes(1))) {
+    private static Snapshot take(Database primary, String slot, String afterwards, Duration patience)
+            throws SQLException {
+        Connection connection = primary.replication(patience.isZero() ? patience : patience.plusMinutes(5));
+        try {
             Sql.execute(
-                    sender, "set idle_in_transaction_session_timeout = 0; set lock_timeout = " + patience.toMillis());
+                    connection,
+                    "set idle_in_transaction_session_timeout = '1min'; set lock_timeout = " + patience.toMillis());
+            Sql.execute(connection, "begin isolation level repeatable read, read only");
             List<@Nullable String> made =
-                    Sql.rows(sender, "CREATE_REPLICATION_SLOT " + slot).get(0);
-            Connection reader = primary.session();
-            try {
-                reader.setAutoCommit(false);
-                Sql.execute(
-                        reader,
-                        "set transaction isolation level repeatable read, read only; set transaction snapshot "
-                                + Sql.literal(requireNonNull(made.get(2)))
-                                + "; set statement_timeout = 0; set lock_timeout = '10s'; set idle_in_transaction_session_timeout = '5min'");
-                return new Snapshot(
-                        LogSequenceNumber.valueOf(requireNonNull(made.get(1))).asLong(), reader);
-            } catch (SQLException error) {
-                reader.close();
-                throw error;
-            }
+                    Sql.rows(connection, "CREATE_REPLICATION_SLOT " + slot).get(0);
+            Sql.execute(connection, afterwards + "savepoint unlocked");
+            return new Snapshot(
+                    primary,
+                    LogSequenceNumber.valueOf(requireNonNull(made.get(1))).asLong(),
+                    connection);
+        } catch (SQLException error) {
+            connection.close();
+            throw error;
         }
     }
 
@@ -83,12 +94,38 @@ final class Snapshot implements AutoCloseable {
         return lsn;
     }
 
-    Connection connection() {
-        return connection;
+    /** Runs work that waits for nothing else, and frees its locks. Empty if it met a lock, or the snapshot {@link #isLost}. */
+    <T> Optional<T> read(Database.Work<T> work) throws SQLException {
+        try {
+            try {
+                Sql.execute(connection, Database.READ_LIMITS);
+                return Optional.of(work.on(connection));
+            } finally {
+                Sql.execute(connection, "rollback to unlocked");
+            }
+        } catch (SQLException error) {
+            // Whether the primary is down shows when the next snapshot is taken.
+            lost = watch.gaveWay() || !connection.isValid(5);
+            if (lost || primary.failure(error).isContention()) {
+                return Optional.empty();
+            }
+            throw error;
+        }
+    }
+
+    /** Must be asked now and then, or the primary takes this process for frozen and ends the snapshot. */
+    boolean isLost() {
+        try {
+            lost = lost || watch.gaveWay() || (ping.due() && !connection.isValid(5));
+            return lost;
+        } catch (SQLException impossible) {
+            throw primary.failure(impossible);
+        }
     }
 
     @Override
     public void close() {
+        watch.close();
         Sql.hangUp(connection);
     }
 }

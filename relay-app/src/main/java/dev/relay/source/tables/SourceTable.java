@@ -1,14 +1,15 @@
 package dev.relay.source.tables;
 
-import static java.util.Objects.requireNonNull;
-
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.postgres.TableName;
+import dev.relay.source.slot.Message;
 import java.io.UncheckedIOException;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  *     and publishing the parent would make the application's UPDATEs of it fail. So each is published once it is vetted.
  * @param members what the publication must list for it
  * @param entry tells this time in the publication from any other; 0 unless all its members are there
+ * @param narrowed someone has given its entry a column list or a row filter, which makes it unfit
  * @param unfit why it cannot be mirrored, with the fix; null if it can
  */
 record SourceTable(
@@ -37,7 +39,11 @@ record SourceTable(
         boolean piecewise,
         List<Member> members,
         long entry,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean narrowed,
         @Nullable String unfit) {
+    /** The OIDs of types that spell a value alike: the integers, and text with varchar. */
+    private static final List<Set<Long>> SPELLED_ALIKE = List.of(Set.of(20L, 21L, 23L), Set.of(25L, 1043L));
+
     private static final ObjectMapper JSON = new ObjectMapper();
 
     /**
@@ -46,7 +52,9 @@ record SourceTable(
      * @param computed it is generated, and the stream does not carry it
      * @param filled rows from before it was added have a value for it, or may have
      * @param version changes with any DDL on this column
-     * @param labels of the enum that it holds, by their OIDs
+     * @param labels what can change under its values with no DDL on the column: by OID, the labels of the enums and the
+     *     fields of the composites that it holds; by negated OID, each label's version; and under 0, in a key's first
+     *     column, the constraint that has kept the key unique
      */
     record Attribute(
             String name,
@@ -57,12 +65,18 @@ record SourceTable(
             boolean filled,
             long version,
             Map<Long, String> labels) {
+        /** A new length or precision that changes values also rewrites the table, so it does not count here. */
         boolean holdsWhat(Attribute earlier) {
             return name.equals(earlier.name)
                     && position == earlier.position
-                    && type == earlier.type
-                    && modifier == earlier.modifier
+                    && hasType(earlier.type)
+                    && computed == earlier.computed
+                    && (!computed || version == earlier.version)
                     && !relabels(earlier);
+        }
+
+        boolean hasType(long other) {
+            return type == other || SPELLED_ALIKE.stream().anyMatch(types -> types.containsAll(List.of(type, other)));
         }
 
         boolean relabels(Attribute earlier) {
@@ -87,9 +101,9 @@ record SourceTable(
         return JSON.valueToTree(this).toString();
     }
 
-    /** Without inheriting tables, which are mirrored under their own names. */
-    String from() {
-        return (partitioned ? "" : "only ") + name.sql();
+    /** Whether it can be mirrored, and all of it is published. */
+    boolean isReady() {
+        return unfit == null && entry != 0;
     }
 
     /** Whether a schema change since an earlier look has given rows other values, of which the stream says nothing. */
@@ -106,27 +120,54 @@ record SourceTable(
 
     /** ALTER … USING can keep the type, and a new column's default can be gone again. Either leaves a new file. */
     private Stream<Attribute> recomputed(SourceTable earlier) {
-        return attributes.stream().filter(now -> file != earlier.file && !earlier.attributes.contains(now));
+        boolean hasNewFile = file != earlier.file
+                || partitions.entrySet().stream().anyMatch(now -> {
+                    Partition old = earlier.partitions.get(now.getKey());
+                    return old != null && old.file() != now.getValue().file();
+                });
+        return attributes.stream()
+                .filter(now -> hasNewFile
+                        && earlier.attributes.stream()
+                                .noneMatch(old -> old.position() == now.position() && old.version() == now.version()));
     }
 
-    /** Whether the same rows have other keys than at an earlier look. */
+    /** Whether its keys have another form than at an earlier look, so that sinks cannot even match the old ones. */
     boolean rekeys(SourceTable earlier) {
         return !key.equals(earlier.key)
-                || (key.isEmpty() && rewrites(earlier))
-                || !keyTypes().equals(earlier.keyTypes())
-                || Stream.concat(
-                                recomputed(earlier),
-                                attributes.stream()
-                                        .filter(now ->
-                                                earlier.attributes.stream().anyMatch(now::relabels)))
-                        .anyMatch(attribute -> key.contains(attribute.name()));
+                || (key.isEmpty() && (rewrites(earlier) || lostRows(earlier)))
+                || key.stream()
+                        .anyMatch(column -> !attribute(column)
+                                .hasType(earlier.attribute(column).type()));
     }
 
-    private List<Long> keyTypes() {
+    /** Whether some keys of an earlier look may be gone, with no delete in the stream. */
+    boolean lostRows(SourceTable earlier) {
+        return !partitions.entrySet().containsAll(earlier.partitions.entrySet())
+                || recomputed(earlier).anyMatch(now -> key.contains(now.name()))
+                || key.stream().anyMatch(column -> !attribute(column).holdsWhat(earlier.attribute(column)));
+    }
+
+    private Attribute attribute(String column) {
         return attributes.stream()
-                .filter(attribute -> key.contains(attribute.name()))
-                .map(Attribute::type)
-                .toList();
+                .filter(attribute -> attribute.name().equals(column))
+                .findAny()
+                .orElseThrow();
+    }
+
+    /** Whether the stream's columns are this table's, but for some that were added later. */
+    boolean hasColumns(List<Message.Attribute> streamed) {
+        List<Attribute> sent =
+                attributes.stream().filter(own -> !own.computed()).toList();
+        // A partition that is published by itself may have its columns in another order.
+        return streamed.size() <= sent.size()
+                && IntStream.range(0, streamed.size())
+                        .allMatch(index -> (piecewise ? sent : sent.subList(index, index + 1))
+                                .stream()
+                                        .anyMatch(own -> own.name()
+                                                        .equals(streamed.get(index)
+                                                                .name())
+                                                && own.hasType(
+                                                        streamed.get(index).type())));
     }
 
     /** The partitions that have been attached since an earlier look, perhaps for a second time. */
@@ -140,29 +181,21 @@ record SourceTable(
                 .toList();
     }
 
-    /** As after a TRUNCATE. */
-    SourceTable withFilesOf(SourceTable later) {
-        Map<Long, Partition> known = new HashMap<>(later.partitions);
-        known.keySet().retainAll(partitions.keySet());
-        known.replaceAll((id, now) ->
-                new Partition(now.file(), requireNonNull(partitions.get(id)).link()));
-        return new SourceTable(
-                oid,
-                name,
-                attributes,
-                key,
-                partitioned,
-                positions,
-                later.file,
-                known,
-                piecewise,
-                members,
-                entry,
-                unfit);
-    }
-
     /** A table that is truncated all the time never has the file that was last seen, and that alone means nothing. */
     boolean isAsSeen(SourceTable earlier) {
-        return partitioned ? equals(earlier) : equals(earlier.withFilesOf(this));
+        return equals(new SourceTable(
+                earlier.oid,
+                earlier.name,
+                earlier.attributes,
+                earlier.key,
+                earlier.partitioned,
+                earlier.positions,
+                file,
+                earlier.partitions,
+                earlier.piecewise,
+                earlier.members,
+                earlier.entry,
+                earlier.narrowed,
+                earlier.unfit));
     }
 }

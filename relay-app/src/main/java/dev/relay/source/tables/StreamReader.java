@@ -2,22 +2,17 @@ package dev.relay.source.tables;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.config.Selection;
 import dev.relay.event.Change;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import dev.relay.staging.Intake;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
 
@@ -31,17 +26,13 @@ final class StreamReader implements AutoCloseable {
     /** Under a flood each commit waits for the disk, so changes gather in proportion to the last commit's. */
     private static final long LINGER_PER_CHANGE_NANOS = 50_000;
 
-    private record Table(RowFormat format, boolean fullIdentity, boolean taken) {}
-
     private final Wal wal;
     private final Intake intake;
     private final EqualRows queue;
     private final MovedRows moved;
-    private final Function<Message.Relation, RowFormat> formats;
-    private final Selection selection;
-    private final BiConsumer<Long, List<Long>> onTruncate;
+    private final StreamedTables tables;
+    private final SourceEncoding encoding;
     private final boolean sharesWal;
-    private final Map<Long, Table> tables = new HashMap<>();
     private final Interval idleAdvance = new Interval(Duration.ofMillis(200));
 
     private Change.@Nullable Commit open;
@@ -53,22 +44,16 @@ final class StreamReader implements AutoCloseable {
     private long lastMessage = System.nanoTime();
 
     /** Where staging {@code sharesWal} with the primary, storing a position moves the WAL on, so an idle one is only confirmed. */
-    StreamReader(
-            Catalog catalog,
-            Intake intake,
-            Function<Message.Relation, RowFormat> formats,
-            BiConsumer<Long, List<Long>> onTruncate,
-            boolean sharesWal) {
+    StreamReader(TableWatch watch, Intake intake, boolean sharesWal) {
+        this.encoding = watch.formats().encoding();
         this.position = Optional.ofNullable(intake.position())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
                 .orElse(0L);
-        this.wal = Wal.open(catalog.primary(), catalog.publication(), position);
+        this.wal = Wal.open(watch.catalog().primary(), encoding, watch.catalog().publication(), position);
         this.intake = intake;
         this.queue = new EqualRows(intake);
         this.moved = new MovedRows(intake);
-        this.formats = formats;
-        this.selection = catalog.selection();
-        this.onTruncate = onTruncate;
+        this.tables = new StreamedTables(watch);
         this.sharesWal = sharesWal;
     }
 
@@ -120,44 +105,51 @@ final class StreamReader implements AutoCloseable {
 
     private void apply(Message message) {
         if (message instanceof Message.Row row) {
-            Table table = requireNonNull(tables.get(row.relation()));
-            if (table.taken()) {
-                table.format().translate(row, table.fullIdentity(), requireNonNull(open), change -> {
-                    queue.add(change, table.format().layout().keyless());
-                    moved.note(change);
-                });
-                changes++;
-            }
+            stage(row, requireNonNull(open));
+            // Even a row that is dropped may have asked for a copy, which is to be committed.
+            changes++;
         } else if (message instanceof Message.Begin begin) {
             open = begin.commit();
         } else if (message instanceof Message.Commit commit) {
             open = null;
             position = commit.endLsn();
         } else if (message instanceof Message.Relation relation) {
-            RowFormat format = formats.apply(relation);
-            tables.put(
-                    relation.oid(),
-                    new Table(
-                            format,
-                            relation.fullIdentity(),
-                            selection.takes(format.layout().table())));
-            // Making its format may have asked for a copy, which is to be committed.
-            changes++;
+            tables.add(relation);
         } else if (message instanceof Message.Truncate truncate) {
-            truncate(truncate.relations());
+            truncate(truncate.relations(), requireNonNull(open));
+            changes++;
         }
     }
 
-    private void truncate(List<Long> oids) {
+    private void stage(Message.Row row, Change.Commit commit) {
+        StreamedTables.Table table = tables.ofRow(row.relation(), commit);
+        if (!table.taken()) {
+            return;
+        }
+        RowFormat format = table.format();
+        if (row.before() != null && row.after() != null) {
+            row.after().fillFrom(row.before());
+        }
+        String rejection = row.after() == null ? null : encoding.rejection(row.after(), format.sent());
+        format.translate(encoding.toUtf8(row), table.oldRow(), commit, change -> {
+            queue.add(
+                    new SourceChange(change, change.hasRow() ? rejection : null),
+                    format.layout().keyless(),
+                    false,
+                    List.of());
+            moved.note(change);
+        });
+    }
+
+    private void truncate(List<Long> oids, Change.Commit commit) {
         // The partitions of one table may be named one by one.
         Set<TableName> emptied = new HashSet<>();
         for (long oid : oids) {
-            Table table = requireNonNull(tables.get(oid));
+            StreamedTables.Table table = tables.of(oid, commit);
             if (table.taken() && emptied.add(table.format().layout().table())) {
                 queue.forget(table.format().layout().table());
-                queue.add(table.format().removal("", requireNonNull(open)), false);
-                onTruncate.accept(oid, oids);
-                changes++;
+                queue.add(new SourceChange(table.format().removal("", commit), null), false, false, List.of());
+                tables.truncated(oid, oids, commit);
             }
         }
     }

@@ -1,199 +1,232 @@
 package dev.relay.source.tables;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Change;
 import dev.relay.event.Column;
-import dev.relay.postgres.JsonFields;
-import dev.relay.postgres.PgType;
+import dev.relay.postgres.KeyOrder;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
+import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Tuple;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Savepoint;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Consumer;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
-/** Reads a table's rows as the stream would send them. COPY hands over a row at a time, so memory does not depend on their size. */
+/**
+ * Walks a table's rows as the stream would send them, a chunk at a time. A chunk is small enough to keep in memory and
+ * is read in a transaction of its own, so no lock is held between two. One thread.
+ */
 final class TableReader {
+    private static final int FIRST_CHUNK_ROWS = 1_000;
     private static final int CHUNK_ROWS = 10_000;
-    private static final int CHUNK_BYTES = 4 << 20;
+    private static final int CHUNK_BYTES = 8 << 20;
 
-    private final Connection source;
+    /** A statement locks every partition that it might read, so a table with more is read a partition at a time. */
+    private static final int FEW_PARTITIONS = 32;
+
+    private static final Pattern ONE_PARTITION = Pattern.compile("tableoid = (\\d+)");
+
+    /** A keyless table is walked by its rows' addresses. Only a scan of their range returns those in order. */
+    private static final String BY_ADDRESS = """
+            set local enable_seqscan = off; set local enable_indexscan = off; set local enable_bitmapscan = off;
+            set local max_parallel_workers_per_gather = 0""";
+
+    /** Rows, and where the walk goes on. That is null at its end. */
+    record Chunk(List<SourceChange> rows, @Nullable CopyPosition next) {}
+
+    /** The table is not the one that the transaction's snapshot saw. After a rewrite it would look empty. */
+    static final class TableChanged extends SQLException {
+        private static final long serialVersionUID = 1;
+
+        TableChanged(TableName table) {
+            super(table + " was changed while it was being read", "55P03");
+        }
+    }
+
+    /** What a statement reads: a FROM item, under the table's name, and a condition that picks one partition of it. */
+    private record Part(String from, String where) {}
+
     private final SourceTable table;
     private final RowFormat format;
-    private final String key;
+    private final SourceEncoding encoding;
+    private final Change.Commit moment;
+    private final NavigableSet<Long> partitions;
+    private @Nullable KeyOrder order;
+    private int limit = FIRST_CHUNK_ROWS;
 
-    TableReader(Connection source, SourceTable table, RowFormat format) {
-        this.source = source;
+    TableReader(SourceTable table, RowFormat format, SourceEncoding encoding, Change.Commit moment) {
         this.table = table;
         this.format = format;
-        this.key = Sql.identifiers(table.key());
+        this.encoding = encoding;
+        this.moment = moment;
+        this.partitions = new TreeSet<>(table.partitions().keySet());
     }
 
-    /** The rows that follow a position, in key order: one chunk, or all of a keyless table. Returns the next position, or null at the end. */
-    @Nullable
-    String chunk(@Nullable String condition, @Nullable String position, Consumer<Tuple> rows) throws SQLException {
-        String where = condition == null ? "true" : Sql.enclose(condition);
-        if (table.key().isEmpty()) {
-            select(where, rows);
-            return null;
+    /** The condition under which a walk reads no other partition. */
+    static String rowsOf(long partition) {
+        return "tableoid = " + partition;
+    }
+
+    /** SQL that is true of the rows that have these keys, or equal ones. */
+    String rowsWith(Connection source, Collection<String> keys) throws SQLException {
+        return new KeyCondition(source, format.layout(), order(source)).of(keys);
+    }
+
+    private KeyOrder order(Connection source) throws SQLException {
+        if (order == null) {
+            order = KeyOrder.of(source, table.name(), table.key().isEmpty() ? List.of("ctid") : table.key());
         }
-        List<Tuple> last = new ArrayList<>();
-        long count = select(
-                where + (position == null ? "" : " and (%s) > (%s)".formatted(key, position)) + " order by " + key
-                        + " limit " + CHUNK_ROWS,
-                row -> {
-                    last.clear();
-                    last.add(row);
-                    rows.accept(row);
-                });
-        return count < CHUNK_ROWS
-                ? null
-                : format.keyValues(last.get(0)).stream().map(Sql::literal).collect(joining(", "));
+        return order;
     }
 
-    /** Every row, some at a time, with the key that capture gives it. */
-    void scan(Consumer<List<Change>> chunks) throws SQLException {
-        Chunks chunker = new Chunks(chunks);
-        if (table.key().isEmpty()) {
-            // In this order equal rows are neighbours.
-            select("true order by (" + table.name().sql() + ".*)::text collate \"C\"", chunker::addNumbered);
-        } else {
-            for (String position = chunk(null, null, chunker::add); position != null; ) {
-                position = chunk(null, position, chunker::add);
+    /** The rows that follow a position, which is null at first. A keyless table's walk is only whole under one snapshot. */
+    Chunk read(Connection source, @Nullable String condition, @Nullable CopyPosition position) throws SQLException {
+        Matcher only = ONE_PARTITION.matcher(Objects.toString(condition, ""));
+        boolean onePartition = table.partitioned() && only.matches();
+        CopyPosition from = position != null
+                ? position
+                : new CopyPosition(onePartition ? Long.parseLong(only.group(1)) : firstPart(), List.of());
+        Optional<Part> part = part(source, from.partition());
+        if (part.isPresent()) {
+            Chunk chunk = read(source, part.get(), condition == null ? "true" : Sql.enclose(condition), from);
+            requireUnchanged(source, from.partition());
+            if (chunk.next() != null) {
+                return chunk;
+            }
+            return new Chunk(chunk.rows(), onePartition ? null : after(from));
+        }
+        return new Chunk(List.of(), onePartition ? null : after(from));
+    }
+
+    private long firstPart() {
+        return partitions.size() > (table.key().isEmpty() ? 0 : FEW_PARTITIONS) ? partitions.first() : 0;
+    }
+
+    private @Nullable CopyPosition after(CopyPosition finished) {
+        Long next = finished.partition() == 0 ? null : partitions.higher(finished.partition());
+        return next == null ? null : new CopyPosition(next, List.of());
+    }
+
+    /** Empty if the partition has left the table. */
+    private Optional<Part> part(Connection source, long partition) throws SQLException {
+        String whole = (table.partitioned() ? "" : "only ") + table.name().sql();
+        if (partition == 0) {
+            return Optional.of(new Part(whole, "true"));
+        }
+        // Rights are often granted on the parent alone. Without the partition's bounds, the planner would read all the
+        // others.
+        return Sql.rows(source, """
+                        select own::text, has_table_privilege(own, 'select') and not row_security_active(own)
+                                          and has_schema_privilege((pg_identify_object('pg_class'::regclass, own, 0)).schema::regnamespace, 'usage'),
+                               concat_ws(' and ', 'tableoid = %1$d', '(' || pg_get_partition_constraintdef(own) || ')')
+                        from (select %1$d::oid::regclass) one (own) where pg_partition_root(own) = %2$d::oid
+                        """.formatted(partition, table.oid())).stream()
+                .findAny()
+                .map(row -> "t".equals(row.get(1))
+                        ? new Part(
+                                row.get(0) + " as "
+                                        + Sql.identifier(table.name().name()),
+                                "true")
+                        : new Part(whole, requireNonNull(row.get(2))));
+    }
+
+    private Chunk read(Connection source, Part part, String condition, CopyPosition from) throws SQLException {
+        KeyOrder key = order(source);
+        boolean keyless = table.key().isEmpty();
+        List<String> last = keyless && from.key().isEmpty() ? List.of("'(0,0)'") : from.key();
+        List<String> columns =
+                new ArrayList<>(format.sent().stream().map(Column::name).toList());
+        if (keyless) {
+            Sql.execute(source, BY_ADDRESS);
+            columns.add("ctid");
+        }
+        Rows rows = new Rows(columns.size());
+        for (String range : last.isEmpty() ? List.of("true") : key.ranges(">", key.typed(last))) {
+            if (!rows.isFull()) {
+                rows.copy(
+                        source,
+                        "select %s from %s where %s and %s and %s %s limit %d"
+                                .formatted(
+                                        Sql.identifiers(columns),
+                                        part.from(),
+                                        part.where(),
+                                        condition,
+                                        range,
+                                        keyless ? "" : "order by " + key.ascending(),
+                                        limit - rows.changes.size()));
             }
         }
-        chunker.flush();
+        Tuple end = rows.isFull() ? requireNonNull(rows.last) : null;
+        if (end == null) {
+            return new Chunk(rows.changes, null);
+        }
+        limit = (int) Math.max(1, Math.min(CHUNK_ROWS, CHUNK_BYTES * 3L / 4 * rows.changes.size() / rows.bytes));
+        IntStream keyColumns = keyless ? IntStream.of(columns.size() - 1) : format.keyColumns();
+        return new Chunk(
+                rows.changes,
+                new CopyPosition(
+                        from.partition(),
+                        keyColumns
+                                .mapToObj(column -> encoding.literal(end.bytes(column)))
+                                .toList()));
     }
 
-    /** The rows that have these keys. */
-    void byKeys(Collection<String> keys, Consumer<Change> rows) throws SQLException {
-        Set<String> wanted = Set.copyOf(keys);
-        if (table.key().isEmpty()) {
-            scan(chunk ->
-                    chunk.stream().filter(row -> wanted.contains(row.key())).forEach(rows));
-        } else {
-            byValues(
-                    wanted.stream().filter(this::hasKeyColumns).toList(),
-                    row -> Optional.of(format.whole(Change.Op.READ, row, Change.Commit.NONE))
-                            .filter(change -> wanted.contains(change.key()))
-                            .ifPresent(rows));
+    /** Runs under the read's locks. Functions see the catalog as it is now, and the query as the snapshot has it. */
+    private void requireUnchanged(Connection source, long partition) throws SQLException {
+        String unchanged = Sql.value(source, """
+                select coalesce(to_regclass(%1$s) = %2$d::oid, false)
+                       and bool_and(coalesce(relfilenode = coalesce(pg_relation_filenode(read.oid), 0)
+                                             and (read.oid = %2$d::oid or relispartition), false))
+                from (select %3$d::oid union select relid from pg_partition_tree(%3$d::oid)) read (oid)
+                left join pg_class using (oid)
+                """.formatted(
+                        Sql.literal(table.name().sql()), table.oid(), partition == 0 ? table.oid() : partition));
+        if (!unchanged.equals("t")) {
+            throw new TableChanged(table.name());
         }
     }
 
-    private boolean hasKeyColumns(String json) {
-        return table.key().stream()
-                .allMatch(column -> JsonFields.text(json.getBytes(UTF_8), column) != null
-                        || format.layout().column(column).orElseThrow().type().kind() == PgType.Kind.JSON);
-    }
-
-    /** Halves the keys until it has those that are no values of the key's types. */
-    private void byValues(List<String> keys, Consumer<Tuple> rows) throws SQLException {
-        if (keys.isEmpty()) {
-            return;
-        }
-        List<Column> columns = table.key().stream()
-                .map(name -> format.layout().column(name).orElseThrow())
-                .toList();
-        String values = keys.stream()
-                .map(json ->
-                        columns.stream().map(column -> literal(json, column)).collect(joining(", ", "(", ")")))
-                .collect(joining(", "));
-        Savepoint before = source.setSavepoint();
-        try {
-            select("(%s) in (values %s)".formatted(key, values), rows);
-            source.releaseSavepoint(before);
-        } catch (SQLException error) {
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
-            source.rollback(before);
-            if (keys.size() > 1) {
-                byValues(keys.subList(0, keys.size() / 2), rows);
-                byValues(keys.subList(keys.size() / 2, keys.size()), rows);
-            }
-        }
-    }
-
-    private static String literal(String key, Column column) {
-        String type = column.type().name();
-        if (column.type().kind() == PgType.Kind.JSON) {
-            return "(%s::jsonb -> %s)".formatted(Sql.literal(key), Sql.literal(column.name()));
-        }
-        if (column.type().element() != null) {
-            return "(select %1$s from jsonb_to_record(%2$s) given (%1$s %3$s))"
-                    .formatted(Sql.identifier(column.name()), Sql.literal(key), type);
-        }
-        String text = requireNonNull(JsonFields.text(key.getBytes(UTF_8), column.name()));
-        return Sql.literal(text.replace("\0", "")) + "::" + type;
-    }
-
-    private long select(String where, Consumer<Tuple> rows) throws SQLException {
-        List<Column> columns = format.sent();
-        CopyOut copy = source.unwrap(PGConnection.class)
-                .getCopyAPI()
-                .copyOut("copy (select %s from %s where %s) to stdout"
-                        .formatted(
-                                Sql.identifiers(
-                                        columns.stream().map(Column::name).toList()),
-                                table.from(),
-                                where));
-        long count = 0;
-        for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
-            rows.accept(Tuple.ofCopy(line, columns.size()));
-            count++;
-        }
-        return count;
-    }
-
-    private final class Chunks {
-        private final Consumer<List<Change>> receiver;
-
-        private List<Change> rows = new ArrayList<>();
+    /** One chunk's rows. COPY hands over a row at a time, so those that do not fit are never kept. */
+    private final class Rows {
+        private final int columns;
+        private final List<SourceChange> changes = new ArrayList<>();
         private long bytes;
-        private String lastHash = "";
-        private long equal;
+        private @Nullable Tuple last;
 
-        Chunks(Consumer<List<Change>> receiver) {
-            this.receiver = receiver;
+        Rows(int columns) {
+            this.columns = columns;
         }
 
-        void add(Tuple row) {
-            add(format.whole(Change.Op.READ, row, Change.Commit.NONE), row.size());
+        boolean isFull() {
+            return changes.size() >= limit || bytes > CHUNK_BYTES;
         }
 
-        void addNumbered(Tuple row) {
-            Change change = format.whole(Change.Op.READ, row, Change.Commit.NONE);
-            equal = change.key().equals(lastHash) ? equal + 1 : 1;
-            lastHash = change.key();
-            add(change.withKey(EqualRows.key(lastHash, equal)), row.size());
-        }
-
-        private void add(Change change, int size) {
-            rows.add(change);
-            bytes += size;
-            if (rows.size() >= CHUNK_ROWS || bytes > CHUNK_BYTES) {
-                flush();
+        void copy(Connection source, String query) throws SQLException {
+            CopyOut copy = source.unwrap(PGConnection.class)
+                    .getCopyAPI()
+                    .copyOut("copy (%s) to stdout (encoding %s)".formatted(query, Sql.literal(encoding.sent())));
+            for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
+                if (!isFull()) {
+                    Tuple row = Tuple.ofCopy(line, columns);
+                    changes.add(new SourceChange(
+                            format.whole(Change.Op.READ, encoding.toUtf8(row), moment),
+                            encoding.rejection(row, format.sent())));
+                    bytes += line.length + 16L * columns;
+                    last = row;
+                }
             }
-        }
-
-        void flush() {
-            if (!rows.isEmpty()) {
-                receiver.accept(rows);
-            }
-            rows = new ArrayList<>();
-            bytes = 0;
         }
     }
 }

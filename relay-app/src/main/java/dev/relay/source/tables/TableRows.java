@@ -2,7 +2,6 @@ package dev.relay.source.tables;
 
 import dev.relay.config.TablesSource;
 import dev.relay.event.Change;
-import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -10,71 +9,107 @@ import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.staging.Layouts;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A primary's rows, for {@code verify} and {@code backfill}. */
+/** A primary's rows, for {@code verify} and {@code backfill}. A read that has given way to the application is repeated. */
 record TableRows(Database primary, TablesSource config, Layouts layouts) implements SourceRows {
     @Override
     public long count(TableName name, @Nullable String condition, boolean exactly) {
         SourceTable table = find(name);
-        String rows = " from " + table.from() + " where " + (condition == null ? "true" : Sql.enclose(condition));
-        return reading(connection -> {
-            try {
-                Sql.rows(connection, "select" + rows + " limit 0");
-            } catch (SQLException error) {
-                throw SqlFailures.mistakeIn(
-                        "reading " + name, error, "Correct --where, or choose the tables that it fits with --table.");
+        String rows = " from " + (table.partitioned() ? "" : "only ") + name.sql() + " where "
+                + (condition == null ? "true" : Sql.enclose(condition));
+        if (condition != null) {
+            reading(connection -> {
+                try {
+                    return Sql.rows(connection, "select" + rows + " and false");
+                } catch (SQLException error) {
+                    throw SqlFailures.mistakeIn(
+                            "reading " + name,
+                            error,
+                            "Correct --where, or choose the tables that it fits with --table.");
+                }
+            });
+        }
+        return exactly
+                ? Long.parseLong(reading(connection -> Sql.value(connection, "select count(*)" + rows)))
+                : catalog().estimate(table.oid());
+    }
+
+    @Override
+    public void scan(TableName name, Consumer<List<Change>> rows) {
+        SourceTable table = find(name);
+        if (table.key().isEmpty()) {
+            KeylessScan scan = new KeylessScan(primary, table, formats().rowsOf(table));
+            primary.patiently(() -> scan.run(rows));
+        } else {
+            walk(table, null, rows);
+        }
+    }
+
+    @Override
+    public List<Change> read(TableName name, Collection<String> keys) {
+        Set<String> wanted = Set.copyOf(keys);
+        List<Change> found = new ArrayList<>();
+        Consumer<List<Change>> keep = chunk ->
+                chunk.stream().filter(row -> wanted.contains(row.key())).forEach(found::add);
+        SourceTable table = find(name);
+        if (table.key().isEmpty()) {
+            scan(name, keep);
+        } else {
+            walk(table, wanted, keep);
+        }
+        return found;
+    }
+
+    private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<Change>> rows) {
+        Formats formats = formats();
+        TableReader reader = new TableReader(table, formats.rowsOf(table), formats.encoding(), Change.Commit.NONE);
+        String condition = keys == null ? null : reading(connection -> reader.rowsWith(connection, keys));
+        CopyPosition position = null;
+        do {
+            CopyPosition from = position;
+            TableReader.Chunk chunk = reading(connection -> {
+                try {
+                    return reader.read(connection, condition, from);
+                } catch (SQLException error) {
+                    if (error instanceof TableReader.TableChanged || SqlFailures.causedByStatementOrData(error)) {
+                        throw Failure.needsPerson(
+                                "the schema of " + table.name() + " changed while it was being read (SQLSTATE "
+                                        + error.getSQLState() + "). Run this command again.");
+                    }
+                    throw error;
+                }
+            });
+            if (!chunk.rows().isEmpty()) {
+                rows.accept(chunk.rows().stream().map(SourceChange::change).toList());
             }
-            return exactly
-                    ? Long.parseLong(Sql.value(connection, "select count(*)" + rows))
-                    : catalog().estimate(table.oid());
-        });
-    }
-
-    @Override
-    public void scan(TableName table, Consumer<List<Change>> rows) {
-        primary.jdbc(connection -> {
-            // The receiver may wait for workers in the middle of a COPY, and must not be taken for frozen.
-            Sql.execute(connection, "set tcp_user_timeout = 0");
-            reader(connection, table).scan(rows);
-            return true;
-        });
-    }
-
-    @Override
-    public List<Change> read(TableName table, Collection<String> keys) {
-        return reading(connection -> {
-            List<Change> rows = new ArrayList<>();
-            reader(connection, table).byKeys(keys, rows::add);
-            return rows;
-        });
+            position = chunk.next();
+        } while (position != null);
     }
 
     private <T> T reading(Database.Work<T> work) {
-        return primary.jdbc(connection -> {
-            connection.setAutoCommit(false);
-            connection.setReadOnly(true);
-            return work.on(connection);
-        });
+        return primary.patiently(() -> primary.read(work));
     }
 
-    private TableReader reader(Connection connection, TableName name) {
-        SourceTable table = find(name);
-        Layout layout = new Formats(primary, config, layouts).of(table);
-        return new TableReader(connection, table, new RowFormat(layout, layouts.idOf(layout)));
+    private Formats formats() {
+        return new Formats(primary, config, layouts);
     }
 
-    private SourceTable find(TableName table) {
-        return catalog()
-                .find(table)
-                .orElseThrow(() ->
-                        Failure.needsPerson(primary + " no longer has the table " + table + ". Run relay setup."));
+    private SourceTable find(TableName name) {
+        SourceTable table = catalog()
+                .find(name)
+                .orElseThrow(
+                        () -> Failure.needsPerson(primary + " no longer has the table " + name + ". Run relay setup."));
+        if (table.unfit() != null) {
+            throw Failure.needsPerson(name + " is left out: " + table.unfit());
+        }
+        return table;
     }
 
     private Catalog catalog() {

@@ -4,18 +4,17 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.TablesSource;
-import dev.relay.event.Layout;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.mirror.Feed;
-import dev.relay.source.slot.Message;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Layouts;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,8 +35,7 @@ final class TablesFeed implements Feed {
     private final Catalog catalog;
     private final Database staging;
     private final Intake intake;
-    private final Formats formats;
-    private final Layouts layouts;
+
     private final TableWatch watch;
     private final Copies copies;
     private final boolean sharesWal;
@@ -50,45 +48,59 @@ final class TablesFeed implements Feed {
     /** Copies that were asked for after the snapshot was taken must wait for the next. */
     private long lastServable;
 
+    /** Those up to this id are finished, or cannot be served from this snapshot. */
+    private long passed;
+
+    private boolean served;
     private long turnEnds;
     private long nextSnapshot = System.nanoTime();
     private Duration patience = FIRST_PATIENCE;
 
-    /** The first snapshot is that of the slot's making, if the stream has not left it. */
-    TablesFeed(Pipeline pipeline, Catalog catalog, Database staging, Intake intake, @Nullable Snapshot first) {
+    /** The snapshot of the slot's making, if the stream has not left it, with the tables' versions just before it. */
+    record First(Snapshot snapshot, Map<Long, Long> versions) {}
+
+    TablesFeed(Pipeline pipeline, Catalog catalog, Database staging, Intake intake, @Nullable First first) {
         this.catalog = catalog;
         this.staging = staging;
         this.intake = intake;
-        this.layouts = new Layouts(staging, pipeline.name());
-        this.formats = new Formats(catalog.primary(), (TablesSource) pipeline.source(), layouts);
-        this.watch = new TableWatch(pipeline, catalog, intake);
+        Formats formats =
+                new Formats(catalog.primary(), (TablesSource) pipeline.source(), new Layouts(staging, pipeline.name()));
+        this.watch = new TableWatch(pipeline, catalog, formats, intake);
         this.copies = new Copies(pipeline.name());
         this.sharesWal = Server.of(staging).sharesClusterWith(Server.of(catalog.primary()));
-        if (!watch.lookIfDue() && first != null) {
-            snapshot = first;
-            lastServable = Long.MAX_VALUE;
-            startCopying(first, Duration.ofDays(365));
+        watch.look();
+        if (first != null && first.versions().equals(watch.versions())) {
+            snapshot = first.snapshot();
+            lastServable = intake.look(copies::pending).stream()
+                    .mapToLong(Copies.Copy::id)
+                    .max()
+                    .orElse(0);
+            startCopying(first.snapshot(), Duration.ofDays(365));
         } else if (first != null) {
-            first.close();
+            first.snapshot().close();
         }
     }
 
     @Override
     public void step() {
+        if (snapshot != null && snapshot.isLost()) {
+            endTurn();
+        }
         if (copier != null) {
+            watch.lookIfDue();
             copy(copier);
             return;
         }
         if (stream == null) {
-            stream = new StreamReader(catalog, intake, this::format, watch::truncated, sharesWal);
+            stream = new StreamReader(watch, intake, sharesWal);
         }
         if (stream.step(snapshot == null ? Long.MAX_VALUE : snapshot.lsn())) {
             stream.close();
             stream = null;
             startCopying(requireNonNull(snapshot), TURN);
-        } else if (stream.isSettled() && snapshot == null) {
+        } else if (stream.isSettled()) {
             watch.lookIfDue();
-            if (copyCheck.due() && System.nanoTime() - nextSnapshot >= 0) {
+            if (snapshot == null && copyCheck.due() && System.nanoTime() - nextSnapshot >= 0) {
                 takeSnapshot();
             }
         }
@@ -117,30 +129,30 @@ final class TablesFeed implements Feed {
     }
 
     private void startCopying(Snapshot from, Duration turn) {
-        copier = new Copier(catalog, table -> format(formats.of(table)), intake, from);
+        copier = new Copier(watch, intake, from);
+        passed = 0;
         turnEnds = System.nanoTime() + turn.toNanos();
     }
 
     private void copy(Copier current) {
-        Optional<Copies.Copy> next = intake.look(copies::pending).stream()
-                .filter(copy -> copy.id() <= lastServable && hasRoom(copy, 1))
-                .findFirst();
-        if (next.isEmpty() || System.nanoTime() - turnEnds > 0 || !current.serve(next.get())) {
-            copier = null;
-            requireNonNull(snapshot).close();
-            snapshot = null;
+        Copies.Copy next = intake.look(handle -> copies.next(handle, passed)).orElse(null);
+        if (next == null || next.id() > lastServable || System.nanoTime() - turnEnds > 0) {
+            endTurn();
+        } else if (hasRoom(next, 1) && current.serve(next)) {
+            served = true;
+            passed = next.id() - 1;
+        } else {
+            // A table that is locked, or has changed, must not hold up the others.
+            passed = next.id();
         }
     }
 
-    private RowFormat format(Message.Relation relation) {
-        Optional<SourceTable> table = watch.tableOf(relation.oid());
-        Layout layout = formats.of(relation, table.orElse(null));
-        table.ifPresent(found -> watch.streamed(found.oid(), layout));
-        return format(layout);
-    }
-
-    private RowFormat format(Layout layout) {
-        return new RowFormat(layout, layouts.idOf(layout));
+    private void endTurn() {
+        requireNonNull(snapshot).close();
+        snapshot = null;
+        copier = null;
+        nextSnapshot = System.nanoTime() + (served ? 0 : FIRST_PATIENCE.toNanos());
+        served = false;
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.relay.source.tables;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.relay.config.Pipeline;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
@@ -7,6 +9,7 @@ import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
+import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
@@ -21,11 +24,15 @@ import dev.relay.staging.Intake;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
+import dev.relay.staging.Registry;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
 import org.slf4j.Logger;
@@ -35,11 +42,13 @@ import org.slf4j.LoggerFactory;
 public final class TablesUpstream implements Upstream {
     private static final Logger LOG = LoggerFactory.getLogger(TablesUpstream.class);
 
+    private static final Duration PUBLISHING_PATIENCE = Duration.ofSeconds(3);
+
     private final Pipeline pipeline;
     private final TablesSource config;
     private final Database primary;
     private final Database staging;
-    private final AtomicReference<@Nullable Snapshot> first = new AtomicReference<>();
+    private final AtomicReference<TablesFeed.@Nullable First> first = new AtomicReference<>();
 
     public TablesUpstream(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
@@ -89,15 +98,16 @@ public final class TablesUpstream implements Upstream {
     public Beginning begin(String capture) {
         Server server = Server.of(primary);
         Slot.drop(primary, capture);
-        String publish =
-                new Publication(primary, capture).createSql(catalog(capture).tables(), server);
-        primary.transaction(handle -> Sql.execute(handle.getConnection(), publish));
-        LOG.info(
-                "{}: creating the slot, which waits for transactions that are writing on the primary now",
-                pipeline.name());
+        String create = new Publication(primary, capture).createSql(server);
+        primary.transaction(handle -> Sql.execute(handle.getConnection(), create));
         try {
+            publishTables(capture);
+            Map<Long, Long> versions = CatalogVersions.of(catalog(capture));
+            LOG.info(
+                    "{}: creating the slot, which waits for transactions that are writing on the primary now",
+                    pipeline.name());
             Snapshot snapshot = Snapshot.ofNewSlot(primary, capture, server.version() >= Slot.FAILOVER_VERSION);
-            first.set(snapshot);
+            first.set(new TablesFeed.First(snapshot, versions));
             String lsn = LogSequenceNumber.valueOf(snapshot.lsn()).asString();
             return new Beginning(lsn, "LSN " + lsn, snapshot::close);
         } catch (Failure failure) {
@@ -118,11 +128,25 @@ public final class TablesUpstream implements Upstream {
 
     @Override
     public void update(Registration registration) {
-        Catalog catalog = catalog(registration.capture());
         Publication publication = new Publication(primary, registration.capture());
-        Map<TableName, Failure> refused = publication.keepInStep(catalog.tables());
-        // A running capture may have got there first.
-        refused.keySet().retainAll(publication.changes(catalog.tables()).keySet());
+        if (!publication.canUnpublish()) {
+            // A role that may not make it can still change the file. Doctor says that it is missing.
+            new Findings().check(() -> primary.execute(publication.unpublishSql()));
+        }
+        publishTables(registration.capture());
+    }
+
+    private void publishTables(String capture) {
+        Publication publication = new Publication(primary, capture);
+        Map<TableName, Failure> refused = new HashMap<>();
+        // A running capture may get there first, and a lock may soon be gone.
+        Waits.until(PUBLISHING_PATIENCE, () -> {
+            boolean again = !refused.isEmpty();
+            refused.clear();
+            refused.putAll(
+                    publication.alter(publication.alterations(catalog(capture).tables(), publication.canUnpublish())));
+            return refused.isEmpty() || (again && refused.values().stream().noneMatch(Failure::isContention));
+        });
         Findings findings = new Findings();
         refused.forEach((table, failure) ->
                 findings.problem(failure.about("publishing " + table).text()));
@@ -134,10 +158,15 @@ public final class TablesUpstream implements Upstream {
         Publication publication = new Publication(primary, capture);
         List<SourceTable> tables = catalog(capture).tables();
         Server server = Server.of(primary);
-        String publish = publication.isWhole()
-                ? String.join("", publication.changes(tables).values())
-                : publication.createSql(tables, server);
-        return (publish.isEmpty() ? "" : "begin;\n" + publish + "commit;\n")
+        Stream<String> creation = publication.state().isEmpty()
+                ? Stream.of(publication.createSql(server))
+                : publication.canUnpublish() ? Stream.of() : Stream.of(publication.unpublishSql());
+        return Stream.concat(
+                                creation,
+                                Publication.inGroups(publication.alterations(tables, false)).stream()
+                                        .map(Publication::sql))
+                        .map(sql -> "begin;\nset local lock_timeout = '1s';\n" + sql + "commit;\n")
+                        .collect(joining())
                 + (Slot.find(primary, capture).isPresent()
                         ? ""
                         : Slot.createSql(capture, server.version() >= Slot.FAILOVER_VERSION));
@@ -145,13 +174,13 @@ public final class TablesUpstream implements Upstream {
 
     @Override
     public Feed open(Intake intake) {
-        Snapshot snapshot = first.getAndSet(null);
-        if (snapshot != null
-                && !LogSequenceNumber.valueOf(snapshot.lsn()).asString().equals(intake.position())) {
-            snapshot.close();
-            snapshot = null;
+        TablesFeed.First made = first.getAndSet(null);
+        if (made != null
+                && !LogSequenceNumber.valueOf(made.snapshot().lsn()).asString().equals(intake.position())) {
+            made.snapshot().close();
+            made = null;
         }
-        return new TablesFeed(pipeline, catalog(intake.pipeline().capture()), staging, intake, snapshot);
+        return new TablesFeed(pipeline, catalog(intake.pipeline().capture()), staging, intake, made);
     }
 
     @Override
@@ -169,7 +198,7 @@ public final class TablesUpstream implements Upstream {
         }
         long end = Long.parseLong(
                 primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_insert_lsn() - '0/0'")));
-        if (!new Publication(primary, capture).isWhole()) {
+        if (!isPublishedAsSetUp(registration)) {
             gap = "the publication " + capture + " was dropped, or changed by hand";
         } else if (stored.filter(lsn -> lsn > end).isPresent()) {
             gap = Slot.WENT_BACK;
@@ -183,9 +212,23 @@ public final class TablesUpstream implements Upstream {
         return new Sighting(gap, slot.problems(pipeline.maxWalHeld(), "relay run"), slot.walHeld(), slot.lag(), null);
     }
 
+    /** A role that may only read staging can still inspect, so a failure to record is let pass. */
+    private boolean isPublishedAsSetUp(Registration registration) {
+        Publication.State state =
+                new Publication(primary, registration.capture()).state().orElse(null);
+        String recorded = registration.landmarks().membership();
+        if (state == null || state.wasAlteredSince(recorded)) {
+            return false;
+        }
+        if (!state.text().equals(recorded)) {
+            new Findings().check(() -> new Registry(staging).recordMembership(registration, state.text()));
+        }
+        return true;
+    }
+
     @Override
     public boolean isKnown(Registration registration, Map<TableName, Mirrored> known) {
-        return TableWatch.isKnown(catalog(registration.capture()).tables(), known);
+        return TableRecords.isKnown(catalog(registration.capture()).tables(), known);
     }
 
     @Override

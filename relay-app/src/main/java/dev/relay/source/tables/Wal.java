@@ -26,14 +26,17 @@ final class Wal implements AutoCloseable {
     private static final Duration SILENCE = Duration.ofSeconds(60);
 
     private final Database primary;
+    private final SourceEncoding encoding;
     private final String slot;
     private final Connection connection;
     private final PGReplicationStream stream;
     private final Interval ping = new Interval(PING);
     private final Interval senderCheck = new Interval(Duration.ofSeconds(10));
 
-    private Wal(Database primary, String slot, Connection connection, PGReplicationStream stream) {
+    private Wal(
+            Database primary, SourceEncoding encoding, String slot, Connection connection, PGReplicationStream stream) {
         this.primary = primary;
+        this.encoding = encoding;
         this.slot = slot;
         this.connection = connection;
         this.stream = stream;
@@ -42,7 +45,7 @@ final class Wal implements AutoCloseable {
     }
 
     /** The caller holds the intake, so whoever still reads the slot is frozen, or cut off. */
-    static Wal open(Database primary, String slot, long from) {
+    static Wal open(Database primary, SourceEncoding encoding, String slot, long from) {
         BooleanSupplier free = () -> primary.query(handle -> handle.select(
                         "select count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where slot_name = ? and active",
                         slot)
@@ -54,8 +57,10 @@ final class Wal implements AutoCloseable {
         try {
             Connection connection = primary.replication(SILENCE);
             try {
+                Sql.execute(connection, "set client_encoding = " + encoding.sent());
                 return new Wal(
                         primary,
+                        encoding,
                         slot,
                         connection,
                         connection
@@ -89,7 +94,7 @@ final class Wal implements AutoCloseable {
             if (message == null && ping.due()) {
                 stream.forceUpdateStatus();
             }
-            return message == null ? null : PgOutput.decode(message);
+            return message == null ? null : PgOutput.decode(message, encoding.charset());
         } catch (SQLException error) {
             throw primary.failure(error);
         }

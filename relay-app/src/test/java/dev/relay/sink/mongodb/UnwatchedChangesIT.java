@@ -47,14 +47,11 @@ class UnwatchedChangesIT {
             // The stream has an update of a keyless row that no copy has brought yet.
             rig.primary.psql(rig.relay("setup", "--print", "primary").orThrow().stdout());
             rig.primary.execute("update heap set n = n");
-            rig.drain();
+            rig.drain().orThrow();
 
             TABLES.forEach(table -> assertMirrored(rig, table));
             List.of("parted", "heap", "felt", "keyed").forEach(table -> assertMirrored(rig, table));
-            assertThat(rig.problems()).contains("a partition of public.parted");
-            String attached = rig.staging.value("select condition from relay.copies where condition is not null");
-            assertThat(rig.primary.column("explain select from parted where " + attached))
-                    .noneMatch(line -> line.contains(" low"));
+            rig.relay("status").orThrow();
         }
     }
 

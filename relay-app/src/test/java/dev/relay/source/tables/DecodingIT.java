@@ -90,7 +90,10 @@ class DecodingIT {
                 new Layouts(primary, "unused"));
 
         List<Change> changes = streamed(formats, table);
-        new TableReader(session, table, new RowFormat(formats.of(table), 0)).scan(changes::addAll);
+        new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), Change.Commit.NONE)
+                .read(session, null, null)
+                .rows()
+                .forEach(read -> changes.add(read.change()));
 
         assertThat(changes.stream().map(change -> change.op().letter() + change.key()))
                 .containsExactly("c{\"id\":1}", "d{\"id\":1}", "c{\"id\":2}", "r{\"id\":2}");
@@ -112,7 +115,11 @@ class DecodingIT {
                 relation = described;
             } else if (message instanceof Message.Row change) {
                 new RowFormat(formats.of(relation, table), 0)
-                        .translate(change, relation.fullIdentity(), new Change.Commit(1, 1, 1), changes::add);
+                        .translate(
+                                change,
+                                relation.fullIdentity() ? RowFormat.OldRow.WHOLE : RowFormat.OldRow.KEY,
+                                new Change.Commit(1, 1, 1),
+                                changes::add);
             }
         }
         return changes;

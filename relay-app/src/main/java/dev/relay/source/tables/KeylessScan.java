@@ -1,0 +1,75 @@
+package dev.relay.source.tables;
+
+import dev.relay.event.Change;
+import dev.relay.event.Column;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
+import dev.relay.source.slot.Tuple;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Reads all of a keyless table with its equal rows numbered, as capture numbers them, for {@code verify}. */
+record KeylessScan(Database primary, SourceTable table, RowFormat format) {
+    private static final int FETCH_ROWS = 200;
+    private static final int CHUNK_ROWS = 10_000;
+    private static final int CHUNK_BYTES = 4 << 20;
+
+    /** The receiver may read the primary too, so this stays out of the few pooled connections. */
+    boolean run(Consumer<List<Change>> receiver) {
+        try (Connection source = primary.replication(Duration.ZERO);
+                Database.Watch watch = primary.watch(source)) {
+            try {
+                read(source, receiver);
+                return true;
+            } catch (SQLException error) {
+                throw watch.gaveWay()
+                        ? Failure.contention("reading " + table.name() + " gave way to a statement of the application.")
+                        : primary.failure(error);
+            }
+        } catch (SQLException error) {
+            throw primary.failure(error);
+        }
+    }
+
+    /**
+     * The sort makes equal rows neighbours. The server keeps a held cursor's rows apart from the table, so the receiver
+     * may take its time: no lock outlasts the first statement.
+     */
+    private void read(Connection source, Consumer<List<Change>> receiver) throws SQLException {
+        Sql.execute(source, "set lock_timeout = 250");
+        Sql.execute(source, """
+                declare relay_rows cursor with hold for
+                select %s from %s %s relay_row order by (relay_row.*)::text collate "C"
+                """.formatted(
+                        Sql.identifiers(format.sent().stream().map(Column::name).toList()),
+                        table.partitioned() ? "" : "only",
+                        table.name().sql()));
+        List<Change> chunk = new ArrayList<>();
+        long bytes = 0;
+        String lastHash = "";
+        long equal = 0;
+        List<List<@Nullable String>> rows;
+        do {
+            rows = Sql.rows(source, "fetch " + FETCH_ROWS + " from relay_rows");
+            for (List<@Nullable String> values : rows) {
+                Tuple row = Tuple.of(values);
+                Change change = format.whole(Change.Op.READ, row, Change.Commit.NONE);
+                equal = change.key().equals(lastHash) ? equal + 1 : 1;
+                lastHash = change.key();
+                chunk.add(change.withKey(EqualRows.key(lastHash, equal)));
+                bytes += row.size();
+            }
+            if (!chunk.isEmpty() && (rows.isEmpty() || chunk.size() >= CHUNK_ROWS || bytes > CHUNK_BYTES)) {
+                receiver.accept(chunk);
+                chunk = new ArrayList<>();
+                bytes = 0;
+            }
+        } while (!rows.isEmpty());
+    }
+}

@@ -1,0 +1,163 @@
+package dev.relay.source.tables;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.event.Change;
+import dev.relay.event.Layout;
+import dev.relay.source.slot.Message;
+import dev.relay.staging.Mirrored;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The tables as one connection's stream describes them. DDL that comes and goes between two looks at the catalog shows
+ * only here. So before a table's rows are staged, the table is recorded as it is now, and if the rows do not fit that
+ * record, a copy is asked for to follow them.
+ */
+final class StreamedTables {
+    /** How a table's rows become changes. Those of one that is not {@code taken} are dropped. */
+    record Table(RowFormat format, RowFormat.OldRow oldRow, boolean taken) {}
+
+    /** What the catalog said of a table, or empty if it had been dropped, once the WAL had reached an LSN. */
+    private record Description(Optional<SourceTable> table, long lsn) {}
+
+    private final TableWatch watch;
+    private final TableRecords records;
+    private final Catalog catalog;
+    private final List<Message.Relation> arrived = new ArrayList<>();
+    private final Map<Long, Message.Relation> relations = new HashMap<>();
+    private final Map<Long, Table> tables = new HashMap<>();
+    private final Map<Long, Description> descriptions = new HashMap<>();
+
+    /** For each partitioned table, the partitions that send only the key of an old row. */
+    private final Map<Long, Set<Long>> sendingKeys = new HashMap<>();
+
+    private long generation;
+
+    StreamedTables(TableWatch watch) {
+        this.watch = watch;
+        this.records = watch.records();
+        this.catalog = watch.catalog();
+    }
+
+    void add(Message.Relation relation) {
+        arrived.add(relation);
+    }
+
+    /** For a row. Before a partition's first row under its root, pgoutput describes the root and then the partition. */
+    Table ofRow(long oid, Change.Commit commit) {
+        int count = arrived.size();
+        if (count >= 2 && arrived.get(count - 2).oid() == oid) {
+            Message.Relation partition = arrived.remove(count - 1);
+            Set<Long> keyOnly = sendingKeys.computeIfAbsent(oid, root -> new HashSet<>());
+            if (partition.fullIdentity()) {
+                keyOnly.remove(partition.oid());
+            } else {
+                keyOnly.add(partition.oid());
+            }
+            recorded(oid, commit).ifPresent(table -> checkStorage(table, partition.oid(), commit));
+        }
+        return of(oid, commit);
+    }
+
+    Table of(long oid, Change.Commit commit) {
+        if (generation != watch.generation()) {
+            generation = watch.generation();
+            tables.clear();
+            descriptions.clear();
+        }
+        if (!arrived.isEmpty()) {
+            for (Message.Relation relation : arrived) {
+                relations.put(relation.oid(), relation);
+                tables.remove(relation.oid());
+            }
+            arrived.clear();
+        }
+        Table table = tables.get(oid);
+        if (table == null) {
+            table = derive(requireNonNull(relations.get(oid)), commit);
+            tables.put(oid, table);
+        }
+        return table;
+    }
+
+    private Table derive(Message.Relation relation, Change.Commit commit) {
+        Optional<SourceTable> now = describe(relation.oid(), commit).or(() -> watch.lastSeen(relation.oid()));
+        Layout layout = watch.formats().of(relation, now.orElse(null));
+        recorded(relation.oid(), commit).ifPresent(table -> check(table, relation, layout, commit));
+
+        Mirrored named = records.of(layout.table());
+        // These rows go under a name that another table has now.
+        TableRecords.state(named)
+                .filter(other -> other.oid() != layout.oid())
+                .ifPresent(other -> records.copyAgain(other, true));
+        return new Table(
+                watch.formats().rows(layout),
+                !relation.fullIdentity()
+                        ? RowFormat.OldRow.KEY
+                        : sendingKeys.getOrDefault(relation.oid(), Set.of()).isEmpty()
+                                ? RowFormat.OldRow.WHOLE
+                                : RowFormat.OldRow.KEY_OR_WHOLE,
+                named.state() != null
+                        && catalog.selection().takes(layout.table())
+                        && now.filter(SourceTable::narrowed).isEmpty());
+    }
+
+    /** The table whose rows the stream sends under an OID. One description serves all transactions that came before it. */
+    private Optional<SourceTable> describe(long oid, Change.Commit commit) {
+        Description known = descriptions.get(oid);
+        if (known != null && commit.lsn() < known.lsn()) {
+            return known.table();
+        }
+        long before = catalog.lsn();
+        Optional<SourceTable> table = catalog.holding(
+                oid, watch.lastSeen(oid).filter(root -> root.oid() != oid).isPresent());
+        table.filter(found -> found.isReady() && catalog.selection().takes(found.name()))
+                .ifPresent(found -> {
+                    watch.remember(found);
+                    records.record(found, catalog.lsn(), null);
+                });
+        descriptions.put(oid, new Description(table, before));
+        return table;
+    }
+
+    /** Empty unless the table still exists, and is mirrored. */
+    private Optional<SourceTable> recorded(long oid, Change.Commit commit) {
+        return describe(oid, commit)
+                .flatMap(now -> TableRecords.state(records.of(now.name())).filter(known -> known.oid() == now.oid()));
+    }
+
+    private void check(SourceTable table, Message.Relation relation, Layout layout, Change.Commit commit) {
+        // Sinks have nothing yet of a table that is new under its name, so its first copy will do.
+        boolean wentAstray = !table.name().equals(layout.table()) && !records.isBeforeRecord(table.oid(), commit);
+        if (wentAstray || !table.key().equals(layout.keyless() ? List.of() : layout.key())) {
+            records.copyAgain(table, true);
+        } else if (!table.hasColumns(relation.attributes())) {
+            records.copyAgain(table, table.key().isEmpty());
+        }
+        checkStorage(table, relation.oid(), commit);
+    }
+
+    /** The records cannot show what became of rows that were written before them. */
+    private void checkStorage(SourceTable table, long oid, Change.Commit commit) {
+        if ((oid != table.oid() && !table.partitions().containsKey(oid))
+                || (records.isBeforeRecord(oid, commit) && catalog.mayHaveLostRows(oid, commit.xid()))) {
+            records.sweep(table);
+        }
+    }
+
+    /** Sinks can only empty a whole table, so one that has lost just some of its partitions' rows is copied again. */
+    void truncated(long oid, List<Long> together, Change.Commit commit) {
+        describe(oid, commit)
+                .or(() -> watch.lastSeen(oid))
+                .filter(table -> table.oid() != oid)
+                .flatMap(table -> TableRecords.state(records.of(table.name())))
+                .filter(table -> !together.containsAll(table.partitions().keySet()))
+                .ifPresent(table -> records.copyAgain(table, false));
+    }
+}
