@@ -1,1 +1,200 @@
--- Part of format 2.
+-- What running processes remember of a log's subscription. The row is made on first use.
+create table relay.subscriptions (
+    pipeline         text primary key references relay.pipelines on delete cascade,
+    supervisors      bigint[] not null default '{}', -- leases of the processes that restart it after an error
+    apply_pid        integer,
+    in_flight        text,                           -- the apply worker's transaction that may not have waited for the disk
+    errors           bigint not null default 0,      -- how many apply errors have been dealt with
+    stats_since      timestamptz,                    -- a crash of staging changes this, and resets the count of errors
+    altered_at       timestamptz not null default '-infinity',
+    disabled_at      timestamptz,
+    disabled_by_hand boolean not null default false,
+    checked_seq      bigint not null default 0,      -- rows up to here were written under the recorded column types
+    partitions       bigint[]                        -- the source table's, once they have been seen
+);
+select relay.grant_like_pipelines('relay.subscriptions');
+
+-- A log's subscription as it stands. `failed` says that it has disabled itself after an error.
+create function relay.subscription_state(
+    pipeline text, out name name, out owner oid, out enabled boolean, out fast boolean, out stops_on_error boolean,
+    out apply_pid integer, out errors bigint, out stats_since timestamptz, out supervisors bigint[],
+    out failed boolean, out disabled_by_hand boolean)
+    language plpgsql volatile set search_path = pg_catalog, pg_temp
+as $$
+declare
+    known relay.subscriptions;
+    id    oid;
+begin
+    select * into known from relay.subscriptions s where s.pipeline = subscription_state.pipeline;
+    select s.oid into id from pg_subscription s join relay.pipelines p on p.capture = subname and p.capture = subslotname
+    where p.name = pipeline and subdbid = (select oid from pg_database where datname = current_database());
+
+    -- An apply worker's error is counted after it has disabled the subscription, so the count must be read first.
+    errors := (select apply_error_count from pg_stat_subscription_stats where subid = id);
+    stats_since := (select stats_reset from pg_stat_archiver);
+    select subname, subowner, subenabled, subsynccommit = 'off', subdisableonerr
+    into name, owner, enabled, fast, stops_on_error from pg_subscription where oid = id;
+    apply_pid := (select max(pid) from pg_stat_subscription where subid = id);
+    supervisors := array(select lease from unnest(known.supervisors) lease where relay.is_alive(lease));
+
+    -- An apply worker goes by its old settings for a moment after they have changed.
+    failed := (not enabled and (stops_on_error or known.altered_at > clock_timestamp() - interval '3s')
+        and (errors not in (0, known.errors) or stats_since <> known.stats_since and not known.disabled_by_hand)) is true;
+    disabled_by_hand := (not enabled and not failed
+        and (not stops_on_error or known.disabled_by_hand or known.disabled_at < clock_timestamp() - interval '1s')) is true;
+end $$;
+
+-- Takes one step towards the right mode for a log's subscription, and returns whether it has got there.
+--
+-- An apply worker that does not wait for the disk confirms only what is flushed, but one that starts after it confirms
+-- all that it committed, flushed or not. So that fast mode comes with disable_on_error, and only while a process is
+-- there to enable the subscription again: that commit waits for the disk, and so flushes every commit before it. With
+-- no such process, each transaction waits for the disk, and the subscription restarts by itself.
+--
+-- It runs with the rights of the role that ran setup, so that workers need not own the subscription.
+create function relay.supervise_subscription(pipeline text, supervisor bigint) returns boolean
+    language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '2s'
+as $$
+#variable_conflict use_variable
+declare
+    state  record;
+    known  relay.subscriptions;
+    noted  relay.subscriptions;
+    change text;
+    done   boolean := false;
+begin
+    if not has_table_privilege(session_user, 'relay.pipelines', 'update') then
+        raise insufficient_privilege using message = 'permission denied for table relay.pipelines';
+    end if;
+    -- Setup takes this lock too, since PostgreSQL fails the second of two concurrent changes to a subscription.
+    if not pg_try_advisory_xact_lock(hashtext('relay'), hashtext((select capture from relay.pipelines where name = pipeline))) then
+        return false;
+    end if;
+    state := relay.subscription_state(pipeline);
+    if state.name is null or not pg_has_role(state.owner, 'usage') then
+        return true;
+    end if;
+    select * into known from relay.subscriptions s where s.pipeline = pipeline;
+    if not found then
+        insert into relay.subscriptions (pipeline) values (pipeline) returning * into known;
+    end if;
+
+    noted := known;
+    noted.supervisors := array(select distinct lease from unnest(state.supervisors || supervisor) lease
+                               where relay.is_alive(lease) order by lease);
+    -- An apply worker also ends without an error, as when it is terminated. Writing down the change of process id
+    -- flushes its commits while its successor is still held at login.
+    noted.apply_pid := state.apply_pid;
+    noted.disabled_by_hand := state.disabled_by_hand;
+    noted.disabled_at := case when not state.enabled then coalesce(known.disabled_at, clock_timestamp()) end;
+
+    if state.failed then
+        if noted.supervisors = '{}'
+            or known.altered_at < clock_timestamp() - current_setting('wal_retrieve_retry_interval')::interval then
+            change := 'enable';
+            noted.disabled_at := null;
+        end if;
+    elsif not state.enabled and not state.disabled_by_hand then
+        null; -- Its error may be about to be counted.
+    elsif noted.supervisors <> '{}' then
+        done := true;
+        change := case when not (state.fast and state.stops_on_error) then 'set (synchronous_commit = off, disable_on_error = true)' end;
+    elsif state.fast then
+        change := 'set (synchronous_commit = local, disable_on_error = true)';
+    elsif state.stops_on_error then
+        -- A transaction that began in the fast mode still commits in it, so the last step must come after that commit.
+        noted.in_flight := (select virtualxid from pg_locks where pid = state.apply_pid and locktype = 'virtualxid' and granted);
+        change := case when noted.in_flight is null or noted.in_flight <> known.in_flight then 'set (disable_on_error = false)' end;
+    else
+        -- Before PostgreSQL 16, an idle apply worker takes up to a second to notice.
+        done := state.apply_pid is null or current_setting('server_version_num')::int >= 160000
+            or known.altered_at < clock_timestamp() - interval '1.2s';
+    end if;
+
+    if state.enabled or state.disabled_by_hand or change is not null then
+        noted.errors := state.errors;
+        noted.stats_since := state.stats_since;
+    end if;
+    if change is not null then
+        execute format('alter subscription %I %s', state.name, change);
+        noted.altered_at := clock_timestamp();
+        noted.in_flight := null;
+    end if;
+    if noted is distinct from known then
+        perform set_config('synchronous_commit', 'local', true);
+        update relay.subscriptions s
+        set supervisors = noted.supervisors, apply_pid = noted.apply_pid, in_flight = noted.in_flight, errors = noted.errors,
+            stats_since = noted.stats_since, altered_at = noted.altered_at, disabled_at = noted.disabled_at,
+            disabled_by_hand = noted.disabled_by_hand
+        where s.pipeline = pipeline;
+    end if;
+    return done;
+end $$;
+
+-- For setup, and for a process that stops. Unless another process supervises the subscription, this leaves it waiting
+-- for the disk and restarting by itself. Behind a very long transaction it gives up, which loses nothing.
+create procedure relay.release_subscription(pipeline text)
+    language plpgsql
+as $$
+declare
+    deadline timestamptz := clock_timestamp() + interval '15s';
+begin
+    while not relay.supervise_subscription(pipeline, null) and clock_timestamp() < deadline loop
+        commit;
+        perform pg_sleep(0.02);
+    end loop;
+end $$;
+
+-- Queue columns that have become text. Their rows in this range may have been read as the old type, which turns 007
+-- into 7, so nothing is sent until they have been compared with the primary.
+create table relay.retyped_columns (
+    pipeline    text not null references relay.pipelines on delete cascade,
+    column_name text not null,
+    old_type    text not null,
+    after_seq   bigint not null,
+    through_seq bigint not null
+);
+select relay.grant_like_pipelines('relay.retyped_columns');
+
+-- Rows of such a range whose spelling the primary no longer has. They become dead letters.
+create table relay.unknown_spellings (
+    pipeline    text not null references relay.pipelines on delete cascade,
+    seq         bigint not null,
+    column_name text not null,
+    primary key (pipeline, seq)
+);
+select relay.grant_like_pipelines('relay.unknown_spellings');
+
+-- The text that a queue column of this type would have made of a value, or null if it would have refused it.
+create function relay.staged_text(value text, old_type text) returns text
+    language plpgsql stable strict
+as $$
+begin
+    return case old_type when 'bigint' then value::bigint::text when 'numeric' then value::numeric::text
+                         when 'uuid' then value::uuid::text when 'boolean' then value::boolean::text end;
+exception when data_exception then
+    return null;
+end $$;
+
+-- set_columns now also notes the columns that it makes text.
+alter function relay.set_columns rename to fit_queue;
+create function relay.set_columns(pipeline text, wanted jsonb) returns void
+    language plpgsql security definer set search_path = pg_catalog, pg_temp
+as $$
+#variable_conflict use_variable
+declare
+    registered relay.pipelines;
+    queue      regclass;
+    old_types  jsonb;
+begin
+    select * into strict registered from relay.pipelines where name = pipeline for no key update;
+    queue := format('%I.%I', registered.queue_schema, registered.queue_table)::regclass;
+    old_types := (select jsonb_object_agg(attname, atttypid::regtype) from pg_attribute
+                  where attrelid = queue and atttypid = any ('{bigint,numeric,uuid,boolean}'::regtype[]));
+    perform relay.fit_queue(pipeline, wanted);
+    insert into relay.retyped_columns
+    select pipeline, attname, old_types ->> attname,
+           coalesce((select checked_seq from relay.subscriptions s where s.pipeline = pipeline), 0),
+           coalesce(pg_sequence_last_value(format('relay.%I', registered.capture)::regclass), 0)
+    from pg_attribute where attrelid = queue and atttypid = 'text'::regtype and old_types ->> attname is not null;
+end $$;

@@ -87,7 +87,10 @@ public final class Proposal {
             return known("--id", wishes.id());
         }
         if (!table.primaryKey().isEmpty() && replicated.containsAll(table.primaryKey())) {
-            return table.primaryKey();
+            return table.partitionKey()
+                    .id(table.primaryKey())
+                    .orElseThrow(() -> Failure.usage(table.partitionKey().cause(wishes.table())
+                            + " under another primary key. Name the columns that identify a row, and never change, with --id."));
         }
         return column("id")
                 .map(List::of)
@@ -129,6 +132,11 @@ public final class Proposal {
                 + sink().indent(4);
     }
 
+    /** What the user should know of the table. */
+    public Optional<String> warning() {
+        return table.partitionKey().warning(wishes.table(), id());
+    }
+
     private String source() {
         return """
                 source:
@@ -143,7 +151,8 @@ public final class Proposal {
                                 YamlText.template(wishes.source()),
                                 YamlText.value(wishes.table().toString()),
                                 YamlText.words(key()))
-                + (id().equals(table.primaryKey())
+                + warning().map(text -> "  # " + text.replaceAll("[\\p{Cntrl}\\p{C}\\p{Zl}\\p{Zp}]", "?") + "\n").orElse("")
+                + (id().equals(table.primaryKey()) && warning().isEmpty()
                         ? ""
                         : "  # What identifies a row. It needs an index.\n  id: " + YamlText.words(id()) + "\n");
     }

@@ -19,6 +19,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes {@code relay.pipelines}. */
@@ -64,9 +65,14 @@ public final class Registry {
     }
 
     private Optional<Registration> select(String pipeline) {
-        return staging.query(handle -> handle.select("select * from relay.pipelines where name = ?", pipeline)
+        return staging.query(handle -> select(handle, pipeline));
+    }
+
+    /** For a caller that is in a transaction. */
+    public static Optional<Registration> select(Handle staging, String pipeline) {
+        return staging.select("select * from relay.pipelines where name = ?", pipeline)
                 .map((row, context) -> read(row))
-                .findOne());
+                .findOne();
     }
 
     /** Fits the queue to each list of columns, and records the last. Does nothing if the pipeline has changed since it was read. */

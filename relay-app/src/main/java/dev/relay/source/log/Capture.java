@@ -8,6 +8,7 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
+import dev.relay.staging.SubscriptionRecord;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,11 +39,20 @@ record Capture(String name) {
     }
 
     private static Stream<Column> sent(List<Column> columns) {
-        return columns.stream().filter(column -> !column.dropped() && !column.generated());
+        return columns.stream().filter(Column::replicated);
     }
 
     /** Only INSERTs are published, so the table needs no replica identity and the application's UPDATEs cannot fail. */
-    String publishSql(LogSource source, long sourceOid, List<Column> columns, boolean exists) {
+    private static String parameters(Server primary) {
+        return "publish = 'insert', publish_via_partition_root = true"
+                + (primary.version() >= SourceTable.STREAMS_GENERATED ? ", publish_generated_columns = stored" : "");
+    }
+
+    String parametersSql(Server primary) {
+        return "alter publication %s set (%s);\n".formatted(name, parameters(primary));
+    }
+
+    String publishSql(LogSource source, Server primary, long sourceOid, List<Column> columns, boolean exists) {
         String where = source.where();
         String table = "only " + source.table().sql()
                 + (source.columns().isEmpty()
@@ -55,9 +65,9 @@ record Capture(String name) {
                 comment on publication %s is %s;
                 """.formatted(
                         exists
-                                ? "alter publication %s set table %s".formatted(name, table)
-                                : "create publication %s for table %s\n    with (publish = 'insert', publish_via_partition_root = true)"
-                                        .formatted(name, table),
+                                ? parametersSql(primary) + "alter publication %s set table %s".formatted(name, table)
+                                : "create publication %s for table %s\n    with (%s)"
+                                        .formatted(name, table, parameters(primary)),
                         name,
                         Sql.literal(comment(source, sourceOid, columns)));
     }
@@ -70,8 +80,8 @@ record Capture(String name) {
     String subscribeSql(
             PostgresUrl primary, boolean failover, Durability durability, @Nullable String passwordVariable) {
         // Streaming would stage a large transaction beside others, out of commit order.
-        String options = " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, %s%s)"
-                .formatted(name, durability.parameter(), failover ? ", failover = true" : "");
+        String options = " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, synchronous_commit = local%s)"
+                .formatted(name, failover ? ", failover = true" : "");
         // CREATE logs in itself, and need not be delayed. No apply worker starts before the commit.
         return withConnection("create subscription " + name, primary, OPTIONS, options, passwordVariable)
                 + connectSql(primary, durability, passwordVariable)
@@ -84,10 +94,12 @@ record Capture(String name) {
                 """.formatted(name);
     }
 
+    /** A process that supervises the subscription puts it back in the fast mode. */
     String reconnectSql(PostgresUrl primary, Durability durability, @Nullable String passwordVariable) {
-        return connectSql(primary, durability, passwordVariable)
-                + "alter subscription %1$s set (%2$s);\nalter subscription %1$s enable;\n"
-                        .formatted(name, durability.parameter());
+        return SubscriptionRecord.lockSql(name)
+                + connectSql(primary, durability, passwordVariable)
+                + "alter subscription %1$s set (synchronous_commit = local);\nalter subscription %1$s enable;\n"
+                        .formatted(name);
     }
 
     private String connectSql(PostgresUrl primary, Durability durability, @Nullable String passwordVariable) {
@@ -134,8 +146,11 @@ record Capture(String name) {
                                        and subdbid = (select oid from pg_database where datname = current_database()))
                         """, name).mapTo(boolean.class).one());
         if (exists) {
-            staging.execute("alter subscription " + name + " disable");
-            staging.execute("alter subscription " + name + " set (slot_name = none)");
+            staging.transaction(handle -> Sql.execute(
+                    handle.getConnection(),
+                    SubscriptionRecord.lockSql(name)
+                            + "alter subscription %1$s disable; alter subscription %1$s set (slot_name = none)"
+                                    .formatted(name)));
             staging.execute("drop subscription " + name);
         }
     }

@@ -9,6 +9,7 @@ import dev.relay.postgres.Database;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SubscriptionRecord;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -56,12 +57,12 @@ final class CaptureWatch {
 
     private boolean look() {
         Optional<Registration> registered = registry.findAgreeing(pipeline);
-        if (registered.isEmpty()) {
+        if (registered.isEmpty() || !new SubscriptionRecord(staging, pipeline.name()).isAvailable()) {
             return true;
         }
         Registration registration = registered.get();
         noticeRestore(registration);
-        follower.follow(registration);
+        follower.check(registration);
         Inspector.Sighting sighting = inspector.inspect(registration);
         Slot slot = sighting.slot();
         if (slot != null) {

@@ -83,7 +83,16 @@ final class CapturedColumns {
             return pipeline.log().id();
         }
         if (!table.primaryKey().isEmpty()) {
-            return table.primaryKey();
+            // Consumers of a pipeline that is already set up know its ids in their present form.
+            if (registration != null
+                    && registration.idColumns().size() == table.primaryKey().size()) {
+                return table.primaryKey();
+            }
+            return table.partitionKey()
+                    .id(table.primaryKey())
+                    .orElseThrow(() -> Failure.needsPerson(
+                            table.partitionKey().cause(pipeline.log().table())
+                                    + " under another primary key. Name the columns that identify a row, and never change, in the source's id."));
         }
         if (registration != null) {
             return registration.idColumns();

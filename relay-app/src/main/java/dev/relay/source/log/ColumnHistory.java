@@ -55,8 +55,8 @@ final class ColumnHistory {
     private static Column succeed(Column earlier, Column current, Set<String> taken) {
         Column column = current.withFormerNames(claim(earlier.names(), taken)).withWithheld(earlier.withheld());
         // If its old name has gone to another column, older rows have nothing under any name that it has now.
-        // Nor have they a value from while it was generated.
-        boolean staged = column.names().containsAll(earlier.names()) && (current.generated() || !earlier.generated());
+        // Nor have they a value from while replication did not send it.
+        boolean staged = column.names().containsAll(earlier.names()) && (earlier.replicated() || !current.replicated());
         return column.withAddedAfter(staged ? earlier.addedAfter() : UNSETTLED);
     }
 
@@ -65,21 +65,6 @@ final class ColumnHistory {
         return columns.stream()
                 .map(column -> column.addedAfter() == UNSETTLED ? column.withAddedAfter(head) : column)
                 .toList();
-    }
-
-    /** The columns whose new values the queue, still with their old type, may have taken and written in its own way. */
-    static List<String> atRiskOfRespelling(List<Column> known, List<Column> wanted) {
-        return wanted.stream()
-                .filter(column -> !column.dropped() && !column.withheld())
-                .filter(column -> known.stream()
-                        .anyMatch(earlier -> earlier.position() == column.position()
-                                && respells(earlier.stagedAs(), column.stagedAs())))
-                .map(Column::name)
-                .toList();
-    }
-
-    private static boolean respells(String queueType, String valueType) {
-        return !queueType.equals(valueType) && (queueType.equals("boolean") || valueType.equals("text"));
     }
 
     /** A name belongs to one column, and to the one that has it now before any that once had it. */
@@ -126,7 +111,7 @@ final class ColumnHistory {
             }
             int after = previous;
             Optional<Column> next = columns.stream()
-                    .filter(other -> other.position() > after && !other.generated())
+                    .filter(other -> other.position() > after && other.replicated())
                     .findFirst()
                     .filter(other -> Collections.disjoint(other.names(), sent))
                     .filter(other ->

@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.config.LogSource;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Slot;
@@ -29,7 +30,7 @@ final class Gaps {
         return source.lsn() < registration.primaryLsn();
     }
 
-    static Optional<String> onPrimary(Registration registration, Server primary, PrimarySide source) {
+    static Optional<String> onPrimary(LogSource log, Registration registration, Server primary, PrimarySide source) {
         TableName table = registration.queue().table();
         Slot slot = source.slot();
         Membership membership = source.membership();
@@ -52,9 +53,17 @@ final class Gaps {
             return Optional.of(
                     "the publication " + registration.capture() + " no longer publishes the INSERTs of " + table);
         }
+        Optional<String> edit = source.entry().harmfulEdit(log, registration);
+        if (edit.isPresent()) {
+            return edit;
+        }
         if (recorded != null && !membership.continues(Membership.parse(recorded))) {
             return Optional.of(table + " was taken out of the publication " + registration.capture()
-                    + " and put back, or its filter was changed by hand");
+                    + " and put back, or its row filter or column list was changed by hand");
+        }
+        if (source.entry().beyondInserts()) {
+            return Optional.of("the publication " + registration.capture()
+                    + " was changed by hand to publish more than INSERTs, which can change or empty the queue");
         }
         return Optional.ofNullable(source.blindSpot());
     }

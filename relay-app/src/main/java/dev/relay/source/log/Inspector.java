@@ -10,6 +10,7 @@ import dev.relay.source.CaptureState;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SubscriptionRecord;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,27 +25,40 @@ final class Inspector {
     private final Database primary;
     private final Database staging;
     private final Registry registry;
+    private final SubscriptionRecord record;
+    private final ApplyError applyError;
 
     Inspector(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
         this.registry = new Registry(staging);
+        this.record = new SubscriptionRecord(staging, pipeline.name());
+        this.applyError = new ApplyError(primary, staging);
     }
 
     /** An unreachable primary is one of the problems. An unreachable staging is thrown. */
     CaptureState state(Registration registration) {
-        return inspect(registration).state();
+        return inspect(registration, true).state();
     }
 
+    /** Does not look for the apply worker's error, which would keep the slot from a subscription that is restarting. */
     Sighting inspect(Registration registration) {
+        return inspect(registration, false);
+    }
+
+    private Sighting inspect(Registration registration, boolean diagnose) {
         Capture capture = new Capture(registration.capture());
         TableName table = registration.queue().table();
         StagingSide queue = StagingSide.of(staging, capture, table);
         Optional<String> gap = Optional.ofNullable(registration.gap())
                 .or(() -> Gaps.inStaging(registration, Server.of(staging), queue));
         List<String> problems = new ArrayList<>();
-        String halted = queue.subscribed() && !queue.enabled()
+        boolean upgraded = record.isAvailable();
+        SubscriptionRecord.State restarts = upgraded ? record.state() : SubscriptionRecord.State.UNKNOWN;
+        // A supervisor needs a moment to tell an error from a person.
+        boolean disabled = restarts.disabledByHand() || !(restarts.failed() || restarts.supervised());
+        String halted = queue.subscribed() && !queue.enabled() && disabled
                 ? "the subscription " + capture.name()
                         + " is disabled, so no rows arrive and WAL piles up on the primary. Run relay setup to enable it."
                 : null;
@@ -53,7 +67,8 @@ final class Inspector {
             Server server = Server.of(primary);
             registration.requireSamePrimary(primary, server);
             source = PrimarySide.of(primary, capture, table);
-            gap = gap.isPresent() ? gap : Gaps.onPrimary(registration, server, source);
+            gap = gap.isPresent() ? gap : Gaps.onPrimary(pipeline.log(), registration, server, source);
+            gap = gap.isPresent() || !upgraded ? gap : attachedRows(registration, source);
         } catch (Failure failure) {
             problems.add(failure.text());
             halted = halted == null && failure.kind() != Failure.Kind.UNAVAILABLE ? failure.text() : halted;
@@ -72,14 +87,20 @@ final class Inspector {
             problems.add("the publication " + capture.name()
                     + " does not have the where and columns that setup recorded. Finish the change with relay setup.");
         }
+        List<String> notes = new ArrayList<>();
+        RowWidth.problem(table, registration.columns()).ifPresent(notes::add);
+        checkRestarts(capture, restarts, problems, notes);
         Slot slot = source == null ? null : source.slot();
         if (slot == null || slot.lost()) {
             return new Sighting(
-                    new CaptureState(halted, problems, List.of(), false, null, null, null), null, queue.applyErrors());
+                    new CaptureState(halted, problems, notes, false, null, null, null), null, queue.applyErrors());
         }
-        checkSlot(registration, slot, halted == null, problems);
+        if (!slot.active() && halted == null) {
+            problems.add(whyNotStreaming(registration, diagnose ? queue.applyErrors() : 0));
+        }
+        problems.addAll(slot.problems(pipeline.maxWalHeld(), "the subscription"));
         return new Sighting(
-                new CaptureState(halted, problems, List.of(), slot.active(), slot.walHeld(), slot.lag(), null),
+                new CaptureState(halted, problems, notes, slot.active(), slot.walHeld(), slot.lag(), null),
                 whole ? slot : null,
                 queue.applyErrors());
     }
@@ -108,17 +129,48 @@ final class Inspector {
         });
     }
 
-    private void checkSlot(Registration registration, Slot slot, boolean shouldStream, List<String> problems) {
-        if (!slot.active() && shouldStream) {
-            problems.add(
-                    new SchemaFollower(pipeline, primary, staging).isBehind(registration)
-                            ? "replication has stopped at a change to the columns of "
-                                    + registration.queue().table()
-                                    + ". Start relay run, which follows such changes, or run relay setup."
-                            : "the subscription " + registration.capture()
-                                    + " is not streaming. If this lasts, staging's server log says why;"
-                                    + " after a change of address or password, run relay setup.");
+    /** A partition that is locked, or that Relay's role may not read, is looked at again next time. */
+    private Optional<String> attachedRows(Registration registration, PrimarySide source) {
+        if (source.partitions().isEmpty()) {
+            return Optional.empty();
         }
-        problems.addAll(slot.problems(pipeline.maxWalHeld(), "the subscription"));
+        Findings failures = new Findings();
+        Optional<String> gap = failures.attempt(() -> new AttachedPartitions(
+                                primary, record, registration.queue().table())
+                        .gap(source.partitions()))
+                .flatMap(found -> found);
+        // The rows may be older than any that have been delivered.
+        gap.ifPresent(found -> failures.check(() -> registry.forgetProgress(registration)));
+        return gap;
+    }
+
+    private static void checkRestarts(
+            Capture capture, SubscriptionRecord.State restarts, List<String> problems, List<String> notes) {
+        if (restarts.supervised() || restarts.disabledByHand()) {
+            return;
+        }
+        String subscription = "the subscription " + capture.name();
+        String remedy = ", since the last relay run did not stop cleanly. Start relay run, or run relay setup.";
+        if (restarts.failed()) {
+            problems.add(subscription + " is disabled after an error, and WAL piles up on the primary. No process restarts it"
+                    + remedy);
+        } else if (restarts.stopsOnError()) {
+            notes.add(subscription + " would stay disabled if its connection broke, and hold WAL on the primary" + remedy);
+        } else if (restarts.fast()) {
+            notes.add(subscription + " restarts without waiting for staging's disk, so a crash could lose rows. Run relay setup.");
+        }
+    }
+
+    private String whyNotStreaming(Registration registration, long applyErrors) {
+        if (new SchemaFollower(pipeline, primary, staging).isBehind(registration)) {
+            return "replication has stopped at a change to the columns of "
+                    + registration.queue().table() + ". Start relay run, which follows such changes, or run relay setup.";
+        }
+        return "the subscription " + registration.capture() + " is not streaming"
+                + applyError
+                        .find(registration, applyErrors)
+                        .map(cause -> ": " + cause)
+                        .orElse(". If this lasts, staging's server log says why;"
+                                + " after a change of address or password, run relay setup.");
     }
 }

@@ -2,6 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
+import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
@@ -28,6 +29,7 @@ public final class LogCapture implements Source {
     private final Database staging;
     private final Fit fit;
     private final SchemaFollower follower;
+    private final Inspector inspector;
 
     public LogCapture(Pipeline pipeline, Database primary, Database staging, Fit fit) {
         this.pipeline = pipeline;
@@ -35,6 +37,7 @@ public final class LogCapture implements Source {
         this.staging = staging;
         this.fit = fit;
         this.follower = new SchemaFollower(pipeline, primary, staging.untimed());
+        this.inspector = new Inspector(pipeline, primary, staging);
     }
 
     /** Empty if too much is wrong to go on. */
@@ -101,7 +104,7 @@ public final class LogCapture implements Source {
 
     @Override
     public CaptureState state(Registration registration) {
-        return new Inspector(pipeline, primary, staging).state(registration);
+        return inspector.state(registration);
     }
 
     @Override
@@ -112,12 +115,20 @@ public final class LogCapture implements Source {
     @Override
     public Runnable start(Presence presence, Consumer<Optional<Failure>> observer) {
         new CaptureWatch(pipeline, primary, staging, follower).start();
-        return () -> {};
+        Supervisor supervisor = new Supervisor(pipeline.name(), staging, presence);
+        supervisor.start();
+        return supervisor::stop;
     }
 
     @Override
     public void beforeSending(Registration registration) {
         follower.beforeSending(registration);
+    }
+
+    @Override
+    public void prepare(Registration registration, EventShape shape, List<Event> events) {
+        follower.rejectUnknownSpellings(registration, events);
+        ((LogShape) shape).addCarriedMembers(events);
     }
 
     @Override

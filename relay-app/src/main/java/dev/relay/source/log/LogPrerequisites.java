@@ -1,6 +1,7 @@
 package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
+import dev.relay.event.Column;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -8,6 +9,7 @@ import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Prerequisites;
 import java.sql.SQLException;
+import java.util.List;
 
 /** What the two servers must offer before a log pipeline can be set up. */
 final class LogPrerequisites extends Prerequisites {
@@ -33,6 +35,22 @@ final class LogPrerequisites extends Prerequisites {
         } else {
             advise(primary, readable, fix);
         }
+        advise(
+                primary,
+                "not row_security_active(" + table.oid() + "::oid)",
+                "applies row security on " + pipeline.log().table()
+                        + " to Relay's role. Replication sends every row all the same, but a backfill cannot read them."
+                        + " Run ALTER ROLE … BYPASSRLS there.");
+    }
+
+    /** A pipeline that is already running is not refused, since its rows may never be that large. */
+    void checkColumns(List<Column> columns, boolean isNew) {
+        RowWidth.problem(pipeline.log().table(), columns).ifPresent(isNew ? findings::problem : findings::warning);
+        columns.stream()
+                .filter(column -> !column.dropped() && !column.replicated() && !column.withheld())
+                .forEach(column -> findings.warning("replication does not send the generated column " + column.name()
+                        + ", so Relay reads it from the table, and an event whose row is deleted by then lacks it."
+                        + " If rows are deleted at once, make it a plain column, or a STORED one on PostgreSQL 18."));
     }
 
     void checkRowFilter() {

@@ -58,6 +58,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging) {
                 .map(xid -> "age(xmin) between 0 and age('" + xid + "'::xid)"));
         setup.create(keepsSlot ? survey.withoutSubscription() : survey.withoutCapture());
         setup.awaitStreaming();
+        setup.settleColumns();
         survey.abandonedSlot(primary, staging).ifPresent(other -> LOG.warn("{}: {}", pipeline.name(), other.advice()));
     }
 }

@@ -48,8 +48,8 @@ final class LogSetup {
             // Once the new definition is recorded the running processes stop, so the primary must not refuse it then.
             rehearse(survey);
             changeStaging(plan.registration(firstXid(survey)));
-            SchemaFollower.warnOfRespelling(registered, survey.columns());
             publish(plan.publication());
+            staging.execute(plan.release());
             changeStaging(plan.subscription(staging, null));
         }
     }
@@ -57,9 +57,16 @@ final class LogSetup {
     /** After {@link #apply}: returns an LSN after which every commit is captured. */
     String awaitCapture() {
         awaitStreaming();
-        new SchemaFollower(pipeline, primary, staging)
-                .settle(new Registry(staging).reread(pipeline.name()), CATCH_UP_PATIENCE);
+        settleColumns();
         return primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_lsn()"));
+    }
+
+    /** Does now what a running process would, so that it need not wait for one. */
+    void settleColumns() {
+        Registry registry = new Registry(staging);
+        SchemaFollower follower = new SchemaFollower(pipeline, primary, staging);
+        new Findings().check(() -> follower.check(registry.reread(pipeline.name())));
+        follower.settle(registry.reread(pipeline.name()), CATCH_UP_PATIENCE);
     }
 
     private void requireNoGap(Registration registered) {
@@ -86,7 +93,10 @@ final class LogSetup {
                 LOG.info(
                         "{}: creating the slot, which waits for transactions that are writing on the primary now",
                         pipeline.name());
-                primary.execute(plan.slot());
+                primary.patiently(() -> {
+                    primary.execute(plan.slot());
+                    return true;
+                });
             }
             changeStaging(plan.registration(firstXid) + inheritedGap(survey) + plan.subscription(staging, null));
         } catch (Failure failure) {
@@ -188,7 +198,7 @@ final class LogSetup {
         });
         return forPrimary
                 ? transaction(plan.publication()) + plan.slot()
-                : transaction(plan.registration(firstXid(survey))
+                : plan.release() + transaction(plan.registration(firstXid(survey))
                         + inheritedGap(survey)
                         + plan.subscription(staging, passwordVariable));
     }

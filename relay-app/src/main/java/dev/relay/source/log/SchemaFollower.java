@@ -2,6 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
+import dev.relay.event.Event;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
@@ -14,6 +15,8 @@ import java.sql.ResultSet;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import dev.relay.staging.SubscriptionRecord;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -27,8 +30,12 @@ final class SchemaFollower {
     private static final int FIRST_PEEK = 20_000;
     private static final int LONGEST_PEEK = 20_000_000;
 
-    /** The primary's columns, as found to match one revision of the pipeline. */
-    private record Match(long revision, String columns) {}
+    /**
+     * The primary's columns, as found to match one revision of the pipeline.
+     *
+     * @param objection why the rows that arrive must not be sent all the same
+     */
+    private record Match(long revision, String columns, Optional<String> objection) {}
 
     /** A moment on the primary, later than the changes that one revision of the pipeline follows. */
     private record Mark(long revision, CatchUp moment) {}
@@ -37,9 +44,11 @@ final class SchemaFollower {
     private final Database primary;
     private final Database staging;
     private final Registry registry;
+    private final Spellings spellings;
     private final Set<List<Column>> fitted = new HashSet<>();
     private volatile @Nullable Match match;
     private volatile boolean primaryDown;
+    private long checkedSeq;
     private @Nullable Mark mark;
     private int peekLength = FIRST_PEEK;
 
@@ -49,6 +58,7 @@ final class SchemaFollower {
         this.primary = primary;
         this.staging = staging;
         this.registry = new Registry(staging);
+        this.spellings = new Spellings(primary, staging);
     }
 
     /**
@@ -56,6 +66,20 @@ final class SchemaFollower {
      * pipeline that needs nothing else from the primary carries on without this while the primary is away.
      */
     void beforeSending(Registration registration) {
+        followIfReachable(registration);
+        spellings.restore(registration);
+        Match seen = match;
+        if (seen != null && seen.revision() == registration.revision() && seen.objection().isPresent()) {
+            throw Failure.needsPerson(registration.gapProblem(seen.objection().get()));
+        }
+    }
+
+    /** Follows {@link #beforeSending}. */
+    void rejectUnknownSpellings(Registration registration, List<Event> events) {
+        spellings.rejectUnknown(registration, events);
+    }
+
+    private void followIfReachable(Registration registration) {
         boolean needsPrimary = !pipeline.enrichments().isEmpty()
                 || registration.columns().stream().anyMatch(Column::generated);
         if (primaryDown && !needsPrimary) {
@@ -74,39 +98,55 @@ final class SchemaFollower {
         follow(registration, columns);
     }
 
-    /** Raises the pipeline's revision if the primary's columns have changed. */
-    void follow(Registration registration) {
+    /** Raises the pipeline's revision if the primary's columns have changed. Returns whether they are as recorded. */
+    boolean follow(Registration registration) {
         String columns = look(registration);
         primaryDown = false;
-        follow(registration, columns);
+        return follow(registration, columns);
     }
 
-    private void follow(Registration registration, String columns) {
-        Match seen = new Match(registration.revision(), columns);
-        if (seen.equals(match)) {
-            return;
+    /**
+     * Like {@link #follow}, for one thread that calls it regularly. It notes how far the queue is known to have the
+     * recorded types, so that few rows are in doubt when one changes, and restores those while the primary has them.
+     */
+    void check(Registration registration) {
+        long head = registration.queue().head(staging);
+        if (follow(registration) && head != checkedSeq) {
+            new SubscriptionRecord(staging, pipeline.name()).recordChecked(head);
+            checkedSeq = head;
         }
-        List<Column> wanted = wanted(registration, () -> registration.queue().head(staging));
+        spellings.restore(registry.reread(pipeline.name()));
+    }
+
+    private boolean follow(Registration registration, String columns) {
+        Match seen = match;
+        if (seen != null && seen.revision() == registration.revision() && seen.columns().equals(columns)) {
+            return true;
+        }
+        PublicationEntry entry = entry(registration);
+        Optional<String> edit = entry.harmfulEdit(pipeline.log(), registration);
+        List<Column> wanted = wanted(registration, entry, () -> registration.queue().head(staging));
+        if (edit.isPresent()) {
+            wanted = entry.withoutInventedNulls(wanted);
+        }
         if (wanted.equals(registration.columns())) {
-            match = seen;
-        } else {
-            registry.setColumns(registration, List.of(wanted));
-            LOG.info(
-                    "{}: following a change to the columns of {}",
-                    pipeline.name(),
-                    registration.queue().table());
-            warnOfRespelling(registration, wanted);
+            match = new Match(registration.revision(), columns, edit);
+            return true;
         }
+        registry.setColumns(registration, List.of(wanted));
+        LOG.info(
+                "{}: following a change to the columns of {}",
+                pipeline.name(),
+                registration.queue().table());
+        return false;
     }
 
-    static void warnOfRespelling(Registration registration, List<Column> wanted) {
-        for (String column : ColumnHistory.atRiskOfRespelling(registration.columns(), wanted)) {
-            LOG.warn(
-                    "{}: the column {} has a new type. Unless the queue was widened first, values written since the change may be"
-                            + " respelled, as 007 to 7. If so, backfill those rows: see docs/operations.md.",
-                    registration.name(),
-                    column);
-        }
+    private PublicationEntry entry(Registration registration) {
+        return PrimarySide.of(
+                        primary,
+                        new Capture(registration.capture()),
+                        registration.queue().table())
+                .entry();
     }
 
     /** Lets new columns' NULLs be published, once the rows from before those columns have all been staged. */
@@ -128,15 +168,15 @@ final class SchemaFollower {
 
     /** Whether the queue has yet to follow a change. */
     boolean isBehind(Registration registration) {
-        return !wanted(registration, () -> 0L).equals(registration.columns());
+        return !wanted(registration, entry(registration), () -> 0L).equals(registration.columns());
     }
 
-    private List<Column> wanted(Registration registration, Supplier<Long> head) {
+    private List<Column> wanted(Registration registration, PublicationEntry entry, Supplier<Long> head) {
         List<Column> known = registration.columns();
         List<Column> catalog =
                 primary
                         .query(handle -> SourceTable.columns(
-                                handle, registration.landmarks().sourceOid()))
+                                handle, registration.landmarks().sourceOid(), entry.generated()))
                         .stream()
                         .filter(column -> pipeline.log().columns().isEmpty()
                                 || known.stream().anyMatch(listed -> listed.position() == column.position()))
@@ -154,8 +194,11 @@ final class SchemaFollower {
             try (PreparedStatement select = connection.prepareStatement("""
                     select %s, pg_is_in_recovery(),
                            array(select (attname, atttypid, attgenerated) from pg_attribute where attrelid = ?::oid and attnum > 0 order by attnum)::text
+                               || array(select (r.oid, p.xmin) from pg_publication_rel r join pg_publication p on p.oid = prpubid
+                                        where prrelid = ?::oid order by r.oid)::text
                     """.formatted(Server.IDENTITY))) {
                 select.setLong(1, registration.landmarks().sourceOid());
+                select.setLong(2, registration.landmarks().sourceOid());
                 ResultSet row = select.executeQuery();
                 row.next();
                 registration.requireSamePrimary(primary, row.getString(1), row.getBoolean(2));

@@ -8,6 +8,7 @@ import dev.relay.staging.NewRegistration;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SubscriptionRecord;
 import org.jspecify.annotations.Nullable;
 
 /** The SQL that takes both servers from a survey to a working capture. Each part is one transaction, or empty. */
@@ -19,14 +20,18 @@ record SetupPlan(Survey survey) {
                 delivered_xid = excluded.delivered_xid, primary_lsn = 0, membership = null, gap = null""";
 
     String publication() {
-        return survey.needsPublishing()
-                ? survey.capture()
+        if (!survey.needsPublishing()) {
+            return "";
+        }
+        return survey.publishesTable()
+                ? survey.capture().parametersSql(survey.primary())
+                : survey.capture()
                         .publishSql(
                                 survey.pipeline().log(),
+                                survey.primary(),
                                 survey.table().oid(),
                                 survey.columns(),
-                                survey.source().published())
-                : "";
+                                survey.source().published());
     }
 
     /** Apart from the subscription, which would wait for itself if both were in one cluster. */
@@ -64,6 +69,7 @@ record SetupPlan(Survey survey) {
             sql.append(queue.createSql(survey.columns()));
             // A backfill that resumed after a gap would skip the rows missed behind its position.
             sql.append("delete from relay.backfills where pipeline = %s;\n".formatted(name));
+            sql.append("update relay.subscriptions set partitions = null where pipeline = %s;\n".formatted(name));
         }
         sql.append(new NewRegistration(
                         survey.pipeline(),
@@ -91,6 +97,13 @@ record SetupPlan(Survey survey) {
                     end if;
                 end""".formatted(
                                 queue.table().sql(), pipeline)));
+    }
+
+    /** Comes before {@link #subscription}, outside any transaction. It ends a fast mode that no process supervises. */
+    String release() {
+        return survey.queue().subscribed()
+                ? SubscriptionRecord.releaseSql(survey.pipeline().name())
+                : "";
     }
 
     /** With a variable, it is for psql and holds no password. */

@@ -13,7 +13,10 @@ import java.util.Optional;
 import org.jdbi.v3.core.Handle;
 
 /** The log table, as the primary's catalog describes it. */
-public record SourceTable(long oid, List<Column> columns, List<String> primaryKey) {
+public record SourceTable(long oid, List<Column> columns, List<String> primaryKey, PartitionKey partitionKey) {
+    /** From this release a publication can send stored generated columns. */
+    static final int STREAMS_GENERATED = 18;
+
 
     public static SourceTable find(Database primary, TableName table) {
         return primary.query(handle -> {
@@ -42,25 +45,31 @@ public record SourceTable(long oid, List<Column> columns, List<String> primaryKe
                             where c.conrelid = ?::oid and c.contype = 'p' and a.attrelid = c.conrelid and a.attnum = k.attnum
                             order by k.n
                             """, oid).mapTo(String.class).list();
-            return new SourceTable(oid, columns(handle, oid), primaryKey);
+            return new SourceTable(oid, columns(handle, oid, true), primaryKey, PartitionKey.of(handle, oid));
         });
     }
 
-    /** Empty if the table has been dropped. A column that can have been added with a value for older rows is unsettled. */
-    static List<Column> columns(Handle primary, long oid) {
+    /**
+     * Empty if the table has been dropped. A column that can have been added with a value for older rows is unsettled.
+     *
+     * @param streamsGenerated the publication sends generated columns, if this release can
+     */
+    static List<Column> columns(Handle primary, long oid, boolean streamsGenerated) {
         Map<Long, PgType> types = new HashMap<>();
         return primary.select("""
                         select attname, attnum, atttypid, attgenerated <> '',
-                               attgenerated = '' and (atthasdef or atthasmissing or attnotnull)
+                               attgenerated = '' and (atthasdef or atthasmissing or attnotnull),
+                               attgenerated = 's' and ? and current_setting('server_version_num')::int / 10000 >= ?
                         from pg_attribute
                         where attrelid = ?::oid and attnum > 0 and not attisdropped order by attnum
-                        """, oid)
+                        """, streamsGenerated, STREAMS_GENERATED, oid)
                 .map((row, context) -> Column.of(
                                 row.getString(1),
                                 row.getInt(2),
                                 types.computeIfAbsent(row.getLong(3), type -> PgType.load(primary, type)),
                                 row.getBoolean(4))
-                        .withAddedAfter(row.getBoolean(5) ? ColumnHistory.UNSETTLED : 0))
+                        .withStreamed(row.getBoolean(6))
+                        .withAddedAfter(row.getBoolean(5) || row.getBoolean(6) ? ColumnHistory.UNSETTLED : 0))
                 .list();
     }
 }

@@ -57,7 +57,7 @@ record Survey(
         return Optional.ofNullable(registration)
                 .flatMap(registered -> Optional.ofNullable(registered.gap())
                         .or(() -> Gaps.inStaging(registered, staging, queue))
-                        .or(() -> Gaps.onPrimary(registered, primary, source)));
+                        .or(() -> Gaps.onPrimary(pipeline.log(), registered, primary, source)));
     }
 
     boolean hasGap() {
@@ -106,10 +106,16 @@ record Survey(
                 idColumns);
     }
 
-    boolean needsPublishing() {
+    /** Whether the publication has the table with the file's columns and filter. */
+    boolean publishesTable() {
         Membership membership = source.membership();
-        return membership == null
-                || !Capture.comment(pipeline.log(), table.oid(), columns).equals(membership.comment());
+        return membership != null
+                && Capture.comment(pipeline.log(), table.oid(), columns).equals(membership.comment());
+    }
+
+    boolean needsPublishing() {
+        return !publishesTable()
+                || (!source.entry().generated() && columns.stream().anyMatch(Column::streamed));
     }
 
     LogShape shape() {

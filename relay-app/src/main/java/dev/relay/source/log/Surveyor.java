@@ -50,6 +50,9 @@ record Surveyor(Pipeline pipeline, Database primary, Database staging, Findings 
         }
         long head = registration == null ? 0 : registration.queue().head(staging);
         List<Column> columns = CapturedColumns.columns(pipeline, table, primaryServer, registration, head, findings);
+        if (registration != null) {
+            columns = source.entry().withoutInventedNulls(columns);
+        }
         List<String> id = CapturedColumns.id(pipeline, table, registration);
         Survey survey = new Survey(
                 pipeline, primaryServer, stagingServer, capture, table, source, queue, registration, columns, id);
@@ -57,6 +60,9 @@ record Surveyor(Pipeline pipeline, Database primary, Database staging, Findings 
                 .checkReading(
                         table,
                         !pipeline.enrichments().isEmpty() || columns.stream().anyMatch(Column::generated));
+        prerequisites().checkEncoding(name);
+        prerequisites().checkColumns(columns, registration == null);
+        table.partitionKey().warning(name, id).ifPresent(findings::warning);
         if (survey.needsPublishing()) {
             prerequisites().checkRowFilter();
         }

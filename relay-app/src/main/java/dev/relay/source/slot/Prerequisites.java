@@ -41,6 +41,17 @@ public class Prerequisites {
         }
     }
 
+    /** Only a warning, since such a database may hold nothing but valid text. The other encodings give every byte a character. */
+    public final void checkEncoding(TableName table) {
+        String encoding = primary.jdbc(connection -> Sql.value(connection, "show server_encoding"));
+        if (!encoding.matches("UTF8|LATIN([124-9]|10)|ISO_8859_5|KOI8.|WIN866|WIN1256")) {
+            findings.warning(primary + " has the encoding " + encoding
+                    + ", and a row with bytes that cannot be converted to UTF8 would stop replication of " + table
+                    + ". Move to a database with ENCODING 'UTF8', or refuse such rows: ALTER TABLE " + table.sql()
+                    + " ADD CHECK (convert_to(" + Sql.identifier(table.name()) + ".*::text, 'UTF8') IS NOT NULL) NOT VALID");
+        }
+    }
+
     public final void checkOwner(long oid, TableName table) {
         requireRight(
                 "pg_has_role((select relowner from pg_class where oid = " + oid + "), 'usage')",

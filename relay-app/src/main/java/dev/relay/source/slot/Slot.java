@@ -11,7 +11,7 @@ import java.util.Optional;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
-/** A replication slot, as it stands. Sizes are in bytes. It shares its name with a publication. */
+/** A replication slot, as it stands. Sizes are in bytes. It shares its name with a publication. It is active while it streams, not while it is peeked at. */
 public record Slot(
         boolean active,
         boolean lost,
@@ -34,7 +34,8 @@ public record Slot(
 
     public static @Nullable Slot find(Handle primary, String name) {
         return primary.select("""
-                        select active, wal_status = 'lost' or to_jsonb(s) ->> 'invalidation_reason' is not null,
+                        select exists (select from pg_stat_replication where pid = active_pid),
+                               wal_status = 'lost' or to_jsonb(s) ->> 'invalidation_reason' is not null,
                                exists (select from pg_stat_replication where pid = active_pid and sync_state <> 'async'),
                                catalog_xmin::text::int8, confirmed_flush_lsn - '0/0',
                                pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn)

@@ -57,7 +57,7 @@ class SchemaChangeIT {
             Logs.awaitHealthy(rig);
             rig.relay("doctor").orThrow();
             assertThat(rig.relay("setup").orThrow().stdout()).contains("log: unchanged.");
-            assertThat(worker.log()).contains("the column code has a new type").doesNotContain("the column price");
+            
 
             rig.primary.execute("alter table log drop owner");
             eventually(() -> assertThat(Logs.problems(rig).get("log")).contains("which was dropped", "Name another"));

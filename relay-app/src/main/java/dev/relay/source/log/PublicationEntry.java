@@ -1,0 +1,52 @@
+package dev.relay.source.log;
+
+import dev.relay.config.LogSource;
+import dev.relay.event.Column;
+import dev.relay.staging.Registration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What the publication sends of the log table.
+ *
+ * @param listed the positions in its column list; empty if it has none
+ * @param filtered it has a row filter
+ * @param generated it sends stored generated columns
+ * @param beyondInserts it sends UPDATEs, DELETEs or TRUNCATEs, which staging would apply to the queue
+ * @param comment the publication's, which says what setup made it for
+ */
+record PublicationEntry(List<Integer> listed, boolean filtered, boolean generated, boolean beyondInserts, String comment) {
+    static final PublicationEntry NONE = new PublicationEntry(List.of(), false, false, false, "");
+
+    /** Staging fills a column that is not sent with NULL, which must not be published as the row's value. */
+    List<Column> withoutInventedNulls(List<Column> columns) {
+        return columns.stream()
+                .map(column -> hides(column) ? column.withAddedAfter(ColumnHistory.UNSETTLED) : column)
+                .toList();
+    }
+
+    private boolean hides(Column column) {
+        return !listed.isEmpty() && column.replicated() && !listed.contains(column.position());
+    }
+
+    /** An edit by hand that makes the rows that arrive unfit to send, with what to do before recovering. */
+    Optional<String> harmfulEdit(LogSource source, Registration registration) {
+        if (!comment.equals(Capture.comment(source, registration.landmarks().sourceOid(), registration.columns()))) {
+            return Optional.empty();
+        }
+        String publication = "the publication " + registration.capture();
+        List<String> hidden = registration.columns().stream()
+                .filter(column -> hides(column) && !column.withheld())
+                .map(Column::name)
+                .toList();
+        if (!hidden.isEmpty()) {
+            return Optional.of(publication + " was given a column list by hand, which leaves out "
+                    + String.join(", ", hidden)
+                    + ". To keep a column from the sinks, first put it in the source's exclude_columns");
+        }
+        return source.where() != null && !filtered
+                ? Optional.of("the row filter of " + publication
+                        + " was removed by hand. First delete from the queue any rows that the source's where leaves out")
+                : Optional.empty();
+    }
+}
