@@ -15,6 +15,7 @@ record Fault(Kind kind, int worker, Duration delay, Duration length) {
         TERMINATE(4),
         PAUSE(8),
         CRASH_STAGING(4),
+        STALL_WAL_WRITER(3),
         CRASH_PRIMARY(3),
         CRASH_BROKER(2),
         CUT_STAGING(4),

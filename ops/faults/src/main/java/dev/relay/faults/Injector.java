@@ -1,6 +1,7 @@
 package dev.relay.faults;
 
 import dev.relay.sandbox.Server;
+import dev.relay.sandbox.StalledWalWriter;
 import dev.relay.sandbox.TcpProxy;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -14,6 +15,9 @@ final class Injector {
 
     /** Time for a successor to deliver newer events of the keys that the absent worker still has in hand. */
     private static final Duration HEAD_START = Duration.ofSeconds(2);
+
+    /** A new apply worker is held at login for a second. */
+    private static final Duration APPLY_WORKER_RESTART = Duration.ofSeconds(2);
 
     private final Cluster cluster;
     private final Ledger ledger;
@@ -46,6 +50,7 @@ final class Injector {
                         length,
                         () -> worker.process().thaw());
             case CRASH_STAGING -> crash(cluster.staging, length);
+            case STALL_WAL_WRITER -> alone(cluster.staging, () -> crashWithStalledWalWriter(length));
             case CRASH_PRIMARY -> crash(cluster.primary, length);
             case CRASH_BROKER -> crash(cluster.kafka.broker(), length);
             case CUT_STAGING -> worker.stagingLink::cut;
@@ -74,6 +79,16 @@ final class Injector {
                         () -> worker.process().thaw());
             case ISOLATE -> pastTheLease(worker, worker.stagingLink::blackhole, worker.stagingLink::resume);
         };
+    }
+
+    /** Rows are applied but not flushed, and a new apply worker gets the time to confirm them before staging crashes. */
+    private void crashWithStalledWalWriter(Duration length) {
+        StalledWalWriter writer = new StalledWalWriter(cluster.staging);
+        Waiting.pause(length);
+        cluster.replicationLink.cut();
+        Waiting.pause(APPLY_WORKER_RESTART);
+        writer.crashServer();
+        cluster.staging.start();
     }
 
     private static void terminateAndRestart(Worker worker, Duration length) {

@@ -21,7 +21,7 @@ record Plan(List<List<Fault>> rounds) {
         return new Plan(List.of(List.of(faults)));
     }
 
-    /** The first deck has each short kind once, so that even a run of 20 faults meets them all. */
+    /** The first deck has each short kind once, so that even a run of 21 faults meets them all. */
     static Plan random(long seed, int faults) {
         Random random = new Random(seed);
         Deque<Kind> deck = shuffled(kind -> kind.outlastsLease() ? 0 : 1, random);
