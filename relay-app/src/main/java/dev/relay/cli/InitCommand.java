@@ -94,7 +94,8 @@ final class InitCommand implements Runnable {
         Proposal proposal = new Proposal(reach(primary), wishes);
         String yaml = proposal.yaml();
         proposal.warning()
-                .ifPresent(warning -> spec.commandLine().getErr().println("warning: " + ConfiguredCommand.printable(warning)));
+                .ifPresent(warning ->
+                        spec.commandLine().getErr().println("warning: " + ConfiguredCommand.printable(warning)));
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.putAll(variables);
         Sinks.configFile().parse("the proposed file", yaml, environment);

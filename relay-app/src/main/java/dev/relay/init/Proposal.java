@@ -89,8 +89,10 @@ public final class Proposal {
         if (!table.primaryKey().isEmpty() && replicated.containsAll(table.primaryKey())) {
             return table.partitionKey()
                     .id(table.primaryKey())
-                    .orElseThrow(() -> Failure.usage(table.partitionKey().cause(wishes.table())
-                            + " under another primary key. Name the columns that identify a row, and never change, with --id."));
+                    .orElseThrow(
+                            () -> Failure.usage(
+                                    table.partitionKey().cause(wishes.table())
+                                            + " under another primary key. Name the columns that identify a row, and never change, with --id."));
         }
         return column("id")
                 .map(List::of)
@@ -151,7 +153,9 @@ public final class Proposal {
                                 YamlText.template(wishes.source()),
                                 YamlText.value(wishes.table().toString()),
                                 YamlText.words(key()))
-                + warning().map(text -> "  # " + text.replaceAll("[\\p{Cntrl}\\p{C}\\p{Zl}\\p{Zp}]", "?") + "\n").orElse("")
+                + warning()
+                        .map(text -> "  # " + text.replaceAll("[\\p{Cntrl}\\p{C}\\p{Zl}\\p{Zp}]", "?") + "\n")
+                        .orElse("")
                 + (id().equals(table.primaryKey()) && warning().isEmpty()
                         ? ""
                         : "  # What identifies a row. It needs an index.\n  id: " + YamlText.words(id()) + "\n");

@@ -14,13 +14,15 @@ public record SubscriptionRecord(Database staging, String pipeline) {
      * @param fast it does not wait for the disk
      * @param failed it has disabled itself after an error
      */
-    public record State(boolean supervised, boolean fast, boolean stopsOnError, boolean failed, boolean disabledByHand) {
+    public record State(
+            boolean supervised, boolean fast, boolean stopsOnError, boolean failed, boolean disabledByHand) {
         public static final State UNKNOWN = new State(false, false, false, false, false);
     }
 
     /** Staging has no such table until setup has upgraded it, and status must work before that. */
     public boolean isAvailable() {
-        return staging.jdbc(connection -> Sql.value(connection, "select to_regclass('relay.subscriptions') is not null"))
+        return staging.jdbc(
+                        connection -> Sql.value(connection, "select to_regclass('relay.subscriptions') is not null"))
                 .equals("t");
     }
 
@@ -28,8 +30,8 @@ public record SubscriptionRecord(Database staging, String pipeline) {
         return staging.query(handle -> handle.select(
                         "select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)",
                         pipeline)
-                .map((row, context) ->
-                        new State(row.getBoolean(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5)))
+                .map((row, context) -> new State(
+                        row.getBoolean(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5)))
                 .one());
     }
 
@@ -72,13 +74,15 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     /** Empty until they have been recorded. */
     public Optional<List<Long>> partitions() {
         return staging.query(handle -> handle.select(
-                        "select partitions from relay.subscriptions where pipeline = ? and partitions is not null", pipeline)
+                        "select partitions from relay.subscriptions where pipeline = ? and partitions is not null",
+                        pipeline)
                 .map((row, context) -> List.of((Long[]) row.getArray(1).getArray()))
                 .findOne());
     }
 
     public void recordPartitions(List<Long> oids) {
-        staging.query(handle -> handle.execute("""
+        staging.query(handle -> handle.execute(
+                """
                 insert into relay.subscriptions (pipeline, partitions) values (?, ?)
                 on conflict (pipeline) do update set partitions = excluded.partitions
                 """, pipeline, oids.stream().mapToLong(oid -> oid).toArray()));

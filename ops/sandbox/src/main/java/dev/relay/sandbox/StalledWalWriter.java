@@ -14,7 +14,8 @@ public final class StalledWalWriter {
         this.pid = Unchecked.get(() -> {
             try (Connection connection = server.connect("postgres");
                     Statement select = connection.createStatement();
-                    ResultSet row = select.executeQuery("select pid from pg_stat_activity where backend_type = 'walwriter'")) {
+                    ResultSet row =
+                            select.executeQuery("select pid from pg_stat_activity where backend_type = 'walwriter'")) {
                 row.next();
                 return row.getLong(1);
             }

@@ -11,9 +11,9 @@ import dev.relay.staging.Registration;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Types;
-import java.sql.ResultSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -86,7 +86,8 @@ final class ApplyError {
         String row = "a row of " + registration.queue().table();
         if (ENCODING_ERRORS.contains(String.valueOf(error.getSQLState()))) {
             return row + " has an invalid byte sequence for UTF8 in the primary's encoding, "
-                    + Sql.value(connection, "show server_encoding") + ", so the primary cannot send it. Correct that row"
+                    + Sql.value(connection, "show server_encoding")
+                    + ", so the primary cannot send it. Correct that row"
                     + skipping(registration);
         }
         if (SqlFailures.causedByData(error)) {
@@ -125,14 +126,17 @@ final class ApplyError {
             Message message = PgOutput.decode(ByteBuffer.wrap(change));
             if (message instanceof Message.Relation relation
                     && relation.oid() == registration.landmarks().sourceOid()) {
-                names = relation.attributes().stream().map(Message.Attribute::name).toList();
+                names = relation.attributes().stream()
+                        .map(Message.Attribute::name)
+                        .toList();
             } else if (message instanceof Message.Row row && row.after() != null && !names.isEmpty()) {
                 insert(connection, registration, names, row.after(), seq++);
             }
         }
     }
 
-    private static void insert(Connection connection, Registration registration, List<String> names, Tuple row, long seq)
+    private static void insert(
+            Connection connection, Registration registration, List<String> names, Tuple row, long seq)
             throws SQLException {
         try (PreparedStatement insert = connection.prepareStatement("insert into %s (%s, relay_seq) values (%s?)"
                 .formatted(registration.queue().table().sql(), Sql.identifiers(names), "?, ".repeat(names.size())))) {

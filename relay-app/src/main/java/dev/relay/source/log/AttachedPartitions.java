@@ -23,9 +23,11 @@ record AttachedPartitions(Database primary, SubscriptionRecord record, TableName
         }
         Optional<String> filled = partitions.stream()
                 .filter(oid -> known.isPresent() && !known.get().contains(oid))
-                .flatMap(oid -> primary
-                        .query(handle -> handle.inTransaction(unused -> nameIfFilled(handle.getConnection(), oid)))
-                        .stream())
+                .flatMap(oid ->
+                        primary
+                                .query(handle ->
+                                        handle.inTransaction(unused -> nameIfFilled(handle.getConnection(), oid)))
+                                .stream())
                 .findFirst();
         if (filled.isEmpty()) {
             record.recordPartitions(partitions);
@@ -46,13 +48,13 @@ record AttachedPartitions(Database primary, SubscriptionRecord record, TableName
             return Optional.empty();
         }
         // No other transaction can have written to a table before the one that created it, whatever its id.
-        boolean filled = !Sql.rows(connection, """
+        boolean filled =
+                !Sql.rows(connection, """
                         select from (select xmin, cmin from %s limit 1) first (written_in, written_by), pg_inherits i, pg_type t
                         where inhrelid = %d and typrelid = inhrelid
                           and case when written_in = i.xmin then written_by::text::int8 < i.cmin::text::int8
                                    else not t.xmin = i.xmin and age(written_in) > age(i.xmin) end
-                        """.formatted(found.get(0).get(1), oid))
-                .isEmpty();
+                        """.formatted(found.get(0).get(1), oid)).isEmpty();
         return filled ? Optional.of(requireNonNull(found.get(0).get(0))) : Optional.empty();
     }
 }

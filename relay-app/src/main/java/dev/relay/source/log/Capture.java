@@ -80,8 +80,9 @@ record Capture(String name) {
     String subscribeSql(
             PostgresUrl primary, boolean failover, Durability durability, @Nullable String passwordVariable) {
         // Streaming would stage a large transaction beside others, out of commit order.
-        String options = " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, synchronous_commit = local%s)"
-                .formatted(name, failover ? ", failover = true" : "");
+        String options =
+                " publication %s\n    with (create_slot = false, copy_data = false, streaming = off, synchronous_commit = local%s)"
+                        .formatted(name, failover ? ", failover = true" : "");
         // CREATE logs in itself, and need not be delayed. No apply worker starts before the commit.
         return withConnection("create subscription " + name, primary, OPTIONS, options, passwordVariable)
                 + connectSql(primary, durability, passwordVariable)

@@ -90,9 +90,10 @@ final class CapturedColumns {
             }
             return table.partitionKey()
                     .id(table.primaryKey())
-                    .orElseThrow(() -> Failure.needsPerson(
-                            table.partitionKey().cause(pipeline.log().table())
-                                    + " under another primary key. Name the columns that identify a row, and never change, in the source's id."));
+                    .orElseThrow(
+                            () -> Failure.needsPerson(
+                                    table.partitionKey().cause(pipeline.log().table())
+                                            + " under another primary key. Name the columns that identify a row, and never change, in the source's id."));
         }
         if (registration != null) {
             return registration.idColumns();

@@ -152,19 +152,22 @@ final class Inspector {
         String subscription = "the subscription " + capture.name();
         String remedy = ", since the last relay run did not stop cleanly. Start relay run, or run relay setup.";
         if (restarts.failed()) {
-            problems.add(subscription + " is disabled after an error, and WAL piles up on the primary. No process restarts it"
-                    + remedy);
+            problems.add(subscription
+                    + " is disabled after an error, and WAL piles up on the primary. No process restarts it" + remedy);
         } else if (restarts.stopsOnError()) {
-            notes.add(subscription + " would stay disabled if its connection broke, and hold WAL on the primary" + remedy);
+            notes.add(subscription + " would stay disabled if its connection broke, and hold WAL on the primary"
+                    + remedy);
         } else if (restarts.fast()) {
-            notes.add(subscription + " restarts without waiting for staging's disk, so a crash could lose rows. Run relay setup.");
+            notes.add(subscription
+                    + " restarts without waiting for staging's disk, so a crash could lose rows. Run relay setup.");
         }
     }
 
     private String whyNotStreaming(Registration registration, long applyErrors) {
         if (new SchemaFollower(pipeline, primary, staging).isBehind(registration)) {
             return "replication has stopped at a change to the columns of "
-                    + registration.queue().table() + ". Start relay run, which follows such changes, or run relay setup.";
+                    + registration.queue().table()
+                    + ". Start relay run, which follows such changes, or run relay setup.";
         }
         return "the subscription " + registration.capture() + " is not streaming"
                 + applyError

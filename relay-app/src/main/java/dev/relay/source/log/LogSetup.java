@@ -198,9 +198,10 @@ final class LogSetup {
         });
         return forPrimary
                 ? transaction(plan.publication()) + plan.slot()
-                : plan.release() + transaction(plan.registration(firstXid(survey))
-                        + inheritedGap(survey)
-                        + plan.subscription(staging, passwordVariable));
+                : plan.release()
+                        + transaction(plan.registration(firstXid(survey))
+                                + inheritedGap(survey)
+                                + plan.subscription(staging, passwordVariable));
     }
 
     private static String transaction(String sql) {

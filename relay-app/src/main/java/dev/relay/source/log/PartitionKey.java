@@ -42,11 +42,15 @@ public record PartitionKey(List<String> changing, List<String> states, List<Stri
                         where attrelid = ?::oid and attnum > 0 and not attisdropped and exists (select from used)
                         order by attnum
                         """, oid, STATE_NAME, oid)
-                .map((row, context) -> new Part(row.getString(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
+                .map((row, context) ->
+                        new Part(row.getString(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
                 .list();
         return new PartitionKey(
                 parts.stream().filter(Part::changing).map(Part::name).toList(),
-                parts.stream().filter(part -> part.changing() && part.state()).map(Part::name).toList(),
+                parts.stream()
+                        .filter(part -> part.changing() && part.state())
+                        .map(Part::name)
+                        .toList(),
                 parts.stream().filter(Part::drawn).map(Part::name).toList());
     }
 
@@ -79,9 +83,10 @@ public record PartitionKey(List<String> changing, List<String> states, List<Stri
         if (changing.isEmpty()) {
             return Optional.empty();
         }
-        return Optional.of(cause(table)
-                + (without(id, changing).equals(id)
-                        ? ", with the same id. To send no repeats, let the source's where take only new rows."
-                        : ", with another id. If rows are updated so, name columns that never change in the source's id."));
+        return Optional.of(
+                cause(table)
+                        + (without(id, changing).equals(id)
+                                ? ", with the same id. To send no repeats, let the source's where take only new rows."
+                                : ", with another id. If rows are updated so, name columns that never change in the source's id."));
     }
 }

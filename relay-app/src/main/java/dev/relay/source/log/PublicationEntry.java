@@ -15,7 +15,8 @@ import java.util.Optional;
  * @param beyondInserts it sends UPDATEs, DELETEs or TRUNCATEs, which staging would apply to the queue
  * @param comment the publication's, which says what setup made it for
  */
-record PublicationEntry(List<Integer> listed, boolean filtered, boolean generated, boolean beyondInserts, String comment) {
+record PublicationEntry(
+        List<Integer> listed, boolean filtered, boolean generated, boolean beyondInserts, String comment) {
     static final PublicationEntry NONE = new PublicationEntry(List.of(), false, false, false, "");
 
     /** Staging fills a column that is not sent with NULL, which must not be published as the row's value. */
@@ -45,8 +46,9 @@ record PublicationEntry(List<Integer> listed, boolean filtered, boolean generate
                     + ". To keep a column from the sinks, first put it in the source's exclude_columns");
         }
         return source.where() != null && !filtered
-                ? Optional.of("the row filter of " + publication
-                        + " was removed by hand. First delete from the queue any rows that the source's where leaves out")
+                ? Optional.of(
+                        "the row filter of " + publication
+                                + " was removed by hand. First delete from the queue any rows that the source's where leaves out")
                 : Optional.empty();
     }
 }

@@ -33,7 +33,8 @@ final class RowWidth {
         return bytes <= PAGE
                 ? Optional.empty()
                 : Optional.of(table + " has too many columns for its queue: a row can take " + bytes
-                        + " bytes there, and one over " + PAGE + " would stop replication (row is too big). " + REMEDY + ".");
+                        + " bytes there, and one over " + PAGE + " would stop replication (row is too big). " + REMEDY
+                        + ".");
     }
 
     private static int longest(Column column) {

@@ -10,12 +10,12 @@ import dev.relay.postgres.Server;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SubscriptionRecord;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
-import dev.relay.staging.SubscriptionRecord;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -69,7 +69,9 @@ final class SchemaFollower {
         followIfReachable(registration);
         spellings.restore(registration);
         Match seen = match;
-        if (seen != null && seen.revision() == registration.revision() && seen.objection().isPresent()) {
+        if (seen != null
+                && seen.revision() == registration.revision()
+                && seen.objection().isPresent()) {
             throw Failure.needsPerson(registration.gapProblem(seen.objection().get()));
         }
     }
@@ -120,12 +122,15 @@ final class SchemaFollower {
 
     private boolean follow(Registration registration, String columns) {
         Match seen = match;
-        if (seen != null && seen.revision() == registration.revision() && seen.columns().equals(columns)) {
+        if (seen != null
+                && seen.revision() == registration.revision()
+                && seen.columns().equals(columns)) {
             return true;
         }
         PublicationEntry entry = entry(registration);
         Optional<String> edit = entry.harmfulEdit(pipeline.log(), registration);
-        List<Column> wanted = wanted(registration, entry, () -> registration.queue().head(staging));
+        List<Column> wanted =
+                wanted(registration, entry, () -> registration.queue().head(staging));
         if (edit.isPresent()) {
             wanted = entry.withoutInventedNulls(wanted);
         }
@@ -173,14 +178,13 @@ final class SchemaFollower {
 
     private List<Column> wanted(Registration registration, PublicationEntry entry, Supplier<Long> head) {
         List<Column> known = registration.columns();
-        List<Column> catalog =
-                primary
-                        .query(handle -> SourceTable.columns(
-                                handle, registration.landmarks().sourceOid(), entry.generated()))
-                        .stream()
-                        .filter(column -> pipeline.log().columns().isEmpty()
-                                || known.stream().anyMatch(listed -> listed.position() == column.position()))
-                        .toList();
+        List<Column> catalog = primary
+                .query(handle ->
+                        SourceTable.columns(handle, registration.landmarks().sourceOid(), entry.generated()))
+                .stream()
+                .filter(column -> pipeline.log().columns().isEmpty()
+                        || known.stream().anyMatch(listed -> listed.position() == column.position()))
+                .toList();
         List<String> excluded = pipeline.log().excludeColumns();
         if (catalog.isEmpty()
                 || ColumnHistory.follow(known, catalog, excluded, 0).equals(known)) {

@@ -17,7 +17,6 @@ public record SourceTable(long oid, List<Column> columns, List<String> primaryKe
     /** From this release a publication can send stored generated columns. */
     static final int STREAMS_GENERATED = 18;
 
-
     public static SourceTable find(Database primary, TableName table) {
         return primary.query(handle -> {
             Optional<Map.Entry<Long, String>> found = handle.select("""

@@ -60,7 +60,8 @@ record SourceValues(Database primary, Registration registration, List<Column> id
             String name = id.get(part).name();
             String staged = "relay_staged.id" + part;
             if (respelledId.contains(id.get(part))) {
-                conditions.add(LOOSELY.formatted(alias + "." + Sql.identifier(name)) + " = " + LOOSELY.formatted(staged));
+                conditions.add(
+                        LOOSELY.formatted(alias + "." + Sql.identifier(name)) + " = " + LOOSELY.formatted(staged));
             } else {
                 KeyOrder key = KeyOrder.of(connection, table, List.of(name));
                 conditions.add(key.isEqualTo(List.of(staged + "::" + key.types().get(0))));
@@ -83,8 +84,8 @@ record SourceValues(Database primary, Registration registration, List<Column> id
                 column.position(),
                 Sql.literal(Sql.array(rows.stream().map(row -> String.valueOf(row.seq())))),
                 IntStream.range(0, id.size())
-                        .mapToObj(part -> Sql.literal(Sql.array(
-                                        rows.stream().map(row -> requireNonNull(row.id().get(part)))))
+                        .mapToObj(part -> Sql.literal(Sql.array(rows.stream()
+                                        .map(row -> requireNonNull(row.id().get(part)))))
                                 + "::text[]")
                         .collect(joining(", ")),
                 IntStream.range(0, id.size()).mapToObj(part -> "id" + part).collect(joining(", ")),

@@ -96,7 +96,9 @@ final class Spellings {
         List<SourceValues.Staged> rows = column.isEmpty() ? List.of() : staged(handle, registration, retyped, id);
         if (rows.isEmpty()) {
             handle.execute(
-                    "delete from relay.retyped_columns where pipeline = ? and column_name = ?", pipeline, retyped.name());
+                    "delete from relay.retyped_columns where pipeline = ? and column_name = ?",
+                    pipeline,
+                    retyped.name());
             handle.execute("update relay.pipelines set revision = revision + 1 where name = ?", pipeline);
             return true;
         }
@@ -130,14 +132,14 @@ final class Spellings {
                 select relay_seq, %s from %s
                 where relay_seq > %d and relay_seq <= %d and %s is not null order by relay_seq limit %d
                 """.formatted(
-                id.stream()
-                        .map(part -> "coalesce(" + Sql.identifiers(part.names()) + ")::text")
-                        .collect(joining(", ")),
-                registration.queue().table().sql(),
-                retyped.afterSeq(),
-                retyped.throughSeq(),
-                Sql.identifier(retyped.name()),
-                BATCH);
+                        id.stream()
+                                .map(part -> "coalesce(" + Sql.identifiers(part.names()) + ")::text")
+                                .collect(joining(", ")),
+                        registration.queue().table().sql(),
+                        retyped.afterSeq(),
+                        retyped.throughSeq(),
+                        Sql.identifier(retyped.name()),
+                        BATCH);
         List<SourceValues.Staged> rows = new ArrayList<>();
         for (List<@Nullable String> row : Sql.rows(handle.getConnection(), sql)) {
             rows.add(new SourceValues.Staged(Long.parseLong(requireNonNull(row.get(0))), row.subList(1, row.size())));
@@ -194,10 +196,10 @@ final class Spellings {
                 select seq, column_name from relay.unknown_spellings unknown
                 where pipeline = %s and seq between %d and %d and exists (select from %s where relay_seq = unknown.seq)
                 """.formatted(
-                Sql.literal(registration.name()),
-                events.get(0).seq(),
-                events.get(events.size() - 1).seq(),
-                registration.queue().table().sql());
+                        Sql.literal(registration.name()),
+                        events.get(0).seq(),
+                        events.get(events.size() - 1).seq(),
+                        registration.queue().table().sql());
         Map<String, String> unknown = new HashMap<>();
         staging.jdbc(connection -> Sql.rows(connection, sql))
                 .forEach(row -> unknown.put(requireNonNull(row.get(0)), requireNonNull(row.get(1))));
@@ -206,7 +208,8 @@ final class Spellings {
             if (column != null) {
                 event.reject(
                         Event.ALL_SINKS,
-                        "the column " + column + " changed its type, so its value may be respelled, as 007 to 7, and the primary no longer shows how it was written."
+                        "the column " + column
+                                + " changed its type, so its value may be respelled, as 007 to 7, and the primary no longer shows how it was written."
                                 + " Check or correct it in relay.dead_letters, then retry");
             }
         }

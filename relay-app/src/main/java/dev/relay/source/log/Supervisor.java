@@ -50,7 +50,9 @@ final class Supervisor {
     private synchronized Duration step() {
         try {
             if (lease == null) {
-                if (stopped || !subscription.isAvailable() || Durability.of(staging).waitsForDisk()) {
+                if (stopped
+                        || !subscription.isAvailable()
+                        || Durability.of(staging).waitsForDisk()) {
                     return IDLE_PERIOD;
                 }
                 lease = subscription.join(presence);

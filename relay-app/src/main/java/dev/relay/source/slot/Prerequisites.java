@@ -48,7 +48,8 @@ public class Prerequisites {
             findings.warning(primary + " has the encoding " + encoding
                     + ", and a row with bytes that cannot be converted to UTF8 would stop replication of " + table
                     + ". Move to a database with ENCODING 'UTF8', or refuse such rows: ALTER TABLE " + table.sql()
-                    + " ADD CHECK (convert_to(" + Sql.identifier(table.name()) + ".*::text, 'UTF8') IS NOT NULL) NOT VALID");
+                    + " ADD CHECK (convert_to(" + Sql.identifier(table.name())
+                    + ".*::text, 'UTF8') IS NOT NULL) NOT VALID");
         }
     }
 

@@ -50,7 +50,8 @@ class AwkwardTablesIT {
 
             awaitRows(rig, "kept", rig.primary.json("select to_jsonb(kept) from kept order by id"));
             awaitRows(rig, "by_id", rig.primary.json("select to_jsonb(by_id) from by_id"));
-            eventually(() -> assertThat(rig.relay("dead", "list", "outbox").stdout()).contains("the column code changed its type"));
+            eventually(() -> assertThat(rig.relay("dead", "list", "outbox").stdout())
+                    .contains("the column code changed its type"));
             assertThat(Logs.ids(rig, "outbox")).containsExactlyInAnyOrder(1L, 3L);
             rig.staging.execute("update relay.dead_letters set event = jsonb_set(event, '{code}', '\"007\"')");
             rig.relay("dead", "retry", "outbox", "--all").orThrow();
@@ -64,18 +65,25 @@ class AwkwardTablesIT {
     void aDeletedRowHasItsStoredGeneratedColumnsOn18() throws Exception {
         try (Rig rig = new Rig()) {
             for (String table : List.of("whole", "listed", "upgraded")) {
-                rig.primary.execute("create table " + table
-                        + " (id int primary key, k int, twice int generated always as (k * 2) stored, tags text[] generated always as (array[k::text]) stored)");
+                rig.primary.execute(
+                        "create table " + table
+                                + " (id int primary key, k int, twice int generated always as (k * 2) stored, tags text[] generated always as (array[k::text]) stored)");
             }
-            rig.setUp(Logs.pipeline("whole", "") + Logs.pipeline("listed", ", columns: [id, k, twice, tags]") + Logs.pipeline("upgraded", ""));
-            rig.primary.execute("alter publication " + Logs.capture(rig, "upgraded") + " set (publish_generated_columns = none)");
-            rig.staging.execute("update relay.pipelines set columns = replace(columns::text, '\"streamed\": true', '\"streamed\": false')::jsonb where name = 'upgraded'");
-            List<JsonNode> waiting = rig.primary.json("insert into upgraded values (0, 5) returning to_jsonb(upgraded)");
+            rig.setUp(Logs.pipeline("whole", "")
+                    + Logs.pipeline("listed", ", columns: [id, k, twice, tags]")
+                    + Logs.pipeline("upgraded", ""));
+            rig.primary.execute(
+                    "alter publication " + Logs.capture(rig, "upgraded") + " set (publish_generated_columns = none)");
+            rig.staging.execute(
+                    "update relay.pipelines set columns = replace(columns::text, '\"streamed\": true', '\"streamed\": false')::jsonb where name = 'upgraded'");
+            List<JsonNode> waiting =
+                    rig.primary.json("insert into upgraded values (0, 5) returning to_jsonb(upgraded)");
             assertThat(rig.relay("setup").orThrow().stderr()).doesNotContain("generated column");
 
             List<JsonNode> rows = List.of();
             for (String table : List.of("whole", "listed", "upgraded")) {
-                rows = rig.primary.json("insert into " + table + " as t values (1, 21), (2, null) returning to_jsonb(t)");
+                rows = rig.primary.json(
+                        "insert into " + table + " as t values (1, 21), (2, null) returning to_jsonb(t)");
                 rig.primary.execute("delete from " + table + " where id > 0");
             }
             rig.drain().orThrow();
@@ -85,7 +93,8 @@ class AwkwardTablesIT {
             List<JsonNode> all = new ArrayList<>(waiting);
             all.addAll(rows);
             awaitRows(rig, "upgraded", all);
-            assertThat(Logs.events(rig, "whole")).allSatisfy(event -> assertThat(event.value()).containsOnlyOnce("twice"));
+            assertThat(Logs.events(rig, "whole"))
+                    .allSatisfy(event -> assertThat(event.value()).containsOnlyOnce("twice"));
         }
     }
 
@@ -95,7 +104,10 @@ class AwkwardTablesIT {
         try (Rig rig = new Rig(version)) {
             rig.primary.execute("create table log (id int primary key, k int, twice int generated always as (k * 2) %s)"
                     .formatted(version == 18 ? "virtual" : "stored"));
-            assertThat(rig.configure(Logs.pipeline("log", "")).relay("setup").orThrow().stderr())
+            assertThat(rig.configure(Logs.pipeline("log", ""))
+                            .relay("setup")
+                            .orThrow()
+                            .stderr())
                     .contains("generated column twice", "row is deleted");
         }
     }
@@ -113,7 +125,8 @@ class AwkwardTablesIT {
                     create table tried_before partition of tried_all default;
                     create table steps (job int, k int, state text, primary key (job, state)) partition by list (state)
                     """);
-            Result setup = rig.configure(Logs.pipeline("done", "") + Logs.pipeline("tried", "") + Logs.pipeline("steps", ""))
+            Result setup = rig.configure(
+                            Logs.pipeline("done", "") + Logs.pipeline("tried", "") + Logs.pipeline("steps", ""))
                     .relay("setup");
             assertThat(Logs.refusal(setup))
                     .containsPattern("done: warning: .*partitioned by done,.*the same id")
@@ -126,10 +139,14 @@ class AwkwardTablesIT {
                     insert into done (id, k) values (1, 1); update done set done = true;
                     insert into tried (k) values (1); update tried set tries = 1
                     """);
-            rig.configure(Logs.pipeline("done", "") + Logs.pipeline("tried", "")).drain().orThrow();
+            rig.configure(Logs.pipeline("done", "") + Logs.pipeline("tried", ""))
+                    .drain()
+                    .orThrow();
 
             assertThat(Logs.events(rig, "done")).map(Published::id).containsExactly("1", "1");
-            assertThat(Logs.events(rig, "tried")).map(Published::id).containsExactly("[\"2026-05-01\",1]", "[\"2026-05-01\",1]");
+            assertThat(Logs.events(rig, "tried"))
+                    .map(Published::id)
+                    .containsExactly("[\"2026-05-01\",1]", "[\"2026-05-01\",1]");
         }
     }
 
@@ -138,9 +155,12 @@ class AwkwardTablesIT {
         try (Rig rig = new Rig(15)) {
             rig.primary.execute("create table log (id bigint primary key, k int, note text) partition by range (id)");
             rig.setUp(Logs.pipeline("log", ""));
-            rig.primary.execute("create table a partition of log for values from (0) to (10); insert into log values (1, 1)");
-            rig.primary.execute("create table b (like log including all); create table c (like b); insert into c values (21, 1)");
-            rig.primary.execute("alter table log attach partition b for values from (10) to (20); insert into log values (11, 1)");
+            rig.primary.execute(
+                    "create table a partition of log for values from (0) to (10); insert into log values (1, 1)");
+            rig.primary.execute(
+                    "create table b (like log including all); create table c (like b); insert into c values (21, 1)");
+            rig.primary.execute(
+                    "alter table log attach partition b for values from (10) to (20); insert into log values (11, 1)");
             Logs.awaitHealthy(rig);
 
             rig.primary.execute("alter table log attach partition c for values from (20) to (30)");
@@ -149,7 +169,8 @@ class AwkwardTablesIT {
             Logs.awaitStaged(rig, "log", 21);
             Logs.awaitHealthy(rig);
 
-            rig.primary.execute("create table d (like b); insert into d values (31, 1); alter table log attach partition d default");
+            rig.primary.execute(
+                    "create table d (like b); insert into d values (31, 1); alter table log attach partition d default");
             assertThat(rig.problems()).contains("the partition d was attached");
         }
     }
@@ -167,15 +188,20 @@ class AwkwardTablesIT {
             Logs.awaitStaged(rig, "listed", 1);
 
             assertThat(Logs.refusal(rig.drain()))
-                    .containsPattern("relay: listed: .*column list by hand, which leaves out note.*exclude_columns.*relay recover listed")
+                    .containsPattern(
+                            "relay: listed: .*column list by hand, which leaves out note.*exclude_columns.*relay recover listed")
                     .containsPattern("relay: emptied: .*more than INSERTs.*relay recover emptied");
             assertThat(rig.staging.column("select id from listed")).containsExactly("1");
 
             rig.relay("recover", "listed").orThrow();
             rig.relay("recover", "emptied").orThrow();
-            rig.primary.execute("insert into listed values (2, 1, null); insert into emptied values (1, 1); truncate emptied");
+            rig.primary.execute(
+                    "insert into listed values (2, 1, null); insert into emptied values (1, 1); truncate emptied");
             rig.drain().orThrow();
-            awaitRows(rig, "listed", List.of(Json.parse("{\"id\": 1, \"k\": 1}"), Json.parse("{\"id\": 2, \"k\": 1, \"note\": null}")));
+            awaitRows(
+                    rig,
+                    "listed",
+                    List.of(Json.parse("{\"id\": 1, \"k\": 1}"), Json.parse("{\"id\": 2, \"k\": 1, \"note\": null}")));
             assertThat(Logs.ids(rig, "emptied")).containsExactly(1L);
         }
     }
@@ -184,7 +210,8 @@ class AwkwardTablesIT {
     void setupRefusesATableThatIsTooWideAndStatusGivesTheErrorOfOneThatHasBecomeSo() throws Exception {
         try (Rig rig = new Rig()) {
             String pipelines = Logs.create(rig, "wide", "widest", "grown", "checked");
-            rig.primary.execute(addColumns("wide", 450, "float8 default 1/3.0") + addColumns("widest", 333, "text default repeat('x', 23)"));
+            rig.primary.execute(addColumns("wide", 450, "float8 default 1/3.0")
+                    + addColumns("widest", 333, "text default repeat('x', 23)"));
             assertThat(Logs.refusal(rig.configure(pipelines).relay("setup")))
                     .containsPattern("relay: wide: .*too many columns.*the source's columns")
                     .doesNotContain("relay: widest");
@@ -193,12 +220,14 @@ class AwkwardTablesIT {
             Logs.awaitStaged(rig, "widest", 1);
 
             rig.primary.execute(addColumns("grown", 450, "float8 default 1/3.0"));
-            assertThat(rig.relay("setup", "--pipeline", "grown").orThrow().stderr()).contains("too many columns");
+            assertThat(rig.relay("setup", "--pipeline", "grown").orThrow().stderr())
+                    .contains("too many columns");
             rig.staging.execute("alter table checked add constraint short check (length(note) < 3)");
             rig.primary.execute("insert into grown values (1, 1, 'hush')");
             rig.primary.execute("insert into checked values (1, 1, 'hush')");
             eventually(() -> {
-                assertThat(Logs.problems(rig).get("grown")).contains("row is too big: size", "relay recover grown --force");
+                assertThat(Logs.problems(rig).get("grown"))
+                        .contains("row is too big: size", "relay recover grown --force");
                 assertThat(Logs.problems(rig).get("checked")).contains("violates check constraint \"short\"");
             });
             assertThat(rig.relay("status").stdout()).doesNotContain("hush", "0.333");
@@ -220,17 +249,26 @@ class AwkwardTablesIT {
     void setupAndStatusNameAnEncodingThatLetsInTextWhichCannotBeSent() throws Exception {
         try (Rig rig = new Rig(15)) {
             rig.primary.server().execute("postgres", "drop database " + rig.primary.name());
-            rig.primary.server().execute(
-                    "postgres", "create database " + rig.primary.name() + " encoding 'SQL_ASCII' locale 'C' template template0");
+            rig.primary
+                    .server()
+                    .execute(
+                            "postgres",
+                            "create database " + rig.primary.name()
+                                    + " encoding 'SQL_ASCII' locale 'C' template template0");
             Db primary = rig.primary;
-            String warning = rig.configure(Logs.create(rig, "log")).relay("setup").orThrow().stderr();
+            String warning = rig.configure(Logs.create(rig, "log"))
+                    .relay("setup")
+                    .orThrow()
+                    .stderr();
             assertThat(warning).contains("the encoding SQL_ASCII", "ENCODING 'UTF8'");
 
             primary.execute("insert into log values (1, 1, E'caf\\351')");
-            eventually(() -> assertThat(rig.problems()).contains("public.log", "SQL_ASCII", "relay recover log --force"));
+            eventually(
+                    () -> assertThat(rig.problems()).contains("public.log", "SQL_ASCII", "relay recover log --force"));
             assertThat(rig.problems()).doesNotContain("caf");
 
-            primary.execute("update log set note = 'café'; " + warning.replaceFirst("(?s).*(ALTER TABLE .* NOT VALID).*", "$1"));
+            primary.execute("update log set note = 'café'; "
+                    + warning.replaceFirst("(?s).*(ALTER TABLE .* NOT VALID).*", "$1"));
             Logs.recover(rig, "log", "--force");
             assertThat(rig.staging.column("select note from log")).containsExactly("café");
             assertThatThrownBy(() -> primary.execute("insert into log values (2, 1, E'caf\\351')"))

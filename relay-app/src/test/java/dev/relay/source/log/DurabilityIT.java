@@ -17,7 +17,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class DurabilityIT {
     private static final String FAST = "off, stops on error";
     private static final String SAFE = "local, restarts";
-    private static final String OWN = " from pg_subscription s join pg_database d on d.oid = subdbid where datname = current_database()";
+    private static final String OWN =
+            " from pg_subscription s join pg_database d on d.oid = subdbid where datname = current_database()";
 
     @ParameterizedTest
     @ValueSource(ints = {15, 18})
@@ -26,8 +27,11 @@ class DurabilityIT {
                 Rig rig = new Rig(SharedServers.postgres(version), staging, SharedServers.kafka())) {
             rig.setUp(Logs.create(rig, "log"));
             crashAfter(rig, 1, () -> cutLink(rig));
-            crashAfter(rig, 11, () -> rig.staging.execute("select pg_terminate_backend(pid) from pg_stat_subscription"));
-            assertThat(rig.staging.column("select id from log order by id")).map(Long::valueOf).isEqualTo(Logs.range(1, 20));
+            crashAfter(
+                    rig, 11, () -> rig.staging.execute("select pg_terminate_backend(pid) from pg_stat_subscription"));
+            assertThat(rig.staging.column("select id from log order by id"))
+                    .map(Long::valueOf)
+                    .isEqualTo(Logs.range(1, 20));
 
             RelayProcess worker = rig.start("run");
             rig.awaitBacklog(0);
@@ -52,7 +56,8 @@ class DurabilityIT {
         StalledWalWriter writer = new StalledWalWriter(rig.staging.server());
         String written = stage(rig, firstId);
         restart.run();
-        eventually(() -> assertThat(isConfirmed(rig, written) || !isEnabled(rig)).isTrue());
+        eventually(
+                () -> assertThat(isConfirmed(rig, written) || !isEnabled(rig)).isTrue());
         writer.crashServer();
         rig.staging.server().start();
     }
@@ -63,7 +68,8 @@ class DurabilityIT {
                 Rig rig = new Rig(SharedServers.postgres(18), staging, SharedServers.kafka())) {
             String pipeline = Logs.create(rig, "log");
             rig.setUp(pipeline);
-            // With a file that disagrees, the process supervises the subscription, but takes no work and records no progress.
+            // With a file that disagrees, the process supervises the subscription, but takes no work and records no
+            // progress.
             rig.configure(pipeline.replace("key: [k]", "key: [id]"));
             RelayProcess worker = rig.start("run");
             awaitMode(rig, FAST);
@@ -77,7 +83,9 @@ class DurabilityIT {
                 firstId += 10;
             }
 
-            assertThat(rig.staging.column("select id from log order by id")).map(Long::valueOf).isEqualTo(Logs.range(1, 20));
+            assertThat(rig.staging.column("select id from log order by id"))
+                    .map(Long::valueOf)
+                    .isEqualTo(Logs.range(1, 20));
             worker.terminate();
             Logs.disable(rig, "log");
         }
@@ -149,7 +157,8 @@ class DurabilityIT {
 
     private static boolean isConfirmed(Rig rig, String lsn) {
         return rig.primary
-                .value("select confirmed_flush_lsn > '%s' from pg_replication_slots where database = current_database()".formatted(lsn))
+                .value("select confirmed_flush_lsn > '%s' from pg_replication_slots where database = current_database()"
+                        .formatted(lsn))
                 .equals("t");
     }
 
@@ -166,7 +175,8 @@ class DurabilityIT {
 
     private static String mode(Rig rig) {
         return rig.staging.value(
-                "select subsynccommit || case when subdisableonerr then ', stops on error' else ', restarts' end" + OWN);
+                "select subsynccommit || case when subdisableonerr then ', stops on error' else ', restarts' end"
+                        + OWN);
     }
 
     private static void awaitMode(Rig rig, String mode) {

@@ -57,7 +57,6 @@ class SchemaChangeIT {
             Logs.awaitHealthy(rig);
             rig.relay("doctor").orThrow();
             assertThat(rig.relay("setup").orThrow().stdout()).contains("log: unchanged.");
-            
 
             rig.primary.execute("alter table log drop owner");
             eventually(() -> assertThat(Logs.problems(rig).get("log")).contains("which was dropped", "Name another"));
