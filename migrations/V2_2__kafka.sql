@@ -25,3 +25,13 @@ create table relay.unmarked_tables (
 );
 insert into relay.unmarked_tables select pipeline, schema_name, table_name from relay.mirrored where state is not null;
 select relay.grant_like_pipelines('relay.unmarked_tables');
+
+-- The ids that Kafka has given a mirror's topics. One that is deleted and made again has another, and none of the rows.
+create table relay.topic_ids (
+    pipeline text not null references relay.pipelines on delete cascade,
+    sink     text not null,
+    topic    text not null,
+    topic_id text not null,                     -- '' while it does not exist
+    primary key (pipeline, sink, topic)
+);
+select relay.grant_like_pipelines('relay.topic_ids');

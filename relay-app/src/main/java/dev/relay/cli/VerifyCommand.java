@@ -16,12 +16,16 @@ import dev.relay.sink.StoreWatch;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.staging.Copies;
+import dev.relay.staging.ExpectedRows;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -111,6 +115,7 @@ final class VerifyCommand extends ConfiguredCommand {
         private final Mirror mirror;
         private final Servers servers;
         private final List<Layout> layouts;
+        private final Map<TableName, Layout> layoutsByName = new HashMap<>();
         private final List<TableName> tables;
 
         Comparison(
@@ -126,6 +131,7 @@ final class VerifyCommand extends ConfiguredCommand {
             this.servers = servers;
             this.layouts = layouts;
             this.tables = tables;
+            layouts.forEach(layout -> layoutsByName.put(layout.table(), layout));
         }
 
         void compare(SinkConfig sink) {
@@ -136,24 +142,41 @@ final class VerifyCommand extends ConfiguredCommand {
             SourceRows source = mirror.upstream().rows();
             long differingBefore = differing;
             long rows = 0;
+            int leftOut = 0;
             try (Replica replica = servers.sinks()
                     .of(sink, registration.changeShape(servers.staging()))
                     .replica(layouts, enrichments)
                     .orElseThrow()) {
                 for (TableName table : tables) {
+                    Optional<ExpectedRows> expected = expected(sink, table);
+                    if (expected.isEmpty()) {
+                        leftOut++;
+                        continue;
+                    }
                     rows += new Verifier(
                                     source,
                                     replica,
                                     table,
                                     delivery::await,
                                     found -> list(pipeline, mirror, sink, table, found))
-                            .run();
+                            .run(expected.get());
                 }
             }
-            say(name + ": compared " + rows + " rows with the sink " + sink.name() + ".");
+            say(name + ": compared " + rows + " rows with the sink " + sink.name() + "."
+                    + (leftOut == 0
+                            ? ""
+                            : " Its where makes it no mirror of " + leftOut + " of the tables, which were left out."));
             if (names.isEmpty() && (repair || differing == differingBefore)) {
                 new Stores(servers.staging(), name).vouchFor(sink.name());
             }
+        }
+
+        /** The replica reports a table that has no layout, since it can no longer be mirrored. */
+        private Optional<ExpectedRows> expected(SinkConfig sink, TableName table) {
+            Layout layout = layoutsByName.get(table);
+            return layout == null
+                    ? Optional.of(ExpectedRows.ALL)
+                    : ExpectedRows.of(servers.staging(), registration, sink, layout);
         }
     }
 
@@ -161,7 +184,11 @@ final class VerifyCommand extends ConfiguredCommand {
             Pipeline pipeline, Mirror mirror, SinkConfig sink, TableName table, List<Verifier.Difference> found) {
         differing += found.size();
         found.forEach(row -> print(printable(sink.name() + ": " + table + " " + row.key())
-                + (row.inSource() ? " is missing or different" : " is not in the source")));
+                + (row.inSource()
+                        ? " is missing or different"
+                        : sink.where() == null
+                                ? " is not in the source"
+                                : " is not in the source, or does not meet the sink's where")));
         if (repair) {
             List<String> others = pipeline.sinkNames().stream()
                     .filter(other -> !other.equals(sink.name()))

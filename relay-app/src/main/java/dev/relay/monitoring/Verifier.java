@@ -4,6 +4,7 @@ import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.SourceRows;
+import dev.relay.staging.ExpectedRows;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
@@ -35,7 +36,8 @@ public final class Verifier {
 
     private final KeyTally tally = new KeyTally();
     private long rows;
-    private boolean comparesValues;
+    private ExpectedRows expected = ExpectedRows.ALL;
+    private boolean onlyOwnKeys;
 
     /** {@code awaitDelivery} returns once what is committed now has reached the sink, or false if nothing is delivering. */
     public Verifier(
@@ -52,26 +54,23 @@ public final class Verifier {
         this.found = found;
     }
 
-    /** Returns how many rows the source has. */
-    public long run() {
-        comparesValues = true;
-        return compare();
-    }
-
     /** Like {@link #run}, but finds only the keys that Relay has put in the sink and the source lacks. */
     public long findExtraKeys() {
-        comparesValues = false;
-        return compare();
+        onlyOwnKeys = true;
+        return run(ExpectedRows.ANY);
     }
 
-    private long compare() {
+    /** Returns how many rows the source has. */
+    public long run(ExpectedRows inSink) {
+        expected = inSink;
         // This may take long, so it comes before the scan, which holds a snapshot of the source.
         replica.catchUp(table);
         source.scan(table, chunk -> {
             rows += chunk.size();
-            chunk.forEach(row -> tally.add(row.key()));
-            if (comparesValues) {
-                suspect(replica.differing(chunk));
+            List<Change> required = expected.required().apply(chunk);
+            (expected.exact() ? required : chunk).forEach(row -> tally.add(row.key()));
+            if (!required.isEmpty()) {
+                suspect(replica.differing(required));
             }
         });
         sinkKeys(keys -> keys.forEach(tally::remove));
@@ -90,10 +89,10 @@ public final class Verifier {
     }
 
     private void sinkKeys(Consumer<List<String>> keys) {
-        if (comparesValues) {
-            replica.keys(table, keys);
-        } else {
+        if (onlyOwnKeys) {
             replica.ownKeys(table, keys);
+        } else {
+            replica.keys(table, keys);
         }
     }
 
@@ -112,9 +111,12 @@ public final class Verifier {
 
     private void judge() {
         Map<String, Change> before = read(suspects);
-        if (!comparesValues) {
-            suspects.removeAll(before.keySet());
-            before.clear();
+        if (!expected.exact()) {
+            // A row that the source has now, and that is not required, may be in the sink or not.
+            Set<String> optional = new HashSet<>(before.keySet());
+            expected.required().apply(List.copyOf(before.values())).forEach(row -> optional.remove(row.key()));
+            suspects.removeAll(optional);
+            before.keySet().removeAll(optional);
         }
         for (int look = 0; look < LOOKS && !suspects.isEmpty() && awaitDelivery.getAsBoolean(); look++) {
             replica.catchUp(table);
@@ -137,7 +139,8 @@ public final class Verifier {
     private Map<String, Change> read(Collection<String> keys) {
         Map<String, Change> read = new HashMap<>();
         if (!keys.isEmpty()) {
-            source.read(table, keys).forEach(row -> read.put(row.key(), row));
+            List<Change> present = source.read(table, keys);
+            (expected.exact() ? expected.required().apply(present) : present).forEach(row -> read.put(row.key(), row));
         }
         return read;
     }

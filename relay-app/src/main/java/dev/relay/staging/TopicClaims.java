@@ -146,7 +146,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
     }
 
     /** Returns false if the table is no longer mirrored. */
-    private boolean copyAgain(Handle handle, TableName table, boolean emptyFirst) throws SQLException {
+    boolean copyAgain(Handle handle, TableName table, boolean emptyFirst) throws SQLException {
         if (!hasRow(handle, "relay.mirrored", table, "state <> ''")) {
             return false;
         }

@@ -7,6 +7,7 @@ import dev.relay.event.EventShape;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.TopicClaims;
+import dev.relay.staging.TopicIds;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -35,8 +36,9 @@ final class KafkaSink implements Sink {
     /** Null for a fixed topic, whose absence is an outage. */
     private final @Nullable DeletionWatch deletions;
 
-    /** Null for a log. */
+    // These are null for a log.
     private final @Nullable Truncates truncates;
+    private final @Nullable LostTopics lostTopics;
 
     /** Closes the admin client with itself. */
     KafkaSink(
@@ -57,6 +59,7 @@ final class KafkaSink implements Sink {
         this.truncates = records instanceof ChangeRecords changes
                 ? new Truncates(clients, admin, transactions, changes, claims)
                 : null;
+        this.lostTopics = truncates == null ? null : new LostTopics(config.topic(), admin, new TopicIds(claims));
     }
 
     @Override
@@ -124,6 +127,9 @@ final class KafkaSink implements Sink {
 
         void write() {
             transactions.awaitMetadata(distinctTopics);
+            if (lostTopics != null) {
+                lostTopics.beforeWriting(distinctTopics);
+            }
             int from = 0;
             for (int index = 0; truncates != null && index < topics.length; index++) {
                 String topic = topics[index];
@@ -208,8 +214,9 @@ final class KafkaSink implements Sink {
 
     @Override
     public void review() {
-        if (truncates != null) {
+        if (truncates != null && lostTopics != null) {
             truncates.review();
+            lostTopics.review();
         }
     }
 

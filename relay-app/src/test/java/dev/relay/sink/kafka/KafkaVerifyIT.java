@@ -12,6 +12,7 @@ import dev.relay.testing.SharedServers;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.bson.Document;
 import org.junit.jupiter.api.AfterEach;
@@ -75,6 +76,34 @@ class KafkaVerifyIT {
         assertThat(topic.rowsAfterTruncates())
                 .hasSameElementsAs(source(rig, "t"))
                 .hasSize(20);
+    }
+
+    @Test
+    void aTopicThatIsMadeAgainGetsTheRowsThatMeetTheSinksWhere() throws Exception {
+        rig.kafka.createTopic(rig.topic, 1, ByKey.COMPACTED);
+        rig.primary.execute("create table t (id int primary key, c text); insert into t values (1, 'DE'), (2, 'US')");
+        rig.setUp("""
+                m:
+                  source: {type: tables, url: "$PRIMARY", include: [t]}
+                  sinks:
+                    - {type: kafka, brokers: "$BROKERS", topic: $TOPIC, where: "after::jsonb->>'c' = 'DE'"}
+                    - {type: kafka, name: inserts, brokers: "$BROKERS", topic: $TOPIC.new, where: "op = 'c'"}
+                """);
+        rig.primary.execute("insert into t values (3, 'DE')");
+        rig.drain().orThrow();
+        rig.relay("verify", "m").orThrow();
+        rig.primary.execute("update t set c = 'FR' where id = 3");
+        assertThat(rig.relay("verify", "m", "--sink", "kafka").stdout())
+                .contains("{\"id\":3} is not in the source, or does not meet the sink's where", "1 row differs");
+
+        try (Admin admin = rig.kafka.admin()) {
+            admin.deleteTopics(List.of(rig.topic)).all().get();
+        }
+        rig.kafka.createTopic(rig.topic, 1, ByKey.COMPACTED);
+        assertThat(rig.relay("verify", "m").stdout()).contains("{\"id\":1} is missing", "1 row differs");
+        rig.start("run");
+
+        Rig.eventually(() -> assertThat(topic.rows()).containsExactly(Json.parse("{\"id\":1,\"c\":\"DE\"}")));
     }
 
     @Test

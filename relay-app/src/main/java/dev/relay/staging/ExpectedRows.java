@@ -1,0 +1,47 @@
+package dev.relay.staging;
+
+import dev.relay.config.SinkConfig;
+import dev.relay.event.Change;
+import dev.relay.event.Change.Op;
+import dev.relay.event.Column;
+import dev.relay.event.Layout;
+import dev.relay.postgres.Database;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * Which of a table's rows a sink should hold, going by its {@code where}.
+ *
+ * @param required chooses, from some of the source's rows, those that the sink must hold
+ * @param exact whether it must lack the others. If not, it must only lack the keys that the source lacks.
+ */
+public record ExpectedRows(UnaryOperator<List<Change>> required, boolean exact) {
+    public static final ExpectedRows ALL = new ExpectedRows(rows -> rows, true);
+
+    /** No row need be there, but none may be that the source lacks. */
+    public static final ExpectedRows ANY = new ExpectedRows(rows -> List.of(), false);
+
+    /** Empty if the sink is no mirror of the table: its condition leaves out the table, or one kind of change. */
+    public static Optional<ExpectedRows> of(Database staging, Registration pipeline, SinkConfig sink, Layout table) {
+        String where = sink.where();
+        if (where == null) {
+            return Optional.of(ALL);
+        }
+        FilterScope scopes = new FilterScope(staging, where);
+        FilterSql.Row like = new FilterSql.Row(0, false, Change.removal(table.table(), "", 0, Change.Commit.NONE));
+        if (!Stream.of(Op.READ, Op.CREATE, Op.UPDATE, Op.DELETE)
+                .allMatch(op -> scopes.of(like, op).isOpen())) {
+            return Optional.empty();
+        }
+        // Delivery looks generated columns up, and a read of the source lacks them.
+        if (table.columns().stream().filter(Column::generated).anyMatch(column -> where.contains(column.name()))) {
+            return Optional.of(ANY);
+        }
+        // Such a condition may have let a row's change through, though the row as it stands does not meet it.
+        boolean testsChanges = Stream.of("before", "op", "xid", "lsn", "committed_ms")
+                .anyMatch(column -> FilterSql.mentions(where, column));
+        return Optional.of(new ExpectedRows(new ChangeFilter(staging, pipeline, sink)::matching, !testsChanges));
+    }
+}
