@@ -52,6 +52,12 @@ final class Formats {
         return rows(of(table));
     }
 
+    /** For rows as sinks should hold them, with the generated columns that delivery adds to a staged row. */
+    RowFormat wholeRowsOf(SourceTable table) {
+        Layout layout = of(table);
+        return new RowFormat(layout, layouts.idOf(layout), layout.columns());
+    }
+
     Layout of(SourceTable table) {
         return layout(
                 table.name(),
@@ -89,17 +95,9 @@ final class Formats {
                 key);
     }
 
-    /** A computed column is looked up by the key, so a keyless table goes without. */
     private Layout layout(TableName table, long oid, List<Column> columns, List<String> key) {
-        return key.isEmpty()
-                ? new Layout(
-                        cluster,
-                        database,
-                        table,
-                        oid,
-                        columns.stream().filter(column -> !column.generated()).toList(),
-                        List.of(Layout.ROW_KEY))
-                : new Layout(cluster, database, table, oid, List.copyOf(columns), key);
+        return new Layout(
+                cluster, database, table, oid, List.copyOf(columns), key.isEmpty() ? List.of(Layout.ROW_KEY) : key);
     }
 
     private Column column(String name, long type, boolean computed) {

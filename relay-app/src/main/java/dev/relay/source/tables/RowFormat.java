@@ -41,15 +41,27 @@ final class RowFormat {
     private final int[] byName;
 
     RowFormat(Layout layout, long id) {
+        this(
+                layout,
+                id,
+                layout.columns().stream().filter(column -> !column.generated()).toList());
+    }
+
+    /** For tuples that have these columns. */
+    RowFormat(Layout layout, long id, List<Column> sent) {
         this.layout = layout;
         this.id = id;
-        this.sent =
-                layout.columns().stream().filter(column -> !column.generated()).toList();
+        this.sent = sent;
         this.labels =
                 sent.stream().map(column -> JsonBuffer.label(column.name())).toList();
         this.all = IntStream.range(0, sent.size()).toArray();
         List<String> names = sent.stream().map(Column::name).toList();
-        this.byName = names.stream().sorted().mapToInt(names::indexOf).toArray();
+        this.byName = sent.stream()
+                .filter(column -> !column.generated())
+                .map(Column::name)
+                .sorted()
+                .mapToInt(names::indexOf)
+                .toArray();
         this.key = layout.keyless()
                 ? new int[0]
                 : layout.key().stream().mapToInt(names::indexOf).toArray();

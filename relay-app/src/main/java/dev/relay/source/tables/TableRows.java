@@ -45,7 +45,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     public void scan(TableName name, Consumer<List<Change>> rows) {
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
-            KeylessScan scan = new KeylessScan(primary, table, formats().rowsOf(table));
+            KeylessScan scan = new KeylessScan(primary, table, formats().wholeRowsOf(table));
             primary.patiently(() -> scan.run(rows));
         } else {
             walk(table, null, rows);
@@ -69,7 +69,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
 
     private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<Change>> rows) {
         Formats formats = formats();
-        TableReader reader = new TableReader(table, formats.rowsOf(table), formats.encoding(), Change.Commit.NONE);
+        TableReader reader = new TableReader(table, formats.wholeRowsOf(table), formats.encoding(), Change.Commit.NONE);
         String condition = keys == null ? null : reading(connection -> reader.rowsWith(connection, keys));
         CopyPosition position = null;
         do {

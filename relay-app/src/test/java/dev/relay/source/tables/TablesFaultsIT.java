@@ -133,7 +133,7 @@ class TablesFaultsIT {
             rig.start("backfill", "m", "--max-backlog", "2");
             eventually(
                     () -> assertThat(rig.staging.column("select copied from relay.copies where position is not null"))
-                            .containsExactly("10000"));
+                            .containsExactly("1000"));
 
             rig.primary.execute("update t set id = 1 where id = 20000");
             rig.drain().orThrow();

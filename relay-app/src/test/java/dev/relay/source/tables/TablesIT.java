@@ -92,7 +92,7 @@ class TablesIT {
                     create schema a; create type mood as enum ('ok', 'sad');
                     create table a.t (x mood, y uuid, tags text[], primary key (y, x));
                     create table t (id int primary key, n int, twice int generated always as (2 * n) stored);
-                    create table heap (n int, note text); alter table heap replica identity full;
+                    create table heap (n int, note text, twice int generated always as (2 * n) stored); alter table heap replica identity full;
                     create table whole (id int primary key, n int); alter table whole replica identity full;
                     create table indexed (code text not null, n int); create unique index code on indexed (code);
                     alter table indexed replica identity using index code;
@@ -204,16 +204,16 @@ class TablesIT {
             String letters = "select key || ' ' || count(*) from relay.dead_letters group by key order by key";
             assertThat(rig.staging.column(letters))
                     .containsExactly(
-                            "public.t {\"id\":2} 2",
-                            "public.t {\"id\":3} 2",
-                            "public.t {\"id\":4} 2",
+                            "public.t {\"id\":2} 1",
+                            "public.t {\"id\":3} 1",
+                            "public.t {\"id\":4} 1",
                             "public.u {\"id\":1} 1");
 
             rig.primary.execute(
                     "update t set body = 'small' where id = 2; delete from t where id = 3; truncate u; update t set id = 5 where id = 4");
             assertThat(rig.drain().exitCode()).isOne();
             assertThat(rig.staging.column(letters)).containsExactly("public.t {\"id\":5} 1");
-            assertThat(rig.relay("dead", "list", "m").stdout()).contains("key changed while it was in dead letters");
+            assertThat(rig.relay("dead", "list", "m").stdout()).contains("over the limit");
 
             rig.primary.execute("update t set body = 'small' where id = 5");
             rig.drain().orThrow();
