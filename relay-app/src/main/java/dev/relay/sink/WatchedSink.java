@@ -43,7 +43,7 @@ public final class WatchedSink implements Sink {
         Map<Event, String> rejected = sink.write(events);
         watch.countWrite();
         if (sink.growth() != listedGrowth && mayList()) {
-            review();
+            checkAndNoteGrowth(true);
         }
         failed = false;
         return rejected;
@@ -53,10 +53,13 @@ public final class WatchedSink implements Sink {
     public void review() {
         failed = true;
         sink.review();
-        boolean lists = mayList();
+        checkAndNoteGrowth(mayList());
+        failed = false;
+    }
+
+    private void checkAndNoteGrowth(boolean lists) {
         check(lists);
         listedGrowth = lists ? sink.growth() : listedGrowth;
-        failed = false;
     }
 
     private boolean mayList() {

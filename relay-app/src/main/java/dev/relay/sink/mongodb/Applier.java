@@ -16,7 +16,8 @@ final class Applier {
     private final MongoSinkConfig config;
     private final Origin origin;
     private final Session session;
-    private final boolean guardsLatest;
+    /** Under {@code keep: latest}. */
+    private final @Nullable LogShape latestOf;
     private final Moves moves;
     private final List<Step> steps;
     private @Nullable Applied position;
@@ -25,7 +26,7 @@ final class Applier {
         this.config = config;
         this.origin = shape.origin();
         this.session = session;
-        this.guardsLatest = config.latest() && shape instanceof LogShape;
+        this.latestOf = config.latest() && shape instanceof LogShape log ? log : null;
         Applied applied = config.transactions() ? Applied.read(session, origin, config.name()) : null;
         this.position = applied;
         this.steps = applied == null
@@ -92,7 +93,7 @@ final class Applier {
         long start = System.nanoTime();
         try {
             session.atomically(() -> {
-                send(guardsLatest ? Replays.admitted(session, piece) : piece, new Bulk(session, manner));
+                send(latestOf == null ? piece : Replays.admitted(session, latestOf, piece), new Bulk(session, manner));
                 if (next != null) {
                     next.store(session, origin, config.name());
                 }

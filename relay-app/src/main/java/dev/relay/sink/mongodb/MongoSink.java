@@ -26,6 +26,7 @@ final class MongoSink implements WatchedSink.Growing {
     private final Session session;
     private final Owners owners;
     private final Set<Map.Entry<String, TableName>> claimed = new HashSet<>();
+    private final DuplicateRetries duplicates = new DuplicateRetries();
     private boolean indexed;
     private boolean failed;
 
@@ -123,6 +124,16 @@ final class MongoSink implements WatchedSink.Growing {
             throw Failure.unavailable(session.server() + " is too busy for one write: " + refusal.reason() + ".");
         }
         rejections.add(event, refusal.reason());
+    }
+
+    @Override
+    public void review() {
+        duplicates.nextRound();
+    }
+
+    @Override
+    public boolean isMended(String reason) {
+        return shape instanceof ChangeShape && reason.startsWith(Refusal.DUPLICATE_KEY) && duplicates.isDue();
     }
 
     @Override

@@ -17,6 +17,9 @@ record Refusal(Cause cause, String reason) {
         TOO_LARGE
     }
 
+    /** How the reason for a duplicate begins. */
+    static final String DUPLICATE_KEY = "duplicate key: another document has the same value in the unique index";
+
     private static final Pattern INDEX = Pattern.compile(" index: (.{1,200}?) (?:dup key|collation)");
 
     /** A server ends a transaction after 60 seconds, and the next request only hears that there is none. */
@@ -35,7 +38,7 @@ record Refusal(Cause cause, String reason) {
                 Matcher index = INDEX.matcher(String.valueOf(error.getMessage()));
                 yield Optional.of(new Refusal(
                         Cause.DUPLICATE,
-                        "duplicate key: another document has the same value in the unique index"
+                        DUPLICATE_KEY
                                 + (index.find() ? " " + index.group(1) : "")));
             }
             case 121 -> document("the document failed validation by the collection's validator");

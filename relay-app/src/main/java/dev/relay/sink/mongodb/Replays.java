@@ -7,6 +7,7 @@ import dev.relay.event.Event;
 import dev.relay.event.LogShape;
 import dev.relay.postgres.PgType;
 import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,7 +27,7 @@ final class Replays {
 
     private Replays() {}
 
-    /** Adds nothing unless each column of the id is a number or a moment. */
+    /** Adds nothing unless each column of the id is a number, a moment or a UUID that begins with its time. */
     static void note(BsonDocument document, LogShape shape, Event event) {
         BsonArray order = new BsonArray();
         for (int column : shape.idColumns()) {
@@ -52,6 +53,8 @@ final class Replays {
                                 .add(BigDecimal.valueOf(moment.getNano(), 9))
                                 .toPlainString();
             }
+            case UUID ->
+                text.matches(".{14}7.{21}") ? new BigInteger(text.replace("-", ""), 16).toString() : null;
             default -> null;
         };
     }
@@ -61,7 +64,7 @@ final class Replays {
     }
 
     /** The steps, without the replays that come too late. No other worker has their keys, so what it reads stays true. */
-    static List<Step> admitted(Session session, List<Step> steps) {
+    static List<Step> admitted(Session session, LogShape shape, List<Step> steps) {
         List<BsonValue> replayed = steps.stream()
                 .filter(step -> step.event().replay())
                 .map(step -> step.write().id())
@@ -75,12 +78,15 @@ final class Replays {
                 replayed,
                 Projections.include(ORDER),
                 document -> held.put(Ids.comparable(document.get(Write.ID, BsonNull.VALUE)), document));
+        // Only some UUIDs have an order, so a document without one may well be the newer.
+        boolean allOrdered = shape.idColumns().stream()
+                .noneMatch(column -> shape.columns().get(column).type().kind() == PgType.Kind.UUID);
         List<Step> admitted = new ArrayList<>();
         for (Step step : steps) {
             Write write = step.write();
             Object key = Ids.comparable(write.id());
             BsonDocument present = held.get(key);
-            if (!step.event().replay() || present == null || mayReplace(write.document(), present)) {
+            if (!step.event().replay() || present == null || mayReplace(write.document(), present, allOrdered)) {
                 admitted.add(step);
                 held.compute(key, (same, old) -> write.kind() == Write.Kind.DELETE ? null : write.document());
             }
@@ -88,9 +94,9 @@ final class Replays {
         return admitted;
     }
 
-    private static boolean mayReplace(BsonDocument replay, BsonDocument present) {
+    private static boolean mayReplace(BsonDocument replay, BsonDocument present, boolean allOrdered) {
         if (!replay.isArray(ORDER) || !present.isArray(ORDER)) {
-            return replay.isArray(ORDER);
+            return allOrdered && replay.isArray(ORDER);
         }
         BsonArray ours = replay.getArray(ORDER);
         BsonArray theirs = present.getArray(ORDER);

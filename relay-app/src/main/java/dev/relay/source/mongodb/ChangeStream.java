@@ -10,13 +10,20 @@ import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Filters;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import com.mongodb.ServerCursor;
+import org.jspecify.annotations.Nullable;
 import org.bson.BsonDocument;
 import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
 
 /** The events of a scope from a position on, a batch at a time. One thread. */
 final class ChangeStream implements AutoCloseable {
+    static final int HISTORY_LOST = 286;
+    static final String WENT_BACK =
+            "MongoDB's oplog lacks the last change that was captured, as after a restore from a backup";
+
     private static final int AWAIT_MILLIS = 250;
     private static final String INVALIDATE = "invalidate";
     private static final List<String> OF_ONE_COLLECTION = List.of(
@@ -32,6 +39,7 @@ final class ChangeStream implements AutoCloseable {
 
     private StreamPosition position;
     private MongoChangeStreamCursor<RawBsonDocument> cursor;
+    private @Nullable ServerCursor known;
 
     ChangeStream(MongoClient client, Scope scope, StreamPosition from, int batchSize) {
         this.client = client;
@@ -77,7 +85,7 @@ final class ChangeStream implements AutoCloseable {
         events.removeIf(read -> skipped.covers(read.commit().lsn()));
         BsonDocument token = cursor.getResumeToken();
         if (token != null) {
-            position = position.advance(token, drained, filter);
+            position = position.advance(token, drained, filter, events);
         }
         if (invalidated) {
             // Dropping a database ends its stream, once each collection's drop has been told.
@@ -85,6 +93,13 @@ final class ChangeStream implements AutoCloseable {
             cursor = open(position);
         }
         return events;
+    }
+
+    /** Whether the server's cursor is new since the last call. The driver opens another by itself after a short outage. */
+    boolean hasReopened() {
+        ServerCursor before = known;
+        known = cursor.getServerCursor();
+        return !Objects.equals(before, known);
     }
 
     /** After all that {@link #next} has returned. */
@@ -96,9 +111,8 @@ final class ChangeStream implements AutoCloseable {
     static Optional<String> gap(MongoException error) {
         return Optional.ofNullable(
                 switch (error.getCode()) {
-                    case 286 -> "MongoDB's oplog no longer reaches back to where capture stopped";
-                    case 260, 280 ->
-                        "MongoDB's oplog lacks the last change that was captured, as after a restore from a backup";
+                    case HISTORY_LOST -> "MongoDB's oplog no longer reaches back to where capture stopped";
+                    case 260, 280 -> WENT_BACK;
                     case 10334 ->
                         "a document has an _id of megabytes, which makes its change too large for MongoDB to send";
                     default -> null;

@@ -82,7 +82,11 @@ final class MongoFeed implements Feed {
             if (stream == null) {
                 stream = new ChangeStream(server.client(), catalog.scope(), start(), BATCH_EVENTS);
             }
+            StreamPosition before = stream.position();
             batch = stream.next();
+            if (stream.hasReopened() && Rewind.hasHappened(catalog, before)) {
+                throw new Gap(ChangeStream.WENT_BACK);
+            }
         } catch (MongoException error) {
             throw ChangeStream.gap(error).map(Gap::new).orElseThrow(() -> error);
         }

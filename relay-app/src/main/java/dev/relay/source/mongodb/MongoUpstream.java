@@ -117,7 +117,7 @@ public final class MongoUpstream implements Upstream {
     private @Nullable String gapAt(Catalog catalog, StreamPosition position) {
         try {
             new ChangeStream(catalog.client(), scope, position, 1).close();
-            return null;
+            return Rewind.hasHappened(catalog, position) ? ChangeStream.WENT_BACK : null;
         } catch (MongoException error) {
             return ChangeStream.gap(error).orElseThrow(() -> error);
         }

@@ -37,12 +37,13 @@ class MongoMirrorIT {
                 create table guarded (id int primary key, email text, age int, j json); create table "pay$" (id int primary key);
                 create table checked (id int primary key, name text, twice int generated always as (id * 2) stored, gap text);
                 create table respelled (id numeric primary key, big text);
-                create table vacant (id int primary key);
+                create table vacant (id int primary key); create table seats (id int primary key, seat text);
                 insert into a.t values (1); insert into b.t values (2);
                 """);
         mongo.command("{create: 'guarded', validator: {age: {$gte: 0}}}");
         mongo.command("{createIndexes: 'guarded', indexes: [{key: {email: 1}, name: 'one_email', unique: true}]}");
         mongo.command("{createIndexes: 'toasted', indexes: [{key: {email: 1}, name: 'one_email', unique: true}]}");
+        mongo.command("{createIndexes: 'seats', indexes: [{key: {seat: 1}, name: 'one_seat', unique: true}]}");
         rig.setUp("""
                 p:
                   source: {type: tables, url: "$PRIMARY", include: ["public.*", "a.*", "b.*"]}
@@ -196,6 +197,19 @@ class MongoMirrorIT {
         rig.primary.execute("update guarded set email = id, age = 1, j = null; delete from guarded where id = 7");
         eventually(() -> assertThat(mongo.deadLetters()).noneMatch(letter -> letter.contains("guarded")));
         eventually(() -> assertThat(mongo.read("guarded")).hasSize(6));
+    }
+
+    @Test
+    void aUniqueValueThatArrivedBeforeItWasFreeIsRetriedUnasked() {
+        rig.primary.execute("insert into seats values (1, 'window')");
+        awaitDocuments("seats", "{_id: 1, id: 1, seat: 'window'}");
+        rig.primary.execute("insert into seats values (2, 'window')");
+        eventually(() -> assertThat(mongo.deadLetters()).anyMatch(letter -> letter.contains("one_seat")));
+
+        rig.primary.execute("update seats set seat = 'aisle' where id = 1");
+
+        awaitDocuments("seats", "{_id: 1, id: 1, seat: 'aisle'}", "{_id: 2, id: 2, seat: 'window'}");
+        eventually(() -> assertThat(mongo.deadLetters()).noneMatch(letter -> letter.contains("seats")));
     }
 
     @Test
