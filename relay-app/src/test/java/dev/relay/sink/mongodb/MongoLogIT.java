@@ -152,11 +152,11 @@ class MongoLogIT {
 
         // A UUID of version 7 begins with its time. It still cannot be compared with a random one.
         replay("""
-                insert into outbox (id, at, note) values
-                    ('018cc251-f400-7000-8000-000000000001', '2024-01-01 00:00:00.000004', 'first'),
-                    ('018cc251-f402-7000-8000-000000000001', '2024-01-01 00:00:00.000004', 'third'),
-                    ('018cc251-f401-7000-8000-000000000001', '2024-01-01 00:00:00.000004', 'second'),
-                    ('018cc251-f403-7000-8000-000000000001', '2024-01-01 00:00:00.000002', 'unknown')
+                insert into outbox (id, at, ad, note) values
+                    ('018cc251-f400-7000-8000-000000000001', '2024-01-01 00:00:00.000004', 8, 'first'),
+                    ('018cc251-f402-7000-8000-000000000001', '2024-01-01 00:00:00.000004', 8, 'third'),
+                    ('018cc251-f401-7000-8000-000000000001', '2024-01-01 00:00:00.000004', 8, 'second'),
+                    ('018cc251-f403-7000-8000-000000000001', '2024-01-01 00:00:00.000002', 8, 'unknown')
                 """);
         assertThat(notes(mongo.read("last_outbox"))).containsExactly("b", "new", "third");
     }
