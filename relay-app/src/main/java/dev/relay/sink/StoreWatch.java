@@ -5,15 +5,21 @@ import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.relay.config.Definition;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
+import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -28,6 +34,8 @@ import java.util.Set;
  */
 public final class StoreWatch {
     private static final ObjectMapper JSON = new ObjectMapper();
+
+    private static final Duration SECOND_LOOK = Duration.ofMillis(200);
 
     private static final String WENT_BACK = "has lost writes that it had confirmed, as after a restore from a backup";
 
@@ -85,13 +93,43 @@ public final class StoreWatch {
                     .collect(toSet());
             Store.Contents now = only(mirrored, found);
             Optional<String> lost = before == null ? Optional.empty() : lostPart(only(mirrored, before), now);
-            if (lost.isEmpty() && !now.equals(before)) {
+            if (before == null) {
+                emptyDropped(found, mirrored);
+            } else if (lost.isPresent()) {
+                // MariaDB's catalog can miss a table at the moment when an ALTER swaps its files.
+                Waits.sleep(SECOND_LOOK);
+                return lostPart(only(mirrored, before), store.contents())
+                        .flatMap(loss -> stores.recordLoss(sink, row, loss));
+            }
+            if (!now.equals(before)) {
                 stores.recordContents(sink, row, JSON.writeValueAsString(now));
             }
-            return lost.flatMap(loss -> stores.recordLoss(sink, row, loss));
+            return Optional.empty();
         } catch (JsonProcessingException damaged) {
             throw new UncheckedIOException(damaged);
         }
+    }
+
+    /**
+     * A sink that is new to staging, or that has just been repaired, may have missed the drop of a MongoDB collection.
+     * No copy covers that, so capture is asked to empty it, in order with the stream.
+     */
+    private void emptyDropped(Store.Contents found, Set<String> mirrored) {
+        Definition definition =
+                new Registry(stores.staging()).reread(stores.pipeline()).definition();
+        if (!definition.sourceType().equals("mongodb")) {
+            return;
+        }
+        List<String> others = definition.sinkNames().stream()
+                .filter(name -> !name.equals(sink))
+                .toList();
+        found.parts().stream()
+                .map(Store.Part::source)
+                .distinct()
+                .filter(source -> !mirrored.contains(source))
+                .map(source -> new Copies.Request(TableName.parse(source), null, null, others, true, false, null, 0))
+                .forEach(request ->
+                        stores.staging().query(handle -> new Copies(stores.pipeline()).addOrResume(handle, request)));
     }
 
     private static Store.Contents only(Set<String> sources, Store.Contents contents) {

@@ -18,6 +18,7 @@ final class Applier {
     private final Session session;
     /** Under {@code keep: latest}. */
     private final @Nullable LogShape latestOf;
+
     private final Moves moves;
     private final List<Step> steps;
     private @Nullable Applied position;

@@ -16,8 +16,8 @@ import org.bson.BsonInt64;
 import org.bson.conversions.Bson;
 
 /**
- * Notices {@code mongorestore} without {@code --drop}, which brings deleted documents back and changes no other. As
- * batches are written, one of Relay's records is deleted and made again under a new id, so such a restore leaves two.
+ * Notices {@code mongorestore} without {@code --drop}, which brings deleted documents back and changes no other. After
+ * batches that delete, one of Relay's records is deleted and made again under a new id, so such a restore leaves two.
  * Throws the driver's exceptions.
  */
 final class Canary {
@@ -28,6 +28,7 @@ final class Canary {
     private final String prefix;
     private final Bson all;
     private final Interval renewal = new Interval(Duration.ofSeconds(1));
+    private boolean deleted;
     private boolean returned;
 
     Canary(Session session, Origin origin, String sink) {
@@ -48,9 +49,14 @@ final class Canary {
         return session.records().find(all).into(new ArrayList<>());
     }
 
+    void noteDelete() {
+        deleted = true;
+    }
+
     /** Returns false if an old one is known to be back. {@code afresh} is for a sink that has just been repaired. */
     boolean renew(boolean afresh) {
-        if (session.isTransactional() && (renewal.due() || afresh)) {
+        if (session.isTransactional() && (afresh || (deleted && renewal.due()))) {
+            deleted = false;
             try {
                 session.atomically(() -> replace(afresh));
             } catch (MongoException failed) {

@@ -22,6 +22,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.bson.BsonDocument;
 import org.bson.BsonString;
 
@@ -75,21 +76,18 @@ final class MongoDestination implements Destination {
     public Sink open(long worker, long bufferBytes) {
         Session session = new Session(config);
         try {
+            MongoStore store = new MongoStore(session, config, shape.origin());
+            Supplier<WatchedSink.Growing> opener = () -> enlist(session, worker, store.canary());
             return shape instanceof ChangeShape
-                    ? new WatchedSink(
-                            staging,
-                            shape.origin(),
-                            config.name(),
-                            new MongoStore(session, config, shape.origin()),
-                            () -> enlist(session, worker))
-                    : enlist(session, worker);
+                    ? new WatchedSink(staging, shape.origin(), config.name(), store, opener)
+                    : opener.get();
         } catch (RuntimeException failed) {
             session.close();
             throw failed;
         }
     }
 
-    private MongoSink enlist(Session session, long worker) {
+    private MongoSink enlist(Session session, long worker, Canary canary) {
         session.server().run(() -> {
             lacksTransactions(session).ifPresent(problem -> {
                 throw Failure.needsPerson(problem);
@@ -101,7 +99,7 @@ final class MongoDestination implements Destination {
                 session.enlist(worker, config.name(), shape.origin());
             }
         });
-        return new MongoSink(config, shape, writes, owners(session));
+        return new MongoSink(config, shape, writes, owners(session), canary);
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.relay.sink.mongodb;
 
 import static java.util.stream.Collectors.toMap;
 
+import com.mongodb.client.model.Filters;
 import dev.relay.event.Change;
 import dev.relay.event.Column;
 import dev.relay.event.Layout;
@@ -22,6 +23,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
+import org.bson.conversions.Bson;
 
 /** Reads a mirror's collections back. */
 final class MongoReplica implements Replica {
@@ -75,12 +77,21 @@ final class MongoReplica implements Replica {
 
     @Override
     public void keys(TableName name, Consumer<List<String>> keys) {
+        keys(name, new BsonDocument(), keys);
+    }
+
+    @Override
+    public void ownKeys(TableName name, Consumer<List<String>> keys) {
+        keys(name, Filters.exists(RowDocuments.OWN), keys);
+    }
+
+    private void keys(TableName name, Bson filter, Consumer<List<String>> keys) {
         ChangeWrites.Table table = table(name);
         if (table.flaw().isEmpty()) {
             session.server()
                     .run(() -> session.ids(
                             table.collection(),
-                            new BsonDocument(),
+                            filter,
                             ids -> keys.accept(
                                     ids.stream().map(table.ids()::key).toList())));
         }

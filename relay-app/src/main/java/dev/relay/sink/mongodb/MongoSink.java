@@ -25,12 +25,14 @@ final class MongoSink implements WatchedSink.Growing {
     private final Writes writes;
     private final Session session;
     private final Owners owners;
+    private final Canary canary;
     private final Set<Map.Entry<String, TableName>> claimed = new HashSet<>();
     private final DuplicateRetries duplicates = new DuplicateRetries();
     private boolean indexed;
     private boolean failed;
 
-    MongoSink(MongoSinkConfig config, EventShape shape, Writes writes, Owners owners) {
+    MongoSink(MongoSinkConfig config, EventShape shape, Writes writes, Owners owners, Canary canary) {
+        this.canary = canary;
         this.config = config;
         this.shape = shape;
         this.writes = writes;
@@ -64,6 +66,9 @@ final class MongoSink implements WatchedSink.Growing {
     private Step step(Event event, Write write) {
         if (shape instanceof ChangeShape changes) {
             prepare(write, changes.table(event));
+            if (write.kind() != Write.Kind.REPLACE && write.kind() != Write.Kind.PATCH) {
+                canary.noteDelete();
+            }
             boolean creates = changes.op(event) == Change.Op.CREATE || changes.op(event) == Change.Op.READ;
             return new Step(event, write, creates, changes.commit(event));
         }
@@ -129,6 +134,7 @@ final class MongoSink implements WatchedSink.Growing {
     @Override
     public void review() {
         duplicates.nextRound();
+        session.server().run(() -> canary.renew(false));
     }
 
     @Override

@@ -41,6 +41,10 @@ final class MongoStore implements Store {
         this.canary = new Canary(session, origin, config.name());
     }
 
+    Canary canary() {
+        return canary;
+    }
+
     /** The database's name, which is made now if it has none. */
     static String requireName(Session session) {
         Bson name = Updates.setOnInsert("name", UUID.randomUUID().toString());

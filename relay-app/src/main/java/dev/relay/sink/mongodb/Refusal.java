@@ -36,10 +36,8 @@ record Refusal(Cause cause, String reason) {
         return switch (error instanceof BsonMaximumSizeExceededException ? 10334 : code) {
             case 11000 -> {
                 Matcher index = INDEX.matcher(String.valueOf(error.getMessage()));
-                yield Optional.of(new Refusal(
-                        Cause.DUPLICATE,
-                        DUPLICATE_KEY
-                                + (index.find() ? " " + index.group(1) : "")));
+                yield Optional.of(
+                        new Refusal(Cause.DUPLICATE, DUPLICATE_KEY + (index.find() ? " " + index.group(1) : "")));
             }
             case 121 -> document("the document failed validation by the collection's validator");
             case 10334, 17419, 17420 -> document("the document would be over MongoDB's limit of 16 MB");

@@ -53,8 +53,7 @@ final class Replays {
                                 .add(BigDecimal.valueOf(moment.getNano(), 9))
                                 .toPlainString();
             }
-            case UUID ->
-                text.matches(".{14}7.{21}") ? new BigInteger(text.replace("-", ""), 16).toString() : null;
+            case UUID -> text.matches(".{14}7.{21}") ? new BigInteger(text.replace("-", ""), 16).toString() : null;
             default -> null;
         };
     }

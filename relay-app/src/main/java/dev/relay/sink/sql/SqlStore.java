@@ -25,6 +25,7 @@ final class SqlStore implements Store {
     private final Session session;
     private final Handle handle;
     private final String capture;
+    private final long generation;
     private final String sink;
 
     /** Those of {@code relay_mirror}, when they were last read. */
@@ -34,6 +35,7 @@ final class SqlStore implements Store {
         this.session = session;
         this.handle = session.handle();
         this.capture = origin.capture();
+        this.generation = origin.generation();
         this.sink = sink;
     }
 
@@ -111,8 +113,8 @@ final class SqlStore implements Store {
                 : handle.select("""
                                 select database_name, collection_name, table_schema, table_name, column_name
                                 from relay_mirror.columns join relay_mirror.collections using (database_name, collection_name)
-                                where capture = ?
-                                """, capture)
+                                where capture = ? and generation = ?
+                                """, capture, generation)
                         .map((row, context) -> new Mapped(
                                 new TableName(row.getString(1), row.getString(2)),
                                 row.getString(3),

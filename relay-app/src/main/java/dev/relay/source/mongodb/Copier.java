@@ -30,7 +30,15 @@ record Copier(
         for (Copies.Copy copy : staging.query(copies::pending)) {
             TableName name = copy.request().table();
             if (!followed.get(name).isMirrored()) {
-                intake.inTransaction(handle -> copies.cancel(handle, name));
+                if (copy.request().emptyFirst() && followed.isAbsent(name)) {
+                    intake.add(
+                            Change.removal(name, "", 0, position.moment()),
+                            false,
+                            copy.request().done());
+                    advance(copy, null, 0);
+                } else {
+                    intake.inTransaction(handle -> copies.cancel(handle, name));
+                }
             } else if (copy.hasRoom(staging, intake.pipeline().queue(), 1) && followed.isCurrent(name)) {
                 reader.notBefore(position.through());
                 stageOrFail(copy, position.moment());

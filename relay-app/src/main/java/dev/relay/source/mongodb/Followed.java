@@ -73,6 +73,11 @@ final class Followed {
         known.remove(now.table(), new Mirrored(now.table(), null, null, null));
     }
 
+    /** Whether the filter takes the name, and no collection has it. */
+    boolean isAbsent(TableName name) {
+        return catalog.scope().takes(name) && get(name).state() == null;
+    }
+
     /** False if the name has since gone, or passed to another collection, which the stream has yet to tell. */
     boolean isCurrent(TableName name) {
         return catalog.has(name, get(name).state());

@@ -27,12 +27,14 @@ record StreamPosition(long through, @Nullable BsonDocument token, String filter,
         return new StreamPosition(
                 stored.getNumber("through").longValue(),
                 stored.getDocument("token", null),
-                stored.getString("filter").getValue(), stored.getNumber("lastEvent", new BsonInt64(0)).longValue());
+                stored.getString("filter").getValue(),
+                stored.getNumber("lastEvent", new BsonInt64(0)).longValue());
     }
 
     String text() {
-        BsonDocument stored =
-                new BsonDocument("through", new BsonInt64(through)).append("filter", new BsonString(filter)).append("lastEvent", new BsonInt64(lastEvent));
+        BsonDocument stored = new BsonDocument("through", new BsonInt64(through))
+                .append("filter", new BsonString(filter))
+                .append("lastEvent", new BsonInt64(lastEvent));
         return (token == null ? stored : stored.append("token", token)).toJson();
     }
 
@@ -41,7 +43,9 @@ record StreamPosition(long through, @Nullable BsonDocument token, String filter,
         // A token is hex: a byte for the type, then the time.
         long time = Long.parseUnsignedLong(reached.getString("_data").getValue().substring(2, 18), 16);
         long complete = drained ? time : time - 1;
-        long last = events.isEmpty() ? lastEvent : events.get(events.size() - 1).commit().lsn();
+        long last = events.isEmpty()
+                ? lastEvent
+                : events.get(events.size() - 1).commit().lsn();
         return new StreamPosition(covers(complete) ? through : complete, reached, under, last);
     }
 

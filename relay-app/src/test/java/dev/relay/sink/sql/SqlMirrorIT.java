@@ -114,6 +114,41 @@ class SqlMirrorIT {
         assertScriptsMakeTheSame(Warehouse.Kind.MARIADB, "my.sql");
     }
 
+    @Test
+    void verifyRepairsARestoredSinkAlsoOfACollectionThatWasDroppedSince() {
+        List<String> tables = List.of("depot.item", "depot.gone", "relay_mirror.writes");
+        items.insertMany(List.of(Mirroring.document("a"), Mirroring.document("b")));
+        client.getDatabase("depot").getCollection("gone", BsonDocument.class).insertOne(Mirroring.document("c"));
+        rig.setUp("""
+                p:
+                  source: {type: mongodb, url: "$MONGO", include: [depot.*]}
+                  sinks: [{type: sql, url: "%s"}]
+                """.formatted(postgres.url())).start("run");
+        awaitIds("a", "b", "c");
+        tables.forEach(table -> postgres.run("create table %1$s_dump as table %1$s".formatted(table)));
+        items.deleteOne(eq("a"));
+        client.getDatabase("depot").getCollection("gone").drop();
+        awaitIds("b");
+
+        tables.forEach(table -> postgres.run("delete from %1$s; insert into %1$s table %1$s_dump".formatted(table)));
+
+        Rig.eventually(() -> assertThat(rig.staging.number("select count(loss) from relay.stores"))
+                .isOne());
+        assertThat(rig.problems()).containsOnlyOnce("has lost writes").contains("relay verify p --repair");
+        assertThat(rig.relay("verify", "p", "--repair").stdout()).contains("1 row differs");
+        awaitIds("b");
+        Rig.eventually(() -> assertThat(rig.problems()).isEqualTo("[]"));
+    }
+
+    private void awaitIds(String... ids) {
+        Rig.eventually(() -> {
+            assertThat(postgres.tables("depot")).contains("item", "gone");
+            assertThat(postgres.query("select _id from depot.item union all select _id from depot.gone"))
+                    .containsExactlyInAnyOrder(ids);
+        });
+        rig.awaitBacklog(0);
+    }
+
     private void insert(String prefix, int count) {
         items.insertMany(IntStream.range(0, count)
                 .mapToObj(number -> random.document(new BsonString(prefix + number)))
