@@ -2,6 +2,7 @@ package dev.relay.delivery;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.testing.Json;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import org.junit.jupiter.api.Test;
@@ -44,6 +45,32 @@ class ParkingIT {
                     .map(record -> record.json().get("children").size())
                     .hasSize(300)
                     .containsOnly(2);
+        }
+    }
+
+    @Test
+    void aMirrorsHeavyKeyHoldsNoOtherUpAndIsFreedByARowThatFits() throws Exception {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute("""
+                    create table parent (id int primary key, n int); create table child (id int, note text);
+                    insert into child select 1, repeat('x', 1000) from generate_series(1, 5000);
+                    """);
+            rig.setUp("""
+                    p:
+                      source: {type: tables, url: "$PRIMARY", include: [public.parent]}
+                      enrich: {children: {query: select * from child, match: {id: id}, many: true}}
+                      sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC}]
+                    """);
+            rig.primary.execute("insert into parent values (1, 0);" + "update parent set n = n + 1;".repeat(200)
+                    + "insert into parent values (2, 0)");
+            rig.start("run");
+            assertThat(rig.awaitPublished(1)).map(Published::key).containsExactly("{\"id\":2}");
+
+            rig.primary.execute("delete from child; update parent set n = -1 where id = 1");
+
+            assertThat(rig.awaitPublished(2).get(1).json().get("after"))
+                    .isEqualTo(Json.parse("{\"id\":1,\"n\":-1,\"children\":[]}"));
+            Rig.eventually(() -> assertThat(rig.staging.column("select key from relay.dead_letters")).isEmpty());
         }
     }
 
