@@ -70,7 +70,8 @@ class ParkingIT {
 
             assertThat(rig.awaitPublished(2).get(1).json().get("after"))
                     .isEqualTo(Json.parse("{\"id\":1,\"n\":-1,\"children\":[]}"));
-            Rig.eventually(() -> assertThat(rig.staging.column("select key from relay.dead_letters")).isEmpty());
+            Rig.eventually(() -> assertThat(rig.staging.column("select key from relay.dead_letters"))
+                    .isEmpty());
         }
     }
 

@@ -1,0 +1,82 @@
+package dev.relay.enrich;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.relay.config.Pipeline;
+import dev.relay.event.ChangeShape;
+import dev.relay.event.Column;
+import dev.relay.event.Event;
+import dev.relay.event.Layout;
+import dev.relay.event.Origin;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.JsonBuffer;
+import dev.relay.postgres.PgType;
+import dev.relay.postgres.PostgresUrl;
+import dev.relay.postgres.TableName;
+import dev.relay.testing.Db;
+import dev.relay.testing.Json;
+import dev.relay.testing.SharedServers;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** The generated columns of one staged insert into the table {@code t}, with no pipeline around it. */
+class GeneratedColumnsIT {
+    private final Db db = Db.on(SharedServers.postgres(15));
+    private final Database primary = Database.direct("the primary", PostgresUrl.parse(db.url()));
+
+    @Test
+    void aKeylessRowsAreComputedEvenAfterItHasGone() {
+        db.execute("""
+                create table t (n numeric, "Word" text collate "und-x-icu", doc jsonb, tags int[],
+                    third numeric(5, 2) generated always as (n / 3) stored,
+                    early boolean generated always as ("Word" < 'B') stored,
+                    has boolean generated always as (doc ? 'a') stored,
+                    size int generated always as (cardinality(tags)) stored, fixed int generated always as (7) stored);
+                insert into t values (1, 'a', '{"a": 1}', null)
+                """);
+        Layout layout = layout(db.number("select 't'::regclass::oid"), Layout.ROW_KEY);
+        String generated = db.value("select to_jsonb(t) - '{n,Word,doc,tags}'::text[] from t");
+        db.execute("delete from t");
+
+        assertThat(Json.parse(members(layout, "{\"n\":1,\"Word\":\"a\",\"doc\":{\"a\": 1},\"tags\":null}")))
+                .isEqualTo(Json.parse(generated));
+    }
+
+    @Test
+    void aLayoutThatWasStoredWithoutAnOidGoesByTheTablesName() {
+        db.execute(
+                "create table t (id int primary key, twice int generated always as (id * 2) stored); insert into t values (4)");
+
+        assertThat(members(layout(0, "id"), "{\"id\":4}")).isEqualTo("{\"twice\":8}");
+    }
+
+    private Layout layout(long oid, String key) {
+        List<Column> columns = primary.query(handle -> handle.select(
+                        "select attname, atttypid, attgenerated <> '' from pg_attribute where attrelid = 't'::regclass and attnum > 0")
+                .map((row, context) ->
+                        Column.of(row.getString(1), 1, PgType.load(handle, row.getLong(2)), row.getBoolean(3)))
+                .list());
+        return new Layout("c", "d", new TableName("public", "t"), oid, columns, List.of(key));
+    }
+
+    private String members(Layout layout, String row) {
+        String[] values = {"c", "public", "t", row, null, row, null, "1", "0", "0", "0"};
+        StringBuilder data = new StringBuilder();
+        int[] bounds = new int[2 * values.length];
+        for (int column = 0; column < values.length; column++) {
+            bounds[2 * column] = values[column] == null ? -1 : data.length();
+            bounds[2 * column + 1] = data.append(values[column]).length();
+        }
+        Event event = new Event(1, false, 1, data.toString().getBytes(UTF_8), bounds);
+        Pipeline pipeline = new Pipeline("p", null, List.of(), List.of(), null, 0, Duration.ZERO);
+        Enricher.ofTables(primary, pipeline, new ChangeShape(new Origin("p", "p", 0), id -> layout))
+                .enrich(List.of(event), 1 << 20, events -> {});
+        JsonBuffer out = new JsonBuffer(64);
+        out.append('{');
+        event.writeMembers(out);
+        out.append('}');
+        return new String(out.toBytes(), UTF_8);
+    }
+}
