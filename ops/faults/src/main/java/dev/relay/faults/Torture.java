@@ -23,7 +23,8 @@ import picocli.CommandLine.Spec;
         sortOptions = false,
         description = {
             "Puts Relay, with default settings, through random faults, then compares the topic with the primary.",
-            "Exits 1 if a guarantee was broken, a process ended by itself, or the pipeline did not heal."
+            "Exits 1 if a guarantee was broken, a process ended by itself, or the pipeline did not heal.",
+            "With --schemas it varies tables and migrations instead: see ops/torture --schemas --help."
         })
 public final class Torture implements Callable<Integer> {
     /** About what a fault takes, with its share of the recovery. The writes are spread over that time. */

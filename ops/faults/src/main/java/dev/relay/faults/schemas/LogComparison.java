@@ -1,0 +1,177 @@
+package dev.relay.faults.schemas;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.relay.faults.schemas.Finding.Kind;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Compares a log's topic with the rows that were committed. The log's key is {@code n}, which no two rows share. An
+ * event may have waited through a migration, so it is judged by "The table's columns changed" in docs/operations.md.
+ *
+ * @param present the rows that the table has now
+ */
+record LogComparison(String enrichment, List<Version> versions, List<Version> present) {
+    /** Which event a version must have. With {@code ANY}, an event of any version of the row will do. */
+    enum Need {
+        NONE,
+        LIVE,
+        REPLAY,
+        ANY
+    }
+
+    /** One column, through its renames and changes of type. */
+    static final class History {
+        final Set<String> names = new HashSet<>();
+        String name = "";
+        String type = "";
+        int retypes;
+        boolean dropped;
+
+        void saw(String newName, String newType) {
+            retypes += type.equals(newType) ? 0 : 1;
+            names.add(newName);
+            name = newName;
+            type = newType;
+            dropped = false;
+        }
+    }
+
+    /** A {@code computed} value is not replicated, and is read from the primary at delivery. */
+    record Value(History column, int retypes, SourceTable.Cell cell, boolean computed) {
+        boolean matches(JsonNode sent) {
+            Stream<JsonNode> respelled = retypes == column.retypes
+                    ? Stream.of()
+                    : Stream.of(cell.text(), cell.printed())
+                            .flatMap(Stream::ofNullable)
+                            .flatMap(text -> Stream.of(TextNode.valueOf(text), Json.parse(text)));
+            return Stream.concat(Stream.of(cell.json()), respelled)
+                    .map(Json::canonical)
+                    .anyMatch(Json.canonical(sent)::equals);
+        }
+    }
+
+    record Version(String n, List<Value> values, JsonNode enrichment, boolean tombstone, Need need) {
+        Version needing(Need other) {
+            return new Version(n, values, enrichment, tombstone, other);
+        }
+    }
+
+    Optional<Finding> with(List<Message> topic) {
+        Map<String, List<Message>> events = topic.stream().collect(groupingBy(event -> String.valueOf(event.key())));
+        Map<String, List<Version>> rows = versions.stream().collect(groupingBy(Version::n));
+        Map<String, List<Version>> now = present.stream().collect(groupingBy(Version::n));
+        return Stream.concat(rows.keySet().stream(), events.keySet().stream())
+                .distinct()
+                .flatMap(n -> compare(
+                        n,
+                        rows.getOrDefault(n, List.of()),
+                        now.getOrDefault(n, List.of()),
+                        events.getOrDefault(n, List.of()))
+                        .stream())
+                .findFirst();
+    }
+
+    private Optional<Finding> compare(String n, List<Version> row, List<Version> now, List<Message> events) {
+        List<Version> known = Stream.concat(row.stream(), now.stream()).toList();
+        for (Message event : events) {
+            if (known.isEmpty()) {
+                return found(
+                        Kind.EXTRA_ROW,
+                        n,
+                        "no such row was committed, but it has the event " + Json.show(event.value()));
+            }
+            if (known.stream().allMatch(version -> mismatch(version, now, event).isPresent())) {
+                return mismatch(known.get(0), now, event);
+            }
+        }
+        if (events.stream()
+                        .filter(event -> !event.replay())
+                        .map(Message::id)
+                        .distinct()
+                        .count()
+                > 1) {
+            return found(
+                    Kind.CHANGED_ID,
+                    n,
+                    "one insert has the ids " + events.stream().map(Message::id).toList());
+        }
+        for (Version version : row) {
+            List<Message> candidates = events.stream()
+                    .filter(event -> version.need == Need.ANY || event.replay() == (version.need == Need.REPLAY))
+                    .toList();
+            if (version.need != Need.NONE && candidates.isEmpty()) {
+                return found(
+                        Kind.MISSING_ROW,
+                        n,
+                        version.need == Need.REPLAY ? "the backfill did not send the row" : "the insert has no event");
+            }
+            if (version.need == Need.LIVE
+                    && mismatch(version, now, candidates.get(0)).isPresent()) {
+                return mismatch(version, now, candidates.get(0));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private Optional<Finding> mismatch(Version version, List<Version> now, Message event) {
+        JsonNode sent = event.value();
+        if (version.tombstone || sent.isNull()) {
+            return version.tombstone == sent.isNull()
+                    ? Optional.empty()
+                    : found(
+                            Kind.WRONG_ENRICHMENT,
+                            version.n,
+                            "the lookup gives " + Json.show(version.enrichment) + ", but the event is "
+                                    + Json.show(sent));
+        }
+        for (Value value : version.values) {
+            boolean mayLack = value.column.dropped
+                    || Json.isAbsent(value.cell.json())
+                    || (value.computed
+                            && now.stream()
+                                    .flatMap(row -> row.values.stream())
+                                    .noneMatch(later -> later.column.equals(value.column) && later.computed));
+            if (!mayLack && value.column.names.stream().noneMatch(name -> value.matches(sent.path(name)))) {
+                return found(
+                        Kind.WRONG_VALUE,
+                        version.n,
+                        "%s was %s, but the event is %s"
+                                .formatted(value.column.name, Json.show(value.cell.json()), Json.show(sent)));
+            }
+        }
+        if (!Json.canonical(sent.path(enrichment)).equals(Json.canonical(version.enrichment))) {
+            return found(
+                    Kind.WRONG_ENRICHMENT,
+                    version.n,
+                    "the lookup gives %s, but the event has %s"
+                            .formatted(Json.show(version.enrichment), Json.show(sent.path(enrichment))));
+        }
+        List<Value> sources = Stream.concat(
+                        version.values.stream(),
+                        now.stream().flatMap(row -> row.values.stream()).filter(Value::computed))
+                .toList();
+        return sent.propertyStream()
+                .filter(member ->
+                        !member.getValue().isNull() && !member.getKey().equals(enrichment))
+                .filter(member -> sources.stream()
+                        .noneMatch(value ->
+                                value.column.names.contains(member.getKey()) && value.matches(member.getValue())))
+                .findFirst()
+                .flatMap(member -> found(
+                        Kind.WRONG_VALUE,
+                        version.n,
+                        "the row never had %s = %s".formatted(member.getKey(), Json.show(member.getValue()))));
+    }
+
+    private static Optional<Finding> found(Kind kind, String n, String detail) {
+        return Optional.of(new Finding(kind, "where n = " + n + ", " + detail));
+    }
+}

@@ -1,0 +1,133 @@
+package dev.relay.faults.schemas;
+
+import dev.relay.faults.schemas.LogComparison.Need;
+import dev.relay.faults.schemas.LogComparison.Value;
+import dev.relay.faults.schemas.LogComparison.Version;
+import dev.relay.faults.schemas.SourceTable.Attribute;
+import dev.relay.faults.schemas.SourceTable.Cell;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** Keeps every row that the application commits to a log, from RETURNING, because an outbox's rows do not stay. */
+final class LogOracle implements Oracle {
+    private final Case subject;
+    private final Site site;
+    private final Supplier<List<Message>> topic;
+    private final Lookup lookup;
+    private final List<Version> versions = new ArrayList<>();
+    private final List<Version> uncommitted = new ArrayList<>();
+
+    /** By the table's OID and the column's number. */
+    private final Map<String, LogComparison.History> columns = new HashMap<>();
+
+    /** The rows from before setup, which only a backfill of the whole table sends. */
+    private final Set<String> older;
+
+    LogOracle(Case subject, Site site, Supplier<List<Message>> topic) {
+        this.subject = subject;
+        this.site = site;
+        this.topic = topic;
+        this.lookup = new Lookup(site.primary, subject);
+        this.older = present(Need.NONE).stream().map(Version::n).collect(Collectors.toSet());
+    }
+
+    @Override
+    public void execute(Sql application, String statement) throws SQLException {
+        boolean inserts = statement.startsWith("insert into " + subject.table() + " ");
+        if (!inserts && !statement.startsWith("update " + subject.table() + " ")) {
+            application.execute(statement);
+            if (statement.startsWith("alter ") && !statement.contains("concurrently")) {
+                look(application);
+            }
+            return;
+        }
+        SourceTable table = look(application);
+        // An update that moves a row to another partition is an insert there, so it may be sent, as a repeat.
+        for (List<String> row : application.execute(statement + " returning " + table.selectList())) {
+            uncommitted.add(version(table, table.cells(row), inserts ? Need.LIVE : Need.NONE));
+        }
+    }
+
+    @Override
+    public void ended(boolean committed) {
+        if (committed) {
+            versions.addAll(uncommitted);
+        }
+        uncommitted.clear();
+    }
+
+    @Override
+    public void backfilling(boolean afterGap) {
+        if (!afterGap) {
+            versions.addAll(present(Need.REPLAY));
+            return;
+        }
+        // The manual says that a row which has been deleted from the table cannot be recovered.
+        versions.replaceAll(old -> old.needing(Need.NONE));
+        present(Need.ANY).forEach(row -> versions.add(older.contains(row.n()) ? row.needing(Need.NONE) : row));
+    }
+
+    /** That excuses a row only if a column has changed its type. */
+    @Override
+    public void unknowable(List<String> keys) {
+        if (columns.values().stream().anyMatch(column -> column.retypes > 1)) {
+            versions.replaceAll(row -> keys.contains(row.n()) ? row.needing(Need.NONE) : row);
+        }
+    }
+
+    @Override
+    public Optional<Finding> compare() {
+        return new LogComparison(subject.enrichment(), versions, present(Need.NONE)).with(topic.get());
+    }
+
+    private List<Version> present(Need need) {
+        SourceTable table = look(site.primary);
+        return table.rows(site.primary).stream()
+                .map(cells -> version(table, cells, need))
+                .toList();
+    }
+
+    /** Notes the columns' names and types. A table that is swapped in carries on the columns of the same names. */
+    private SourceTable look(Sql session) {
+        SourceTable table =
+                SourceTable.named(session, subject.schema(), subject.tables().get(0));
+        boolean swapped = !columns.containsKey(table.oid() + " 1");
+        Map<String, LogComparison.History> byName = new HashMap<>();
+        columns.values().stream().filter(column -> !column.dropped).forEach(column -> byName.put(column.name, column));
+        columns.values().forEach(column -> column.dropped = true);
+        for (Attribute attribute : table.attributes()) {
+            columns.computeIfAbsent(
+                            table.oid() + " " + attribute.number(),
+                            id -> swapped
+                                    ? byName.getOrDefault(attribute.name(), new LogComparison.History())
+                                    : new LogComparison.History())
+                    .saw(attribute.name(), attribute.type());
+        }
+        return table;
+    }
+
+    private Version version(SourceTable table, Map<String, Cell> cells, Need need) {
+        List<Value> values = new ArrayList<>();
+        for (Attribute attribute : table.attributes()) {
+            LogComparison.History column = columns.get(table.oid() + " " + attribute.number());
+            Cell cell = cells.get(attribute.name());
+            if (column != null && cell != null) {
+                values.add(new Value(column, column.retypes, cell, !site.replicates(attribute)));
+            }
+        }
+        boolean enriched = subject.options().enrichment() != Case.Enrichment.NONE;
+        return new Version(
+                String.valueOf(values.get(0).cell().text()),
+                values,
+                enriched ? lookup.of(cells) : Json.parse("null"),
+                enriched && lookup.deletes(lookup.of(cells)),
+                need);
+    }
+}

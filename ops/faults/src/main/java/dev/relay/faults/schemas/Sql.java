@@ -1,0 +1,56 @@
+package dev.relay.faults.schemas;
+
+import dev.relay.sandbox.Unchecked;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A session in which values are printed as the manual says that Relay prints them. */
+final class Sql implements AutoCloseable {
+    private final Connection connection;
+
+    Sql(Connection connection, String settings) {
+        this.connection = connection;
+        rows("set timezone = 'UTC'; set intervalstyle = postgres; set bytea_output = hex; set extra_float_digits = 1; "
+                + settings);
+    }
+
+    /** Each value is its text, or null. A statement that is no query gives no rows. */
+    List<List<String>> execute(String sql) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            List<List<String>> rows = new ArrayList<>();
+            if (statement.execute(sql)) {
+                ResultSet row = statement.getResultSet();
+                while (row.next()) {
+                    List<String> values = new ArrayList<>();
+                    for (int column = 1; column <= row.getMetaData().getColumnCount(); column++) {
+                        values.add(row.getString(column));
+                    }
+                    rows.add(values);
+                }
+            }
+            return rows;
+        }
+    }
+
+    List<List<String>> rows(String sql) {
+        return Unchecked.get(() -> execute(sql));
+    }
+
+    List<String> column(String sql) {
+        return rows(sql).stream().map(row -> row.get(0)).toList();
+    }
+
+    String value(String sql) {
+        return rows(sql).get(0).get(0);
+    }
+
+    @Override
+    public void close() {
+        Unchecked.run(connection::close);
+    }
+}
