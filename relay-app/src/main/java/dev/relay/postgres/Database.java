@@ -207,7 +207,8 @@ public final class Database implements AutoCloseable {
                 if (ending != null) {
                     throw ending;
                 }
-                reusable = thrown instanceof SQLException error && SqlFailures.metLock(error);
+                Throwable cause = thrown instanceof JdbiException ? thrown.getCause() : thrown;
+                reusable = cause instanceof SQLException error && SqlFailures.metLock(error);
                 throw thrown;
             } finally {
                 turn.took(System.nanoTime() - start);

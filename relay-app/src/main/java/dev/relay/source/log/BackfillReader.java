@@ -3,10 +3,11 @@ package dev.relay.source.log;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
+import dev.relay.enrich.Policies;
 import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.RowSecurity;
+
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
@@ -35,6 +36,7 @@ final class BackfillReader {
     private final Database primary;
     private final Source.BackfillRequest request;
     private final String condition;
+    private final Policies policies = new Policies();
     private int chunkRows = MAX_ROWS;
 
     BackfillReader(Pipeline pipeline, Database primary, Source.BackfillRequest request) {
@@ -121,16 +123,24 @@ final class BackfillReader {
         long oid = registration.landmarks().sourceOid();
         // A table that merely inherits from the log is not published, so its rows are no events.
         String from = " from " + ("p".equals(kind(connection, table, oid)) ? "" : "only ") + table.sql();
-        RowSecurity.requireAllRows(connection, oid);
+        // This comes before any query, since a policy that is not meant for Relay may fail, as on a setting that it lacks.
+        Sql.execute(connection, "prepare relay_log as select" + from + "; deallocate relay_log");
+        boolean underPolicies = policies.requireNothingHidden(connection);
         try {
-            Sql.execute(connection, "set local row_security = off; select" + from + " where " + condition + " limit 0");
+            // With row security off, a policy on a table that the condition reads is an error.
+            Sql.execute(
+                    connection,
+                    "set local row_security = " + underPolicies + "; select" + from + " where " + condition + " limit 0");
+            if (underPolicies) {
+                policies.requireNothingHidden(connection);
+            }
         } catch (SQLException error) {
             throw SqlFailures.mistakeIn(
                     "reading " + table,
                     error,
                     "Correct --where, or the source's where: each is a condition on the table's columns, as they are named now.");
         }
-        // Another table may have taken the name while that statement waited for its lock.
+        // Another table may have taken the name while this waited for its lock.
         kind(connection, table, oid);
         LogShape shape = registration.logShape(pipeline);
         List<Integer> idColumns = shape.idColumns().stream()
