@@ -26,7 +26,10 @@ public final class ConnectionPool implements AutoCloseable {
 
     private static final int TEST_SECONDS = 3;
 
-    /** About what a login takes. Waiting so long for a busy connection keeps brief overlaps from growing the pool. */
+    /**
+     * About what a login takes. Waiting so long for a busy connection keeps brief overlaps from growing the pool, and from
+     * keeping alive the connections that a backlog once needed.
+     */
     private static final Duration WAIT_BEFORE_DIALING = Duration.ofMillis(20);
 
     private record Idle(Connection connection, Dialer dialer, long since) {
@@ -86,7 +89,10 @@ public final class ConnectionPool implements AutoCloseable {
     private synchronized @Nullable Idle reserve(Dialer dialer) {
         long deadline = System.nanoTime() + WAIT_BEFORE_DIALING.toNanos();
         try {
-            while (idle.isEmpty() && borrowed > 0 && keepsIdle && deadline - System.nanoTime() > 0) {
+            while ((idle.isEmpty() || idle.getFirst().longerThan(TRUSTED_FOR))
+                    && borrowed > 0
+                    && keepsIdle
+                    && deadline - System.nanoTime() > 0) {
                 TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
             }
         } catch (InterruptedException interrupted) {

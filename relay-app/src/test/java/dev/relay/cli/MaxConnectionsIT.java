@@ -39,7 +39,7 @@ class MaxConnectionsIT {
                 ENRICHED.forEach(name -> rig.primary.execute("insert into " + name + " (k) values (1)"));
                 eventually(() -> {
                     seen.add(rig.primary.number(CONNECTIONS));
-                    ENRICHED.forEach(name -> assertThat(run.log()).containsPattern(name + ": .* holds a lock"));
+                    ENRICHED.forEach(name -> assertThat(run.log()).containsPattern(name + ": .* is locked"));
                 });
                 rig.primary.execute("insert into free (k) values (1)");
                 eventually(() -> {

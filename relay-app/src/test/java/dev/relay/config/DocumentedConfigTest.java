@@ -128,6 +128,7 @@ class DocumentedConfigTest {
                 "events.md",
                 "file-sink.md",
                 "from-debezium.md",
+                "kafka-mirror.md",
                 "mongodb-sink.md",
                 "mongodb-source.md",
                 "sql-mirror.md",

@@ -7,7 +7,6 @@ import dev.relay.enrich.Policies;
 import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
-
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
@@ -123,14 +122,16 @@ final class BackfillReader {
         long oid = registration.landmarks().sourceOid();
         // A table that merely inherits from the log is not published, so its rows are no events.
         String from = " from " + ("p".equals(kind(connection, table, oid)) ? "" : "only ") + table.sql();
-        // This comes before any query, since a policy that is not meant for Relay may fail, as on a setting that it lacks.
+        // This comes before any query, since a policy that is not meant for Relay may fail, as on a setting that it
+        // lacks.
         Sql.execute(connection, "prepare relay_log as select" + from + "; deallocate relay_log");
         boolean underPolicies = policies.requireNothingHidden(connection);
         try {
             // With row security off, a policy on a table that the condition reads is an error.
             Sql.execute(
                     connection,
-                    "set local row_security = " + underPolicies + "; select" + from + " where " + condition + " limit 0");
+                    "set local row_security = " + underPolicies + "; select" + from + " where " + condition
+                            + " limit 0");
             if (underPolicies) {
                 policies.requireNothingHidden(connection);
             }
