@@ -107,7 +107,7 @@ final class CommitWait {
         OwnTable.Current seen = table.lastSeen().orElseThrow();
         String sql =
                 """
-                select set_config('lock_timeout', '%s', true);
+                select set_config('lock_timeout', '%s', true), set_config('plan_cache_mode', 'force_custom_plan', true);
                 select count(*) from %s where exists (select from %s where %s)
                 """.formatted(PrimaryReads.LOCK_TIMEOUT, seen.from(), seen.key().from(), seen.matches());
         return primary.jdbc(connection -> {

@@ -26,9 +26,9 @@ import java.util.function.Supplier;
 
 /** All that a pipeline's events need from the primary, for one worker. One thread at a time. */
 public final class Enricher {
-    /** Session settings for the primary: never write, and plan for each batch's own size. */
+    /** Session settings for the primary: never write, and plan for reading all of a result in one process. */
     public static final String SETTINGS = """
-            set default_transaction_read_only = on; set plan_cache_mode = force_custom_plan;
+            set default_transaction_read_only = on;
             set max_parallel_workers_per_gather = 0; set cursor_tuple_fraction = 1;
             """;
 

@@ -79,10 +79,11 @@ final class PrimaryReads {
             throws SQLException {
         connection.setAutoCommit(false);
         try {
-            Sql.execute(
-                    connection,
-                    "set transaction read only; set local lock_timeout = '%s'; set local row_security = %s"
-                            .formatted(LOCK_TIMEOUT, rowSecurity));
+            // Each batch is planned for its own size.
+            Sql.execute(connection, """
+                    set transaction read only; set local lock_timeout = '%s'; set local row_security = %s;
+                    set local plan_cache_mode = force_custom_plan
+                    """.formatted(LOCK_TIMEOUT, rowSecurity));
             return work.on(connection);
         } finally {
             if (!connection.isClosed()) {
