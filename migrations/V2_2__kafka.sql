@@ -7,7 +7,7 @@ create table relay.topic_claims (
     schema_name   text not null,
     table_name    text not null,
     key_columns   text[] not null,              -- sorted
-    cluster_name  text not null,                -- with the database's name, it tells shards from other tables of one name
+    cluster_name  text not null,                -- this and the database's name may be parts of the topic's
     database_name text not null,
     sink          text not null,                -- the one that made the claim
     kafka         text not null,                -- the id of its Kafka cluster

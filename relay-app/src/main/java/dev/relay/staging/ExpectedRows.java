@@ -3,7 +3,6 @@ package dev.relay.staging;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Change;
 import dev.relay.event.Change.Op;
-import dev.relay.event.Column;
 import dev.relay.event.Layout;
 import dev.relay.postgres.Database;
 import java.util.List;
@@ -34,10 +33,6 @@ public record ExpectedRows(UnaryOperator<List<Change>> required, boolean exact) 
         if (!Stream.of(Op.READ, Op.CREATE, Op.UPDATE, Op.DELETE)
                 .allMatch(op -> scopes.of(like, op).isOpen())) {
             return Optional.empty();
-        }
-        // Delivery looks generated columns up, and a read of the source lacks them.
-        if (table.columns().stream().filter(Column::generated).anyMatch(column -> where.contains(column.name()))) {
-            return Optional.of(ANY);
         }
         // Such a condition may have let a row's change through, though the row as it stands does not meet it.
         boolean testsChanges = Stream.of("before", "op", "xid", "lsn", "committed_ms")

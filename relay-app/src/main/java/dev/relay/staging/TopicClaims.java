@@ -5,6 +5,7 @@ import dev.relay.event.Layout;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import java.sql.SQLException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -15,7 +16,7 @@ import org.jdbi.v3.core.statement.SqlStatement;
 
 /** What staging knows of the tables that one Kafka sink sends to topics. The migration explains the tables. */
 public record TopicClaims(Database staging, String pipeline, String sink) {
-    /** Another table's claim on the same topic and key columns. A shard is the same table in another pipeline. */
+    /** Another table's claim on the same topic and key columns. A shard has this table's names, in another pipeline. */
     private record Rival(String pipeline, String sink, TableName table, String label, boolean shard) {}
 
     /** Empty until the table has claimed its keys. */
@@ -47,8 +48,13 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
 
     private String add(Handle handle, String topic, Layout table, String kafka) throws SQLException {
         boolean unmarked = isUnmarked(handle, table.table());
-        List<Rival> rivals = rivals(handle, topic, table, kafka, unmarked);
-        String label = chooseLabel(table.table(), rivals);
+        List<Rival> rivals = rivals(handle, topic, table, kafka);
+        // Nothing tells which shard wrote an unmarked record, so its key could never be moved. They go on sharing keys.
+        String label = rivals.stream()
+                .filter(rival -> unmarked && rival.shard())
+                .map(Rival::label)
+                .min(Comparator.naturalOrder())
+                .orElseGet(() -> freeLabel(table.table(), rivals));
         bind(handle.createUpdate("""
                         insert into relay.topic_claims
                         values (:pipeline, :topic, :schema, :table, :key, :cluster, :database, :sink, :kafka, :label)
@@ -70,17 +76,14 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
         return label;
     }
 
-    /** Unmarked records do not name their cluster, so shards that have sent some cannot be kept apart by it. */
-    private List<Rival> rivals(Handle handle, String topic, Layout table, String kafka, boolean unmarked) {
+    private List<Rival> rivals(Handle handle, String topic, Layout table, String kafka) {
         return bind(handle.createQuery("""
                         select pipeline, sink, schema_name, table_name, label,
                                (schema_name, table_name, database_name) = (:schema, :table, :database)
-                                   and (cluster_name = :cluster or :unmarked)
                         from relay.topic_claims
                         where topic = :topic and key_columns = :key::text[] and (pipeline = :pipeline or kafka = :kafka)
                         """), topic, table)
                 .bind("kafka", kafka)
-                .bind("unmarked", unmarked)
                 .map((row, context) -> new Rival(
                         row.getString(1),
                         row.getString(2),
@@ -90,12 +93,8 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
                 .list();
     }
 
-    private String chooseLabel(TableName table, List<Rival> rivals) {
-        Optional<Rival> shard = rivals.stream().filter(Rival::shard).findFirst();
-        if (shard.isPresent()) {
-            return shard.get().label();
-        }
-        return List.of("", table.toString()).stream()
+    private String freeLabel(TableName table, List<Rival> rivals) {
+        return Stream.of("", table.toString())
                 .filter(label ->
                         rivals.stream().noneMatch(rival -> rival.label().equals(label)))
                 .findFirst()

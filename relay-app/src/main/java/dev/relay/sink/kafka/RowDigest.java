@@ -4,23 +4,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.relay.event.Column;
 import dev.relay.event.Layout;
 import dev.relay.postgres.PgJson;
 import java.io.IOException;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
 /** Reduces a table's rows to numbers that are equal if the rows' own columns are. */
 final class RowDigest {
     private final boolean isCollection;
-    private final Set<String> lookedUp;
+    private final Set<String> enrichments;
 
     RowDigest(Layout table, List<String> enrichments) {
         this.isCollection = table.columns().isEmpty();
-        this.lookedUp = new HashSet<>(enrichments);
-        table.columns().stream().filter(Column::generated).map(Column::name).forEach(lookedUp::add);
+        this.enrichments = Set.copyOf(enrichments);
     }
 
     /**
@@ -35,7 +32,7 @@ final class RowDigest {
         try (JsonParser parser = PgJson.FACTORY.createParser(json)) {
             parser.nextToken();
             for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
-                if (parser.nextToken() == JsonToken.VALUE_NULL || lookedUp.contains(name)) {
+                if (parser.nextToken() == JsonToken.VALUE_NULL || enrichments.contains(name)) {
                     parser.skipChildren();
                 } else {
                     sum += DiskMap.hash(member(name, parser).getBytes(UTF_8));

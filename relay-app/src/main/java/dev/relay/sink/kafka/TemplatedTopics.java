@@ -88,6 +88,7 @@ final class TemplatedTopics {
                     reasons.put(name, "the topic " + name + DENIED + RETRIES);
                 } else {
                     writable.add(name);
+                    requested.remove(name);
                 }
             });
         }

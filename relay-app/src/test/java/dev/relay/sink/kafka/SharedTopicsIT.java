@@ -90,11 +90,13 @@ class SharedTopicsIT {
             rig.setUp(first).drain().orThrow();
             rig.primary.execute(make.formatted("a", "later"));
             rig.setUp(first).drain().orThrow();
-            rig.setUp(first + first.replace("m:", "n:").replace("$PRIMARY", second.primary.url()));
+            rig.setUp(first
+                    + first.replace("m:", "n:").replace("$PRIMARY", second.primary.url())
+                    + PIPELINE.formatted("twin", "b.orders", "$TOPIC.{table}"));
             rig.primary.execute("delete from a.orders where id = 2");
             rig.drain().orThrow();
 
-            List<JsonNode> all = source(rig, "a.orders", "b.orders");
+            List<JsonNode> all = source(rig, "a.orders", "b.orders", "b.orders");
             all.addAll(source(second, "a.orders"));
             assertThat(orders.rows()).containsExactlyInAnyOrderElementsOf(all);
             assertThat(orders.keys())
@@ -102,6 +104,8 @@ class SharedTopicsIT {
                             "{\"id\":1}",
                             "{\"id\":2}",
                             "{\"id\":1,\"_relay_table\":\"a.orders\"}",
+                            "{\"id\":1,\"_relay_table\":\"b.orders\"}",
+                            "{\"id\":2,\"_relay_table\":\"b.orders\"}",
                             "{\"id\":1,\"_relay_table\":\"n/a.orders\"}",
                             "{\"id\":2,\"_relay_table\":\"n/a.orders\"}");
             rig.relay("verify", "m").orThrow();
