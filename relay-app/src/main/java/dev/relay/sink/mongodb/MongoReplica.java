@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toMap;
 
 import com.mongodb.client.model.Filters;
 import dev.relay.event.Change;
-import dev.relay.event.Column;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
@@ -47,7 +46,7 @@ final class MongoReplica implements Replica {
             ChangeWrites.Table table = writes.table(rows.get(0));
             find(table, List.copyOf(differing.keySet()), new BsonDocument(), (key, document) -> {
                 Change row = differing.get(key);
-                if (row != null && isSame(row, document, table.layout())) {
+                if (row != null && isSame(row, document)) {
                     differing.remove(key);
                 }
             });
@@ -55,8 +54,8 @@ final class MongoReplica implements Replica {
         return differing.keySet();
     }
 
-    /** A missing field equals null. What is looked up, and Relay's own fields, may be anything. */
-    private boolean isSame(Change row, BsonDocument held, Layout layout) {
+    /** A missing field equals null. Enrichments and Relay's own fields may be anything. */
+    private boolean isSame(Change row, BsonDocument held) {
         BsonDocument wanted;
         try {
             wanted = writes.columnsOf(row);
@@ -68,10 +67,7 @@ final class MongoReplica implements Replica {
                         held.keySet().stream()
                                 .filter(name -> !wanted.containsKey(name)
                                         && !name.startsWith(RowDocuments.OWN)
-                                        && !enrichments.contains(name)
-                                        && layout.column(name)
-                                                .filter(Column::generated)
-                                                .isEmpty()))
+                                        && !enrichments.contains(name)))
                 .allMatch(name -> wanted.get(name, BsonNull.VALUE).equals(held.get(name, BsonNull.VALUE)));
     }
 

@@ -92,7 +92,7 @@ public record MongoSinkConfig(
 
     @Override
     public boolean isComparable() {
-        return where == null;
+        return true;
     }
 
     @Override

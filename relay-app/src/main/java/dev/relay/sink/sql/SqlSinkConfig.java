@@ -65,7 +65,7 @@ public record SqlSinkConfig(
 
     @Override
     public boolean isComparable() {
-        return where == null;
+        return true;
     }
 
     @Override

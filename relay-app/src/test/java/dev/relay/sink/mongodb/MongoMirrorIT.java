@@ -223,7 +223,8 @@ class MongoMirrorIT {
                                 "{_id: 1, id: 1, name: 'n', gap: null, twice: 2, more: {id: 1, day: ISODate('2020-01-02T00:00:00Z')}}"));
         mongo.command("""
                 {update: 'checked', updates: [{q: {_id: 1}, u: {$set: {name: 'other'}}}, {q: {_id: 2}, u: {$set: {extra: 1}}},
-                    {q: {_id: 3}, u: {$set: {id: NumberLong(3)}}}, {q: {_id: 6}, u: {$unset: {gap: 1}, $set: {more: 0}}}]}
+                    {q: {_id: 3}, u: {$set: {id: NumberLong(3)}}}, {q: {_id: 5}, u: {$set: {twice: 0}}},
+                    {q: {_id: 6}, u: {$unset: {gap: 1}, $set: {more: 0}}}]}
                 """);
         mongo.command("{delete: 'checked', deletes: [{q: {_id: 4}, limit: 1}]}");
         mongo.command(
@@ -236,7 +237,7 @@ class MongoMirrorIT {
         assertThat(verify.stdout().lines().filter(line -> line.endsWith("missing or different")))
                 .as(verify.stderr())
                 .extracting(line -> line.replaceAll("\\D", ""))
-                .containsExactlyInAnyOrder("1", "2", "3", "4");
+                .containsExactlyInAnyOrder("1", "2", "3", "4", "5");
         assertThat(verify.stdout().lines().filter(line -> line.endsWith("not in the source")))
                 .hasSize(7);
         eventually(() -> assertThat(mongo.read("checked").subList(0, 5)).isEqualTo(mirrored.subList(0, 5)));
