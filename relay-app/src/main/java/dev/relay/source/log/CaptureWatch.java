@@ -2,6 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Interval;
 import dev.relay.failure.Retrier;
 import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
@@ -18,11 +19,17 @@ import org.jspecify.annotations.Nullable;
 final class CaptureWatch {
     private static final Duration PERIOD = Duration.ofSeconds(2);
 
+    /** While all is well and nothing happens in staging, the primary is asked less often. */
+    private static final Duration QUIET_PERIOD = Duration.ofSeconds(7);
+
     /** While the log table is quiet, how far the primary's transaction ids may move before that is written down. */
     private static final long XID_STRIDE = 1_000_000;
 
     /** The primary's transactions before an id have all their rows in the queue, up to a head. */
     private record Staged(long revision, long xid, long head) {}
+
+    /** What staging alone shows of a capture. */
+    private record Activity(long revision, long head, StagingSide subscription) {}
 
     private final Pipeline pipeline;
     private final Database staging;
@@ -36,6 +43,8 @@ final class CaptureWatch {
     private long head = -1;
     private @Nullable Staged staged;
     private long applyErrors;
+    private final Interval quietLook = new Interval(QUIET_PERIOD);
+    private @Nullable Activity lastHealthy;
 
     CaptureWatch(Pipeline pipeline, Database primary, Database staging, SchemaFollower follower) {
         this.pipeline = pipeline;
@@ -62,6 +71,18 @@ final class CaptureWatch {
         }
         Registration registration = registered.get();
         noticeRestore(registration);
+        Activity activity = new Activity(
+                registration.revision(),
+                registration.queue().head(staging),
+                StagingSide.of(
+                        staging,
+                        new Capture(registration.capture()),
+                        registration.queue().table()));
+        if (activity.equals(lastHealthy) && !quietLook.due()) {
+            return true;
+        }
+        lastHealthy = null;
+        quietLook.restart();
         follower.check(registration);
         Inspector.Sighting sighting = inspector.inspect(registration);
         Slot slot = sighting.slot();
@@ -78,6 +99,7 @@ final class CaptureWatch {
         if (!sighting.state().problems().isEmpty()) {
             throw Failure.needsPerson(sighting.state().problems().get(0));
         }
+        lastHealthy = ColumnHistory.isSettled(registration.columns()) ? activity : null;
         return true;
     }
 

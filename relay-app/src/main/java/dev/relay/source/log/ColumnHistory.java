@@ -60,6 +60,10 @@ final class ColumnHistory {
         return column.withAddedAfter(staged ? earlier.addedAfter() : UNSETTLED);
     }
 
+    static boolean isSettled(List<Column> columns) {
+        return columns.stream().noneMatch(column -> column.addedAfter() == UNSETTLED);
+    }
+
     /** For when all rows that lack any of the columns have arrived, and the queue's head is past them. */
     static List<Column> settled(List<Column> columns, long head) {
         return columns.stream()

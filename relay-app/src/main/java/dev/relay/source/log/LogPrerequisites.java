@@ -39,8 +39,8 @@ final class LogPrerequisites extends Prerequisites {
                 primary,
                 "not row_security_active(" + table.oid() + "::oid)",
                 "applies row security on " + pipeline.log().table()
-                        + " to Relay's role. Replication sends every row all the same, but a backfill cannot read them."
-                        + " Run ALTER ROLE … BYPASSRLS there.");
+                        + " to Relay's role. Replication sends every row all the same, but a backfill stops if rows may be hidden."
+                        + " Unless a policy shows the role every row, run ALTER ROLE … BYPASSRLS there.");
     }
 
     /** A pipeline that is already running is not refused, since its rows may never be that large. */

@@ -156,7 +156,7 @@ final class SchemaFollower {
 
     /** Lets new columns' NULLs be published, once the rows from before those columns have all been staged. */
     synchronized void settle(Registration registration, Duration patience) {
-        if (registration.columns().stream().noneMatch(column -> column.addedAfter() == ColumnHistory.UNSETTLED)) {
+        if (ColumnHistory.isSettled(registration.columns())) {
             return;
         }
         if (mark == null || mark.revision() != registration.revision()) {
