@@ -76,12 +76,9 @@ public final class TablesUpstream implements Upstream {
                         tables.stream().map(SourceTable::oid).toList())
                 .ifPresent(slot -> findings.warning(slot.advice()));
         Formats formats = new Formats(primary, config, new Layouts(staging, pipeline.name()));
-        List<Layout> layouts = tables.stream()
-                .filter(table -> table.unfit() == null)
-                .map(formats::of)
-                .toList();
-        Enricher.checkTables(primary, pipeline, layouts, findings);
-        return layouts;
+        // An enrichment may be for a table that is left out for now.
+        Enricher.checkTables(primary, pipeline, tables.stream().map(formats::of).toList(), findings);
+        return tables.stream().filter(table -> table.unfit() == null).map(formats::of).toList();
     }
 
     @Override
