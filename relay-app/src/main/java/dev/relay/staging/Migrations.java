@@ -22,7 +22,7 @@ import org.flywaydb.core.api.FlywayException;
 /** Creates and upgrades Relay's own schema in staging. */
 public final class Migrations {
     /** The files in migrations/, in order. Their number is the format version. */
-    static final List<String> SCRIPTS = List.of("V1__staging.sql", "V2__mirrors.sql");
+    static final List<String> SCRIPTS = List.of("V1__staging.sql", "V2__supervision_and_repair.sql");
 
     private final Database staging;
 
@@ -104,9 +104,8 @@ public final class Migrations {
         if (version >= SCRIPTS.size()) {
             return "";
         }
-        return java.util.stream.Stream.concat(
-                        SCRIPTS.stream().skip(version),
-                        java.util.stream.Stream.of("V2_1__log.sql", "V2_2__kafka.sql", "V2_3__sinks.sql"))
+        return SCRIPTS.stream()
+                .skip(version)
                 .map(Migrations::read)
                 .collect(joining("\n", "begin;\ncreate schema if not exists relay;\n\n", "commit;\n"));
     }

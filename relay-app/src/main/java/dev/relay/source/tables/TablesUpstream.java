@@ -78,7 +78,10 @@ public final class TablesUpstream implements Upstream {
         Formats formats = new Formats(primary, config, new Layouts(staging, pipeline.name()));
         // An enrichment may be for a table that is left out for now.
         Enricher.checkTables(primary, pipeline, tables.stream().map(formats::of).toList(), findings);
-        return tables.stream().filter(table -> table.unfit() == null).map(formats::of).toList();
+        return tables.stream()
+                .filter(table -> table.unfit() == null)
+                .map(formats::of)
+                .toList();
     }
 
     @Override

@@ -1,3 +1,34 @@
+-- Format 2. It only adds, so the release that wrote format 1 goes on working during an upgrade.
+update relay.format set version = 2;
+
+-- The workers' role was granted the tables that existed then, so a new table gets the grants that relay.pipelines has.
+create function relay.grant_like_pipelines(added regclass) returns void
+    language plpgsql
+as $$
+declare
+    given record;
+begin
+    for given in select privilege_type, case grantee when 0 then 'public' else grantee::regrole::text end as role
+                 from pg_class, aclexplode(relacl) where oid = 'relay.pipelines'::regclass loop
+        execute format('grant %s on %s to %s', given.privilege_type, added, given.role);
+    end loop;
+end $$;
+
+-- Tables that may have lost rows with no delete in the stream, as when a partition is dropped. The process that
+-- captures reads their keys back from the sinks, and queues a delete for each that the source lacks.
+create table relay.sweeps (
+    id          bigint generated always as identity primary key,
+    pipeline    text not null references relay.pipelines on delete cascade,
+    schema_name text not null,
+    table_name  text not null,
+    sink        text not null
+);
+select relay.grant_like_pipelines('relay.sweeps');
+
+-- Each of thousands of tables is looked for in these.
+create index copies_by_table on relay.copies (pipeline, schema_name, table_name);
+create index layouts_by_content on relay.layouts using hash (layout);
+
 -- What running processes remember of a log's subscription. The row is made on first use.
 create table relay.subscriptions (
     pipeline         text primary key references relay.pipelines on delete cascade,
@@ -198,3 +229,59 @@ begin
            coalesce(pg_sequence_last_value(format('relay.%I', registered.capture)::regclass), 0)
     from pg_attribute where attrelid = queue and atttypid = 'text'::regtype and old_types ->> attname is not null;
 end $$;
+
+-- How the log's key sorted when the position was stored. A position means nothing once the key sorts in another way.
+alter table relay.backfills add column key_order text;
+
+-- The tables that send keys with these columns to a topic. Their keys would be equal, so all but the first add a label.
+create table relay.topic_claims (
+    pipeline      text not null references relay.pipelines on delete cascade,
+    topic         text not null,
+    schema_name   text not null,
+    table_name    text not null,
+    key_columns   text[] not null,              -- sorted
+    cluster_name  text not null,                -- this and the database's name may be parts of the topic's
+    database_name text not null,
+    sink          text not null,                -- the one that made the claim
+    kafka         text not null,                -- the id of its Kafka cluster
+    label         text not null,                -- the key's member _relay_table, or '' for none
+    primary key (topic, pipeline, schema_name, table_name, key_columns)
+);
+select relay.grant_like_pipelines('relay.topic_claims');
+
+-- The tables that were mirrored in format 1, whose records in Kafka may lack the header that names their pipeline.
+create table relay.unmarked_tables (
+    pipeline    text not null references relay.pipelines on delete cascade,
+    schema_name text not null,
+    table_name  text not null,
+    primary key (pipeline, schema_name, table_name)
+);
+insert into relay.unmarked_tables select pipeline, schema_name, table_name from relay.mirrored where state is not null;
+select relay.grant_like_pipelines('relay.unmarked_tables');
+
+-- The ids that Kafka has given a mirror's topics. One that is deleted and made again has another, and none of the rows.
+create table relay.topic_ids (
+    pipeline text not null references relay.pipelines on delete cascade,
+    sink     text not null,
+    topic    text not null,
+    topic_id text not null,                     -- '' while it does not exist
+    primary key (pipeline, sink, topic)
+);
+select relay.grant_like_pipelines('relay.topic_ids');
+
+-- What each sink's database is known to have had, by which one that is restored from a backup is noticed.
+alter table relay.stores
+    add column writes   bigint not null default 0, -- never ahead of the counter that the database keeps
+    add column contents jsonb,                     -- the collections or tables that Relay has made there
+    add column loss     text;                      -- what it has been seen to lose, until it is repaired
+
+-- The ids that several documents of a sharded MongoDB collection have. None of these documents is sent.
+create table relay.repeated_ids (
+    pipeline    text not null references relay.pipelines on delete cascade,
+    schema_name text not null,
+    table_name  text not null,
+    key         text not null
+);
+-- A key can be too long for a B-tree.
+create index on relay.repeated_ids using hash (key);
+select relay.grant_like_pipelines('relay.repeated_ids');
