@@ -5,6 +5,8 @@ import dev.relay.config.Enrichment;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.Spelling;
+import dev.relay.event.Change;
+import dev.relay.event.Column;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -26,6 +28,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -159,7 +162,7 @@ final class VerifyCommand extends ConfiguredCommand {
                                     table,
                                     delivery::await,
                                     found -> list(pipeline, mirror, sink, table, found))
-                            .run(expected.get());
+                            .run(allowingForEnrichments(expected.get(), replica, sink, table));
                 }
             }
             say(name + ": compared " + rows + " rows with the sink " + sink.name() + "."
@@ -169,6 +172,38 @@ final class VerifyCommand extends ConfiguredCommand {
             if (names.isEmpty() && (repair || differing == differingBefore)) {
                 new Stores(servers.staging(), name).vouchFor(sink.name());
             }
+        }
+
+        /** Whether a row was skipped or deleted for want of a match depends on when it was sent, so it cannot be checked. */
+        private ExpectedRows allowingForEnrichments(
+                ExpectedRows expected, Replica replica, SinkConfig sink, TableName table) {
+            Layout layout = layoutsByName.get(table);
+            List<Enrichment.Missing> fates = pipeline.enrichments().stream()
+                    .filter(each -> each.missing() != Enrichment.Missing.KEEP)
+                    .filter(each -> each.table() == null || each.table().matches(table))
+                    .filter(each -> layout != null
+                            && each.match().keySet().stream()
+                                    .allMatch(column -> Column.find(layout.columns(), column)
+                                            .isPresent()))
+                    .map(Enrichment::missing)
+                    .toList();
+            if (fates.isEmpty()) {
+                return expected;
+            }
+            say(printable(name + ": an enrichment may leave rows of " + table + " out of the sink " + sink.name()
+                    + ", so missing ones are not listed. To send them all again, run relay backfill."));
+            // A skipped change also leaves an older version of its row in the sink.
+            return fates.contains(Enrichment.Missing.SKIP)
+                    ? ExpectedRows.ANY
+                    : new ExpectedRows(
+                            rows -> held(replica, table, expected.required().apply(rows)), false);
+        }
+
+        private static List<Change> held(Replica replica, TableName table, List<Change> rows) {
+            Set<String> keys = rows.isEmpty()
+                    ? Set.of()
+                    : replica.held(table, rows.stream().map(Change::key).toList());
+            return rows.stream().filter(row -> keys.contains(row.key())).toList();
         }
 
         /** The replica reports a table that has no layout, since it can no longer be mirrored. */

@@ -1,6 +1,7 @@
 package dev.relay.sink.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
@@ -17,7 +18,10 @@ final class RowDigest {
 
     RowDigest(Layout table, List<String> enrichments) {
         this.isCollection = table.columns().isEmpty();
-        this.enrichments = Set.copyOf(enrichments);
+        // An enrichment never replaces a column of its name.
+        this.enrichments = enrichments.stream()
+                .filter(name -> table.column(name).isEmpty())
+                .collect(toSet());
     }
 
     /**

@@ -107,6 +107,23 @@ class KafkaVerifyIT {
     }
 
     @Test
+    void aRowThatAnEnrichmentDeletesIsNotMissing() {
+        rig.primary.execute("""
+                create table t (id int primary key, ref int, v text); insert into t values (1, 1), (2, 0), (3, 1)
+                """);
+        rig.setUp("""
+                m:
+                  source: {type: tables, url: "$PRIMARY", include: [t]}
+                  enrich: {x: {query: "select 1 as one", match: {ref: one}, missing: delete}}
+                  sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC}]
+                """);
+        rig.drain().orThrow();
+        rig.primary.execute("update t set v = 'undelivered' where id = 3");
+
+        assertThat(rig.relay("verify", "m").stdout()).contains("{\"id\":3} is missing or different", "1 row differs");
+    }
+
+    @Test
     void collectionsThatShareATopicKeepTheirOwnDocuments() {
         rig.kafka.createTopic(rig.topic, 3, ByKey.COMPACTED);
         try (MongoClient client = SharedServers.mongo().client()) {
