@@ -14,6 +14,7 @@ import dev.relay.event.Layout;
 import dev.relay.event.RowJson;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.PgType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Which lookups the changes of each mirrored table need: the read of their own row, and the enrichments that fit it. */
@@ -81,7 +83,7 @@ final class TableLookups implements EventLookups {
         for (Enrichment enrichment : pipeline.enrichments()) {
             matched(enrichment, layout)
                     .ifPresent(columns -> enrichments.add(
-                            new Lookup(primary, enrichment, columns, event -> inputs(after(event), columns))));
+                            new Lookup(primary, enrichment, columns, event -> inputs(after(event), columns, RowJson::input))));
         }
         return new OfLayout(
                 List.of(rowLookup(layout)), layout.columns().stream().anyMatch(Column::generated), enrichments);
@@ -98,7 +100,7 @@ final class TableLookups implements EventLookups {
             public @Nullable List<String> key(Event event) {
                 return layout.keyless()
                         ? List.of(new String(after(event), UTF_8))
-                        : inputs(shape.key(event).getBytes(UTF_8), key);
+                        : inputs(shape.key(event).getBytes(UTF_8), key, RowJson::keyInput);
             }
 
             @Override
@@ -121,11 +123,12 @@ final class TableLookups implements EventLookups {
         });
     }
 
-    private static @Nullable List<String> inputs(byte[] row, List<Column> columns) {
+    private static @Nullable List<String> inputs(
+            byte[] row, List<Column> columns, BiFunction<PgType, byte @Nullable [], @Nullable String> reader) {
         Map<String, byte[]> values = RowJson.split(row);
         List<String> inputs = new ArrayList<>(columns.size());
         for (Column column : columns) {
-            String input = RowJson.input(column.type(), values.get(column.name()));
+            String input = reader.apply(column.type(), values.get(column.name()));
             if (input == null) {
                 return null;
             }

@@ -77,10 +77,40 @@ public final class RowJson {
             return new String(json, UTF_8);
         }
         try (JsonParser parser = PgJson.FACTORY.createParser(json)) {
-            return parser.nextToken().isScalarValue() ? parser.getText() : arrayInput(parser);
+            if (parser.nextToken().isScalarValue()) {
+                return parser.getText();
+            }
+            PgType element = type.element();
+            return element != null && element.kind() == PgType.Kind.JSON
+                    ? documentsInput(parser, json)
+                    : arrayInput(parser);
         } catch (IOException damaged) {
             throw new UncheckedIOException(damaged);
         }
+    }
+
+    /** Like {@link #input}, for a column of a key. That is never NULL, so in a column of JSON, null is a value. */
+    public static @Nullable String keyInput(PgType type, byte @Nullable [] json) {
+        return json != null && type.kind() == PgType.Kind.JSON ? new String(json, UTF_8) : input(type, json);
+    }
+
+    /** In an array of JSON documents, a nested array looks like a second dimension. It is far likelier a document. */
+    private static String documentsInput(JsonParser parser, byte[] json) throws IOException {
+        StringJoiner items = new StringJoiner(",", "{", "}");
+        for (JsonToken token = parser.nextToken(); !token.isStructEnd(); token = parser.nextToken()) {
+            int start = offset(parser);
+            parser.skipChildren().finishToken();
+            int length = token.isNumeric() || token.isBoolean()
+                    ? parser.getTextLength()
+                    : (int) parser.currentLocation().getByteOffset() - start;
+            items.add(token == JsonToken.VALUE_NULL ? "NULL" : quoted(new String(json, start, length, UTF_8)));
+        }
+        return items.toString();
+    }
+
+    private static String quoted(String element) {
+        String array = Sql.array(Stream.of(element));
+        return array.substring(1, array.length() - 1);
     }
 
     private static String arrayInput(JsonParser parser) throws IOException {
@@ -89,8 +119,7 @@ public final class RowJson {
             if (token.isStructStart()) {
                 items.add(arrayInput(parser));
             } else {
-                String array = Sql.array(Stream.of(parser.getText()));
-                items.add(token == JsonToken.VALUE_NULL ? "NULL" : array.substring(1, array.length() - 1));
+                items.add(token == JsonToken.VALUE_NULL ? "NULL" : quoted(parser.getText()));
             }
         }
         return items.toString();
