@@ -82,8 +82,8 @@ final class TableLookups implements EventLookups {
         List<Lookup> enrichments = new ArrayList<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
             matched(enrichment, layout)
-                    .ifPresent(columns -> enrichments.add(
-                            new Lookup(primary, enrichment, columns, event -> inputs(after(event), columns, RowJson::input))));
+                    .ifPresent(columns -> enrichments.add(new Lookup(
+                            primary, enrichment, columns, event -> inputs(after(event), columns, RowJson::input))));
         }
         return new OfLayout(
                 List.of(rowLookup(layout)), layout.columns().stream().anyMatch(Column::generated), enrichments);

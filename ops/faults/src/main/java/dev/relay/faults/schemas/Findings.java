@@ -5,6 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** What a round has seen: each case's first failure, and how often each feature was used. */
 final class Findings {
@@ -24,7 +25,11 @@ final class Findings {
         List<Case> named =
                 suspects.stream().filter(one -> one.isNamedIn(message)).toList();
         boolean shared = named.isEmpty() && suspects.size() > 1;
-        (named.isEmpty() ? suspects : named).forEach(one -> fail(one, new Finding(kind, message, shared)));
+        for (Case one : named.isEmpty() ? suspects : named) {
+            // A command's output can have a line for each of many cases.
+            String own = message.lines().filter(one::isNamedIn).limit(3).collect(Collectors.joining("\n"));
+            fail(one, new Finding(kind, named.size() > 1 ? own : message, shared));
+        }
     }
 
     synchronized List<Case> standing(List<Case> cases) {

@@ -35,9 +35,8 @@ final class Lookup {
                 .attributes()
                 .get(0);
         return Json.parse(session.value(
-                "select coalesce(jsonb_agg(jsonb_build_object('k', %s, 'n', n) order by n), '[]') %s from %s where k = %s::%s"
+                "select coalesce(jsonb_agg(jsonb_build_object('k', k, 'n', n) order by n), '[]') %s from %s where k = %s::%s"
                         .formatted(
-                                key.json(),
                                 subject.options().enrichment() == Case.Enrichment.TO_MANY ? "" : "-> 0",
                                 Names.quote(subject.schema(), Case.LOOKUP),
                                 reference,
