@@ -120,13 +120,20 @@ final class Checkpoint {
             }
         }
         if (idle.compareTo(STALL) > 0) {
-            complaints.forEach(complaint -> findings.blame(standing, Kind.NO_WORKING_REMEDY, complaint));
-            if (!health.settled()) {
-                boolean alone = pipeline.cases().size() == 1;
-                standing.forEach(one -> findings.fail(one, new Finding(Kind.STALLED, health.progress(), !alone)));
-            }
+            giveUp(pipeline, health, complaints);
         }
         return State.WAITING;
+    }
+
+    /** In a pipeline that has stopped, even a problem that names a case may be another case's doing. */
+    private void giveUp(Pipeline pipeline, Health health, List<String> complaints) {
+        boolean alone = pipeline.cases().size() == 1;
+        if (alone || health.settled()) {
+            complaints.forEach(complaint -> findings.blame(pipeline.cases(), Kind.NO_WORKING_REMEDY, complaint));
+        }
+        if (!health.settled()) {
+            pipeline.cases().forEach(one -> findings.fail(one, new Finding(Kind.STALLED, health.progress(), !alone)));
+        }
     }
 
     /** Those about a case that has failed already say nothing new. */
