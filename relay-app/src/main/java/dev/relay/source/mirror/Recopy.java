@@ -43,8 +43,7 @@ public record Recopy(Pipeline pipeline, Database staging, Upstream upstream) {
                 : names.stream()
                         .distinct()
                         .map(name -> tables.stream()
-                                .filter(table -> List.of(table.toString(), table.schema() + "." + table.name())
-                                        .contains(name.contains(".") ? name : "public." + name))
+                                .filter(table -> isCalled(table, name))
                                 .findFirst()
                                 .orElseThrow(() -> Failure.usage(pipeline.name() + " mirrors no " + name + ". "
                                         + Spelling.hint(
@@ -53,6 +52,18 @@ public record Recopy(Pipeline pipeline, Database staging, Upstream upstream) {
                                                         .map(TableName::toString)
                                                         .toList()))))
                         .toList();
+    }
+
+    /** A name may be written as SQL reads it, or bare, as a collection's is. A bare name's case counts. */
+    private static boolean isCalled(TableName table, String name) {
+        if ((table.schema() + "." + table.name()).equals(name.contains(".") ? name : "public." + name)) {
+            return true;
+        }
+        try {
+            return name.contains("\"") && TableName.parse(name).equals(table);
+        } catch (IllegalArgumentException notSql) {
+            return false;
+        }
     }
 
     /** Has capture copy rows, and returns how many once they are queued. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Layout;
+import dev.relay.event.RowJson;
 import dev.relay.postgres.JsonFields;
 import dev.relay.postgres.KeyOrder;
 import dev.relay.postgres.PgType;
@@ -78,8 +79,8 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order) {
             return "(%s::jsonb -> %s)".formatted(Sql.literal(key), Sql.literal(column));
         }
         if (type(column).element() != null) {
-            return "(select %1$s from jsonb_to_record(%2$s) given (%1$s %3$s))"
-                    .formatted(Sql.identifier(column), Sql.literal(key), type);
+            byte[] array = RowJson.split(key.getBytes(UTF_8)).get(column);
+            return Sql.literal(requireNonNull(RowJson.input(type(column), array)).replace("\0", "")) + "::" + type;
         }
         String text = requireNonNull(JsonFields.text(key.getBytes(UTF_8), column));
         return Sql.literal(text.replace("\0", "")) + "::" + type;
