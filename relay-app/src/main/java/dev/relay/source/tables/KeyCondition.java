@@ -80,7 +80,8 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order) {
         }
         if (type(column).element() != null) {
             byte[] array = RowJson.split(key.getBytes(UTF_8)).get(column);
-            return Sql.literal(requireNonNull(RowJson.input(type(column), array)).replace("\0", "")) + "::" + type;
+            return Sql.literal(
+                            requireNonNull(RowJson.input(type(column), array)).replace("\0", "")) + "::" + type;
         }
         String text = requireNonNull(JsonFields.text(key.getBytes(UTF_8), column));
         return Sql.literal(text.replace("\0", "")) + "::" + type;

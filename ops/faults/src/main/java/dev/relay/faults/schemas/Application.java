@@ -55,8 +55,6 @@ final class Application implements AutoCloseable {
         if (onTwin.isEmpty()) {
             findings.count(step.features());
             besideRelay.ifPresent(error -> findings.fail(subject, new Finding(Kind.STATEMENT_REFUSED, error)));
-        } else if (System.getenv("SHOW_INVALID") != null) {
-            System.err.println("INVALID " + subject.name() + " " + onTwin.get());
         }
     }
 

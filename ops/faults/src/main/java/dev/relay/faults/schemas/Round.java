@@ -66,9 +66,7 @@ final class Round implements AutoCloseable {
             try (Application application = new Application(round.site, round.findings)) {
                 round.perform(application);
             } catch (RuntimeException failure) {
-                if (System.getenv("SHOW_INVALID") != null) {
-                    failure.printStackTrace();
-                }
+
                 round.findings.blame(cases, Kind.COMMAND_FAILED, "the round ended early: " + failure);
             }
             cases.forEach(one -> round.findings.count(setting.features()));
