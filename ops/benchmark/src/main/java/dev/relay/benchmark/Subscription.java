@@ -37,6 +37,11 @@ final class Subscription implements AutoCloseable {
         staging.await("not exists (select from pg_stat_subscription where pid > 0 and subid = " + oid + ")", OFTEN);
     }
 
+    /** For staging a backlog before the clock starts. With no worker running, each transaction would wait for the disk. */
+    void skipTheDisk() {
+        staging.execute("alter subscription " + name + " set (synchronous_commit = off)");
+    }
+
     /** Enables the subscription and returns when it applied its first rows. */
     Instant enable() {
         String before = staging.value("select " + applied());
