@@ -41,6 +41,7 @@ create table relay.subscriptions (
     disabled_at      timestamptz,
     disabled_by_hand boolean not null default false,
     checked_seq      bigint not null default 0,      -- rows up to here were written under the recorded column types
+    publication      text,                           -- its version, once it has been seen
     partitions       bigint[]                        -- the source table's, once they have been seen
 );
 select relay.grant_like_pipelines('relay.subscriptions');

@@ -71,6 +71,21 @@ public record SubscriptionRecord(Database staging, String pipeline) {
                 """, pipeline, seq));
     }
 
+    /** Empty until one has been recorded. */
+    public Optional<String> publicationVersion() {
+        return staging.query(
+                handle -> handle.select("select publication from relay.subscriptions where pipeline = ?", pipeline)
+                        .mapTo(String.class)
+                        .findOne());
+    }
+
+    public void recordPublicationVersion(String version) {
+        staging.query(handle -> handle.execute("""
+                insert into relay.subscriptions (pipeline, publication) values (?, ?)
+                on conflict (pipeline) do update set publication = excluded.publication
+                """, pipeline, version));
+    }
+
     /** Empty until they have been recorded. */
     public Optional<List<Long>> partitions() {
         return staging.query(handle -> handle.select(

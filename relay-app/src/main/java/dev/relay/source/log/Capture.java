@@ -48,7 +48,12 @@ record Capture(String name) {
                 + (primary.version() >= SourceTable.STREAMS_GENERATED ? ", publish_generated_columns = stored" : "");
     }
 
-    String parametersSql(Server primary) {
+    /** The comment is written again, which tells this change from one by hand. */
+    String parametersSql(Server primary, String comment) {
+        return setParameters(primary) + "comment on publication %s is %s;\n".formatted(name, Sql.literal(comment));
+    }
+
+    private String setParameters(Server primary) {
         return "alter publication %s set (%s);\n".formatted(name, parameters(primary));
     }
 
@@ -65,7 +70,7 @@ record Capture(String name) {
                 comment on publication %s is %s;
                 """.formatted(
                         exists
-                                ? parametersSql(primary) + "alter publication %s set table %s".formatted(name, table)
+                                ? setParameters(primary) + "alter publication %s set table %s".formatted(name, table)
                                 : "create publication %s for table %s\n    with (%s)"
                                         .formatted(name, table, parameters(primary)),
                         name,

@@ -7,6 +7,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
+import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -68,7 +69,9 @@ final class Inspector {
             registration.requireSamePrimary(primary, server);
             source = PrimarySide.of(primary, capture, table);
             gap = gap.isPresent() ? gap : Gaps.onPrimary(pipeline.log(), registration, server, source);
-            gap = gap.isPresent() || !upgraded ? gap : attachedRows(registration, source);
+            gap = gap.isPresent() || !upgraded
+                    ? gap
+                    : attachedRows(registration, source).or(() -> changedOptions(capture));
         } catch (Failure failure) {
             problems.add(failure.text());
             halted = halted == null && failure.kind() != Failure.Kind.UNAVAILABLE ? failure.text() : halted;
@@ -127,6 +130,18 @@ final class Inspector {
                 registry.recordMembership(registration, membership.text());
             }
         });
+    }
+
+    private Optional<String> changedOptions(Capture capture) {
+        String recorded = record.publicationVersion().orElse(null);
+        PublicationVersion now = PublicationVersion.of(primary, capture.name()).orElse(null);
+        if (now != null && now.wasAlteredSince(recorded)) {
+            return Optional.of("the options of the publication " + capture.name() + " were changed by hand");
+        }
+        if (now != null && !now.text().equals(recorded)) {
+            new Findings().check(() -> record.recordPublicationVersion(now.text()));
+        }
+        return Optional.empty();
     }
 
     /** A partition that is locked, or that Relay's role may not read, is looked at again next time. */

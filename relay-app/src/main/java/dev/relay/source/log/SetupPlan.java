@@ -24,7 +24,11 @@ record SetupPlan(Survey survey) {
             return "";
         }
         return survey.publishesTable()
-                ? survey.capture().parametersSql(survey.primary())
+                ? survey.capture()
+                        .parametersSql(
+                                survey.primary(),
+                                Capture.comment(
+                                        survey.pipeline().log(), survey.table().oid(), survey.columns()))
                 : survey.capture()
                         .publishSql(
                                 survey.pipeline().log(),

@@ -7,6 +7,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
+import dev.relay.source.slot.PublicationVersion;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -14,7 +15,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A mirror's publication. It lists vetted tables one by one: a whole schema would take in a table without a replica
@@ -151,35 +151,20 @@ record Publication(Database primary, String name) {
         }
     }
 
-    /**
-     * How it stands.
-     *
-     * @param version another after each ALTER PUBLICATION of its options or its owner
-     * @param identity its OID and its owner's
-     * @param members how many tables it lists
-     */
-    record State(long version, String identity, long members) {
-        String text() {
-            return version + " " + identity;
-        }
-
-        /** Whether an option has been set since {@link #text} was taken, even if it has been set back. */
-        boolean wasAlteredSince(@Nullable String earlier) {
-            return earlier != null && !earlier.equals(text()) && earlier.endsWith(" " + identity);
-        }
-    }
+    /** How it stands: its version, and how many tables it lists. */
+    record State(PublicationVersion version, long members) {}
 
     /** Empty unless it exists, and publishes every kind of change to just the tables that it lists. */
     Optional<State> state() {
-        return primary.query(handle -> handle.select("""
-                        select xmin::text::int8, oid || ' ' || pubowner, (select count(*) from pg_publication_rel where prpubid = p.oid)
+        return primary.query(
+                        handle -> handle.select("""
+                        select (select count(*) from pg_publication_rel where prpubid = p.oid)
                         from pg_publication p
                         where pubname = ? and pubinsert and pubupdate and pubdelete and pubtruncate and pubviaroot
                           and to_jsonb(p) ->> 'pubgencols' is distinct from 'n'
                           and not exists (select from pg_publication_namespace where pnpubid = p.oid)
-                        """, name)
-                .map((row, context) -> new State(row.getLong(1), row.getString(2), row.getLong(3)))
-                .findOne());
+                        """, name).mapTo(long.class).findOne())
+                .flatMap(members -> PublicationVersion.of(primary, name).map(version -> new State(version, members)));
     }
 
     /** Whether any table at all has a column list or a row filter there. */

@@ -124,7 +124,7 @@ final class TableWatch {
 
     private void follow(Map<Long, Long> current, boolean retry) {
         Publication.State state = publication.state().orElse(null);
-        if (state == null || (published != null && !published.text().equals(state.text()))) {
+        if (state == null || (published != null && !published.version().equals(state.version()))) {
             // Capture then starts again with an inspection, which says whether this is a gap.
             throw Failure.unavailable("the publication " + publication.name() + " has been changed by hand.");
         }

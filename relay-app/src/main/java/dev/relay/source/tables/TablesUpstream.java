@@ -19,6 +19,7 @@ import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
 import dev.relay.source.slot.AbandonedSlot;
 import dev.relay.source.slot.CatchUp;
+import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Layouts;
@@ -214,14 +215,16 @@ public final class TablesUpstream implements Upstream {
 
     /** A role that may only read staging can still inspect, so a failure to record is let pass. */
     private boolean isPublishedAsSetUp(Registration registration) {
-        Publication.State state =
-                new Publication(primary, registration.capture()).state().orElse(null);
+        PublicationVersion version = new Publication(primary, registration.capture())
+                .state()
+                .map(Publication.State::version)
+                .orElse(null);
         String recorded = registration.landmarks().membership();
-        if (state == null || state.wasAlteredSince(recorded)) {
+        if (version == null || version.wasAlteredSince(recorded)) {
             return false;
         }
-        if (!state.text().equals(recorded)) {
-            new Findings().check(() -> new Registry(staging).recordMembership(registration, state.text()));
+        if (!version.text().equals(recorded)) {
+            new Findings().check(() -> new Registry(staging).recordMembership(registration, version.text()));
         }
         return true;
     }

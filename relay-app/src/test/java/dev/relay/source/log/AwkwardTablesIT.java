@@ -74,6 +74,7 @@ class AwkwardTablesIT {
                     + Logs.pipeline("upgraded", ""));
             rig.primary.execute(
                     "alter publication " + Logs.capture(rig, "upgraded") + " set (publish_generated_columns = none)");
+            rig.staging.execute("update relay.subscriptions set publication = null");
             rig.staging.execute(
                     "update relay.pipelines set columns = replace(columns::text, '\"streamed\": true', '\"streamed\": false')::jsonb where name = 'upgraded'");
             List<JsonNode> waiting =

@@ -10,6 +10,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class PublicationIT {
     @Test
@@ -38,18 +40,20 @@ class PublicationIT {
         }
     }
 
-    @Test
-    void anOptionThatWasChangedAndChangedBackIsAGap() throws IOException {
-        try (Rig rig = new Rig()) {
-            rig.primary.execute("create table t (id int primary key)");
-            rig.setUp(Mirrors.PIPELINE);
+    @ParameterizedTest
+    @CsvSource({"tables, 'insert, update, delete, truncate'", "log, insert"})
+    void anOptionThatWasChangedAndChangedBackIsAGapUntilRecover(String source, String publish) throws IOException {
+        try (Rig rig =
+                new Rig().withLog(source.equals("log") ? Rig.LOG_PIPELINE : Mirrors.PIPELINE.replace("m:", "p:"))) {
             String alter = "alter publication " + rig.primary.value("select pubname from pg_publication")
                     + " set (publish = '%s')";
 
-            rig.primary.execute(alter.formatted("insert"));
-            rig.primary.execute(alter.formatted("insert, update, delete, truncate"));
+            rig.primary.execute(alter.formatted("truncate"));
+            rig.primary.execute(alter.formatted(publish));
 
-            assertThat(rig.problems()).contains("changed by hand", "relay recover m");
+            assertThat(rig.problems()).contains("changed by hand", "relay recover p");
+            rig.relay("recover", "p").orThrow();
+            eventually(() -> assertThat(rig.problems()).isEqualTo("[]"));
         }
     }
 
