@@ -25,6 +25,13 @@ create table relay.sweeps (
 );
 select relay.grant_like_pipelines('relay.sweeps');
 
+-- The mirrors that have been torn down. Their topics miss the deletes from then on.
+create table relay.former_mirrors (pipeline text primary key);
+select relay.grant_like_pipelines('relay.former_mirrors');
+
+-- When a copy was asked for, or last advanced.
+alter table relay.copies add column moved_at timestamptz not null default clock_timestamp();
+
 -- Each of thousands of tables is looked for in these.
 create index copies_by_table on relay.copies (pipeline, schema_name, table_name);
 create index layouts_by_content on relay.layouts using hash (layout);

@@ -1,5 +1,6 @@
 package dev.relay;
 
+import java.util.UUID;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -138,7 +139,7 @@ class SourceOptionsIT {
                 .containsExactlyInAnyOrder(
                         Json.parse("{\"id\":1,\"k\":21,\"twice\":42}"),
                         Json.parse("{\"id\":2,\"k\":null,\"twice\":null}"),
-                        Json.parse("{\"id\":3,\"k\":4}"));
+                        Json.parse(version < 18 ? "{\"id\":3,\"k\":4}" : "{\"id\":3,\"k\":4,\"twice\":8}"));
     }
 
     private static List<Published> published(String pipeline) {

@@ -1,5 +1,6 @@
 package dev.relay.monitoring;
 
+import dev.relay.staging.Migrations;
 import dev.relay.config.Pipeline;
 import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
@@ -34,6 +35,7 @@ public record Doctor(Pipeline pipeline, Database staging, Destination.Factory de
                     .find(pipeline.name())
                     .ifPresentOrElse(
                             registration -> {
+                                new Migrations(staging).requireCurrent();
                                 findings.check(() -> registration.agreeingWith(pipeline));
                                 checkWorkersRights(registration, findings);
                                 source.state(registration).problems().forEach(findings::problem);

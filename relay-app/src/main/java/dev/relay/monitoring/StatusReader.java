@@ -1,5 +1,6 @@
 package dev.relay.monitoring;
 
+import dev.relay.staging.Migrations;
 import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Config;
@@ -56,6 +57,9 @@ public final class StatusReader {
         List<Registration> registered;
         try {
             registered = new Registry(staging).all();
+            if (!registered.isEmpty()) {
+                new Migrations(staging).requireCurrent();
+            }
         } catch (Failure failure) {
             if (config.pipelines().isEmpty()) {
                 throw failure;

@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import java.time.Duration;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
@@ -120,6 +121,15 @@ public record Copies(String pipeline) {
         return unfinished(staging, "schema_name = ? and table_name = ?", table.schema(), table.name());
     }
 
+    /** Whether one has waited so long, and none has advanced meanwhile. */
+    public boolean haveStoodStill(Handle staging, Duration time) {
+        return staging.select("""
+                        select coalesce(greatest(min(moved_at) filter (where not finished), max(moved_at) filter (where copied > 0))
+                                        < clock_timestamp() - make_interval(secs => ?), false)
+                        from relay.copies where pipeline = ?
+                        """, time.toSeconds(), pipeline).mapTo(boolean.class).one();
+    }
+
     public boolean areFinished(Handle staging, List<Long> ids) {
         return staging.createQuery(
                         "select not exists (select from relay.copies where id = any (:ids) and not finished)")
@@ -171,7 +181,7 @@ public record Copies(String pipeline) {
     /** Belongs in the transaction that stages the rows. */
     public int advance(Handle staging, long id, @Nullable String position, long copied, boolean finished) {
         return staging.execute(
-                "update relay.copies set position = ?, copied = ?, finished = ? where id = ?",
+                "update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ?",
                 position,
                 copied,
                 finished,

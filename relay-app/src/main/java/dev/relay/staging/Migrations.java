@@ -70,8 +70,12 @@ public final class Migrations {
         return server;
     }
 
+    public boolean isCurrent() {
+        return version() >= SCRIPTS.size();
+    }
+
     public void requireCurrent() {
-        if (version() < SCRIPTS.size()) {
+        if (!isCurrent()) {
             throw Failure.needsPerson(staging + " is not set up for this release. Run relay setup.");
         }
     }

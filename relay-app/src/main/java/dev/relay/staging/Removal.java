@@ -21,6 +21,9 @@ public record Removal(Database staging, Registration registration) {
     }
 
     public void finish() {
+        if (!registration.isLog() && new Migrations(staging).isCurrent()) {
+            staging.query(handle -> new Sweeps(registration.name()).noteTeardown(handle));
+        }
         staging.execute("""
                 set lock_timeout = '30s';
                 delete from relay.pipelines where name = %s;

@@ -39,6 +39,24 @@ public record Sweeps(String pipeline) {
                 sweep.id());
     }
 
+    /** A mirror that is later set up under this name must sweep the streams that this one has written. */
+    int noteTeardown(Handle staging) {
+        return staging.execute("insert into relay.former_mirrors values (?) on conflict do nothing", pipeline);
+    }
+
+    /** Asks for a sweep of every table in these sinks, if an earlier mirror of this name may have left rows there. */
+    public int requestAfterTeardown(Handle staging, List<String> sinks) {
+        return staging.createUpdate("""
+                        with former as (delete from relay.former_mirrors where pipeline = :pipeline returning pipeline)
+                        insert into relay.sweeps (pipeline, schema_name, table_name, sink)
+                        select pipeline, schema_name, table_name, unnest(:sinks) from former join relay.mirrored using (pipeline)
+                        where state <> ''
+                        """)
+                .bind("pipeline", pipeline)
+                .bindArray("sinks", String.class, sinks)
+                .execute();
+    }
+
     /** For a table that is gone, or that is about to be emptied and copied afresh. */
     public int cancel(Handle staging, TableName table) {
         return staging.execute(

@@ -1,5 +1,6 @@
 package dev.relay.source.mirror;
 
+import dev.relay.staging.Sweeps;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
@@ -172,11 +173,11 @@ public final class Mirror implements Source {
 
     private long awaitFirstCopies(Report report) {
         Registration registration = registry.reread(pipeline.name());
-        return new CopyWatch(pipeline, staging, upstream)
-                .await(
-                        copy -> !copy.request().isAskedByPerson(),
-                        () -> upstream.isKnown(registration, known()),
-                        report);
+        long rows = new CopyWatch(pipeline, staging, upstream)
+                .await(copy -> !copy.request().isAskedByPerson(), () -> upstream.isKnown(registration, known()), report);
+        staging.query(handle ->
+                new Sweeps(pipeline.name()).requestAfterTeardown(handle, pipeline.sinkNamesWhere(SinkConfig::isStream)));
+        return rows;
     }
 
     private Map<TableName, Mirrored> known() {

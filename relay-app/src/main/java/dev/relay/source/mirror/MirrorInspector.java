@@ -1,5 +1,6 @@
 package dev.relay.source.mirror;
 
+import java.time.Duration;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares a mirror's capture with what setup built, and records any gap that it finds. */
 record MirrorInspector(Database staging, Upstream upstream) {
+    private static final Duration COPY_PAUSE = Duration.ofSeconds(5);
+
     CaptureState state(Registration registration) {
         String name = registration.name();
         List<String> problems = new ArrayList<>();
@@ -53,11 +56,24 @@ record MirrorInspector(Database staging, Upstream upstream) {
                     + copies.get(0).copied() + " rows done"
                     + (copies.size() == 1 ? "." : ", and then " + (copies.size() - 1) + " more."));
         }
+        copies.stream()
+                .filter(copy -> !copy.request().isAskedByPerson())
+                .findFirst()
+                .filter(copy -> isOnlyCopyAwaited(registration))
+                .ifPresent(copy -> problems.add("sinks lack rows of " + copy.request().table()
+                        + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
+                        + " writing on the source or has locked the table. If this lasts, end the oldest."));
         boolean capturing = Intake.isTaken(staging, name);
         if (!capturing && halted == null) {
             notes.add("no process is capturing, so changes wait at the source. Start relay run.");
         }
         return new CaptureState(halted, problems, notes, capturing, source.walHeld(), source.lag(), source.behind());
+    }
+
+    /** With an empty queue, nothing else would show that the sinks are behind. A moment between chunks is no problem. */
+    private boolean isOnlyCopyAwaited(Registration registration) {
+        return registration.queue().oldest(staging) == Long.MAX_VALUE
+                && staging.query(handle -> new Copies(registration.name()).haveStoodStill(handle, COPY_PAUSE));
     }
 
     private @Nullable Long queueOid(Registration registration) {

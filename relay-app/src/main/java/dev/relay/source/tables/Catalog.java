@@ -74,36 +74,40 @@ record Catalog(Database primary, Selection selection, String publication) {
             lateral (select string_agg(p.oid::regclass::text, ', ') from part p join pg_publication_rel r on r.oid = p.entry::oid
                      where p.root = t.oid and (prattrs is not null or prqual is not null)) narrowed (members),
             lateral (select coalesce(conkey.oid, indexrelid)::text
-                     from pg_index left join pg_constraint conkey on conindid = indexrelid and contype in ('p', 'u')
+                     from pg_index left join pg_constraint conkey on conindid = indexrelid and contype = 'p'
                      where indrelid = t.oid and case t.relreplident when 'i' then indisreplident else indisprimary end
                      union all select null order by 1 limit 1) key_constraint (id),
             lateral (select coalesce(jsonb_agg(jsonb_build_object(
                                 'name', attname, 'position', attnum, 'type', atttypid::int8, 'modifier', atttypmod,
                                 'computed', computed, 'filled', filled, 'version', version,
-                                'labels', labels || case when attname = t.key[1] then jsonb_build_object('0', key_constraint.id) else '{}' end)
+                                'labels', spelling.labels,
+                                'versions', spelling.versions || case when attname = t.key[1] then jsonb_build_object('0', key_constraint.id) else '{}' end)
                                 order by attnum), '[]') as list,
                             array_agg(attname::text) filter (where computed) as computed, bool_or(attgenerated = 'v') as virtual
                      from (select *, xmin::text::int8 as version,
                                   atthasdef or atthasmissing or attnotnull or t.relkind = 'p' and exists (
                                       select from part p join pg_attribute own on own.attrelid = p.oid
                                       where p.root = t.oid and own.attname = a.attname and own.atthasmissing) as filled,
-                                  (with recursive used (type) as (
-                                       select atttypid where atttypid >= 10000
-                                       union
-                                       select within from used join pg_type y on y.oid = type,
-                                       lateral (select greatest(typbasetype, typelem)
-                                                union all select f.atttypid from pg_attribute f where f.attrelid = typrelid
-                                                union all select rngsubtype from pg_range where type in (rngtypid, rngmultitypid)) inside (within)
-                                       where within >= 10000)
-                                   select coalesce(jsonb_object_agg(id, label), '{}')
-                                   from used, lateral (
-                                       select e.oid::int8, enumlabel::text from pg_enum e where enumtypid = type
-                                       union all select -e.oid::int8, e.xmin::text from pg_enum e where enumtypid = type
-                                       union all select type::int8, string_agg(f.attnum || f.attisdropped::text, ' ' order by f.attnum)
-                                                 from pg_type y join pg_attribute f on f.attrelid = typrelid and f.attnum > 0
-                                                 where y.oid = type having count(*) > 0) spelling (id, label)) as labels,
                                   attgenerated = 'v' or attgenerated = 's' and current_setting('server_version_num')::int < 180000 as computed
-                           from pg_attribute a where attrelid = t.oid and attnum > 0 and not attisdropped) a) attributes
+                           from pg_attribute a where attrelid = t.oid and attnum > 0 and not attisdropped) a,
+                     lateral (with recursive used (type, nested) as (
+                                  select atttypid, false where atttypid >= 10000
+                                  union
+                                  select within, nested or field from used join pg_type y on y.oid = type,
+                                  lateral (select greatest(typbasetype, typelem), false
+                                           union all select f.atttypid, true from pg_attribute f where f.attrelid = typrelid
+                                           union all select rngsubtype, true from pg_range where type in (rngtypid, rngmultitypid)
+                                          ) inside (within, field)
+                                  where within >= 10000)
+                              select coalesce(jsonb_object_agg(id, label) filter (where label is not null and not nested), '{}'),
+                                     coalesce(jsonb_object_agg(id, its_version), '{}')
+                              from used, lateral (
+                                  select e.oid, enumlabel::text, e.xmin::text from pg_enum e where enumtypid = type
+                                  union all
+                                  select type, null, string_agg(f.attnum || f.attisdropped::text, ' ' order by f.attnum)
+                                  from pg_type y join pg_attribute f on f.attrelid = typrelid and f.attnum > 0
+                                  where y.oid = type having count(*) > 0) item (id, label, its_version)) spelling (labels, versions)
+                    ) attributes
             where t.oid = t.root order by nspname, t.relname
             """;
 

@@ -1,5 +1,8 @@
 package dev.relay.source.tables;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -52,9 +55,10 @@ record SourceTable(
      * @param computed it is generated, and the stream does not carry it
      * @param filled rows from before it was added have a value for it, or may have
      * @param version changes with any DDL on this column
-     * @param labels what can change under its values with no DDL on the column: by OID, the labels of the enums and the
-     *     fields of the composites that it holds; by negated OID, each label's version; and under 0, in a key's first
-     *     column, the constraint that has kept the key unique
+     * @param labels of the enum that it holds, by their OIDs
+     * @param versions of what can change under its values with no DDL on the column: by OID, each enum label and
+     *     composite type that it holds; and under 0, in a key's first column, what has kept the key unique. Null in
+     *     what format 1 stored.
      */
     record Attribute(
             String name,
@@ -64,7 +68,8 @@ record SourceTable(
             boolean computed,
             boolean filled,
             long version,
-            Map<Long, String> labels) {
+            Map<Long, String> labels,
+            @Nullable Map<Long, String> versions) {
         /** A new length or precision that changes values also rewrites the table, so it does not count here. */
         boolean holdsWhat(Attribute earlier) {
             return name.equals(earlier.name)
@@ -80,7 +85,12 @@ record SourceTable(
         }
 
         boolean relabels(Attribute earlier) {
-            return position == earlier.position && !labels.entrySet().containsAll(earlier.labels.entrySet());
+            return position == earlier.position
+                    && !(keeps(labels, earlier.labels) && keeps(versions, earlier.versions));
+        }
+
+        private static boolean keeps(@Nullable Map<Long, String> now, @Nullable Map<Long, String> earlier) {
+            return now == null || earlier == null || now.entrySet().containsAll(earlier.entrySet());
         }
     }
 
@@ -91,17 +101,22 @@ record SourceTable(
 
     static SourceTable parse(String json) {
         try {
-            return JSON.readValue(json, SourceTable.class);
+            return JSON.readValue(json.substring(json.indexOf('\n') + 1), SourceTable.class);
         } catch (JsonProcessingException damaged) {
             throw new UncheckedIOException(damaged);
         }
     }
 
+    /** Two lines. During an upgrade a release of format 1 reads the first, which may have no member that it does not know. */
     String json() {
-        return JSON.valueToTree(this).toString();
+        JsonNode whole = JSON.valueToTree(this);
+        JsonNode format1 = whole.deepCopy();
+        format1.path("attributes").forEach(attribute -> ((ObjectNode) attribute).remove("versions"));
+        return format1 + "\n" + whole;
     }
 
     /** Whether it can be mirrored, and all of it is published. */
+    @JsonIgnore
     boolean isReady() {
         return unfit == null && entry != 0;
     }
@@ -181,21 +196,13 @@ record SourceTable(
                 .toList();
     }
 
-    /** A table that is truncated all the time never has the file that was last seen, and that alone means nothing. */
+    /** Whether a look would ask for nothing. A table that is truncated all the time never has the file that was last seen. */
     boolean isAsSeen(SourceTable earlier) {
-        return equals(new SourceTable(
-                earlier.oid,
-                earlier.name,
-                earlier.attributes,
-                earlier.key,
-                earlier.partitioned,
-                earlier.positions,
-                file,
-                earlier.partitions,
-                earlier.piecewise,
-                earlier.members,
-                earlier.entry,
-                earlier.narrowed,
-                earlier.unfit));
+        return isReady()
+                && entry == earlier.entry
+                && !rekeys(earlier)
+                && !rewrites(earlier)
+                && !lostRows(earlier)
+                && attachedSince(earlier).isEmpty();
     }
 }

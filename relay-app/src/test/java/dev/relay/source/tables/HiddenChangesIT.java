@@ -1,5 +1,8 @@
 package dev.relay.source.tables;
 
+import java.sql.Connection;
+import com.fasterxml.jackson.databind.JsonNode;
+import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.testing.Json;
@@ -86,6 +89,63 @@ class HiddenChangesIT {
                     .extracting(Published::key)
                     .containsExactly("{\"id\":1}");
             rig.relay("status").orThrow();
+        }
+    }
+
+    @Test
+    void aCopyThatWaitsForATransactionMakesThePipelineUnhealthy() throws Exception {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute(PLAIN.replace("$", "t") + "create table other (n int)");
+            Mirrors.setUp(rig, List.of("t"));
+            rig.drain().orThrow();
+            try (Connection writing = rig.primary.begin("insert into other values (1)")) {
+                rig.primary.execute("alter table t alter n type int using n + 1");
+                rig.start("run");
+
+                eventually(() -> assertThat(rig.problems()).contains("sinks lack rows of public.t", "end the oldest"));
+                writing.rollback();
+            }
+            eventually(() -> Mirrors.assertEqual(rig, "t"));
+            rig.relay("status").orThrow();
+        }
+    }
+
+    @Test
+    void aMirrorThatIsSetUpAgainDeletesTheRowsThatWentMeanwhile() throws IOException {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute(PLAIN.replace("$", "t"));
+            Mirrors.setUp(rig, List.of("t"));
+            rig.drain().orThrow();
+            rig.relay("teardown", "m").orThrow();
+            rig.primary.execute("delete from t where id = 1");
+
+            rig.relay("setup").orThrow();
+            rig.drain().orThrow();
+
+            Mirrors.assertEqual(rig, "t");
+        }
+    }
+
+    @Test
+    void aTablesRecordIsTheSameToBothFormats() throws IOException {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute("create type mood as enum ('sad'); create table t (id mood primary key); insert into t values ('sad')");
+            Mirrors.setUp(rig, List.of("t"));
+            JsonNode format1 = rig.staging.json("update relay.mirrored set state = split_part(state, E'\\n', 1) returning state").get(0);
+
+            rig.drain().orThrow();
+
+            assertThat(format1.fieldNames())
+                    .toIterable()
+                    .containsExactlyInAnyOrder(
+                            "oid", "name", "attributes", "key", "partitioned", "positions", "file", "partitions",
+                            "piecewise", "members", "entry", "unfit");
+            assertThat(format1.at("/attributes/0").fieldNames())
+                    .toIterable()
+                    .containsExactlyInAnyOrder("name", "position", "type", "modifier", "computed", "filled", "version", "labels");
+            assertThat(format1.at("/attributes/0/labels"))
+                    .isEqualTo(rig.primary.json("select json_object_agg(oid, enumlabel) from pg_enum").get(0));
+            assertThat(Mirrors.records(rig, "t")).as("nothing is copied again").hasSize(1);
         }
     }
 
