@@ -1,6 +1,5 @@
 package dev.relay.monitoring;
 
-import dev.relay.staging.Migrations;
 import dev.relay.config.Pipeline;
 import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
@@ -9,6 +8,7 @@ import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.source.Source;
 import dev.relay.staging.EventSelect;
+import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;

@@ -1,6 +1,5 @@
 package dev.relay.monitoring;
 
-import dev.relay.staging.Migrations;
 import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Config;
@@ -17,6 +16,7 @@ import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
+import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;

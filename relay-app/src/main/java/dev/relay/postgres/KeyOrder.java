@@ -134,6 +134,12 @@ public final class KeyOrder {
         return firstAreEqual(parts.size(), values);
     }
 
+    /** True of the rows in which one of the key's columns, which is no array, equals any of these SQL expressions. */
+    public String isAmong(int column, List<String> values) {
+        Part part = parts.get(column);
+        return "%s %s any (array[%s])".formatted(part.operand(), part.operator("="), String.join(", ", values));
+    }
+
     private String firstAreEqual(int count, List<String> values) {
         return count == 0
                 ? "true"

@@ -1,12 +1,12 @@
 package dev.relay.staging;
 
-import java.time.Duration;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.sql.Array;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -127,7 +127,9 @@ public record Copies(String pipeline) {
                         select coalesce(greatest(min(moved_at) filter (where not finished), max(moved_at) filter (where copied > 0))
                                         < clock_timestamp() - make_interval(secs => ?), false)
                         from relay.copies where pipeline = ?
-                        """, time.toSeconds(), pipeline).mapTo(boolean.class).one();
+                        """, time.toSeconds(), pipeline)
+                .mapTo(boolean.class)
+                .one();
     }
 
     public boolean areFinished(Handle staging, List<Long> ids) {

@@ -1,6 +1,5 @@
 package dev.relay.source.mirror;
 
-import dev.relay.staging.Sweeps;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
@@ -26,6 +25,7 @@ import dev.relay.staging.Presence;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
+import dev.relay.staging.Sweeps;
 import dev.relay.staging.Trouble;
 import java.util.List;
 import java.util.Map;
@@ -174,9 +174,12 @@ public final class Mirror implements Source {
     private long awaitFirstCopies(Report report) {
         Registration registration = registry.reread(pipeline.name());
         long rows = new CopyWatch(pipeline, staging, upstream)
-                .await(copy -> !copy.request().isAskedByPerson(), () -> upstream.isKnown(registration, known()), report);
-        staging.query(handle ->
-                new Sweeps(pipeline.name()).requestAfterTeardown(handle, pipeline.sinkNamesWhere(SinkConfig::isStream)));
+                .await(
+                        copy -> !copy.request().isAskedByPerson(),
+                        () -> upstream.isKnown(registration, known()),
+                        report);
+        staging.query(handle -> new Sweeps(pipeline.name())
+                .requestAfterTeardown(handle, pipeline.sinkNamesWhere(SinkConfig::isStream)));
         return rows;
     }
 

@@ -1,6 +1,5 @@
 package dev.relay.source.mirror;
 
-import java.time.Duration;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
@@ -11,6 +10,7 @@ import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Sweeps;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -60,9 +60,10 @@ record MirrorInspector(Database staging, Upstream upstream) {
                 .filter(copy -> !copy.request().isAskedByPerson())
                 .findFirst()
                 .filter(copy -> isOnlyCopyAwaited(registration))
-                .ifPresent(copy -> problems.add("sinks lack rows of " + copy.request().table()
-                        + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
-                        + " writing on the source or has locked the table. If this lasts, end the oldest."));
+                .ifPresent(copy ->
+                        problems.add("sinks lack rows of " + copy.request().table()
+                                + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
+                                + " writing on the source or has locked the table. If this lasts, end the oldest."));
         boolean capturing = Intake.isTaken(staging, name);
         if (!capturing && halted == null) {
             notes.add("no process is capturing, so changes wait at the source. Start relay run.");

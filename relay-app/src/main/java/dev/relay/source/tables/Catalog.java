@@ -73,8 +73,8 @@ record Catalog(Database primary, Selection selection, String publication) {
             from part t join pg_namespace n on n.oid = t.relnamespace,
             lateral (select string_agg(p.oid::regclass::text, ', ') from part p join pg_publication_rel r on r.oid = p.entry::oid
                      where p.root = t.oid and (prattrs is not null or prqual is not null)) narrowed (members),
-            lateral (select coalesce(conkey.oid, indexrelid)::text
-                     from pg_index left join pg_constraint conkey on conindid = indexrelid and contype = 'p'
+            lateral (select concat_ws(' ', coalesce(conkey.oid, indexrelid), nullif(ic.relfilenode, 0))
+                     from pg_index join pg_class ic on ic.oid = indexrelid left join pg_constraint conkey on conindid = indexrelid and contype = 'p'
                      where indrelid = t.oid and case t.relreplident when 'i' then indisreplident else indisprimary end
                      union all select null order by 1 limit 1) key_constraint (id),
             lateral (select coalesce(jsonb_agg(jsonb_build_object(

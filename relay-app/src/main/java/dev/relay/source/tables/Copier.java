@@ -110,7 +110,7 @@ final class Copier {
         if (keyless) {
             // Only a walk over all of a keyless table gives its rows their numbers, so a condition counts for nothing.
             equalRows.forget(from.table().name());
-            walk(from.reader(), null, row -> queue(row, true, request));
+            from.reader().readAll(this::read, each(row -> queue(row, true, request)));
             return null;
         }
         CopyPosition position = copy.position() == null ? null : CopyPosition.parse(copy.position());
@@ -126,7 +126,7 @@ final class Copier {
         Map<String, Long> equal = new HashMap<>();
         keys.forEach(key -> equal.put(EqualRows.hashIn(key), 0L));
         List<SourceChange> respelled = new ArrayList<>();
-        walk(from.reader(), keyless ? null : read(source -> from.reader().rowsWith(source, keys)), row -> {
+        Consumer<List<SourceChange>> found = each(row -> {
             String key = row.change().key();
             if (keyless && equal.containsKey(key)) {
                 key = EqualRows.key(key, equal.merge(key, 1L, Long::sum));
@@ -137,20 +137,21 @@ final class Copier {
                 respelled.add(row);
             }
         });
+        if (keyless) {
+            from.reader().readAll(this::read, found);
+        } else {
+            from.reader().readKeys(this::read, keys, found);
+        }
         gone.forEach(key -> queue(new SourceChange(from.format().removal(key, moment), null), false, request));
         // A sink may take 1.0 and 1.00 for one key, so the delete of the one must not come last.
         respelled.forEach(row -> queue(row, false, request));
     }
 
-    private void walk(TableReader reader, @Nullable String condition, Consumer<SourceChange> rows) throws SQLException {
-        CopyPosition position = null;
-        do {
-            CopyPosition from = position;
-            TableReader.Chunk chunk = read(source -> reader.read(source, condition, from));
-            chunk.rows().forEach(rows);
+    private Consumer<List<SourceChange>> each(Consumer<SourceChange> action) {
+        return chunk -> {
+            chunk.forEach(action);
             intake.keepAlive();
-            position = chunk.next();
-        } while (position != null);
+        };
     }
 
     private <T> T read(Database.Work<T> work) throws SQLException {

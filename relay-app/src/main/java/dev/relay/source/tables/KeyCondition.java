@@ -13,24 +13,38 @@ import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Collection;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Makes the SQL that is true of the rows with some keys, given as changes spell them. */
-record KeyCondition(Connection source, Layout layout, KeyOrder order) {
+record KeyCondition(Connection source, Layout layout, KeyOrder order, boolean partitioned) {
     /** A key that is no value of the key's types matches no row. */
-    String of(Collection<String> keys) throws SQLException {
-        List<String> rows = valid(
+    String of(List<String> keys) throws SQLException {
+        List<List<String>> rows = valid(
                 keys.stream().filter(this::hasKeyColumns).map(this::values).toList());
-        List<String> names = IntStream.rangeClosed(1, layout.key().size())
-                .mapToObj(number -> "relay_wanted.column" + number)
-                .toList();
-        return rows.isEmpty()
-                ? "false"
-                : "exists (select from (values %s) relay_wanted where %s)"
-                        .formatted(String.join(", ", rows), order.isEqualTo(names));
+        if (rows.isEmpty()) {
+            return "false";
+        }
+        List<String> names = new ArrayList<>();
+        StringBuilder constants = new StringBuilder();
+        for (String column : layout.key()) {
+            int index = names.size();
+            names.add("relay_wanted.column" + (index + 1));
+            // Only a list of constants lets the planner leave partitions out, and so lock just the others.
+            if (partitioned && type(column).element() == null) {
+                constants.append(" and "
+                        + order.isAmong(
+                                index, rows.stream().map(row -> row.get(index)).toList()));
+            }
+        }
+        return "exists (select from %s relay_wanted where %s)%s"
+                .formatted(table(rows), order.isEqualTo(names), constants);
+    }
+
+    private static String table(List<List<String>> rows) {
+        return rows.stream().map(row -> String.join(", ", row)).collect(joining("), (", "(values (", "))"));
     }
 
     private boolean hasKeyColumns(String json) {
@@ -44,13 +58,13 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order) {
     }
 
     /** Halves the rows until it has those that the server refuses. */
-    private List<String> valid(List<String> rows) throws SQLException {
+    private List<List<String>> valid(List<List<String>> rows) throws SQLException {
         if (rows.isEmpty()) {
             return rows;
         }
         Sql.execute(source, "savepoint untried");
         try {
-            Sql.execute(source, "select count(v) from (values " + String.join(", ", rows) + ") v; release untried");
+            Sql.execute(source, "select count(v) from " + table(rows) + " v; release untried");
             return rows;
         } catch (SQLException error) {
             if (!SqlFailures.causedByData(error)) {
@@ -67,11 +81,11 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order) {
         }
     }
 
-    private String values(String key) {
+    private List<String> values(String key) {
         List<String> types = order.types();
         return IntStream.range(0, types.size())
                 .mapToObj(index -> value(key, layout.key().get(index), types.get(index)))
-                .collect(joining(", ", "(", ")"));
+                .toList();
     }
 
     private String value(String key, String column, String type) {

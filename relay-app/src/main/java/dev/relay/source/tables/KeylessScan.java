@@ -42,7 +42,7 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
      * may take its time: no lock outlasts the first statement.
      */
     private void read(Connection source, Consumer<List<Change>> receiver) throws SQLException {
-        Sql.execute(source, "set lock_timeout = 250");
+        Sql.execute(source, "set lock_timeout = 250; set row_security = off");
         Sql.execute(source, """
                 declare relay_rows cursor with hold for
                 select %s from %s %s relay_row order by (relay_row.*)::text collate "C"

@@ -1,14 +1,15 @@
 package dev.relay.source.tables;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import java.io.UncheckedIOException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -57,7 +58,7 @@ record SourceTable(
      * @param version changes with any DDL on this column
      * @param labels of the enum that it holds, by their OIDs
      * @param versions of what can change under its values with no DDL on the column: by OID, each enum label and
-     *     composite type that it holds; and under 0, in a key's first column, what has kept the key unique. Null in
+     *     composite type that it holds; and under 0, in a key's first column, the key's constraint and its index's file. Null in
      *     what format 1 stored.
      */
     record Attribute(
@@ -86,11 +87,25 @@ record SourceTable(
 
         boolean relabels(Attribute earlier) {
             return position == earlier.position
-                    && !(keeps(labels, earlier.labels) && keeps(versions, earlier.versions));
+                    && !(labels.entrySet().containsAll(earlier.labels.entrySet()) && keepsVersionsOf(earlier));
         }
 
-        private static boolean keeps(@Nullable Map<Long, String> now, @Nullable Map<Long, String> earlier) {
-            return now == null || earlier == null || now.entrySet().containsAll(earlier.entrySet());
+        private boolean keepsVersionsOf(Attribute earlier) {
+            Map<Long, String> own = versions;
+            return own == null
+                    || earlier.versions == null
+                    || earlier.versions.entrySet().stream()
+                            .allMatch(old -> isSame(
+                                    old.getKey(),
+                                    String.valueOf(old.getValue()),
+                                    String.valueOf(own.get(old.getKey()))));
+        }
+
+        /** A wider varchar gives the key a new constraint, and REINDEX a new file. Only with both was it ever without one. */
+        private static boolean isSame(long id, String old, String now) {
+            return id == 0
+                    ? !Collections.disjoint(List.of(old.split(" ", -1)), List.of(now.split(" ", -1)))
+                    : old.equals(now);
         }
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.Change;
 import dev.relay.event.Column;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.KeyOrder;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
@@ -17,6 +18,7 @@ import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -35,6 +37,9 @@ final class TableReader {
 
     /** A statement locks every partition that it might read, so a table with more is read a partition at a time. */
     private static final int FEW_PARTITIONS = 32;
+
+    /** Each key may be in another partition. */
+    private static final int KEYS_AMONG_MANY_PARTITIONS = 250;
 
     private static final Pattern ONE_PARTITION = Pattern.compile("tableoid = (\\d+)");
 
@@ -79,9 +84,42 @@ final class TableReader {
         return "tableoid = " + partition;
     }
 
-    /** SQL that is true of the rows that have these keys, or equal ones. */
-    String rowsWith(Connection source, Collection<String> keys) throws SQLException {
-        return new KeyCondition(source, format.layout(), order(source)).of(keys);
+    /** How a walk reads a chunk: in a transaction that ends with the read. */
+    interface Transactions {
+        <T> T read(Database.Work<T> work) throws SQLException;
+    }
+
+    /** Gives all the rows, a chunk at a time. */
+    void readAll(Transactions transactions, Consumer<List<SourceChange>> chunks) throws SQLException {
+        walk(transactions, null, null, chunks);
+    }
+
+    /** Gives the rows that have these keys, or equal ones. They are read through the parent, which knows their partitions. */
+    void readKeys(Transactions transactions, Collection<String> keys, Consumer<List<SourceChange>> chunks)
+            throws SQLException {
+        List<String> all = List.copyOf(keys);
+        int step = partitions.size() > FEW_PARTITIONS ? KEYS_AMONG_MANY_PARTITIONS : CHUNK_ROWS;
+        for (int from = 0; from < all.size(); from += step) {
+            List<String> some = all.subList(from, Math.min(all.size(), from + step));
+            String condition = transactions.read(
+                    source -> new KeyCondition(source, format.layout(), order(source), table.partitioned()).of(some));
+            walk(transactions, condition, new CopyPosition(0, List.of()), chunks);
+        }
+    }
+
+    private void walk(
+            Transactions transactions,
+            @Nullable String condition,
+            @Nullable CopyPosition start,
+            Consumer<List<SourceChange>> chunks)
+            throws SQLException {
+        CopyPosition position = start;
+        do {
+            CopyPosition from = position;
+            Chunk chunk = transactions.read(source -> read(source, condition, from));
+            chunks.accept(chunk.rows());
+            position = chunk.next();
+        } while (position != null);
     }
 
     private KeyOrder order(Connection source) throws SQLException {
@@ -93,6 +131,8 @@ final class TableReader {
 
     /** The rows that follow a position, which is null at first. A keyless table's walk is only whole under one snapshot. */
     Chunk read(Connection source, @Nullable String condition, @Nullable CopyPosition position) throws SQLException {
+        // A policy that has appeared since the table was described must be an error, and not hide rows.
+        Sql.execute(source, "set local row_security = off");
         Matcher only = ONE_PARTITION.matcher(Objects.toString(condition, ""));
         boolean onePartition = table.partitioned() && only.matches();
         CopyPosition from = position != null
@@ -101,7 +141,7 @@ final class TableReader {
         Optional<Part> part = part(source, from.partition());
         if (part.isPresent()) {
             Chunk chunk = read(source, part.get(), condition == null ? "true" : Sql.enclose(condition), from);
-            requireUnchanged(source, from.partition());
+            requireUnchanged(source);
             if (chunk.next() != null) {
                 return chunk;
             }
@@ -183,16 +223,15 @@ final class TableReader {
                                 .toList()));
     }
 
-    /** Runs under the read's locks. Functions see the catalog as it is now, and the query as the snapshot has it. */
-    private void requireUnchanged(Connection source, long partition) throws SQLException {
-        String unchanged = Sql.value(source, """
-                select coalesce(to_regclass(%1$s) = %2$d::oid, false)
-                       and bool_and(coalesce(relfilenode = coalesce(pg_relation_filenode(read.oid), 0)
-                                             and (read.oid = %2$d::oid or relispartition), false))
-                from (select %3$d::oid union select relid from pg_partition_tree(%3$d::oid)) read (oid)
-                left join pg_class using (oid)
-                """.formatted(
-                        Sql.literal(table.name().sql()), table.oid(), partition == 0 ? table.oid() : partition));
+    /** The locks name what has been read. Functions see the catalog as it is now, and the query as the snapshot has it. */
+    private void requireUnchanged(Connection source) throws SQLException {
+        String unchanged =
+                Sql.value(source, """
+                select coalesce(to_regclass(%1$s) = %2$d::oid, false) and not exists (
+                    select from pg_locks left join pg_class c on c.oid = relation
+                    where pid = pg_backend_pid() and locktype = 'relation' and %2$d::oid in (relation, pg_partition_root(relation))
+                      and (relfilenode = coalesce(pg_relation_filenode(relation), 0) and (relation = %2$d::oid or relispartition)) is not true)
+                """.formatted(Sql.literal(table.name().sql()), table.oid()));
         if (!unchanged.equals("t")) {
             throw new TableChanged(table.name());
         }

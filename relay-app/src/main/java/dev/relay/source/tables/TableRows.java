@@ -70,27 +70,37 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<Change>> rows) {
         Formats formats = formats();
         TableReader reader = new TableReader(table, formats.wholeRowsOf(table), formats.encoding(), Change.Commit.NONE);
-        String condition = keys == null ? null : reading(connection -> reader.rowsWith(connection, keys));
-        CopyPosition position = null;
-        do {
-            CopyPosition from = position;
-            TableReader.Chunk chunk = reading(connection -> {
-                try {
-                    return reader.read(connection, condition, from);
-                } catch (SQLException error) {
-                    if (error instanceof TableReader.TableChanged || SqlFailures.causedByStatementOrData(error)) {
-                        throw Failure.needsPerson(
-                                "the schema of " + table.name() + " changed while it was being read (SQLSTATE "
-                                        + error.getSQLState() + "). Run this command again.");
+        TableReader.Transactions transactions = new TableReader.Transactions() {
+            @Override
+            public <T> T read(Database.Work<T> work) {
+                return reading(connection -> {
+                    try {
+                        return work.on(connection);
+                    } catch (SQLException error) {
+                        if (error instanceof TableReader.TableChanged || SqlFailures.causedByStatementOrData(error)) {
+                            throw Failure.needsPerson(
+                                    "the schema of " + table.name() + " changed while it was being read (SQLSTATE "
+                                            + error.getSQLState() + "). Run this command again.");
+                        }
+                        throw error;
                     }
-                    throw error;
-                }
-            });
-            if (!chunk.rows().isEmpty()) {
-                rows.accept(chunk.rows().stream().map(SourceChange::change).toList());
+                });
             }
-            position = chunk.next();
-        } while (position != null);
+        };
+        Consumer<List<SourceChange>> chunks = chunk -> {
+            if (!chunk.isEmpty()) {
+                rows.accept(chunk.stream().map(SourceChange::change).toList());
+            }
+        };
+        try {
+            if (keys == null) {
+                reader.readAll(transactions, chunks);
+            } else {
+                reader.readKeys(transactions, keys, chunks);
+            }
+        } catch (SQLException error) {
+            throw primary.failure(error);
+        }
     }
 
     private <T> T reading(Database.Work<T> work) {

@@ -2,14 +2,23 @@ package dev.relay.source.tables;
 
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.relay.config.Selection;
+import dev.relay.config.TablesSource;
+import dev.relay.event.Change;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.PostgresUrl;
+import dev.relay.postgres.TableName;
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess;
+import dev.relay.staging.Layouts;
 import dev.relay.testing.Db;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.io.IOException;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -85,6 +94,29 @@ class CopyIT {
             rig.drain().orThrow();
             Mirrors.assertEqual(rig, "a");
             Mirrors.assertEqual(rig, "b");
+        }
+    }
+
+    @Test
+    void rowSecurityThatAppearsDuringACopyIsAnErrorAndHidesNoRow() throws SQLException {
+        Db db = Db.on(SharedServers.postgres(18));
+        db.execute(
+                "create table t (id int primary key); insert into t values (1); create role %1$s; grant select on t to %1$s"
+                        .formatted(db.name()));
+        Database primary = Database.direct("the primary", PostgresUrl.parse(db.url()));
+        Catalog catalog = new Catalog(primary, new Selection(List.of(), List.of()), "unused");
+        SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
+        Formats formats = new Formats(
+                primary,
+                new TablesSource(PostgresUrl.parse(db.url()), catalog.selection(), "c"),
+                new Layouts(primary, "unused"));
+        TableReader reader =
+                new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), Change.Commit.NONE);
+
+        db.execute("alter table t enable row level security");
+
+        try (Connection reading = db.begin("set role " + db.name())) {
+            assertThatThrownBy(() -> reader.read(reading, null, null)).hasMessageContaining("row-level security");
         }
     }
 

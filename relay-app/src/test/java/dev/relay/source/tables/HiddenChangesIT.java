@@ -1,14 +1,14 @@
 package dev.relay.source.tables;
 
-import java.sql.Connection;
-import com.fasterxml.jackson.databind.JsonNode;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.testing.Json;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import java.io.IOException;
+import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -41,6 +41,12 @@ class HiddenChangesIT {
             new Case("renumbered", PLAIN, "alter table $ alter id type bigint using id + 100"),
             new Case("rekeyed", PLAIN, "alter table $ drop constraint $_pkey, add primary key (id, n)"),
             new Case("dropped", PARTED, "insert into $ values (2, 0); drop table $_low"),
+            new Case("daily", """
+                    create table $ (id int, k text, primary key (k, id)) partition by range (id);
+                    do 'begin for n in 0..39 loop
+                        execute format(''create table $_%s partition of $ for values from (%s) to (%s)'', n, 300 * n, 300 * n + 300);
+                    end loop; end';
+                    insert into $ select n, 'k' || n % 3 from generate_series(0, 11999, 7) n""", "drop table $_0, $_1, $_2, $_3, $_4, $_5, $_6"),
             new Case("emptied", PARTED, "truncate $; insert into $ values (3, 0), (103, 0); truncate $_low"),
             new Case("fleeting", PARTED, """
                     create table $_top partition of $ for values from (200) to (300);
@@ -71,11 +77,12 @@ class HiddenChangesIT {
             rig.primary.execute("""
                     create type pair as (a int); create table composite (id int primary key, p pair[]);
                     insert into composite values (1, array[row(1)::pair]);
-                    create table widened (id int primary key, name varchar(5)); insert into widened values (1, 'a')
+                    create table widened (id varchar(3) primary key, name varchar(5)); insert into widened values (1, 'a')
                     """);
             Mirrors.setUp(rig, CASES.stream().map(Case::table).toList());
             CASES.forEach(each -> rig.primary.execute(each.change().replace("$", each.table())));
-            rig.primary.execute("alter type pair add attribute b int; alter table widened alter name type text");
+            rig.primary.execute(
+                    "alter type pair add attribute b int; alter table widened alter id type varchar(9), alter name type text");
 
             rig.drain().orThrow();
 
@@ -129,22 +136,38 @@ class HiddenChangesIT {
     @Test
     void aTablesRecordIsTheSameToBothFormats() throws IOException {
         try (Rig rig = new Rig()) {
-            rig.primary.execute("create type mood as enum ('sad'); create table t (id mood primary key); insert into t values ('sad')");
+            rig.primary.execute(
+                    "create type mood as enum ('sad'); create table t (id mood primary key); insert into t values ('sad')");
             Mirrors.setUp(rig, List.of("t"));
-            JsonNode format1 = rig.staging.json("update relay.mirrored set state = split_part(state, E'\\n', 1) returning state").get(0);
+            JsonNode format1 = rig.staging
+                    .json("update relay.mirrored set state = split_part(state, E'\\n', 1) returning state")
+                    .get(0);
 
             rig.drain().orThrow();
 
             assertThat(format1.fieldNames())
                     .toIterable()
                     .containsExactlyInAnyOrder(
-                            "oid", "name", "attributes", "key", "partitioned", "positions", "file", "partitions",
-                            "piecewise", "members", "entry", "unfit");
+                            "oid",
+                            "name",
+                            "attributes",
+                            "key",
+                            "partitioned",
+                            "positions",
+                            "file",
+                            "partitions",
+                            "piecewise",
+                            "members",
+                            "entry",
+                            "unfit");
             assertThat(format1.at("/attributes/0").fieldNames())
                     .toIterable()
-                    .containsExactlyInAnyOrder("name", "position", "type", "modifier", "computed", "filled", "version", "labels");
+                    .containsExactlyInAnyOrder(
+                            "name", "position", "type", "modifier", "computed", "filled", "version", "labels");
             assertThat(format1.at("/attributes/0/labels"))
-                    .isEqualTo(rig.primary.json("select json_object_agg(oid, enumlabel) from pg_enum").get(0));
+                    .isEqualTo(rig.primary
+                            .json("select json_object_agg(oid, enumlabel) from pg_enum")
+                            .get(0));
             assertThat(Mirrors.records(rig, "t")).as("nothing is copied again").hasSize(1);
         }
     }
