@@ -1,5 +1,8 @@
 package dev.relay.postgres;
 
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
 import java.util.Optional;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,8 @@ public record PgType(
         @Nullable PgType element) {
 
     public static final PgType TEXT = new PgType(25, "text", 'S', ',', null);
+
+    private static final List<Set<Long>> SPELLED_ALIKE = List.of(Set.of(20L, 21L, 23L), Set.of(25L, 1043L));
 
     /** The families of types whose values are read alike. */
     public enum Kind {
@@ -58,6 +63,11 @@ public record PgType(
             case 17 -> Kind.BYTEA;
             default -> Kind.TEXT;
         };
+    }
+
+    /** Whether a value has the same text in both types: the integers, and {@code text} with {@code varchar}. */
+    public static boolean spellAlike(long one, long other) {
+        return one == other || SPELLED_ALIKE.stream().anyMatch(types -> types.contains(one) && types.contains(other));
     }
 
     /** Looks a type up in the catalog. One that has been dropped since is read as text. */

@@ -1,5 +1,6 @@
 package dev.relay.source.tables;
 
+import dev.relay.postgres.PgType;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -45,8 +46,7 @@ record SourceTable(
         long entry,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean narrowed,
         @Nullable String unfit) {
-    /** The OIDs of types that spell a value alike: the integers, and text with varchar. */
-    private static final List<Set<Long>> SPELLED_ALIKE = List.of(Set.of(20L, 21L, 23L), Set.of(25L, 1043L));
+    
 
     private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -82,7 +82,7 @@ record SourceTable(
         }
 
         boolean hasType(long other) {
-            return type == other || SPELLED_ALIKE.stream().anyMatch(types -> types.containsAll(List.of(type, other)));
+            return PgType.spellAlike(type, other);
         }
 
         boolean relabels(Attribute earlier) {

@@ -34,7 +34,8 @@ class MySqlTlsIT {
                     byAddress + "?sslmode=verify-full&sslrootcert=" + own.file(),
                     byName + "?sslrootcert=" + own.file());
             for (int at = 0; at < accepted.size(); at++) {
-                try (Sink sink = Mirroring.destination(accepted.get(at), ORIGIN).open(at, 0)) {
+                SqlDestination destination = Mirroring.destination(accepted.get(at), ORIGIN);
+                try (Sink sink = destination.enlist(destination.connect(), at)) {
                     Mirroring.write(
                             sink,
                             List.of(Mirroring.put(

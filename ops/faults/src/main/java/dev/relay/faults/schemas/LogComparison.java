@@ -1,5 +1,12 @@
 package dev.relay.faults.schemas;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.sql.SQLException;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.Arrays;
+import org.postgresql.util.PGbytea;
+
 import static java.util.stream.Collectors.groupingBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -36,11 +43,15 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
         boolean dropped;
 
         void saw(String newName, String newType) {
-            retypes += type.equals(newType) ? 0 : 1;
+            retype(newType);
             names.add(newName);
             name = newName;
-            type = newType;
             dropped = false;
+        }
+
+        void retype(String newType) {
+            retypes += type.equals(newType) ? 0 : 1;
+            type = newType;
         }
     }
 
@@ -52,9 +63,24 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                     : Stream.of(cell.text(), cell.printed())
                             .flatMap(Stream::ofNullable)
                             .flatMap(text -> Stream.of(TextNode.valueOf(text), Json.parse(text)));
-            return Stream.concat(Stream.of(cell.json()), respelled)
-                    .map(Json::canonical)
-                    .anyMatch(Json.canonical(sent)::equals);
+            return Stream.concat(Stream.of(cell.json()), respelled).map(Json::canonical).anyMatch(Json.canonical(sent)::equals)
+                    || (retypes != column.retypes && isInPrimarysSettings(sent.asText()));
+        }
+
+        /** Older minor releases stage bytes in the primary's {@code bytea_output}, and moments in its time zone. */
+        private boolean isInPrimarysSettings(String sent) {
+            String printed = String.valueOf(cell.printed());
+            try {
+                return printed.startsWith("\\x")
+                        ? Arrays.equals(PGbytea.toBytes(printed.getBytes(UTF_8)), PGbytea.toBytes(sent.getBytes(UTF_8)))
+                        : printed.endsWith("+00") && moment(printed).isEqual(moment(sent));
+            } catch (SQLException | DateTimeParseException | IndexOutOfBoundsException another) {
+                return false;
+            }
+        }
+
+        private static OffsetDateTime moment(String text) {
+            return OffsetDateTime.parse(text.replace(' ', 'T').replaceFirst("[+-]\\d\\d$", "$0:00"));
         }
     }
 

@@ -110,6 +110,12 @@ final class LogOracle implements Oracle {
                                     : new LogComparison.History())
                     .saw(attribute.name(), attribute.type());
         }
+        // A column that takes a dropped one's name counts as a change of its type.
+        for (Attribute attribute : table.attributes()) {
+            columns.values().stream()
+                    .filter(column -> column.dropped && column.name.equals(attribute.name()))
+                    .forEach(column -> column.retype(attribute.type()));
+        }
         return table;
     }
 
