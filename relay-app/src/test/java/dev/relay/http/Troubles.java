@@ -1,5 +1,7 @@
 package dev.relay.http;
 
+import dev.relay.testing.Json;
+import static java.util.stream.Collectors.toMap;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -84,8 +86,11 @@ record Troubles(Rig rig, TcpProxy deadBroker, Served relay) implements AutoClose
                 """.formatted(MARKUP));
         Troubles troubles = new Troubles(rig, broker, Served.start(rig));
         eventually(() -> {
-            STUCK.forEach((name, stages) ->
-                    assertThat(stuck(troubles.relay().status(name))).as(name).isEqualTo(stages));
+            assertThat(Json.parse(troubles.relay().get("/status").body())
+                            .path("pipelines")
+                            .valueStream()
+                            .collect(toMap(pipeline -> pipeline.path("name").asText(), Troubles::stuck)))
+                    .isEqualTo(STUCK);
             assertThat(rig.staging.column("select events || '/' || dead_letters from relay.backlog order by pipeline"))
                     .containsExactly("0/0", "1/0", "7/0", "0/0", "0/3", "0/0");
         });
