@@ -150,7 +150,11 @@ final class OwnTable {
         Set<String> intact = columns.stream()
                 .filter(column -> present.containsKey(column.name()))
                 .filter(column -> isLog
-                        || PgType.spellAlike(requireNonNull(present.get(column.name())).type().oid(), column.type().oid()))
+                        || PgType.spellAlike(
+                                requireNonNull(present.get(column.name()))
+                                        .type()
+                                        .oid(),
+                                column.type().oid()))
                 .map(Column::name)
                 .collect(toSet());
         if (key.isEmpty()) {

@@ -1,9 +1,8 @@
 package dev.relay.postgres;
 
 import java.util.List;
-import java.util.Set;
-import java.util.UUID;
 import java.util.Optional;
+import java.util.Set;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 

@@ -1,12 +1,12 @@
 package dev.relay.http;
 
-import dev.relay.testing.Json;
-import static java.util.stream.Collectors.toMap;
 import static dev.relay.testing.Rig.eventually;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.TcpProxy;
+import dev.relay.testing.Json;
 import dev.relay.testing.Rig;
 import java.io.IOException;
 import java.util.List;

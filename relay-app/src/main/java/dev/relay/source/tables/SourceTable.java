@@ -1,19 +1,18 @@
 package dev.relay.source.tables;
 
-import dev.relay.postgres.PgType;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import java.io.UncheckedIOException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +45,6 @@ record SourceTable(
         long entry,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean narrowed,
         @Nullable String unfit) {
-    
 
     private static final ObjectMapper JSON = new ObjectMapper();
 

@@ -47,7 +47,10 @@ class HiddenChangesIT {
                         execute format(''create table $_%s partition of $ for values from (%s) to (%s)'', n, 300 * n, 300 * n + 300);
                     end loop; end';
                     insert into $ select n, 'k' || n % 3 from generate_series(0, 11999, 7) n""", "drop table $_0, $_1, $_2, $_3, $_4, $_5, $_6"),
-            new Case("loosened", "create table $ (id varchar(3) primary key, n int, big text); insert into $ values ('a', 1, " + TablesIT.BIG + ")",
+            new Case(
+                    "loosened",
+                    "create table $ (id varchar(3) primary key, n int, big text); insert into $ values ('a', 1, "
+                            + TablesIT.BIG + ")",
                     "update $ set n = 2; alter table $ alter id type text"),
             new Case("emptied", PARTED, "truncate $; insert into $ values (3, 0), (103, 0); truncate $_low"),
             new Case("fleeting", PARTED, """

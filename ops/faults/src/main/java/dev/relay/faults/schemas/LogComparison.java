@@ -1,23 +1,22 @@
 package dev.relay.faults.schemas;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.sql.SQLException;
-import java.time.OffsetDateTime;
-import java.time.format.DateTimeParseException;
-import java.util.Arrays;
-import org.postgresql.util.PGbytea;
-
 import static java.util.stream.Collectors.groupingBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.relay.faults.schemas.Finding.Kind;
+import java.sql.SQLException;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.postgresql.util.PGbytea;
 
 /**
  * Compares a log's topic with the rows that were committed. The log's key is {@code n}, which no two rows share. An
@@ -63,7 +62,9 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                     : Stream.of(cell.text(), cell.printed())
                             .flatMap(Stream::ofNullable)
                             .flatMap(text -> Stream.of(TextNode.valueOf(text), Json.parse(text)));
-            return Stream.concat(Stream.of(cell.json()), respelled).map(Json::canonical).anyMatch(Json.canonical(sent)::equals)
+            return Stream.concat(Stream.of(cell.json()), respelled)
+                            .map(Json::canonical)
+                            .anyMatch(Json.canonical(sent)::equals)
                     || (retypes != column.retypes && isInPrimarysSettings(sent.asText()));
         }
 

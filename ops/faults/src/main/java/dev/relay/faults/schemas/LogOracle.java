@@ -22,7 +22,8 @@ final class LogOracle implements Oracle {
     private final Supplier<List<Message>> topic;
     private final Lookup lookup;
     private final List<Version> versions = new ArrayList<>();
-    private final List<Version> uncommitted = new ArrayList<>();
+    /** Their enrichments are looked up after the commit, since the transaction may have locked the lookup's table. */
+    private final List<Supplier<Version>> uncommitted = new ArrayList<>();
 
     /** By the table's OID and the column's number. */
     private final Map<String, LogComparison.History> columns = new HashMap<>();
@@ -58,7 +59,7 @@ final class LogOracle implements Oracle {
     @Override
     public void ended(boolean committed) {
         if (committed) {
-            versions.addAll(uncommitted);
+            uncommitted.forEach(row -> versions.add(row.get()));
         }
         uncommitted.clear();
     }
@@ -90,7 +91,7 @@ final class LogOracle implements Oracle {
     private List<Version> present(Need need) {
         SourceTable table = look(site.primary);
         return table.rows(site.primary).stream()
-                .map(cells -> version(table, cells, need))
+                .map(cells -> version(table, cells, need).get())
                 .toList();
     }
 
@@ -119,7 +120,7 @@ final class LogOracle implements Oracle {
         return table;
     }
 
-    private Version version(SourceTable table, Map<String, Cell> cells, Need need) {
+    private Supplier<Version> version(SourceTable table, Map<String, Cell> cells, Need need) {
         List<Value> values = new ArrayList<>();
         for (Attribute attribute : table.attributes()) {
             LogComparison.History column = columns.get(table.oid() + " " + attribute.number());
@@ -129,7 +130,7 @@ final class LogOracle implements Oracle {
             }
         }
         boolean enriched = subject.options().enrichment() != Case.Enrichment.NONE;
-        return new Version(
+        return () -> new Version(
                 String.valueOf(values.get(0).cell().text()),
                 values,
                 enriched ? lookup.of(cells) : Json.parse("null"),
