@@ -183,7 +183,7 @@ public record Copies(String pipeline) {
     /** Belongs in the transaction that stages the rows. */
     public int advance(Handle staging, long id, @Nullable String position, long copied, boolean finished) {
         return staging.execute(
-                "update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ?",
+                "update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ? and not finished",
                 position,
                 copied,
                 finished,
