@@ -51,6 +51,8 @@ record Catalog(Database primary, Selection selection, String publication) {
                               when exists (select from part p where p.root = t.oid and p.relkind = 'r' and p.entry = 0) then 0
                               else -t.oid::int8 end,
                 'narrowed', narrowed.members is not null,
+                'unreadable', not has_table_privilege(t.oid, 'select') or not has_schema_privilege(t.relnamespace, 'usage')
+                              or row_security_active(t.oid),
                 'unfit', coalesce(
                     'its entry in the publication has a column list or a row filter, and Relay can only send whole tables. '
                         || 'Put it in the source''s exclude or, to send all of it, run: ALTER PUBLICATION ' || :publication
@@ -58,6 +60,9 @@ record Catalog(Database primary, Selection selection, String publication) {
                     (select min(case
                         when p.relkind = 'f' or p.relpersistence <> 'p'
                             then format('%s is foreign or unlogged, so its changes never reach the WAL. Make it a logged table', p.oid::regclass)
+                        when attributes.virtual and p.key is null
+                            then format('%s has no key that replication can use, and its virtual column rules out a FULL identity. '
+                                        'Give it a primary key that is not DEFERRABLE, as its identity', p.oid::regclass)
                         when p.relreplident <> 'f' and (p.key is null or p.key is distinct from t.key)
                             then format('%1$s has no key that replication can use, so publishing it would make its UPDATEs fail. '
                                         'Give it a primary key, or run: ALTER TABLE %1$s REPLICA IDENTITY FULL', p.oid::regclass) end)

@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * @param members what the publication must list for it
  * @param entry tells this time in the publication from any other; 0 unless all its members are there
  * @param narrowed someone has given its entry a column list or a row filter, which makes it unfit
+ * @param unreadable this role may not read all its rows, which makes it unfit, though perhaps not to another role
  * @param unfit why it cannot be mirrored, with the fix; null if it can
  */
 record SourceTable(
@@ -44,6 +45,7 @@ record SourceTable(
         List<Member> members,
         long entry,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean narrowed,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean unreadable,
         @Nullable String unfit) {
 
     private static final ObjectMapper JSON = new ObjectMapper();

@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  * for what the stream does not say. All of it goes into the intake's transaction.
  */
 final class TableRecords {
+    private static final String NOT_PUBLISHED = " is not mirrored yet, because it could not be published. ";
+
     private final Pipeline pipeline;
     private final Catalog catalog;
     private final Intake intake;
@@ -197,7 +199,7 @@ final class TableRecords {
             return new Mirrored(
                     table.name(),
                     state,
-                    table.name() + " is not mirrored yet, because it could not be published. "
+                    table.name() + NOT_PUBLISHED
                             + (refusal == null ? "" : refusal.text() + " ")
                             + "If that lasts, run relay setup as the table's owner.",
                     null);
@@ -208,6 +210,12 @@ final class TableRecords {
         return was.isMirrored() || was.problem() != null || refusal != null || table.narrowed()
                 ? new Mirrored(table.name(), state, text, null)
                 : new Mirrored(table.name(), state, null, text);
+    }
+
+    /** Whether the workers mirror it, or would if it were published. */
+    static boolean isWanted(@Nullable Mirrored table) {
+        return table != null
+                && (table.isMirrored() || String.valueOf(table.problem()).contains(NOT_PUBLISHED));
     }
 
     /** Whether a look would find nothing new. */

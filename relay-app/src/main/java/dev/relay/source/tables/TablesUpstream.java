@@ -70,6 +70,14 @@ public final class TablesUpstream implements Upstream {
         }
         List<SourceTable> tables = catalog(capture).tables();
         new TablesPrerequisites(primary, findings).check(catalog(capture), tables, setUp);
+        if (setUp) {
+            // Setup's role may have fewer rights than the workers'. It must not unpublish a table that they can read.
+            Map<TableName, Mirrored> known = staging.query(handle -> Mirrored.all(handle, pipeline.name()));
+            tables.stream()
+                    .filter(table -> table.unreadable() && TableRecords.isWanted(known.get(table.name())))
+                    .forEach(table ->
+                            findings.problem(table.name() + " cannot be copied by this role: " + table.unfit()));
+        }
         AbandonedSlot.find(
                         primary,
                         staging,

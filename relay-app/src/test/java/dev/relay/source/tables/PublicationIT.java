@@ -79,6 +79,22 @@ class PublicationIT {
     }
 
     @Test
+    void aSetupWhoseRoleCannotReadAMirroredTableStopsAndLeavesItPublished() throws IOException {
+        try (Rig rig = new Rig()) {
+            String role = rig.primary.name() + "_setup";
+            rig.primary.execute("create table t (id int primary key); create role %s login replication password 'x'"
+                    .formatted(role));
+            Mirrors.setUp(rig, List.of("t"));
+            rig.configure(Mirrors.PIPELINE.replace(
+                    "$PRIMARY", rig.primary.url().replaceFirst("//[^@]*@", "//" + role + ":x@")));
+
+            assertThat(rig.relay("setup").stderr()).contains("public.t cannot be copied by this role", "GRANT SELECT");
+            assertThat(rig.primary.column("select tablename from pg_publication_tables"))
+                    .containsExactly("t");
+        }
+    }
+
+    @Test
     void theManualsWaysToReplaceAKeyAndToUnlogATableWork() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute("""

@@ -19,7 +19,7 @@ final class Remedies {
             + "|GRANT (?:USAGE ON SCHEMA|SELECT ON) " + TABLE + " TO " + NAME);
 
     private static final Pattern OWN_IDENTITY =
-            Pattern.compile("(" + TABLE + ") is left out: .*primary key as its identity");
+            Pattern.compile("(" + TABLE + ") is left out: .*primary key (?:that is not DEFERRABLE, )?as its identity");
 
     private static final Pattern COMMAND = Pattern.compile(
             "relay (setup|recover [\\w.-]*\\w|verify [\\w.-]+ --repair|dead (?:retry|discard) [\\w.-]+ --all|backfill [\\w.-]*\\w)");
@@ -45,7 +45,12 @@ final class Remedies {
         List<String> sql = new ArrayList<>(
                 SQL.matcher(message).results().map(MatchResult::group).toList());
         OWN_IDENTITY.matcher(message).results().forEach(table -> sql.add("""
-                do $do$ declare part regclass; begin
+                do $do$ declare part regclass; key record; begin
+                    for key in select conname, pg_get_constraintdef(oid) as definition from pg_constraint
+                               where conrelid = %1$s::regclass and contype = 'p' and condeferrable loop
+                        execute format('alter table %%s drop constraint %%I, add constraint %%2$I %%3$s',
+                                       %1$s::regclass, key.conname, split_part(key.definition, ' DEFERRABLE', 1));
+                    end loop;
                 for part in select %1$s::regclass union select relid from pg_partition_tree(%1$s) loop
                     execute format('alter table %%s replica identity default', part);
                 end loop; end $do$
