@@ -195,14 +195,16 @@ final class ColumnMigrations {
         script.note(Feature.STYLE_DJANGO, Feature.COLUMN_NOT_NULL);
     }
 
+    /** PostgreSQL refuses to change the expression of a published table's virtual column. */
     private void changeExpression(Column column) {
-        if (!script.log && script.setting.postgres() >= 17 && (column.isVirtual() || dice.percent(50))) {
+        if (column.isVirtual()) {
+            return;
+        }
+        if (!script.log && script.setting.postgres() >= 17 && dice.percent(50)) {
             alterColumn(column, "set expression as (n + 100)");
-        } else if (!column.isVirtual()) {
+        } else {
             alterColumn(column, "drop expression");
             column.generated = null;
-        } else {
-            return;
         }
         script.note(Feature.STYLE_FLYWAY, Feature.COLUMN_EXPRESSION);
     }

@@ -115,8 +115,9 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                         n,
                         "no such row was committed, but it has the event " + Json.show(event.value()));
             }
-            if (known.stream().allMatch(version -> mismatch(version, now, event).isPresent())) {
-                return mismatch(known.get(0), now, event);
+            if (known.stream()
+                    .allMatch(version -> mismatch(version, known, now, event).isPresent())) {
+                return mismatch(known.get(0), known, now, event);
             }
         }
         if (events.stream()
@@ -141,14 +142,14 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                         version.need == Need.REPLAY ? "the backfill did not send the row" : "the insert has no event");
             }
             if (version.need == Need.LIVE
-                    && mismatch(version, now, candidates.get(0)).isPresent()) {
-                return mismatch(version, now, candidates.get(0));
+                    && mismatch(version, known, now, candidates.get(0)).isPresent()) {
+                return mismatch(version, known, now, candidates.get(0));
             }
         }
         return Optional.empty();
     }
 
-    private Optional<Finding> mismatch(Version version, List<Version> now, Message event) {
+    private Optional<Finding> mismatch(Version version, List<Version> known, List<Version> now, Message event) {
         JsonNode sent = event.value();
         if (version.tombstone || sent.isNull()) {
             return version.tombstone == sent.isNull()
@@ -183,7 +184,7 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
         }
         List<Value> sources = Stream.concat(
                         version.values.stream(),
-                        now.stream().flatMap(row -> row.values.stream()).filter(Value::computed))
+                        known.stream().flatMap(row -> row.values.stream()).filter(Value::computed))
                 .toList();
         return sent.propertyStream()
                 .filter(member ->

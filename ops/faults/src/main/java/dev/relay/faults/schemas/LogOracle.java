@@ -45,7 +45,11 @@ final class LogOracle implements Oracle {
         if (!inserts && !statement.startsWith("update " + subject.table() + " ")) {
             application.execute(statement);
             if (statement.startsWith("alter ") && !statement.contains("concurrently")) {
-                look(application);
+                SourceTable table = look(application);
+                if (statement.contains(" generated always as (")) {
+                    // An event that waits gets the new column from the primary, whatever becomes of its row later.
+                    table.rows(application).forEach(cells -> uncommitted.add(version(table, cells, Need.NONE)));
+                }
             }
             return;
         }

@@ -177,7 +177,26 @@ final class TableMigrations {
             column.type = new Type("text", "007").series("'k' || #");
             script.add(table.alter("alter column %1$s type text using %1$s::text".formatted(column.sql())));
         }
+        if (table.isPartitioned() && table.identity == Identity.INDEX) {
+            restorePartitionsIdentity();
+        }
         script.note(Feature.STYLE_RAILS, Feature.DDL_KEY);
+    }
+
+    /** PostgreSQL makes the partitions' indexes anew, and forgets that they were the replica identity. */
+    private void restorePartitionsIdentity() {
+        script.add("""
+                do $do$ declare part record; begin
+                    for part in
+                        select own.indrelid::regclass as name, pg_class.relname as index
+                        from pg_index parent, pg_partition_tree(parent.indexrelid) tree
+                        join pg_index own on own.indexrelid = tree.relid
+                        join pg_class on pg_class.oid = tree.relid
+                        where parent.indrelid = $name$%s$name$::regclass and parent.indisreplident
+                    loop
+                        execute format('alter table %%s replica identity using index %%I', part.name, part.index);
+                    end loop;
+                end $do$""".formatted(table.sql()));
     }
 
     private void renameKey() {
