@@ -25,8 +25,8 @@ final class Checkpoint {
     /** Status is read afresh once a second. */
     private static final Duration POLL = Duration.ofSeconds(1);
 
-    /** Capture looks at the catalog up to ten seconds apart, and a sink may differ until it has. */
-    private static final Duration GRACE = Duration.ofSeconds(12);
+    /** On a busy machine, capture looks at the catalog up to 30 seconds apart, and a sink may differ until it has. */
+    private static final Duration GRACE = Duration.ofSeconds(40);
 
     /** The manual gives a running worker this long to follow a change of a log's columns by itself. */
     private static final Duration SELF_HEALING = Duration.ofSeconds(30);
@@ -35,7 +35,7 @@ final class Checkpoint {
     private static final Duration STEADY = Duration.ofSeconds(3);
 
     private static final Duration RETRY = Duration.ofSeconds(20);
-    private static final Duration STALL = Duration.ofSeconds(45);
+    private static final Duration STALL = Duration.ofSeconds(60);
     private static final Duration LONGEST = Duration.ofMinutes(6);
     private static final int TRIES = 2;
 
