@@ -24,15 +24,16 @@ final class PgCtlPostgres implements Postgres {
 
     private final PostgresHost host;
     private final int port = Ports.free();
-    private final AtomicInteger databases = new AtomicInteger();
+    private final AtomicInteger databases;
     private boolean closed;
 
-    private PgCtlPostgres(PostgresHost host) {
+    private PgCtlPostgres(PostgresHost host, AtomicInteger databases) {
         this.host = host;
+        this.databases = databases;
     }
 
-    static Postgres create(PostgresHost host, Map<String, String> settings) {
-        PgCtlPostgres server = new PgCtlPostgres(host);
+    static PgCtlPostgres create(PostgresHost host, Map<String, String> settings) {
+        PgCtlPostgres server = new PgCtlPostgres(host, new AtomicInteger());
         Cleanup.atExit(server);
         server.initialise(settings);
         server.start();
@@ -52,6 +53,36 @@ final class PgCtlPostgres implements Postgres {
             // From 18 on, this and no longer max_replication_slots limits the number of subscriptions.
             host.run("echo 'max_active_replication_origins = 100' >> data/postgresql.conf");
         }
+    }
+
+    /** A server without data yet, which is to become a standby of this one. */
+    PgCtlPostgres sibling(PostgresHost otherHost) {
+        PgCtlPostgres server = new PgCtlPostgres(otherHost, databases);
+        Cleanup.atExit(server);
+        return server;
+    }
+
+    /** Both servers must be on this machine. Files change during the copy; replay mends that, so tar may complain. */
+    synchronized void copyDataOf(PgCtlPostgres source) {
+        host.run("""
+                mkdir -p -m 700 data
+                find data -mindepth 1 -delete
+                tar -C "$1/data" -cf - --exclude='postmaster.*' --exclude='pg_replslot/*' --exclude=pg_internal.init \\
+                    --exclude='pg_wal/????????????????????????' --exclude='pg_wal/*.partial' . | tar -C data -xf -
+                echo "port = $2" >> data/postgresql.conf
+                """, source.host.run("pwd").strip(), Integer.toString(port));
+    }
+
+    synchronized void makeStandby(String backupLabel, String settings) {
+        host.run("""
+                printf %s "$1" > data/backup_label
+                printf %s "$2" >> data/postgresql.auto.conf
+                touch data/standby.signal
+                """, backupLabel, settings);
+    }
+
+    synchronized void promote() {
+        host.run("pg_ctl -D data promote");
     }
 
     @Override

@@ -29,7 +29,7 @@ public final class TcpProxy implements AutoCloseable {
     @SuppressWarnings("ArrayRecordComponent") // Chunks are never compared.
     private record Chunk(byte[] bytes, long dueNanos) {}
 
-    private final int targetPort;
+    private volatile int targetPort;
     private final ServerSocket listener;
     private final Set<Socket> sockets = new HashSet<>();
     private Mode mode = Mode.FORWARD;
@@ -57,6 +57,11 @@ public final class TcpProxy implements AutoCloseable {
     /** The target's URL, changed to lead through this proxy. */
     public String route(String url) {
         return url.replace("127.0.0.1:" + targetPort, "127.0.0.1:" + port());
+    }
+
+    /** Leads later connections to another port, as a DNS name or a load balancer does. Open ones stay as they are. */
+    public void moveTo(int port) {
+        targetPort = port;
     }
 
     /** Adds this to each round trip of later connections. Replies overlap on their way, so bandwidth is not capped. */
