@@ -21,8 +21,11 @@ import org.flywaydb.core.api.FlywayException;
 
 /** Creates and upgrades Relay's own schema in staging. */
 public final class Migrations {
-    /** The files in migrations/, in order. Their number is the format version. */
-    static final List<String> SCRIPTS = List.of("V1__staging.sql", "V2__supervision_and_repair.sql");
+    /** The files in migrations/, in order. Those after the first all belong to format 2. */
+    static final List<String> SCRIPTS =
+            List.of("V1__staging.sql", "V2__supervision_and_repair.sql", "V2_2__repairs.sql");
+
+    private static final int VERSION = 2;
 
     private final Database staging;
 
@@ -53,7 +56,7 @@ public final class Migrations {
     }
 
     private static boolean isTooNew(Connection connection) throws SQLException {
-        return Integer.parseInt(Sql.value(connection, "select readable_from from relay.format")) > SCRIPTS.size();
+        return Integer.parseInt(Sql.value(connection, "select readable_from from relay.format")) > VERSION;
     }
 
     private String tooNew() {
@@ -71,7 +74,7 @@ public final class Migrations {
     }
 
     public boolean isCurrent() {
-        return version() >= SCRIPTS.size();
+        return version() >= VERSION;
     }
 
     public void requireCurrent() {
@@ -82,7 +85,7 @@ public final class Migrations {
 
     public void migrate() {
         int version = version();
-        if (version >= SCRIPTS.size()) {
+        if (version >= VERSION) {
             return;
         }
         try {
@@ -105,7 +108,7 @@ public final class Migrations {
     /** What {@link #migrate} would run. */
     public String script() {
         int version = version();
-        if (version >= SCRIPTS.size()) {
+        if (version >= VERSION) {
             return "";
         }
         return SCRIPTS.stream()
