@@ -90,8 +90,9 @@ end $$;
 -- there to enable the subscription again: that commit waits for the disk, and so flushes every commit before it. With
 -- no such process, each transaction waits for the disk, and the subscription restarts by itself.
 --
--- It runs with the rights of the role that ran setup, so that workers need not own the subscription.
-create function relay.supervise_subscription(pipeline text, supervisor bigint) returns boolean
+-- A process restarts it only after a look at the primary, which may have failed over. This runs with the rights of the
+-- role that ran setup, so that workers need not own the subscription.
+create function relay.supervise_subscription(pipeline text, supervisor bigint, may_restart boolean default true) returns boolean
     language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '2s'
 as $$
 #variable_conflict use_variable
@@ -129,7 +130,7 @@ begin
 
     if state.failed then
         if noted.supervisors = '{}'
-            or known.altered_at < clock_timestamp() - current_setting('wal_retrieve_retry_interval')::interval then
+            or may_restart and known.altered_at < clock_timestamp() - current_setting('wal_retrieve_retry_interval')::interval then
             change := 'enable';
             noted.disabled_at := null;
         end if;
@@ -293,3 +294,71 @@ create table relay.repeated_ids (
 -- A key can be too long for a B-tree.
 create index on relay.repeated_ids using hash (key);
 select relay.grant_like_pipelines('relay.repeated_ids');
+
+-- Earlier values of a log's delivered_xid, ever sparser with age. A failover to a standby that lagged goes back to one.
+create table relay.progress (
+    pipeline      text not null references relay.pipelines on delete cascade,
+    witness       bigint not null,
+    primary_lsn   bigint not null,
+    delivered_xid bigint not null,
+    primary key (pipeline, witness)
+);
+select relay.grant_like_pipelines('relay.progress');
+
+-- Where the last transaction that a log's subscription has applied ends. Null if setup's role may not read that.
+create function relay.applied_lsn(pipeline text) returns bigint
+    language plpgsql security definer set search_path = pg_catalog, pg_temp
+as $$
+begin
+    return (select coalesce(max(remote_lsn) - '0/0', 0)
+            from pg_replication_origin_status, pg_subscription s, relay.pipelines p
+            where external_id = 'pg_' || s.oid and subname = p.capture and p.name = pipeline);
+exception when insufficient_privilege then
+    return null;
+end $$;
+
+-- Takes a stopped subscription back to where the primary's history forked. Left ahead, it would pass over the new
+-- primary's first commits, and release them from the slot.
+create function relay.rewind_subscription(pipeline text, fork bigint) returns void
+    language plpgsql security definer set search_path = pg_catalog, pg_temp
+as $$
+begin
+    if has_table_privilege(session_user, 'relay.pipelines', 'update') and relay.applied_lsn(pipeline) > fork then
+        perform pg_replication_origin_advance('pg_' || s.oid, '0/0'::pg_lsn + fork)
+        from pg_subscription s join relay.pipelines p on subname = p.capture where p.name = pipeline;
+    end if;
+exception when insufficient_privilege or object_in_use then
+    null;
+end $$;
+
+-- Whether this server was promoted right after the clean shutdown of the one that wrote the given timeline, and so has
+-- all that it wrote. False if the WAL is gone, or if setup's role may not read it.
+create function relay.took_over_cleanly(timeline text) returns boolean
+    language plpgsql security definer set search_path = pg_catalog, pg_temp
+as $$
+declare
+    own     text := left(pg_walfile_name(pg_current_wal_lsn()), 8);
+    page    integer := current_setting('wal_block_size');
+    segment bigint := pg_size_bytes(current_setting('wal_segment_size'));
+    parent  text[];
+    fork    bigint;
+    ending  bytea;
+begin
+    parent := regexp_match(encode(pg_read_binary_file('pg_wal/' || own || '.history', 0, 1000000), 'escape'),
+                           '(\d+)\t(\S+)[^\n]*\s*$');
+    fork := parent[2]::pg_lsn - '0/0';
+    -- The 15 words before the fork, without page headers, are the size of a checkpoint's record.
+    select string_agg(pg_read_binary_file('pg_wal/' || case when lsn / segment = fork / segment then own else timeline end
+                                          || substr(pg_walfile_name('0/0'::pg_lsn + lsn), 9), lsn % segment, 8), '' order by lsn)
+    into ending
+    from (select lsn from generate_series(fork - 160, fork - 8, 8) lsn
+          where lsn % page >= case when lsn % segment < page then 40 else 24 end order by lsn desc limit 15) word;
+    -- Length 114, no transaction, then XLOG_CHECKPOINT_SHUTDOWN of RM_XLOG_ID, with 88 bytes of data (xlogrecord.h).
+    -- A backup of a stopped server ends like that too, but its files are younger than the checkpoint's time.
+    return (upper(lpad(to_hex(parent[1]::int), 8, '0')) = timeline
+        and encode(ending, 'hex') ~ '^7200000000000000.{16}0000.{12}ff58'
+        and least((pg_stat_file('PG_VERSION')).change, pg_postmaster_start_time())
+            < to_timestamp((select sum(get_byte(ending, 90 + i)::bigint << 8 * i) from generate_series(0, 4) i))) is true;
+exception when insufficient_privilege or undefined_file then
+    return false;
+end $$;

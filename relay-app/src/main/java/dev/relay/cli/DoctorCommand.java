@@ -2,8 +2,10 @@ package dev.relay.cli;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.config.PostgresSource;
 import dev.relay.config.Quantities;
 import dev.relay.failure.Findings;
+import dev.relay.source.slot.FailoverAdvice;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -16,6 +18,14 @@ final class DoctorCommand extends ConfiguredCommand {
         boolean sound = true;
         for (Pipeline pipeline : config.pipelines()) {
             sound &= show(pipeline.name(), servers.doctor(pipeline).checkAll(servers.source(pipeline)));
+            if (pipeline.source() instanceof PostgresSource source) {
+                // A server that cannot be asked is among the problems already.
+                new Findings()
+                        .attempt(
+                                new FailoverAdvice(pipeline, servers.primary(source.url()), servers.staging())
+                                        ::sentences)
+                        .ifPresent(advice -> advice.forEach(sentence -> print("  " + sentence)));
+            }
         }
         Findings fleet = servers.connectionBudget().check();
         if (!fleet.problems().isEmpty() || !fleet.warnings().isEmpty()) {

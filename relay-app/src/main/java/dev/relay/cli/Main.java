@@ -2,6 +2,7 @@ package dev.relay.cli;
 
 import dev.relay.failure.Crash;
 import dev.relay.failure.Failure;
+import java.security.Security;
 import java.util.Locale;
 import java.util.logging.LogManager;
 import java.util.regex.Pattern;
@@ -62,6 +63,9 @@ public final class Main {
         Locale.setDefault(Locale.ROOT);
         // pgjdbc logs through the JDK, past the set-up that silences libraries.
         LogManager.getLogManager().reset();
+        // A name may move to a new primary, and the JDK would remember the old address for 30 seconds.
+        Security.setProperty("networkaddress.cache.ttl", "1");
+        Security.setProperty("networkaddress.cache.negative.ttl", "1");
         System.exit(commandLine().execute(args));
     }
 

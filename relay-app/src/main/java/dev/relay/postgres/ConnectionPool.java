@@ -149,7 +149,10 @@ public final class ConnectionPool implements AutoCloseable {
         }
     }
 
-    /** A connection that may be in the middle of a COPY is not reusable: the driver would wait for ever behind it. */
+    /**
+     * A connection that may be in the middle of a COPY is not reusable: the driver would wait for ever behind it. Nor is
+     * one to a standby kept, since the address may be about to move to the new primary.
+     */
     void giveBack(Connection connection, Dialer dialer, boolean reusable) {
         Idle kept = reusable && endTransaction(connection) ? new Idle(connection, dialer, System.nanoTime()) : null;
         if (kept == null) {
@@ -169,7 +172,9 @@ public final class ConnectionPool implements AutoCloseable {
                 connection.setReadOnly(false);
                 connection.setAutoCommit(true);
             }
-            return connection.unwrap(BaseConnection.class).getTransactionState() == TransactionState.IDLE;
+            BaseConnection session = connection.unwrap(BaseConnection.class);
+            return session.getTransactionState() == TransactionState.IDLE
+                    && !"on".equals(session.getParameterStatus("in_hot_standby"));
         } catch (SQLException broken) {
             return false;
         }

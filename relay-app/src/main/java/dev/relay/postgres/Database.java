@@ -8,7 +8,9 @@ import dev.relay.failure.Waits;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jdbi.v3.core.ConnectionFactory;
 import org.jdbi.v3.core.Handle;
@@ -118,6 +120,13 @@ public final class Database implements AutoCloseable {
     /** The same database and pool as {@link #forCommand} reaches them. */
     public Database untimed() {
         return new Database(name, Dialer.untimed(url), pool);
+    }
+
+    /** The database on each of the hosts that its address lists, standby or not. */
+    public List<Database> hosts() {
+        return Stream.of(url.hosts().split(",", -1))
+                .map(host -> direct("the server", new PostgresUrl(host, url.database(), url.parameters())))
+                .toList();
     }
 
     /** A connection that speaks the logical replication protocol, and gives up on a server that is silent so long. The caller closes it. */

@@ -7,6 +7,7 @@ import static dev.relay.postgres.UrlText.encode;
 import static dev.relay.postgres.UrlText.password;
 import static java.util.stream.Collectors.joining;
 
+import java.net.URI;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -38,7 +39,10 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
             "sslnegotiation", "sslNegotiation");
     private static final Set<String> COMMON_NAMES =
             Set.of("user", "password", "options", "sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword");
-    private static final Set<String> LIBPQ_ONLY_NAMES = Set.of("passfile", "target_session_attrs");
+    private static final Set<String> LIBPQ_ONLY_NAMES = Set.of("passfile", "target_session_attrs", "tcp_user_timeout");
+
+    /** With several hosts, how long one that does not answer may keep a client from the next. */
+    private static final int SILENT_HOST_SECONDS = 3;
 
     private static final Map<String, List<String>> CHOICES = Map.of(
             "sslmode", List.of("disable", "allow", "prefer", "require", "verify-ca", "verify-full"),
@@ -148,6 +152,7 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
         parameters.forEach((name, value) -> properties.put(JDBC_NAMES.getOrDefault(name, name), value));
         if (hosts.contains(",")) {
             properties.putIfAbsent("targetServerType", "primary");
+            properties.putIfAbsent("connectTimeout", String.valueOf(SILENT_HOST_SECONDS));
         }
         if (properties.remove("sslrootcert", "system")) {
             properties.putIfAbsent("sslfactory", DefaultJavaSSLFactory.class.getName());
@@ -158,9 +163,11 @@ public record PostgresUrl(String hosts, String database, Map<String, String> par
     /** The address for libpq, password included. */
     public String conninfo() {
         Map<String, String> all = new TreeMap<>(parameters);
+        // libpq would settle for the first host that answers, even a former primary that is now a standby.
+        all.putIfAbsent("target_session_attrs", "primary");
         if (hosts.contains(",")) {
-            // libpq would settle for the first host that answers, standby or not.
-            all.putIfAbsent("target_session_attrs", "primary");
+            // A subscription connects asynchronously, which makes libpq ignore connect_timeout.
+            all.putIfAbsent("tcp_user_timeout", String.valueOf(1000 * SILENT_HOST_SECONDS));
         }
         return "postgresql://" + hosts + "/" + encode(database)
                 + all.entrySet().stream()

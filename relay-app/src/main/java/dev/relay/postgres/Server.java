@@ -40,8 +40,8 @@ public record Server(int version, String identity, String timeline, boolean stan
         return server;
     }
 
-    /** Whether both are databases of one cluster, which share their WAL and their backups. */
-    public boolean sharesClusterWith(Server other) {
-        return identity.startsWith(other.identity.substring(0, other.identity.indexOf('/') + 1));
+    /** Whether the database of that identity is in the same cluster, so that they share their WAL and their backups. */
+    public boolean sharesClusterWith(String other) {
+        return identity.startsWith(other.substring(0, other.indexOf('/') + 1));
     }
 }

@@ -48,6 +48,18 @@ public record Registration(
         return queue.capture();
     }
 
+    Registration on(String primaryTimeline, String stagingIdentity, @Nullable String found) {
+        Landmarks moved = new Landmarks(
+                landmarks.primaryIdentity(),
+                primaryTimeline,
+                stagingIdentity,
+                landmarks.sourceOid(),
+                landmarks.queueOid(),
+                landmarks.membership());
+        return new Registration(
+                name, definition, queue, columns, idColumns, revision, moved, deliveredXid, primaryLsn, witness, found);
+    }
+
     public Origin origin() {
         return new Origin(name, capture(), landmarks.queueOid());
     }
@@ -88,7 +100,7 @@ public record Registration(
     /** Why rows may have been missed, going by staging's identity and that of the table that has the queue's name. */
     public Optional<String> gapInStaging(Server staging, @Nullable Long queueOid) {
         if (!staging.identityAndTimeline().equals(landmarks.stagingIdentity())) {
-            return Optional.of("staging was restored from a backup, failed over or moved");
+            return Optional.of("staging was restored or moved, or failed over to a standby that may have lagged");
         }
         return Objects.equals(queueOid, landmarks.queueOid())
                 ? Optional.empty()

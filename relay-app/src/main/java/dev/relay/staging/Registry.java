@@ -20,7 +20,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jdbi.v3.core.Handle;
-import org.jspecify.annotations.Nullable;
 
 /** Reads and changes {@code relay.pipelines}. */
 public final class Registry {
@@ -99,13 +98,18 @@ public final class Registry {
                         Sql.literal(JSON.valueToTree(columns).toString()));
     }
 
-    /** Keeps the first cause. Returns false if the pipeline has changed since it was read, as during a recover. */
+    /** Keeps the first cause. Returns false if the pipeline has changed since it was read, as in a recover or a switchover. */
     public boolean recordGap(Registration seen, String cause) {
         return staging.query(handle -> handle.execute(
-                        "update relay.pipelines set gap = coalesce(gap, ?) where name = ? and revision = ?",
+                        """
+                update relay.pipelines set gap = coalesce(gap, ?)
+                where name = ? and revision = ? and primary_timeline = ? and staging_identity = ?
+                """,
                         cause,
                         seen.name(),
-                        seen.revision()))
+                        seen.revision(),
+                        seen.landmarks().primaryTimeline(),
+                        seen.landmarks().stagingIdentity()))
                 > 0;
     }
 
@@ -119,33 +123,12 @@ public final class Registry {
         return new Findings().attempt(() -> recordGap(seen, cause)).orElse(true);
     }
 
-    /** For a gap that may have begun at any time, so that only a backfill of the whole table covers it. */
-    public void forgetProgress(Registration seen) {
-        staging.query(handle -> handle.execute(
-                "update relay.pipelines set delivered_xid = null where name = ? and revision = ?",
-                seen.name(),
-                seen.revision()));
-    }
-
     public void recordMembership(Registration seen, String membership) {
         staging.query(handle -> handle.execute(
                 "update relay.pipelines set membership = ? where name = ? and revision = ?",
                 membership,
                 seen.name(),
                 seen.revision()));
-    }
-
-    /** Notes how far all is known to be whole, and returns the raised witness. A queue made anew proves nothing by being empty. */
-    public long recordProgress(Registration seen, @Nullable Long deliveredXid, long primaryLsn) {
-        return staging.query(handle -> handle.select("""
-                        update relay.pipelines set delivered_xid = ?, primary_lsn = ?, witness = witness + 1
-                        where name = ? and revision = ? and gap is null
-                          and queue_oid = to_regclass(format('%I.%I', queue_schema, queue_table))::oid
-                        returning witness
-                        """, deliveredXid, primaryLsn, seen.name(), seen.revision())
-                .mapTo(long.class)
-                .findOne()
-                .orElse(seen.witness()));
     }
 
     /** Takes a turn for some events under a rate that all workers share, and returns how long to wait for it. */

@@ -4,6 +4,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A log pipeline's row in {@code relay.subscriptions}, and the functions that keep it. The migration explains them. */
 public record SubscriptionRecord(Database staging, String pipeline) {
@@ -17,6 +18,22 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     public record State(
             boolean supervised, boolean fast, boolean stopsOnError, boolean failed, boolean disabledByHand) {
         public static final State UNKNOWN = new State(false, false, false, false, false);
+    }
+
+    /**
+     * How far the subscription has got.
+     *
+     * @param applied where its last transaction ends; null if setup's role may not read that
+     * @param receiving it is connected to some primary
+     */
+    public record Position(@Nullable Long applied, boolean receiving) {}
+
+    /** What a step of supervision found. */
+    public enum Supervision {
+        FINE,
+        /** The subscription is disabled after an error, and waits for a step that may restart it. */
+        FAILED,
+        LEASE_LOST
     }
 
     /** Staging has no such table until setup has upgraded it, and status must work before that. */
@@ -40,12 +57,29 @@ public record SubscriptionRecord(Database staging, String pipeline) {
         return presence.hold();
     }
 
-    /** Keeps the subscription fast and running. Returns false once the lease has expired. */
-    public boolean supervise(long lease) {
-        return staging.query(handle -> handle.select(
-                        "select relay.is_alive(?), relay.supervise_subscription(?, ?)", lease, pipeline, lease)
-                .mapTo(boolean.class)
+    /** Keeps the subscription fast and running. */
+    public Supervision supervise(long lease, boolean mayRestart) {
+        return staging.query(handle -> handle.select("""
+                        select case when not relay.is_alive(?) then 'LEASE_LOST'
+                                    when relay.supervise_subscription(?, ?, ?) then 'FINE'
+                                    when (relay.subscription_state(?)).failed then 'FAILED' else 'FINE' end
+                        """, lease, pipeline, lease, mayRestart, pipeline)
+                .mapTo(Supervision.class)
                 .one());
+    }
+
+    public Position position() {
+        return staging.query(handle -> handle.select("""
+                        select relay.applied_lsn(name), exists (select from pg_stat_subscription where subname = capture and received_lsn is not null)
+                        from relay.pipelines where name = ?
+                        """, pipeline)
+                .map((row, context) -> new Position(row.getObject(1, Long.class), row.getBoolean(2)))
+                .one());
+    }
+
+    /** Takes a subscription that is stopped, and past this LSN, back to it. */
+    public void rewind(long lsn) {
+        staging.query(handle -> handle.execute("select relay.rewind_subscription(?, ?)", pipeline, lsn));
     }
 
     public void leave(Presence presence, long lease) {

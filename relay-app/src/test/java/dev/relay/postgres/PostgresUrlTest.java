@@ -62,7 +62,8 @@ class PostgresUrlTest {
 
         assertThat(url).hasToString("db:5432/shop");
         assertThat(url.parameters()).containsEntry("password", password).containsEntry("sslmode", "require");
-        assertThat(PostgresUrl.parse(url.conninfo())).isEqualTo(url);
+        assertThat(PostgresUrl.parse(url.conninfo()).with("target_session_attrs", null))
+                .isEqualTo(url);
     }
 
     @ParameterizedTest
@@ -90,7 +91,7 @@ class PostgresUrlTest {
     void ofSeveralHostsBothDriversTakeThePrimary() {
         PostgresUrl url = PostgresUrl.parse("postgresql://a,b/shop");
 
-        assertThat(url.conninfo()).endsWith("?target_session_attrs=primary");
+        assertThat(url.conninfo()).endsWith("?target_session_attrs=primary&tcp_user_timeout=3000");
         assertThat(url.jdbcProperties()).containsEntry("targetServerType", "primary");
     }
 
@@ -98,7 +99,8 @@ class PostgresUrlTest {
     void eachDriverGetsParametersUnderItsOwnNames() {
         PostgresUrl url = PostgresUrl.parse("jdbc:postgresql://db/shop?connectTimeout=3&ssl=true&prepareThreshold=0");
 
-        assertThat(url.conninfo()).isEqualTo("postgresql://db/shop?connect_timeout=3&sslmode=verify-full");
+        assertThat(url.conninfo())
+                .isEqualTo("postgresql://db/shop?connect_timeout=3&sslmode=verify-full&target_session_attrs=primary");
         assertThat(url.jdbcProperties()).containsEntry("connectTimeout", "3").containsEntry("prepareThreshold", "0");
     }
 

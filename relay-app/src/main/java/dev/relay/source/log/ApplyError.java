@@ -4,21 +4,16 @@ import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
-import dev.relay.source.slot.Message;
 import dev.relay.source.slot.PgOutput;
-import dev.relay.source.slot.Tuple;
 import dev.relay.staging.Registration;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jdbi.v3.core.Handle;
 
 /**
@@ -27,15 +22,13 @@ import org.jdbi.v3.core.Handle;
  * Thread-safe.
  */
 final class ApplyError {
-    private static final Set<String> ENCODING_ERRORS = Set.of("22021", "22P05");
-    private static final String ROW_TOO_BIG = "54000";
 
     private static final String NEXT_CHANGES = """
             select data from (
                 select data, sum(length(data)) over (rows between unbounded preceding and 1 preceding) as before
-                from pg_logical_slot_peek_binary_changes(?::name, null, 10000, 'proto_version', '1', 'publication_names', ?)) change
+                from %s) change
             where coalesce(before, 0) < 8000000
-            """;
+            """.formatted(RowCopier.PEEK);
 
     private final Database primary;
     private final Database staging;
@@ -62,14 +55,20 @@ final class ApplyError {
         return applyErrors > 0 ? found : Optional.empty();
     }
 
+    /** Whether no subscription could ever get past the slot's next rows. */
+    boolean isPermanent(Registration registration) {
+        return find(registration, 1)
+                .filter(cause -> cause.endsWith(skipping(registration)))
+                .isPresent();
+    }
+
     private static Optional<String> tryToRead(Handle primary, Registration registration, List<byte[]> changes)
             throws SQLException {
         try {
             primary.useTransaction(unused -> {
                 primary.execute("set local statement_timeout = '5s'");
                 try (PreparedStatement select = primary.getConnection().prepareStatement(NEXT_CHANGES)) {
-                    select.setString(1, registration.capture());
-                    select.setString(2, registration.capture());
+                    RowCopier.bindPeek(select, registration.capture(), null);
                     for (ResultSet row = select.executeQuery(); row.next(); ) {
                         changes.add(row.getBytes(1));
                     }
@@ -84,7 +83,7 @@ final class ApplyError {
     private static String cannotSend(Connection connection, Registration registration, SQLException error)
             throws SQLException {
         String row = "a row of " + registration.queue().table();
-        if (ENCODING_ERRORS.contains(String.valueOf(error.getSQLState()))) {
+        if (RowCopier.isEncodingError(error)) {
             return row + " has an invalid byte sequence for UTF8 in the primary's encoding, "
                     + Sql.value(connection, "show server_encoding")
                     + ", so the primary cannot send it. Correct that row"
@@ -104,54 +103,26 @@ final class ApplyError {
 
     private static Optional<String> tryToStage(Connection connection, Registration registration, List<byte[]> changes)
             throws SQLException {
-        connection.setAutoCommit(false);
+        // Negative numbers leave the queue's sequence alone.
+        RowCopier copier = new RowCopier(connection, registration, "-1 - (random() * 1e18)::int8", column -> true);
         try {
-            Sql.execute(connection, "set local relay.backfill = on; set local lock_timeout = '1s'");
-            insert(connection, registration, changes);
-            return Optional.empty();
+            for (byte[] change : changes) {
+                copier.copy(PgOutput.decode(ByteBuffer.wrap(change)));
+            }
+            return copier.metStrays()
+                    ? Optional.of("the slot holds a change that is no INSERT into "
+                            + registration.queue().table() + ". Leave the publication and the table's name alone"
+                            + skipping(registration))
+                    : Optional.empty();
         } catch (SQLException error) {
             return Optional.of(cannotStage(registration, error));
-        } finally {
-            connection.rollback();
-            connection.setAutoCommit(true);
         }
     }
 
-    private static void insert(Connection connection, Registration registration, List<byte[]> changes)
-            throws SQLException {
-        // Negative numbers leave the queue's sequence alone.
-        long seq = ThreadLocalRandom.current().nextLong(Long.MIN_VALUE / 2, Long.MIN_VALUE / 4);
-        List<String> names = List.of();
-        for (byte[] change : changes) {
-            Message message = PgOutput.decode(ByteBuffer.wrap(change));
-            if (message instanceof Message.Relation relation
-                    && relation.oid() == registration.landmarks().sourceOid()) {
-                names = relation.attributes().stream()
-                        .map(Message.Attribute::name)
-                        .toList();
-            } else if (message instanceof Message.Row row && row.after() != null && !names.isEmpty()) {
-                insert(connection, registration, names, row.after(), seq++);
-            }
-        }
-    }
-
-    private static void insert(
-            Connection connection, Registration registration, List<String> names, Tuple row, long seq)
-            throws SQLException {
-        try (PreparedStatement insert = connection.prepareStatement("insert into %s (%s, relay_seq) values (%s?)"
-                .formatted(registration.queue().table().sql(), Sql.identifiers(names), "?, ".repeat(names.size())))) {
-            for (int column = 0; column < names.size(); column++) {
-                insert.setObject(column + 1, row.text(column), Types.OTHER);
-            }
-            insert.setLong(names.size() + 1, seq);
-            insert.executeUpdate();
-        }
-    }
-
-    private static String cannotStage(Registration registration, SQLException error) throws SQLException {
+    static String cannotStage(Registration registration, SQLException error) throws SQLException {
         String state = String.valueOf(error.getSQLState());
         String refused = "staging refuses a row of " + registration.queue().table();
-        if (state.equals(ROW_TOO_BIG)) {
+        if (state.equals(RowCopier.ROW_TOO_BIG)) {
             return refused + ": " + SqlFailures.serverMessage(error) + ". " + RowWidth.REMEDY + skipping(registration);
         }
         // The message of a broken constraint names the constraint. Only its detail has the values.

@@ -6,7 +6,6 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
-import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.SubscriptionRecord;
 import java.util.List;
@@ -75,10 +74,6 @@ record Capture(String name) {
                                         .formatted(name, table, parameters(primary)),
                         name,
                         Sql.literal(comment(source, sourceOid, columns)));
-    }
-
-    static boolean canFailOver(Server primary, Server staging) {
-        return Math.min(primary.version(), staging.version()) >= Slot.FAILOVER_VERSION;
     }
 
     /** With a variable, the statement is for psql, and takes the password from there. */

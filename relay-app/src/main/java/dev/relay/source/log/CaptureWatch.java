@@ -22,12 +22,6 @@ final class CaptureWatch {
     /** While all is well and nothing happens in staging, the primary is asked less often. */
     private static final Duration QUIET_PERIOD = Duration.ofSeconds(7);
 
-    /** While the log table is quiet, how far the primary's transaction ids may move before that is written down. */
-    private static final long XID_STRIDE = 1_000_000;
-
-    /** The primary's transactions before an id have all their rows in the queue, up to a head. */
-    private record Staged(long revision, long xid, long head) {}
-
     /** What staging alone shows of a capture. */
     private record Activity(long revision, long head, StagingSide subscription) {}
 
@@ -38,10 +32,9 @@ final class CaptureWatch {
     private final SchemaFollower follower;
     private final Retrier retrier;
 
-    private Registration.@Nullable Landmarks witnessed;
+    private final ProgressWatch progress;
+    private @Nullable Registration witnessed;
     private long witness;
-    private long head = -1;
-    private @Nullable Staged staged;
     private long applyErrors;
     private final Interval quietLook = new Interval(QUIET_PERIOD);
     private @Nullable Activity lastHealthy;
@@ -52,6 +45,7 @@ final class CaptureWatch {
         this.registry = new Registry(staging);
         this.inspector = new Inspector(pipeline, primary, staging);
         this.follower = follower;
+        this.progress = new ProgressWatch(primary, staging);
         this.retrier = new Retrier(pipeline.name() + " (capture)", () -> false, failure -> {});
     }
 
@@ -87,7 +81,7 @@ final class CaptureWatch {
         Inspector.Sighting sighting = inspector.inspect(registration);
         Slot slot = sighting.slot();
         if (slot != null) {
-            recordProgress(registration, slot);
+            witness = progress.look(registration, slot);
             follower.settle(registration, slot.active() ? PERIOD : Duration.ZERO);
             if (!slot.active()
                     && sighting.applyErrors() != applyErrors
@@ -99,33 +93,20 @@ final class CaptureWatch {
         if (!sighting.state().problems().isEmpty()) {
             throw Failure.needsPerson(sighting.state().problems().get(0));
         }
-        lastHealthy = ColumnHistory.isSettled(registration.columns()) ? activity : null;
+        lastHealthy = ColumnHistory.isSettled(registration.columns()) && progress.isSettled() ? activity : null;
         return true;
     }
 
     /** A copy of staging's files looks whole from inside. Only something outside it can tell that time ran backwards. */
     private void noticeRestore(Registration registration) {
-        if (registration.landmarks().equals(witnessed) && registration.witness() < witness) {
-            registry.recordGap(registration, "staging was restored from a backup");
+        if (witnessed != null
+                && registration.origin().equals(witnessed.origin())
+                && registration.revision() <= witnessed.revision()
+                && registration.witness() < witness) {
+            registry.recordGap(
+                    registration, "staging was restored from a backup, or failed over to a standby that lagged");
         }
-        witnessed = registration.landmarks();
+        witnessed = registration;
         witness = registration.witness();
-    }
-
-    /** Counts only rows that have left the queue, which can itself be lost. Writes nothing while nothing happens. */
-    private void recordProgress(Registration registration, Slot slot) {
-        long now = registration.queue().head(staging);
-        Long recorded = registration.deliveredXid();
-        Long delivered = recorded;
-        Staged earlier = staged != null && staged.revision() == registration.revision() ? staged : null;
-        if (earlier == null || registration.queue().oldest(staging) > earlier.head()) {
-            delivered = earlier == null ? recorded : Long.valueOf(earlier.xid());
-            staged = new Staged(registration.revision(), slot.catalogXmin(), now);
-        }
-        boolean strode = recorded != null && delivered != null && Math.abs(delivered - recorded) > XID_STRIDE;
-        if (now != head || strode) {
-            witness = registry.recordProgress(registration, delivered, slot.confirmedLsn());
-            head = now;
-        }
     }
 }

@@ -25,9 +25,10 @@ final class Gaps {
                 : Optional.of("the subscription " + registration.capture() + " no longer writes to the queue");
     }
 
-    /** The subscription skips all that such a primary writes, until its WAL is back where it was. */
-    static boolean primaryWentBack(Registration registration, PrimarySide source) {
-        return source.lsn() < registration.primaryLsn();
+    /** The subscription skips all that such a primary writes, until its WAL is back where it was. A new timeline is for {@link LogFailover}. */
+    static boolean primaryWentBack(Registration registration, Server primary, PrimarySide source) {
+        return primary.timeline().equals(registration.landmarks().primaryTimeline())
+                && source.lsn() < registration.primaryLsn();
     }
 
     static Optional<String> onPrimary(LogSource log, Registration registration, Server primary, PrimarySide source) {
@@ -35,16 +36,12 @@ final class Gaps {
         Slot slot = source.slot();
         Membership membership = source.membership();
         String recorded = registration.landmarks().membership();
-        if (primaryWentBack(registration, source)) {
+        if (primaryWentBack(registration, primary, source)) {
             return Optional.of(Slot.WENT_BACK);
         }
         Optional<String> gap = Slot.gap(slot, registration.capture());
         if (gap.isPresent()) {
             return gap;
-        }
-        // A slot can survive, but the subscription resumes at its own position, which the standby may not have reached.
-        if (!primary.timeline().equals(registration.landmarks().primaryTimeline())) {
-            return Optional.of(Slot.NEW_TIMELINE);
         }
         if (!Objects.equals(source.tableOid(), registration.landmarks().sourceOid())) {
             return Optional.of(table + " was dropped, renamed or swapped for another table on the primary");

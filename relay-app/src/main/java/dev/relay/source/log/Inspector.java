@@ -9,6 +9,8 @@ import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
 import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.DeliveryProgress;
+import dev.relay.staging.Failovers;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
@@ -48,12 +50,15 @@ final class Inspector {
         return inspect(registration, false);
     }
 
-    private Sighting inspect(Registration registration, boolean diagnose) {
+    private Sighting inspect(Registration seen, boolean diagnose) {
+        Server stagingServer = Server.of(staging);
+        Registration registration = new Failovers(staging).followStaging(seen, stagingServer);
         Capture capture = new Capture(registration.capture());
         TableName table = registration.queue().table();
         StagingSide queue = StagingSide.of(staging, capture, table);
-        Optional<String> gap = Optional.ofNullable(registration.gap())
-                .or(() -> Gaps.inStaging(registration, Server.of(staging), queue));
+        Optional<String> gap = registration.gap() != null
+                ? Optional.of(registration.gap())
+                : Gaps.inStaging(registration, stagingServer, queue);
         List<String> problems = new ArrayList<>();
         boolean upgraded = record.isAvailable();
         SubscriptionRecord.State restarts = upgraded ? record.state() : SubscriptionRecord.State.UNKNOWN;
@@ -64,10 +69,14 @@ final class Inspector {
                         + " is disabled, so no rows arrive and WAL piles up on the primary. Run relay setup to enable it."
                 : null;
         PrimarySide source = null;
+        boolean wentBack = false;
         try {
             Server server = Server.of(primary);
             registration.requireSamePrimary(primary, server);
+            registration = new LogFailover(primary, staging).follow(registration, server);
             source = PrimarySide.of(primary, capture, table);
+            wentBack = Gaps.primaryWentBack(registration, server, source);
+            gap = registration.gap() != null ? Optional.of(registration.gap()) : gap;
             gap = gap.isPresent() ? gap : Gaps.onPrimary(pipeline.log(), registration, server, source);
             gap = gap.isPresent() || !upgraded
                     ? gap
@@ -78,7 +87,7 @@ final class Inspector {
         }
         boolean whole = gap.isEmpty();
         if (source != null) {
-            keepUpWith(registration, source, whole);
+            keepUpWith(registration, source, whole, wentBack);
         }
         if (gap.isPresent() && (registration.gap() != null || registry.notesGap(registration, gap.get()))) {
             halted = registration.gapProblem(gap.get());
@@ -118,11 +127,11 @@ final class Inspector {
     }
 
     /** A role that may only read staging can still inspect, so a failure to write is let pass. */
-    private void keepUpWith(Registration registration, PrimarySide source, boolean whole) {
+    private void keepUpWith(Registration registration, PrimarySide source, boolean whole, boolean wentBack) {
         Membership membership = source.membership();
         new Findings().check(() -> {
-            if (Gaps.primaryWentBack(registration, source) && registration.deliveredXid() != null) {
-                registry.forgetProgress(registration);
+            if (wentBack && registration.deliveredXid() != null) {
+                new DeliveryProgress(staging).forget(registration);
             }
             if (whole
                     && membership != null
@@ -155,7 +164,7 @@ final class Inspector {
                         .gap(source.partitions()))
                 .flatMap(found -> found);
         // The rows may be older than any that have been delivered.
-        gap.ifPresent(found -> failures.check(() -> registry.forgetProgress(registration)));
+        gap.ifPresent(found -> failures.check(() -> new DeliveryProgress(staging).forget(registration)));
         return gap;
     }
 

@@ -115,7 +115,7 @@ public final class LogCapture implements Source {
     @Override
     public Runnable start(Presence presence, Consumer<Optional<Failure>> observer) {
         new CaptureWatch(pipeline, primary, staging, follower).start();
-        Supervisor supervisor = new Supervisor(pipeline.name(), staging, presence);
+        Supervisor supervisor = new Supervisor(pipeline.name(), primary, staging, presence);
         supervisor.start();
         return supervisor::stop;
     }
@@ -154,17 +154,11 @@ public final class LogCapture implements Source {
     public boolean recover(boolean force, Report report) {
         state(new Registry(staging).get(pipeline.name()));
         Survey survey = soundSurvey();
+        LogRecovery recovery = new LogRecovery(pipeline, primary, staging, report);
         if (!force && !survey.hasGap()) {
-            return false;
+            return recovery.reconnect(survey);
         }
-        // The backfill is printed before the gap is cleared, so that a crash cannot lose both.
-        new LogRecovery(pipeline, primary, staging).rebuild(survey, missed -> {
-            report.result(
-                    "once capture is rebuilt, this queues every row that may have been missed and is still in the table, and some that were not:");
-            report.suggest(
-                    "backfill",
-                    missed.map(where -> " --where \"" + where + "\"").orElse(""));
-        });
+        recovery.rebuild(survey);
         return true;
     }
 }

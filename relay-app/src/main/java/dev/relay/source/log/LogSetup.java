@@ -49,9 +49,15 @@ final class LogSetup {
             rehearse(survey);
             changeStaging(plan.registration(firstXid(survey)));
             publish(plan.publication());
-            staging.execute(plan.release());
-            changeStaging(plan.subscription(staging, null));
+            reconnect(survey);
         }
+    }
+
+    /** Gives the subscription the file's address, and enables it. */
+    void reconnect(Survey survey) {
+        SetupPlan plan = new SetupPlan(survey);
+        staging.execute(plan.release());
+        changeStaging(plan.subscription(staging, null));
     }
 
     /** After {@link #apply}: returns an LSN after which every commit is captured. */
@@ -138,6 +144,10 @@ final class LogSetup {
         if (survey.needsPublishing()) {
             publish("savepoint rehearsal;\n" + new SetupPlan(survey).publication() + "rollback to rehearsal");
         }
+    }
+
+    void publish(Survey survey) {
+        publish(new SetupPlan(survey).publication());
     }
 
     private void publish(String sql) {

@@ -40,11 +40,14 @@ record SetupPlan(Survey survey) {
 
     /** Apart from the subscription, which would wait for itself if both were in one cluster. */
     String slot() {
-        return survey.source().slot() == null ? Slot.createSql(survey.capture().name(), failover()) : "";
+        return survey.source().slot() == null
+                ? Slot.createSql(survey.capture().name(), survey.primary().version() >= Slot.FAILOVER_VERSION)
+                : "";
     }
 
+    /** A subscription of an earlier release has no such option, and reads a failover slot all the same. */
     private boolean failover() {
-        return Capture.canFailOver(survey.primary(), survey.staging());
+        return Math.min(survey.primary().version(), survey.staging().version()) >= Slot.FAILOVER_VERSION;
     }
 
     /**

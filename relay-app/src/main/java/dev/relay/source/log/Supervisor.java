@@ -1,20 +1,23 @@
 package dev.relay.source.log;
 
 import dev.relay.failure.Failure;
+import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.staging.Presence;
+import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
+import dev.relay.staging.SubscriptionRecord.Supervision;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a subscription in its fast mode while this process runs, and restarts it after errors. It needs only staging,
- * so a primary that hangs cannot delay it. {@code relay.supervise_subscription} has the rules.
+ * Keeps a subscription in its fast mode while this process runs, and restarts it after errors. While the subscription
+ * runs it needs only staging, so a primary that hangs cannot delay it. {@code relay.supervise_subscription} has the rules.
  */
 final class Supervisor {
     private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
@@ -25,14 +28,22 @@ final class Supervisor {
     /** For a staging that is not set up yet, or whose release has no fast mode. */
     private static final Duration IDLE_PERIOD = Duration.ofSeconds(2);
 
+    /** A failover takes less. After that, the primary may be out of this process's reach alone. */
+    private static final Duration LONGEST_HOLD = Duration.ofSeconds(60);
+
     private final Database staging;
+    private final LogFailover failover;
+    private final Interval hold = new Interval(LONGEST_HOLD);
+    private final Interval primaryLook = new Interval(Duration.ofSeconds(1));
     private final Presence presence;
     private final SubscriptionRecord subscription;
     private final Interval warning = new Interval(Duration.ofMinutes(1));
     private @Nullable Long lease;
+    private boolean failed;
     private volatile boolean stopped;
 
-    Supervisor(String pipeline, Database staging, Presence presence) {
+    Supervisor(String pipeline, Database primary, Database staging, Presence presence) {
+        this.failover = new LogFailover(primary, staging);
         this.staging = staging;
         this.presence = presence;
         this.subscription = new SubscriptionRecord(staging, pipeline);
@@ -40,14 +51,24 @@ final class Supervisor {
 
     void start() {
         Threads.start(subscription.pipeline() + "-supervisor", () -> {
+            hold.restart();
             while (!stopped) {
-                Waits.sleep(step());
+                Waits.sleep(step(failed && mayRestart()));
             }
         });
     }
 
+    /** A subscription that is ahead of a promoted standby must be taken back before it connects there. */
+    private boolean mayRestart() {
+        return primaryLook.due()
+                && (new Findings()
+                                .attempt(() -> failover.follow(new Registry(staging).reread(subscription.pipeline())))
+                                .isPresent()
+                        || hold.due());
+    }
+
     /** Returns the pause before the next step. */
-    private synchronized Duration step() {
+    private synchronized Duration step(boolean mayRestart) {
         try {
             if (lease == null) {
                 if (stopped
@@ -57,8 +78,11 @@ final class Supervisor {
                 }
                 lease = subscription.join(presence);
             }
-            if (!stopped && !subscription.supervise(lease)) {
-                lease = null;
+            Supervision found = stopped ? Supervision.FINE : subscription.supervise(lease, mayRestart);
+            lease = found == Supervision.LEASE_LOST ? null : lease;
+            failed = found == Supervision.FAILED;
+            if (!failed) {
+                hold.restart();
             }
         } catch (Failure failure) {
             // The workers report an outage of staging.

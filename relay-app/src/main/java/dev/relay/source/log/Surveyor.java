@@ -7,6 +7,7 @@ import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.Failovers;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -37,7 +38,10 @@ record Surveyor(Pipeline pipeline, Database primary, Database staging, Findings 
         Registration registration = all.stream()
                 .filter(other -> other.name().equals(pipeline.name()))
                 .findAny()
-                .map(known -> known.withSourceOf(pipeline))
+                .map(known -> new Failovers(staging).followStaging(known.withSourceOf(pipeline), stagingServer))
+                .map(known -> known.landmarks().primaryIdentity().equals(primaryServer.identity())
+                        ? new LogFailover(primary, staging).follow(known, primaryServer)
+                        : known)
                 .orElse(null);
         Capture capture =
                 registration == null ? Capture.of(pipeline.name(), stagingServer) : new Capture(registration.capture());

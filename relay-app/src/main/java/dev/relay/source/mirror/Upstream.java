@@ -58,6 +58,11 @@ public interface Upstream {
     /** Makes what capture needs on the source, in place of any leftovers. */
     Beginning begin(String capture);
 
+    /** For a recover: goes on with all that the source still holds for this capture. Empty if that is no use. */
+    default Optional<Beginning> resume(Registration registration) {
+        return Optional.empty();
+    }
+
     /** For a pipeline that staging does not know: the problem, if a setup has left something on the source. */
     default Optional<String> leftovers(String capture) {
         return Optional.empty();
@@ -74,6 +79,11 @@ public interface Upstream {
 
     /** Starts to read from the intake's position, which is null if a DBA's script did the setup. */
     Feed open(Intake intake);
+
+    /** Comes before {@link #inspect}, and throws likewise. After a failover, it returns the record with the verdict. */
+    default Registration followFailover(Registration registration) {
+        return registration;
+    }
 
     /** Throws if the source cannot be seen, or is not the one that was set up. */
     Sighting inspect(Registration registration);

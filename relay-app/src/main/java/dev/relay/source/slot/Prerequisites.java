@@ -101,7 +101,7 @@ public class Prerequisites {
         }
     }
 
-    private static boolean holds(Database server, String condition) {
+    static boolean holds(Database server, String condition) {
         return server.jdbc(connection -> Sql.value(connection, "select " + condition))
                 .equals("t");
     }

@@ -23,10 +23,7 @@ public record Slot(
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
-    public static final String WENT_BACK =
-            "the primary went back in time, as when it is restored or fails over to a lagging standby";
-    public static final String NEW_TIMELINE =
-            "the primary failed over or was restored, perhaps to a point that staging had passed";
+    public static final String WENT_BACK = "the primary went back in time, as when it is restored";
 
     public static Optional<Slot> find(Database primary, String name) {
         return primary.query(handle -> Optional.ofNullable(find(handle, name)));
@@ -83,8 +80,8 @@ public record Slot(
         return problems;
     }
 
-    /** Drops the slot and its publication, if they exist. */
-    public static void drop(Database primary, String name) {
+    /** The slot, once it has no reader. */
+    public static Optional<Slot> awaitIdle(Database primary, String name) {
         // The sender takes a moment to notice that its reader has gone.
         boolean idle = Waits.until(
                 Duration.ofSeconds(20),
@@ -97,6 +94,12 @@ public record Slot(
             throw Failure.needsPerson("the slot " + name + " is still in use on " + primary
                     + ". End the process that pg_replication_slots.active_pid names, and run this command again.");
         }
+        return find(primary, name);
+    }
+
+    /** Drops the slot and its publication, if they exist. */
+    public static void drop(Database primary, String name) {
+        awaitIdle(primary, name);
         primary.execute("select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = '"
                 + name + "'");
 

@@ -49,7 +49,7 @@ final class StreamReader implements AutoCloseable {
         this.position = Optional.ofNullable(intake.position())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
                 .orElse(0L);
-        this.wal = Wal.open(watch.catalog().primary(), encoding, watch.catalog().publication(), position);
+        this.wal = Wal.open(watch.catalog().primary(), encoding, intake.pipeline(), position);
         this.intake = intake;
         this.queue = new EqualRows(intake);
         this.moved = new MovedRows(intake);

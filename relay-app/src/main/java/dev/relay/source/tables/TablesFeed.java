@@ -67,7 +67,8 @@ final class TablesFeed implements Feed {
                 new Formats(catalog.primary(), (TablesSource) pipeline.source(), new Layouts(staging, pipeline.name()));
         this.watch = new TableWatch(pipeline, catalog, formats, intake);
         this.copies = new Copies(pipeline.name());
-        this.sharesWal = Server.of(staging).sharesClusterWith(Server.of(catalog.primary()));
+        this.sharesWal = Server.of(staging)
+                .sharesClusterWith(intake.pipeline().landmarks().primaryIdentity());
         watch.look();
         if (first != null && first.versions().equals(watch.versions())) {
             snapshot = first.snapshot();

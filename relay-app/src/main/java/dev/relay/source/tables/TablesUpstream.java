@@ -17,15 +17,14 @@ import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.Feed;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
+import dev.relay.source.mirror.Upstream.Sighting;
 import dev.relay.source.slot.AbandonedSlot;
 import dev.relay.source.slot.CatchUp;
-import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
-import dev.relay.staging.Registry;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -126,6 +125,17 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
+    public Optional<Beginning> resume(Registration registration) {
+        return new TablesInspector(pipeline, primary, staging)
+                .usableSlot(registration)
+                .map(slot -> {
+                    update(registration);
+                    String lsn = LogSequenceNumber.valueOf(slot.confirmedLsn()).asString();
+                    return new Beginning(lsn, "LSN " + lsn, () -> {});
+                });
+    }
+
+    @Override
     public Optional<String> leftovers(String capture) {
         return Slot.find(primary, capture).map(slot -> Slot.unread(pipeline.name()));
     }
@@ -193,48 +203,13 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public Sighting inspect(Registration registration) {
-        Server server = Server.of(primary);
-        registration.requireSamePrimary(primary, server);
-        String capture = registration.capture();
-        // The slot is read first: whatever it has confirmed was stored before.
-        Slot slot = Slot.find(primary, capture).orElse(null);
-        Optional<Long> stored = Intake.position(staging, pipeline.name())
-                .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong());
-        String gap = Slot.gap(slot, capture).orElse(null);
-        if (slot == null || gap != null) {
-            return Sighting.of(gap);
-        }
-        long end = Long.parseLong(
-                primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_insert_lsn() - '0/0'")));
-        if (!isPublishedAsSetUp(registration)) {
-            gap = "the publication " + capture + " was dropped, or changed by hand";
-        } else if (stored.filter(lsn -> lsn > end).isPresent()) {
-            gap = Slot.WENT_BACK;
-        } else if (!server.timeline().equals(registration.landmarks().primaryTimeline())) {
-            gap = Slot.NEW_TIMELINE;
-        } else if (stored.filter(lsn -> lsn < slot.confirmedLsn()).isPresent()
-                && !server.sharesClusterWith(Server.of(staging))) {
-            gap = "the slot " + capture
-                    + " is ahead of staging, which was restored from a backup, unless something else has read the slot";
-        }
-        return new Sighting(gap, slot.problems(pipeline.maxWalHeld(), "relay run"), slot.walHeld(), slot.lag(), null);
+    public Registration followFailover(Registration registration) {
+        return new TablesInspector(pipeline, primary, staging).followFailover(registration);
     }
 
-    /** A role that may only read staging can still inspect, so a failure to record is let pass. */
-    private boolean isPublishedAsSetUp(Registration registration) {
-        PublicationVersion version = new Publication(primary, registration.capture())
-                .state()
-                .map(Publication.State::version)
-                .orElse(null);
-        String recorded = registration.landmarks().membership();
-        if (version == null || version.wasAlteredSince(recorded)) {
-            return false;
-        }
-        if (!version.text().equals(recorded)) {
-            new Findings().check(() -> new Registry(staging).recordMembership(registration, version.text()));
-        }
-        return true;
+    @Override
+    public Sighting inspect(Registration registration) {
+        return new TablesInspector(pipeline, primary, staging).inspect(registration);
     }
 
     @Override

@@ -8,6 +8,7 @@ import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.PgOutput;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.Registration;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -45,7 +46,8 @@ final class Wal implements AutoCloseable {
     }
 
     /** The caller holds the intake, so whoever still reads the slot is frozen, or cut off. */
-    static Wal open(Database primary, SourceEncoding encoding, String slot, long from) {
+    static Wal open(Database primary, SourceEncoding encoding, Registration pipeline, long from) {
+        String slot = pipeline.capture();
         BooleanSupplier free = () -> primary.query(handle -> handle.select(
                         "select count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where slot_name = ? and active",
                         slot)
@@ -57,6 +59,12 @@ final class Wal implements AutoCloseable {
         try {
             Connection connection = primary.replication(SILENCE);
             try {
+                // The position counts on the recorded timeline. After a failover, an inspection must come first.
+                String timeline = Sql.rows(connection, "IDENTIFY_SYSTEM").get(0).get(1);
+                if (Integer.parseInt(timeline)
+                        != Integer.parseInt(pipeline.landmarks().primaryTimeline(), 16)) {
+                    throw new SQLException("it has just failed over", "57P03");
+                }
                 Sql.execute(connection, "set client_encoding = " + encoding.sent());
                 return new Wal(
                         primary,

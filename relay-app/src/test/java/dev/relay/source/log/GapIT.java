@@ -177,6 +177,40 @@ class GapIT {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {15, 18})
+    void recoverQueuesWhatASlotHoldsBehindATransactionThatCannotBeSentOrForATableThatIsGone(int version)
+            throws Exception {
+        try (Rig rig = new Rig(version)) {
+            Logs.create(rig, "stuck");
+            rig.configure(Logs.pipeline("stuck", ", where: 10 / k > 0") + Logs.create(rig, "swapped", "unpublished"));
+            rig.relay("setup").orThrow();
+            for (String name : List.of("stuck", "swapped", "unpublished")) {
+                Logs.disable(rig, name);
+                for (int id = 1; id <= 5; id++) {
+                    rig.primary.execute(
+                            "insert into %1$s values (%2$d, %2$d %% 2, 'n%2$d'); delete from %1$s".formatted(name, id));
+                }
+            }
+            rig.primary.execute(
+                    "alter table swapped rename to retired; create table swapped (like retired including all)");
+            rig.primary.execute("drop publication " + Logs.capture(rig, "unpublished"));
+            Logs.insert(rig, "unpublished", 6);
+
+            assertThat(rig.relay("recover", "stuck", "--force").orThrow().stdout())
+                    .contains("queued 3 rows", "passed over 2");
+            rig.relay("recover", "swapped").orThrow();
+            rig.relay("recover", "unpublished").orThrow();
+
+            String queued = "select concat_ws(' ', id, k, note, relay_replay) from %s order by relay_seq";
+            assertThat(rig.staging.column(queued.formatted("stuck"))).containsExactly("1 1 n1", "3 1 n3", "5 1 n5");
+            assertThat(List.of("swapped", "unpublished"))
+                    .allSatisfy(name -> assertThat(rig.staging.column(queued.formatted(name)))
+                            .containsExactly("1 1 n1", "2 0 n2", "3 1 n3", "4 0 n4", "5 1 n5"));
+            Logs.awaitHealthy(rig);
+        }
+    }
+
     @Test
     void anEmptyStagingInPlaceOfALostOneIsAGapButASecondLiveOneIsNot() throws Exception {
         try (Rig lost = new Rig();

@@ -96,15 +96,19 @@ class ServerTroubleIT {
             Logs.awaitHealthy(rig);
 
             rig.primary.promoteToANewTimeline();
-            assertThat(Logs.slots(rig)).hasSize(1);
-            assertThat(Logs.problems(rig).get("log")).contains("the primary failed over");
-            assertThat(Logs.recover(rig, "log", "")).doesNotContain("--where");
+            rig.staging.promoteToANewTimeline();
+            Logs.insert(rig, "log", 7);
+            Logs.awaitStaged(rig, "log", 7);
             Logs.awaitHealthy(rig);
 
-            rig.staging.promoteToANewTimeline();
-            assertThat(Logs.problems(rig).get("log")).contains("failed over");
-            Logs.recover(rig, "log", "");
-            Logs.awaitHealthy(rig);
+            // A backup of a stopped server also ends with a clean shutdown.
+            staging.backUp();
+            Logs.insert(rig, "log", 8);
+            Logs.awaitStaged(rig, "log", 8);
+            rig.staging.execute("copy (select) to program 'cat > ../backup/standby.signal'");
+            staging.restore();
+            rig.staging.execute("select pg_promote()");
+            assertThat(Logs.problems(rig).get("log")).contains("staging was restored");
 
             String slot = Logs.capture(rig, "log");
             primary.stop();

@@ -3,7 +3,6 @@ package dev.relay.source.tables;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.RelayProcess.Result;
 import dev.relay.testing.Published;
@@ -155,19 +154,6 @@ class TablesFaultsIT {
             }
             assertThat(rig.published().stream().map(Published::key))
                     .containsExactly("{\"id\":50000}", "{\"id\":100000}", "{\"id\":150000}");
-        }
-    }
-
-    @Test
-    void aFailoverThatTheSlotSurvivesIsAGap() throws Exception {
-        try (Postgres primary = Postgres.start(18, Map.of());
-                Rig rig = new Rig(primary, SharedServers.postgres(18), SharedServers.kafka())) {
-            rig.primary.execute("create table t (id int primary key)");
-            rig.setUp(Replayed.PIPELINE);
-            rig.primary.promoteToANewTimeline();
-            assertThat(rig.problems()).contains("the primary failed over");
-            rig.relay("recover", "m").orThrow();
-            rig.relay("status").orThrow();
         }
     }
 }

@@ -1,0 +1,97 @@
+package dev.relay.source.log;
+
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Server;
+import dev.relay.source.slot.Fork;
+import dev.relay.source.slot.Slot;
+import dev.relay.staging.DeliveryProgress;
+import dev.relay.staging.Failovers;
+import dev.relay.staging.Migrations;
+import dev.relay.staging.Registration;
+import dev.relay.staging.SubscriptionRecord;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Judges a log's capture after a promotion. A subscription resumes where its last transaction ended, whatever the
+ * timeline. So nothing is lost if that is at or before the fork, and the slot was there before the fork too.
+ */
+record LogFailover(Database primary, Database staging) {
+    /**
+     * What the primary shows of the slot's past.
+     *
+     * @param inherited it is the old primary's slot, or a copy of it
+     * @param start where its reader has resumed; null if it has none, or Relay's role may not see it
+     */
+    private record Past(boolean inherited, @Nullable Long start) {}
+
+    Registration follow(Registration seen) {
+        Server server = Server.of(primary);
+        seen.requireSamePrimary(primary, server);
+        return follow(seen, server);
+    }
+
+    /** Records the verdict. While there can be none yet, the result is still on the old timeline. */
+    Registration follow(Registration seen, Server server) {
+        String timeline = seen.landmarks().primaryTimeline();
+        if (server.timeline().equals(timeline) || !new Migrations(staging).isCurrent()) {
+            return seen;
+        }
+        Failovers failovers = new Failovers(staging);
+        Fork fork = Fork.of(primary, server, timeline).orElse(null);
+        if (fork == null) {
+            return failovers.followPrimary(
+                    seen,
+                    server.timeline(),
+                    List.of(Fork.NO_COMMON_HISTORY),
+                    () -> new DeliveryProgress(staging).forget(seen));
+        }
+        // In this order, a slot that is still unread shows that the position was reached on the old timeline.
+        SubscriptionRecord subscription = new SubscriptionRecord(staging, seen.name());
+        SubscriptionRecord.Position position = subscription.position();
+        Slot slot = Slot.find(primary, seen.capture()).orElse(null);
+        boolean streaming = slot != null && slot.active();
+        boolean unread = slot == null || (!streaming && slot.confirmedLsn() <= fork.lsn());
+        Past past = past(seen, server, fork);
+        Long resumed = streaming && past.start() != null ? past.start() : position.applied();
+
+        List<String> gaps = new ArrayList<>();
+        Slot.gap(slot, seen.capture()).ifPresent(gaps::add);
+        if (resumed != null && resumed > fork.lsn()) {
+            gaps.add(fork.passed(resumed, unread));
+        } else if (slot != null && gaps.isEmpty()) {
+            long staged = Math.max(resumed == null ? 0 : resumed, seen.primaryLsn());
+            if (!past.inherited() && slot.confirmedLsn() > Math.min(staged, fork.lsn())) {
+                gaps.add(Fork.lateSlot(seen.capture()));
+            } else if (streaming && resumed == null) {
+                gaps.add(
+                        "the primary failed over, and Relay's role, without pg_read_all_stats, cannot see where the subscription resumed");
+            } else if (!streaming && (resumed == null || position.receiving())) {
+                // It may yet take more from the old primary. Its connection to this one will tell.
+                return seen;
+            }
+        }
+        return failovers.followPrimary(seen, server.timeline(), gaps, () -> {
+            new DeliveryProgress(staging).cutAt(seen, fork.lsn());
+            if (unread) {
+                subscription.rewind(fork.lsn());
+            }
+        });
+    }
+
+    /**
+     * A slot from before the fork is inherited if it cannot have been made on the standby: PostgreSQL 15 makes none
+     * there, and later releases no failover slot. A WAL sender shows the command that started it.
+     */
+    private Past past(Registration seen, Server server, Fork fork) {
+        return primary.query(handle -> handle.select("""
+                        select (to_jsonb(s) -> 'synced')::boolean or restart_lsn - '0/0' <= ? and (? or (to_jsonb(s) -> 'failover')::boolean),
+                               (select substring(query from ' LOGICAL (\\w+/\\w+)')::pg_lsn - '0/0' from pg_stat_activity where pid = active_pid)::int8
+                        from pg_replication_slots s where slot_name = ?
+                        """, fork.lsn(), server.version() == 15, seen.capture())
+                .map((row, context) -> new Past(row.getBoolean(1), row.getObject(2, Long.class)))
+                .findOne()
+                .orElse(new Past(false, null)));
+    }
+}

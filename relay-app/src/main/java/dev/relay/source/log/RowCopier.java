@@ -1,0 +1,89 @@
+package dev.relay.source.log;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.event.Change;
+import dev.relay.postgres.Sql;
+import dev.relay.source.slot.Message;
+import dev.relay.staging.Registration;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Types;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Does what the apply worker does with a slot's messages: it inserts the log's rows into the queue. One transaction. */
+final class RowCopier {
+    /** The slot's next whole transactions, up to an LSN or NULL, without consuming them. */
+    static final String PEEK =
+            "pg_logical_slot_peek_binary_changes(?::name, ?::pg_lsn, 10000, 'proto_version', '1', 'publication_names', ?)";
+
+    static final String ROW_TOO_BIG = "54000";
+
+    private static final Set<String> ENCODING_ERRORS = Set.of("22021", "22P05");
+
+    private final Connection staging;
+    private final Registration registration;
+    private final String seq;
+    private final Predicate<String> wanted;
+    private Message.@Nullable Relation log;
+    private boolean strays;
+
+    /** {@code seq} is the SQL for each row's {@code relay_seq}. The caller commits or rolls back. */
+    RowCopier(Connection staging, Registration registration, String seq, Predicate<String> wanted) throws SQLException {
+        this.wanted = wanted;
+        this.staging = staging;
+        this.registration = registration;
+        this.seq = seq;
+        staging.setAutoCommit(false);
+        Sql.execute(staging, "set local relay.backfill = on; set local lock_timeout = '1s'");
+    }
+
+    static void bindPeek(PreparedStatement select, String slot, @Nullable String upTo) throws SQLException {
+        select.setString(1, slot);
+        select.setString(2, upTo);
+        select.setString(3, slot);
+    }
+
+    static boolean isEncodingError(SQLException error) {
+        return ENCODING_ERRORS.contains(String.valueOf(error.getSQLState()));
+    }
+
+    /** Whether there was a change that the subscription cannot apply: no INSERT, or one into a table of another name. */
+    boolean metStrays() {
+        return strays;
+    }
+
+    /** Returns whether the message was a row of the log. */
+    boolean copy(Message message) throws SQLException {
+        if (message instanceof Message.Relation relation
+                && relation.oid() == registration.landmarks().sourceOid()) {
+            log = relation;
+        }
+        if (!(message instanceof Message.Row row)) {
+            return false;
+        }
+        if (log == null || row.relation() != log.oid() || row.op() != Change.Op.CREATE) {
+            strays = true;
+            return false;
+        }
+        strays |= !log.table().equals(registration.queue().table());
+        List<String> sent =
+                log.attributes().stream().map(Message.Attribute::name).toList();
+        List<String> names = sent.stream().filter(wanted).toList();
+        try (PreparedStatement insert = staging.prepareStatement("insert into %s (%s, relay_seq) values (%s%s)"
+                .formatted(
+                        registration.queue().table().sql(), Sql.identifiers(names), "?, ".repeat(names.size()), seq))) {
+            for (int column = 0, bound = 0; column < sent.size(); column++) {
+                if (wanted.test(sent.get(column))) {
+                    insert.setObject(++bound, requireNonNull(row.after()).text(column), Types.OTHER);
+                }
+            }
+            insert.executeUpdate();
+        }
+        return true;
+    }
+}

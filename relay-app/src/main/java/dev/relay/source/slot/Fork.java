@@ -1,0 +1,56 @@
+package dev.relay.source.slot;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Server;
+import dev.relay.postgres.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Optional;
+import org.postgresql.replication.LogSequenceNumber;
+
+/** Where the primary's history left the timeline that capture was following. Up to there, both have the same WAL. */
+public record Fork(long lsn) {
+    public static final String NO_COMMON_HISTORY =
+            "the primary was restored, or is one that an earlier failover had left behind";
+
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    /** Empty if the primary does not descend from that timeline. */
+    public static Optional<Fork> of(Database primary, Server now, String timeline) {
+        int parent = Integer.parseUnsignedInt(timeline, 16);
+        int own = Integer.parseUnsignedInt(now.timeline(), 16);
+        if (own < parent) {
+            return Optional.empty();
+        }
+        try (Connection connection = primary.replication(PATIENCE)) {
+            // Each line has an ancestor, the LSN at which it was left, and a reason.
+            return requireNonNull(Sql.rows(connection, "TIMELINE_HISTORY " + own)
+                            .get(0)
+                            .get(1))
+                    .lines()
+                    .map(line -> line.split("\t", -1))
+                    .filter(fields -> fields[0].equals(String.valueOf(parent)))
+                    .findFirst()
+                    .map(fields -> new Fork(LogSequenceNumber.valueOf(fields[1]).asLong()));
+        } catch (SQLException error) {
+            throw primary.failure(error).about("following the primary's failover");
+        }
+    }
+
+    public static String lateSlot(String slot) {
+        return "the primary failed over, and its slot " + slot + " may begin later than the old primary's ended";
+    }
+
+    /** The gap of a capture that had read the old primary up to a later LSN, and did or may have found events there. */
+    public String passed(long reached, boolean certain) {
+        return "the primary failed over to a standby that ends at LSN "
+                + LogSequenceNumber.valueOf(lsn).asString()
+                + ", and Relay had read up to "
+                + LogSequenceNumber.valueOf(reached).asString() + ", so it "
+                + (certain ? "has delivered or staged" : "may have delivered")
+                + " events that the new primary never had";
+    }
+}

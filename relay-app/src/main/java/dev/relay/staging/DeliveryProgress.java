@@ -1,0 +1,58 @@
+package dev.relay.staging;
+
+import dev.relay.postgres.Database;
+import org.jspecify.annotations.Nullable;
+
+/** How far a log is known to be delivered, which is where the backfill after a gap begins. */
+public record DeliveryProgress(Database staging) {
+    /**
+     * Notes that the primary's transactions before an id ended before an LSN, and have left the queue. Returns the raised
+     * witness. A queue made anew proves nothing by being empty.
+     */
+    public long record(Registration seen, @Nullable Long deliveredXid, long primaryLsn) {
+        // The more often a witness can be halved, the longer its row stays. That leaves a few for each doubling of age.
+        return staging.query(handle -> handle.createQuery("""
+                        with moved as (
+                            update relay.pipelines set delivered_xid = :xid, primary_lsn = :lsn, witness = witness + 1
+                            where name = :name and revision = :revision and primary_timeline = :timeline and gap is null
+                              and queue_oid = to_regclass(format('%I.%I', queue_schema, queue_table))::oid
+                            returning witness),
+                        kept as (
+                            insert into relay.progress
+                            select name, p.witness, primary_lsn, delivered_xid from relay.pipelines p, moved
+                            where name = :name and delivered_xid is not null on conflict do nothing),
+                        thinned as (
+                            delete from relay.progress old using moved
+                            where pipeline = :name and old.witness > 0 and moved.witness - old.witness > 8 * (old.witness & -old.witness))
+                        select witness from moved
+                        """)
+                .bind("xid", deliveredXid)
+                .bind("lsn", primaryLsn)
+                .bind("name", seen.name())
+                .bind("revision", seen.revision())
+                .bind("timeline", seen.landmarks().primaryTimeline())
+                .mapTo(long.class)
+                .findOne()
+                .orElse(seen.witness()));
+    }
+
+    /** For a gap that may have begun at any time, so that only a backfill of the whole table covers it. */
+    public void forget(Registration seen) {
+        staging.query(handle -> handle.execute("""
+                with forgotten as (update relay.pipelines set delivered_xid = null where name = ? and revision = ? returning name)
+                delete from relay.progress using forgotten where pipeline = name
+                """, seen.name(), seen.revision()));
+    }
+
+    /** Goes back to what was known before a fork, since the new primary gives the later transaction ids out again. */
+    public void cutAt(Registration seen, long fork) {
+        staging.transaction(handle -> {
+            handle.execute("delete from relay.progress where pipeline = ? and primary_lsn > ?", seen.name(), fork);
+            handle.execute("""
+                    update relay.pipelines set primary_lsn = ?,
+                        delivered_xid = (select delivered_xid from relay.progress where pipeline = name order by witness desc limit 1)
+                    where name = ? and primary_lsn > ?
+                    """, fork, seen.name(), fork);
+        });
+    }
+}

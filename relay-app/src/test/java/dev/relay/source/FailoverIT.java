@@ -1,0 +1,344 @@
+package dev.relay.source;
+
+import static dev.relay.testing.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.PostgresPair;
+import dev.relay.sandbox.RelayProcess;
+import dev.relay.sandbox.TcpProxy;
+import dev.relay.testing.Db;
+import dev.relay.testing.Json;
+import dev.relay.testing.Page;
+import dev.relay.testing.Rig;
+import dev.relay.testing.SharedServers;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An outbox that deletes its rows, and a mirror, through promotions of real standbys. */
+class FailoverIT {
+    private static final String PIPELINES = """
+            outbox:
+              source: {type: log, url: "%1$s", table: outbox, key: [k]}
+              sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC}]
+            mirror:
+              source: {type: tables, url: "%1$s", include: [stock]}
+              sinks: [{type: kafka, brokers: "$BROKERS", topic: $TOPIC.stock}]
+            """;
+
+    /** Both pipelines, with one of the two servers in a pair. */
+    private static final class Site implements AutoCloseable {
+        final PostgresPair pair;
+        final Rig rig;
+        final boolean pairIsPrimary;
+        int written;
+
+        Site(int version, boolean pairIsPrimary) {
+            this.pairIsPrimary = pairIsPrimary;
+            pair = PostgresPair.start(version, Map.of());
+            Postgres other = SharedServers.postgres(18);
+            rig = new Rig(
+                    pairIsPrimary ? pair.primary() : other,
+                    pairIsPrimary ? other : pair.primary(),
+                    SharedServers.kafka());
+            primary().execute("""
+                    create table outbox (id int primary key, k int);
+                    create table stock (id int primary key, left_over int);
+                    insert into stock values (0, 0)
+                    """);
+        }
+
+        Db paired() {
+            return new Db(pair.primary(), (pairIsPrimary ? rig.primary : rig.staging).name());
+        }
+
+        Db primary() {
+            return pairIsPrimary ? paired() : rig.primary;
+        }
+
+        String bothHosts() {
+            return pair.url(paired().name());
+        }
+
+        /** Writes the file with this address for the pair, and runs setup. */
+        void setUp(String url) {
+            configure(url);
+            rig.relay("setup").orThrow();
+        }
+
+        void configure(String url) {
+            rig.configure(
+                    pairIsPrimary ? rig.staging.url() : url,
+                    PIPELINES.formatted(pairIsPrimary ? url : rig.primary.url()));
+        }
+
+        /** Commits the next events, each with a row of the mirror. */
+        void write(int count, boolean keep) {
+            for (int i = 0; i < count; i++) {
+                written++;
+                primary()
+                        .execute("insert into outbox values (%1$d, 1); insert into stock values (%1$d, %1$d)"
+                                        .formatted(written)
+                                + (keep ? "" : "; delete from outbox where id = " + written));
+            }
+        }
+
+        List<Integer> events() {
+            return rig.published().stream()
+                    .map(event -> Integer.valueOf(event.id()))
+                    .toList();
+        }
+
+        /** Every event has come in order, and the mirror has all rows, of which it has copied only the first. */
+        void awaitAllDelivered() {
+            List<Integer> all = IntStream.rangeClosed(1, written).boxed().toList();
+            eventually(() -> assertThat(events().stream().distinct()).containsExactlyElementsOf(all));
+            eventually(() -> assertThat(rig.published(rig.topic + ".stock").stream()
+                            .map(change -> change.json().path("op").asText() + " "
+                                    + change.json().path("after"))
+                            .distinct())
+                    .containsExactlyElementsOf(IntStream.rangeClosed(0, written)
+                            .mapToObj(id -> (id == 0 ? "r" : "c") + " {\"id\":%1$d,\"left_over\":%1$d}".formatted(id))
+                            .toList()));
+            eventually(() -> rig.relay("status").orThrow());
+        }
+
+        String problems(String pipeline) {
+            return Json.parse(rig.relay("status", "--json").stdout())
+                    .path("pipelines")
+                    .valueStream()
+                    .filter(status -> status.path("name").asText().equals(pipeline))
+                    .findAny()
+                    .orElseThrow()
+                    .path("problems")
+                    .toString();
+        }
+
+        /** Recovers the log, and runs the backfill that it prints. */
+        void recoverOutbox() {
+            Matcher where = Pattern.compile("--where \"(.*)\"")
+                    .matcher(rig.relay("recover", "outbox").orThrow().stdout());
+            assertThat(where.find()).isTrue();
+            rig.relay("backfill", "outbox", "--where", where.group(1)).orThrow();
+        }
+
+        void awaitProgressRecorded() {
+            String last = primary().value("select max(xmin::text::int8) from stock");
+            eventually(() -> assertThat(
+                            rig.staging.number("select delivered_xid from relay.pipelines where name = 'outbox'"))
+                    .isGreaterThan(Long.parseLong(last)));
+        }
+
+        @Override
+        public void close() throws IOException {
+            try (pair) {
+                rig.close();
+            }
+        }
+    }
+
+    @Test
+    void switchoversOfThePrimaryAreFollowedThroughAnAddressWithBothHostsWithOrWithoutWorkers() throws Exception {
+        try (Site site = new Site(18, true)) {
+            site.setUp(site.bothHosts());
+            RelayProcess worker = site.rig.start("run");
+            site.write(3, false);
+            site.pair.awaitStandby();
+            assertThat(site.rig.relay("doctor").orThrow().stdout())
+                    .contains("would survive a switchover, but a crash may be a gap", "synchronized_standby_slots");
+
+            site.pair.switchOver();
+            site.write(3, false);
+            site.awaitAllDelivered();
+            assertThat(site.rig.relay("doctor").orThrow().stdout())
+                    .contains("would not survive", "sync_replication_slots");
+
+            site.pair.rejoin();
+            site.pair.awaitStandby();
+            worker.terminate();
+            site.pair.switchOver();
+            site.write(3, false);
+            eventually(() -> assertThat(site.rig.staging.number("select count(*) from outbox"))
+                    .isEqualTo(3));
+            site.rig.start("run");
+            site.awaitAllDelivered();
+        }
+    }
+
+    @Test
+    void aCrashOfThePrimaryIsFollowedThroughAnAddressThatMovesIfTheSlotsWaitForTheStandby() throws Exception {
+        try (Site site = new Site(18, true);
+                TcpProxy address = TcpProxy.to(site.pair.primary().port())) {
+            site.pair.holdLogicalSlotsForStandby(true);
+            site.setUp(address.route(site.paired().url()));
+            site.rig.start("run");
+            site.write(3, false);
+            site.pair.awaitStandby();
+
+            site.pair.primary().crash();
+            address.moveTo(site.pair.standby().port());
+            site.pair.promote();
+            site.write(3, false);
+            site.awaitAllDelivered();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"setup", "recover outbox", "recover outbox --force"})
+    void whatTheSlotHoldsArrivesFromThePrimarysNewAddress(String command) throws Exception {
+        try (Site site = new Site(18, true)) {
+            site.setUp(site.paired().url());
+            RelayProcess worker = site.rig.start("run");
+            site.write(3, false);
+            site.pair.awaitStandby();
+            worker.terminate();
+            site.pair.switchOver();
+            site.write(5, false);
+
+            site.configure(site.paired().url());
+            site.rig.relay(command.split(" ")).orThrow();
+            site.rig.start("run");
+            site.awaitAllDelivered();
+        }
+    }
+
+    @Test
+    void aLaggingStandbyIsReportedWithTheEventsThatItNeverHadAndItsOwnStillArrive() throws Exception {
+        try (Site site = new Site(18, true)) {
+            site.setUp(site.bothHosts());
+            site.rig.start("run");
+            site.write(3, true);
+            site.awaitProgressRecorded();
+            site.pair.awaitStandby();
+            site.pair.detachStandby();
+            site.write(20, true);
+            site.awaitAllDelivered();
+            site.awaitProgressRecorded();
+
+            site.pair.primary().crash();
+            site.pair.promote();
+            site.primary().execute("insert into outbox values (100, 1); delete from outbox where id = 100");
+            site.primary().execute("insert into outbox values (101, 1); insert into stock values (101, 0)");
+            eventually(() -> assertThat(site.events()).endsWith(23, 100, 101));
+            assertThat(site.problems("outbox"))
+                    .contains("has delivered or staged events that the new primary never had", "relay recover outbox");
+            assertThat(site.problems("mirror"))
+                    .contains("events that the new primary never had", "relay recover mirror");
+
+            site.recoverOutbox();
+            site.rig.relay("recover", "mirror").orThrow();
+            eventually(() -> assertThat(site.events()).endsWith(23, 100, 101, 101));
+            eventually(() -> site.rig.relay("verify", "mirror").orThrow());
+            eventually(() -> site.rig.relay("status").orThrow());
+        }
+    }
+
+    @Test
+    void aSubscriptionThatResumedPastTheForkWhileNoWorkerRanIsAGap() throws Exception {
+        try (Site site = new Site(18, true)) {
+            site.setUp(site.bothHosts());
+            RelayProcess worker = site.rig.start("run");
+            site.pair.awaitStandby();
+            site.pair.detachStandby();
+            site.write(20, true);
+            site.awaitAllDelivered();
+            worker.terminate();
+
+            site.pair.primary().crash();
+            site.pair.promote();
+            site.primary().execute("insert into outbox values (100, 1)");
+            eventually(() -> assertThat(site.primary().number("select count(*) from pg_stat_replication"))
+                    .isPositive());
+            site.primary().execute("create table filler as select generate_series(1, 10000)");
+            assertThat(site.problems("outbox")).contains("events that the new primary never had");
+            site.recoverOutbox();
+            assertThat(site.rig.staging.column("select id from outbox")).containsExactly("100");
+        }
+    }
+
+    @Test
+    void aSlotThatIsMadeAgainOnTheNewPrimaryIsAGap() throws Exception {
+        try (Site site = new Site(15, true)) {
+            site.setUp(site.paired().url());
+            site.pair.switchOver();
+            site.write(1, true);
+            for (String slot : site.rig.staging.column("select capture from relay.pipelines")) {
+                site.primary().execute("select pg_create_logical_replication_slot('" + slot + "', 'pgoutput')");
+            }
+            site.configure(site.paired().url());
+            assertThat(List.of(site.problems("outbox"), site.problems("mirror")))
+                    .allSatisfy(problems ->
+                            assertThat(problems).contains("may begin later").doesNotContain("never had"));
+        }
+    }
+
+    @Test
+    void theManualsSwitchoverForPostgreSql15LosesNoEvent() throws Exception {
+        try (Site site = new Site(15, true)) {
+            site.setUp(site.bothHosts());
+            assertThat(site.rig.relay("doctor").orThrow().stdout()).contains("would not survive", "runbook");
+            site.rig.start("run");
+            site.write(5, false);
+
+            List<String> steps =
+                    Page.of("failover").from("PostgreSQL 15 and 16").blocks("sh");
+            assertThat(steps.get(0).strip()).isEqualTo("relay run --until-empty");
+            site.rig.drain().orThrow();
+            site.pair.switchOver();
+            steps.get(1)
+                    .replace("ad-events", "outbox")
+                    .replace("shop", "mirror")
+                    .strip()
+                    .lines()
+                    .forEach(step -> site.rig
+                            .relay(step.strip().substring("relay ".length()).split(" "))
+                            .orThrow());
+            site.write(5, false);
+            site.awaitAllDelivered();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {15, 18})
+    void aSwitchoverOfStagingIsFollowedAndAStandbyThatLaggedIsAGap(int version) throws Exception {
+        try (Site site = new Site(version, false)) {
+            site.setUp(site.bothHosts());
+            assertThat(site.rig.relay("doctor").orThrow().stdout())
+                    .contains("failover of staging: would survive a switchover");
+            RelayProcess worker = site.rig.start("run");
+            site.write(3, false);
+            site.pair.switchOver();
+            site.write(3, false);
+            site.awaitAllDelivered();
+
+            site.pair.rejoin();
+            worker.terminate();
+            site.pair.switchOver();
+            site.write(3, false);
+            site.setUp(site.paired().url());
+            site.rig.drain().orThrow();
+            site.awaitAllDelivered();
+
+            site.pair.rejoin();
+            site.pair.awaitStandby();
+            site.pair.detachStandby();
+            site.write(3, true);
+            site.rig.drain().orThrow();
+            site.pair.primary().stop();
+            site.pair.promote();
+            site.configure(site.bothHosts());
+            assertThat(List.of(site.problems("outbox"), site.problems("mirror")))
+                    .allSatisfy(problems -> assertThat(problems).contains("events may have been missed", "standby"));
+            site.recoverOutbox();
+            assertThat(site.paired().column("select id from outbox order by relay_seq"))
+                    .containsExactly("10", "11", "12");
+        }
+    }
+}
