@@ -59,6 +59,10 @@ public final class Presence implements AutoCloseable {
         try {
             if (session == null) {
                 session = staging.session();
+                // A standby grants advisory locks too, where no other process sees them.
+                if (Sql.value(session, "select pg_is_in_recovery()").equals("t")) {
+                    throw new SQLException("it is a standby", "25006");
+                }
                 Sql.execute(session, "set idle_session_timeout = " + EXPIRY.toMillis());
             }
             Sql.execute(session, "select pg_advisory_lock(" + id + ")");

@@ -98,7 +98,10 @@ final class Capturer implements AutoCloseable {
         if (halted != null) {
             throw Failure.needsPerson(halted);
         }
-        Optional<Intake> intake = Intake.take(staging, presence, registered.get());
+        // The inspection may have followed a failover.
+        Optional<Intake> intake = new Registry(staging)
+                .findAgreeing(pipeline)
+                .flatMap(current -> Intake.take(staging, presence, current));
         try {
             intake.ifPresent(taken -> tenure = new Tenure(taken, upstream.open(taken)));
         } catch (RuntimeException failed) {

@@ -5,6 +5,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.CaptureState;
 import dev.relay.staging.Copies;
+import dev.relay.staging.Failovers;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
@@ -20,22 +21,27 @@ import org.jspecify.annotations.Nullable;
 record MirrorInspector(Database staging, Upstream upstream) {
     private static final Duration COPY_PAUSE = Duration.ofSeconds(5);
 
-    CaptureState state(Registration registration) {
+    CaptureState state(Registration seen) {
+        Server stagingServer = Server.of(staging);
+        Registration registration = new Failovers(staging).followStaging(seen, stagingServer);
         String name = registration.name();
         List<String> problems = new ArrayList<>();
         List<String> notes = new ArrayList<>();
         String halted = null;
         Upstream.Sighting source = Upstream.Sighting.of(null);
         try {
+            registration = upstream.followFailover(registration);
             source = upstream.inspect(registration);
             problems.addAll(source.problems());
         } catch (Failure failure) {
             problems.add(failure.text());
             halted = failure.kind() == Failure.Kind.UNAVAILABLE ? null : failure.text();
         }
-        String gap = Optional.ofNullable(registration.gap())
-                .or(() -> registration.gapInStaging(Server.of(staging), queueOid(registration)))
-                .orElse(source.gap());
+        String gap = registration.gap() != null
+                ? registration.gap()
+                : registration
+                        .gapInStaging(stagingServer, queueOid(registration))
+                        .orElse(source.gap());
         if (gap != null && (registration.gap() != null || new Registry(staging).notesGap(registration, gap))) {
             halted = registration.gapProblem(gap);
             problems.add(0, halted);
@@ -59,7 +65,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
         copies.stream()
                 .filter(copy -> !copy.request().isAskedByPerson())
                 .findFirst()
-                .filter(copy -> isOnlyCopyAwaited(registration))
+                .filter(copy -> isOnlyCopyAwaited(seen))
                 .ifPresent(copy ->
                         problems.add("sinks lack rows of " + copy.request().table()
                                 + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
