@@ -5,8 +5,6 @@ import dev.relay.config.Enrichment;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.Spelling;
-import dev.relay.event.Change;
-import dev.relay.event.Column;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -28,7 +26,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -160,9 +157,10 @@ final class VerifyCommand extends ConfiguredCommand {
                                     source,
                                     replica,
                                     table,
+                                    allowingForEnrichments(expected.get(), replica, sink, table),
                                     delivery::await,
                                     found -> list(pipeline, mirror, sink, table, found))
-                            .run(allowingForEnrichments(expected.get(), replica, sink, table));
+                            .run();
                 }
             }
             say(name + ": compared " + rows + " rows with the sink " + sink.name() + "."
@@ -180,11 +178,7 @@ final class VerifyCommand extends ConfiguredCommand {
             Layout layout = layoutsByName.get(table);
             List<Enrichment.Missing> fates = pipeline.enrichments().stream()
                     .filter(each -> each.missing() != Enrichment.Missing.KEEP)
-                    .filter(each -> each.table() == null || each.table().matches(table))
-                    .filter(each -> layout != null
-                            && each.match().keySet().stream()
-                                    .allMatch(column -> Column.find(layout.columns(), column)
-                                            .isPresent()))
+                    .filter(each -> layout != null && layout.isEnrichedBy(each))
                     .map(Enrichment::missing)
                     .toList();
             if (fates.isEmpty()) {
@@ -196,14 +190,7 @@ final class VerifyCommand extends ConfiguredCommand {
             return fates.contains(Enrichment.Missing.SKIP)
                     ? ExpectedRows.ANY
                     : new ExpectedRows(
-                            rows -> held(replica, table, expected.required().apply(rows)), false);
-        }
-
-        private static List<Change> held(Replica replica, TableName table, List<Change> rows) {
-            Set<String> keys = rows.isEmpty()
-                    ? Set.of()
-                    : replica.held(table, rows.stream().map(Change::key).toList());
-            return rows.stream().filter(row -> keys.contains(row.key())).toList();
+                            rows -> replica.held(expected.required().apply(rows)), false);
         }
 
         /** The replica reports a table that has no layout, since it can no longer be mirrored. */

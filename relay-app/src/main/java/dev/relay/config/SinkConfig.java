@@ -29,12 +29,7 @@ public interface SinkConfig {
         return transactions();
     }
 
-    /** Whether its readers follow a stream of changes, and so would act on each delete if it were emptied and filled again. */
-    default boolean isStream() {
-        return false;
-    }
-
-    /** Whether {@code relay verify} can read it back, and expects every row there. */
+    /** Whether Relay can read it back, and expects every row there. */
     default boolean isComparable() {
         return false;
     }

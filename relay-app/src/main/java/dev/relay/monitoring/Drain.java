@@ -126,8 +126,8 @@ public final class Drain {
         if (registration.queue().oldest(staging) <= last || deadLetters.retriesPending()) {
             return false;
         }
-        if (shortfall == null && awaitsSweeps && isCopying()) {
-            // A sink has asked for a copy during the delivery.
+        if (shortfall == null && awaitsSweeps && (isCopying() || isSweeping())) {
+            // A sink has asked for a copy or a sweep during the delivery.
             head = null;
             return false;
         }

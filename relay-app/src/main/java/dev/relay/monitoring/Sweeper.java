@@ -1,13 +1,16 @@
 package dev.relay.monitoring;
 
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Enrichment;
+import dev.relay.config.MongoSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
+import dev.relay.failure.Interval;
 import dev.relay.failure.Retrier;
 import dev.relay.failure.Stage;
 import dev.relay.failure.Threads;
@@ -18,6 +21,8 @@ import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.staging.Copies;
+import dev.relay.staging.Layouts;
+import dev.relay.staging.Mirrored;
 import dev.relay.staging.Presence;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -25,22 +30,30 @@ import dev.relay.staging.Sweeps;
 import dev.relay.staging.Trouble;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
- * Deletes from a mirror's sinks the rows that left the source with no delete in the stream, as those of a dropped
- * partition do. It reads the sinks' keys back, and has capture look up those that the source lacks. So it never
- * deletes a live row, and two processes may do it at once, though only the one that captures does.
+ * Corrects a mirror's sinks in place where the stream does not tell all: it deletes rows that left the source with no
+ * delete, as those of a dropped partition do, and after a gap it repairs every row that differs. It reads the sinks back,
+ * and has capture look the keys up. So it never deletes a live row, and two processes may do it at once, though only the
+ * one that captures does.
  */
 public final class Sweeper {
     private static final Duration PAUSE = Duration.ofMillis(500);
 
     /** Staging holds the keys of each request until capture has served it. */
     private static final int OPEN_REQUESTS = 10;
+
+    /** Tables are finished together, since each wait for capture and delivery takes a moment. */
+    private static final Duration FINISH_EVERY = Duration.ofSeconds(10);
 
     private final Pipeline pipeline;
     private final Mirror mirror;
@@ -77,10 +90,9 @@ public final class Sweeper {
             return true;
         }
         // The stream may ask for the same sweeps again as it catches up.
-        Registration registration =
-                new Registry(staging).reread(pipeline.name()).agreeingWith(pipeline);
-        awaitDelivery(registration);
+        awaitDelivery(registration());
         List<Sweeps.Sweep> due = staging.query(sweeps::due);
+        Registration registration = registration();
         awaitDelivery(registration);
 
         List<Layout> layouts = mirror.upstream().check(registration.capture(), true, new Findings());
@@ -100,82 +112,93 @@ public final class Sweeper {
         return true;
     }
 
+    private Registration registration() {
+        return new Registry(staging).reread(pipeline.name()).agreeingWith(pipeline);
+    }
+
     /** A lost row that is still in the stream or the queue would otherwise arrive after the sweep. */
     private void awaitDelivery(Registration registration) {
         Predicate<Registration> staged = mirror.present();
         await(() -> staged.test(registration));
+        awaitQueue(registration);
+    }
+
+    private void awaitQueue(Registration registration) {
         long head = registration.queue().head(staging);
         await(() -> registration.queue().oldest(staging) > head);
     }
 
-    private void sweep(List<Sweeps.Sweep> due, Registration registration, List<Layout> layouts) {
+    private void sweep(List<Sweeps.Sweep> due, Registration registration, List<Layout> present) {
         SinkConfig sink = pipeline.sinks().stream()
-                .filter(config -> config.name().equals(due.get(0).sink()) && config.isComparable())
+                .filter(config -> config.name().equals(due.get(0).sink()))
                 .findAny()
                 .orElse(null);
         if (sink == null) {
             // It has left the file.
-            due.forEach(this::finish);
+            finish(due, registration);
             return;
         }
+        Map<TableName, Layout> layouts = present.stream().collect(toMap(Layout::table, layout -> layout));
+        Map<TableName, Layout> gone = gone(due, layouts.keySet());
+        List<Sweeps.Sweep> asked = new ArrayList<>();
+        Interval finishing = new Interval(FINISH_EVERY);
+        finishing.restart();
         try (Replica replica = destinations
                 .of(sink, registration.changeShape(staging))
                 .replica(
-                        layouts,
+                        Stream.concat(present.stream(), gone.values().stream()).toList(),
                         pipeline.enrichments().stream().map(Enrichment::name).toList())
-                .orElseThrow()) {
+                .orElse(null)) {
             for (Sweeps.Sweep sweep : due) {
-                TableName table = sweep.table();
-                // Capture looks each key up again at its place in the stream, so there is no need to wait and look
-                // twice.
-                new Verifier(
-                                mirror.upstream().rows(),
-                                replica,
-                                table,
-                                () -> false,
-                                extra -> request(
-                                        sink,
-                                        table,
-                                        extra.stream()
-                                                .map(Verifier.Difference::key)
-                                                .toList()))
-                        .findExtraKeys();
-                parkedKeys(sink, table).forEach(keys -> request(sink, table, keys));
-                awaitRequests();
-                finish(sweep);
+                TableSweep table = new TableSweep(pipeline, registration, staging, sink, sweep, this::request);
+                Layout layout = layouts.getOrDefault(sweep.table(), gone.get(sweep.table()));
+                if (layout != null && staging.query(handle -> sweeps.begin(handle, sweep))) {
+                    if (replica == null || (sweep.repair() && !replica.isReadable(sweep.table()))) {
+                        table.emptyAndFill();
+                    } else if (gone.containsKey(sweep.table())) {
+                        table.deleteAll(replica);
+                    } else {
+                        table.compare(mirror.upstream().rows(), replica, layout);
+                    }
+                }
+                asked.add(sweep);
+                if (finishing.due()) {
+                    finish(asked, registration);
+                    asked.clear();
+                    finishing.restart();
+                }
             }
         }
+        finish(asked, registration);
     }
 
-    private void finish(Sweeps.Sweep sweep) {
-        staging.query(handle -> sweeps.finish(handle, sweep));
+    /** The last layouts of the tables that are to be repaired and that the source no longer has, if they ever had rows. */
+    private Map<TableName, Layout> gone(List<Sweeps.Sweep> due, Set<TableName> present) {
+        Map<TableName, Layout> gone = new HashMap<>();
+        Layouts layouts = new Layouts(staging, pipeline.name());
+        for (Sweeps.Sweep sweep : due) {
+            TableName table = sweep.table();
+            if (present.contains(table)) {
+                continue;
+            }
+            if (staging.query(handle -> Mirrored.of(handle, pipeline.name(), table)).isMirrored()) {
+                throw Failure.unavailable(table + " can no longer be read, which capture has yet to notice.");
+            }
+            if (sweep.repair()) {
+                (pipeline.source() instanceof MongoSource ? Optional.of(Layout.ofCollection(table)) : layouts.last(table))
+                        .ifPresent(layout -> gone.put(table, layout));
+            }
+        }
+        return gone;
     }
 
-    /** A retry of a lost row's dead letter would bring it back. Its delete clears the letter. */
-    private List<List<String>> parkedKeys(SinkConfig sink, TableName table) {
-        return staging.query(handle -> handle.createQuery("""
-                        select array_agg(key) from (
-                            select event ->> 'key', row_number() over () / 10000 from relay.dead_letters
-                            where pipeline = :pipeline and sink = :sink and starts_with(key, :table || ' {') group by 1) parked (key, part)
-                        group by part
-                        """)
-                .bind("pipeline", pipeline.name())
-                .bind("sink", sink.name())
-                .bind("table", table.toString())
-                .map((row, context) -> List.of((String[]) row.getArray(1).getArray()))
-                .list());
+    private void finish(List<Sweeps.Sweep> asked, Registration registration) {
+        awaitRequests();
+        awaitQueue(registration);
+        asked.forEach(sweep -> staging.query(handle -> sweeps.finish(handle, sweep)));
     }
 
-    private void request(SinkConfig sink, TableName table, List<String> keys) {
-        Copies.Request request = new Copies.Request(
-                table,
-                null,
-                keys,
-                pipeline.sinkNamesWhere(other -> !other.equals(sink)),
-                false,
-                false,
-                null,
-                keys.size());
+    private void request(Copies.Request request) {
         requests.add(staging.query(handle -> copies.add(handle, request)));
         if (requests.size() >= OPEN_REQUESTS) {
             awaitRequests();

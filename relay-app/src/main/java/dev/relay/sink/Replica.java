@@ -29,6 +29,19 @@ public interface Replica extends AutoCloseable {
     /** Those of the keys that the sink holds a row for. */
     Set<String> held(TableName table, Collection<String> keys);
 
+    /** Those of the source's rows, all of one table, that the sink holds in any version. */
+    default List<Change> held(List<Change> rows) {
+        Set<String> keys = rows.isEmpty()
+                ? Set.of()
+                : held(rows.get(0).table(), rows.stream().map(Change::key).toList());
+        return rows.stream().filter(row -> keys.contains(row.key())).toList();
+    }
+
+    /** False if Relay may write the table's rows, but lacks the right to read them. */
+    default boolean isReadable(TableName table) {
+        return true;
+    }
+
     @Override
     void close();
 }

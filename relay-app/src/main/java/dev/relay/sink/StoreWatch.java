@@ -12,14 +12,13 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
+import dev.relay.staging.Sweeps;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Comparator;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -94,7 +93,7 @@ public final class StoreWatch {
             Store.Contents now = only(mirrored, found);
             Optional<String> lost = before == null ? Optional.empty() : lostPart(only(mirrored, before), now);
             if (before == null) {
-                emptyDropped(found, mirrored);
+                repairDropped(found, mirrored);
             } else if (lost.isPresent()) {
                 // MariaDB's catalog can miss a table at the moment when an ALTER swaps its files.
                 Waits.sleep(SECOND_LOOK);
@@ -112,24 +111,20 @@ public final class StoreWatch {
 
     /**
      * A sink that is new to staging, or that has just been repaired, may have missed the drop of a MongoDB collection.
-     * No copy covers that, so capture is asked to empty it, in order with the stream.
+     * No copy covers that, so it is repaired, which deletes its documents unless it is there again by then.
      */
-    private void emptyDropped(Store.Contents found, Set<String> mirrored) {
+    private void repairDropped(Store.Contents found, Set<String> mirrored) {
         Definition definition =
                 new Registry(stores.staging()).reread(stores.pipeline()).definition();
         if (!definition.sourceType().equals("mongodb")) {
             return;
         }
-        List<String> others = definition.sinkNames().stream()
-                .filter(name -> !name.equals(sink))
-                .toList();
+        
         found.parts().stream()
                 .map(Store.Part::source)
                 .distinct()
                 .filter(source -> !mirrored.contains(source))
-                .map(source -> new Copies.Request(TableName.parse(source), null, null, others, true, false, null, 0))
-                .forEach(request ->
-                        stores.staging().query(handle -> new Copies(stores.pipeline()).addOrResume(handle, request)));
+                .forEach(source -> new Sweeps(stores.pipeline()).repair(stores.staging(), TableName.parse(source), sink));
     }
 
     private static Store.Contents only(Set<String> sources, Store.Contents contents) {

@@ -32,6 +32,11 @@ public record Copies(String pipeline) {
             return new Request(table, null, null, List.of(), emptyFirst, false, null, estimate);
         }
 
+        /** What it removes of a table that the source no longer has. The empty key stands for a truncate. */
+        public List<String> removedKeys() {
+            return emptyFirst ? List.of("") : Objects.requireNonNullElse(keys, List.of());
+        }
+
         /** Whether it is a backfill or a repair, which a command waits for. */
         public boolean isAskedByPerson() {
             return maxBacklog != null || (replay && keys != null);

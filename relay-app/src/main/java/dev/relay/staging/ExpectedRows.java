@@ -28,15 +28,24 @@ public record ExpectedRows(UnaryOperator<List<Change>> required, boolean exact) 
         if (where == null) {
             return Optional.of(ALL);
         }
-        FilterScope scopes = new FilterScope(staging, where);
-        FilterSql.Row like = new FilterSql.Row(0, false, Change.removal(table.table(), "", 0, Change.Commit.NONE));
-        if (!Stream.of(Op.READ, Op.CREATE, Op.UPDATE, Op.DELETE)
-                .allMatch(op -> scopes.of(like, op).isOpen())) {
+        if (!takes(staging, where, table, Op.READ, Op.CREATE, Op.UPDATE, Op.DELETE)) {
             return Optional.empty();
         }
         // Such a condition may have let a row's change through, though the row as it stands does not meet it.
         boolean testsChanges = Stream.of("before", "op", "xid", "lsn", "committed_ms")
                 .anyMatch(column -> FilterSql.mentions(where, column));
         return Optional.of(new ExpectedRows(new ChangeFilter(staging, pipeline, sink)::matching, !testsChanges));
+    }
+
+    /** False if the sink's condition lets no copied row of the table through. */
+    public static boolean takesCopies(Database staging, SinkConfig sink, Layout table) {
+        String where = sink.where();
+        return where == null || takes(staging, where, table, Op.READ);
+    }
+
+    private static boolean takes(Database staging, String where, Layout table, Op... kinds) {
+        FilterScope scopes = new FilterScope(staging, where);
+        FilterSql.Row like = new FilterSql.Row(0, false, Change.removal(table.table(), "", 0, Change.Commit.NONE));
+        return Stream.of(kinds).allMatch(op -> scopes.of(like, op).isOpen());
     }
 }

@@ -3,6 +3,7 @@ package dev.relay.staging;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.relay.event.Layout;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.TableName;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Optional;
@@ -33,6 +34,17 @@ public final class Layouts {
                 throw new UncheckedIOException(damaged);
             }
         });
+    }
+
+    /** The newest of a table's, which outlasts the table. */
+    public Optional<Layout> last(TableName table) {
+        return staging.query(handle -> handle.select(
+                                "select max(id) from relay.layouts where pipeline = ? and layout -> 'table' = ?::jsonb",
+                                pipeline,
+                                Registry.JSON.valueToTree(table).toString())
+                        .mapTo(Long.class)
+                        .findOne())
+                .map(this::get);
     }
 
     /** What the newest layout calls the primary. Empty before the first. */

@@ -21,7 +21,7 @@ public record Mirrored(
         @Nullable String state,
         @Nullable String problem,
         @Nullable String note) {
-    /** The state of one that sinks still hold rows of, but that is not followed: it is emptied before it is copied again. */
+    /** The state of one that sinks still hold rows of, but that is not followed: it is repaired once it is followed again. */
     public static final String STALE = "";
 
     public boolean isMirrored() {

@@ -1,31 +1,102 @@
 package dev.relay.staging;
 
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.jdbi.v3.core.Handle;
 
-/** One mirror's rows of {@code relay.sweeps}: the tables of which a sink may hold rows that the source has lost. */
+/** One mirror's rows of {@code relay.sweeps}: the tables of which a sink may hold rows that the source has lost, or differ in any way. */
 public record Sweeps(String pipeline) {
-    /** Finishing a sweep settles its requests up to this id, and leaves any that came while it ran. */
-    public record Sweep(TableName table, String sink, long id) {}
+    /**
+     * Finishing a sweep settles its requests up to this id, and leaves any that came while it ran.
+     *
+     * @param repair the sink may also lack rows, or hold old versions
+     */
+    public record Sweep(TableName table, String sink, long id, boolean repair) {}
 
     public String requestSql(TableName table, List<String> sinks) {
-        return "insert into relay.sweeps (pipeline, schema_name, table_name, sink) select %s, %s, %s, unnest(%s::text[]);\n"
+        return insertSql(table, sinks, false);
+    }
+
+    /** If the source no longer has the table, the repair deletes all its rows. */
+    public String repairSql(TableName table, List<String> sinks) {
+        return insertSql(table, sinks, true);
+    }
+
+    /** Returns once the request is on disk. */
+    public void repair(Database staging, TableName table, String sink) {
+        staging.transaction(handle -> Sql.execute(
+                handle.getConnection(), "set local synchronous_commit = on;\n" + repairSql(table, List.of(sink))));
+    }
+
+    private String insertSql(TableName table, List<String> sinks, boolean repair) {
+        return "insert into relay.sweeps (pipeline, schema_name, table_name, sink, repair) select %s, %s, %s, unnest(%s::text[]), %b;\n"
                 .formatted(
                         Sql.literal(pipeline),
                         Sql.literal(table.schema()),
                         Sql.literal(table.name()),
-                        Sql.literal(Sql.array(sinks.stream())));
+                        Sql.literal(Sql.array(sinks.stream())),
+                        repair);
+    }
+
+    public boolean isRepairing(Handle staging, TableName table) {
+        return staging.select(
+                        "select exists (select from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?) and repair)",
+                        pipeline,
+                        table.schema(),
+                        table.name())
+                .mapTo(boolean.class)
+                .one();
+    }
+
+    /** One for each sink and kind of sweep. Each ends with its remedy. */
+    public List<String> problems(Handle staging) {
+        Map<List<Object>, List<Sweep>> groups = due(staging).stream()
+                .collect(groupingBy(sweep -> List.of(sweep.sink(), sweep.repair()), LinkedHashMap::new, Collectors.toList()));
+        return groups.values().stream().map(Sweeps::problem).toList();
+    }
+
+    private static String problem(List<Sweep> alike) {
+        Sweep first = alike.get(0);
+        String tables = first.table() + (alike.size() == 1 ? "" : " and " + (alike.size() - 1) + " more");
+        return "sink " + first.sink()
+                + (first.repair()
+                        ? " may have missed changes to " + tables
+                                + ". Keep relay run going, which finds and corrects the rows that differ."
+                        : " may still hold rows that have left " + tables
+                                + " with no delete, as when a partition is dropped. Keep relay run going, which finds and deletes them.");
+    }
+
+    /** Returns false if it has been cancelled. A repair makes up for a truncate that is a dead letter. */
+    public boolean begin(Handle staging, Sweep sweep) {
+        return staging.createQuery("""
+                        with due as (select repair from relay.sweeps where id = :id),
+                             needless as (delete from relay.dead_letters using due
+                                          where repair and pipeline = :pipeline and sink = :sink
+                                            and hashtext(key) = hashtext(:key) and key = :key)
+                        select exists (table due)
+                        """)
+                .bind("id", sweep.id())
+                .bind("pipeline", pipeline)
+                .bind("sink", sweep.sink())
+                .bind("key", sweep.table() + " ")
+                .mapTo(boolean.class)
+                .one();
     }
 
     /** One for each table and sink, the oldest first. */
     public List<Sweep> due(Handle staging) {
         return staging.select(
-                        "select schema_name, table_name, sink, max(id) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)",
+                        "select schema_name, table_name, sink, max(id), bool_or(repair) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)",
                         pipeline)
                 .map((row, context) ->
-                        new Sweep(new TableName(row.getString(1), row.getString(2)), row.getString(3), row.getLong(4)))
+                        new Sweep(new TableName(row.getString(1), row.getString(2)), row.getString(3), row.getLong(4), row.getBoolean(5)))
                 .list();
     }
 

@@ -42,7 +42,8 @@ final class KafkaFailures {
         return Failure.needsPerson(
                 name(config) + " does not let this user read " + topics
                         + ". Relay reads a mirror's topic to verify it, to delete the rows of a dropped partition, and to"
-                        + " truncate it if it is compacted. Allow the user Read on it: a READ ACL on the topic, and none on a group.");
+                        + " truncate it if it is compacted. Without that right, recover sends a truncate and a new copy, where it"
+                        + " would correct the rows in place. Allow the user Read on it: a READ ACL on the topic, and none on a group.");
     }
 
     static Failure classify(KafkaSinkConfig config, Throwable thrown) {

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.apache.kafka.common.acl.AclOperation;
 
 /** Reads a mirror's topics back by key. Each is read once, however many tables it has, and then only followed. */
 final class KafkaReplica implements Replica {
@@ -51,6 +52,12 @@ final class KafkaReplica implements Replica {
     private long digest(TableName table, byte[] row) {
         RowDigest digest = digests.get(table);
         return digest == null ? 0 : digest.of(row);
+    }
+
+    @Override
+    public boolean isReadable(TableName table) {
+        String topic = template.fill(requireNonNull(layouts.get(table)));
+        return !TopicTemplate.isLegal(topic) || !admin.describe(topic).denies(AclOperation.READ);
     }
 
     @Override
@@ -119,8 +126,11 @@ final class KafkaReplica implements Replica {
             if (TopicTemplate.isLegal(topic)) {
                 index.catchUp(topic);
             }
-            this.keys = claims.label(topic, layout).map(KeyFormat::new).orElse(KeyFormat.PLAIN);
             this.history = index.history(topic, table);
+            // A staging that has gone back in time may have forgotten the claim under which the table's rows were sent.
+            this.keys = history.hasOwnRows()
+                    ? new KeyFormat(claims.claim(topic, layout, admin::clusterId))
+                    : claims.label(topic, layout).map(KeyFormat::new).orElse(KeyFormat.PLAIN);
             // Once a topic has been made compacted, its cleaner drops the truncates and keeps the rows before them.
             this.appliesTruncates = !history.hasTruncates()
                     || !admin.topicSetting(topic, "cleanup.policy").orElse("").contains("compact");

@@ -135,11 +135,7 @@ public record KafkaSinkConfig(
     }
 
     @Override
-    public boolean isStream() {
-        return true;
-    }
-
-    @Override
+    
     public boolean isComparable() {
         return true;
     }

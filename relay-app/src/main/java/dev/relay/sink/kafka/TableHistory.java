@@ -14,6 +14,7 @@ final class TableHistory {
     private @Nullable RecordPosition firstUnmarked;
     private @Nullable RecordPosition lastUnmarked;
     private boolean sharded;
+    private boolean ownRows;
 
     TableHistory(int group) {
         this.group = group;
@@ -26,6 +27,15 @@ final class TableHistory {
 
     void addTruncate(RecordPosition position, Writer writer) {
         lastTruncates.put(new Truncates(position.partition(), writer), position);
+    }
+
+    void addOwnRow() {
+        ownRows = true;
+    }
+
+    /** Whether some row, live or not, has this pipeline's mark. */
+    boolean hasOwnRows() {
+        return ownRows;
     }
 
     /** Another pipeline sends a table of this name, from a database of this name. */

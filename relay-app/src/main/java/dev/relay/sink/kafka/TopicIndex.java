@@ -118,6 +118,9 @@ final class TopicIndex implements AutoCloseable {
             history.addTruncate(position, writer);
         }
         byte[] after = envelope.after();
+        if (after != null && writer == Writer.THIS_PIPELINE) {
+            history.addOwnRow();
+        }
         put(
                 record,
                 after == null ? NO_ROW : history.group(),

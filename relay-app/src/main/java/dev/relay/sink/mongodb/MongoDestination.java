@@ -16,6 +16,7 @@ import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
 import dev.relay.sink.WatchedSink;
+import dev.relay.staging.Sweeps;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -49,7 +50,7 @@ final class MongoDestination implements Destination {
 
     /** Frees the collections of a pipeline that has been torn down. */
     static void release(MongoSinkConfig config, Origin origin) {
-        connected(config, session -> new Owners(session, origin, null).release());
+        connected(config, session -> new Owners(session, origin, null, table -> {}).release());
     }
 
     private static void connected(MongoSinkConfig config, Consumer<Session> work) {
@@ -59,7 +60,7 @@ final class MongoDestination implements Destination {
     }
 
     private Owners owners(Session session) {
-        return new Owners(session, shape.origin(), writes instanceof ChangeWrites mirror ? mirror.stamp() : null);
+        return new Owners(session, shape.origin(), writes instanceof ChangeWrites mirror ? mirror.stamp() : null, table -> new Sweeps(shape.origin().pipeline()).repair(staging, table, config.name()));
     }
 
     private Optional<String> lacksTransactions(Session session) {

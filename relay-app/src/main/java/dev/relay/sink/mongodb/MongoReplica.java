@@ -83,6 +83,12 @@ final class MongoReplica implements Replica {
 
     private void keys(TableName name, Bson filter, Consumer<List<String>> keys) {
         ChangeWrites.Table table = table(name);
+        // A table that has moved to another schema may have the collection that it had under its former name.
+        tables.forEach((other, sharing) -> {
+            if (!other.equals(name) && sharing.collection().equals(table.collection())) {
+                throw Failure.needsPerson(Owners.shared("the collection " + table.collection(), other, name));
+            }
+        });
         if (table.flaw().isEmpty()) {
             session.server()
                     .run(() -> session.ids(

@@ -3,7 +3,6 @@ package dev.relay.sink.mongodb;
 import static com.mongodb.client.model.Filters.and;
 import static com.mongodb.client.model.Filters.eq;
 import static com.mongodb.client.model.Filters.exists;
-import static com.mongodb.client.model.Filters.ne;
 
 import com.mongodb.MongoCommandException;
 import com.mongodb.client.model.FindOneAndUpdateOptions;
@@ -15,6 +14,7 @@ import dev.relay.failure.Findings;
 import dev.relay.postgres.TableName;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
@@ -26,8 +26,9 @@ import org.jspecify.annotations.Nullable;
  * Records which table of which pipeline each collection belongs to. Throws the driver's exceptions.
  *
  * @param stamp what a mirror's documents carry; null for a log
+ * @param repair asks for the repair of a table whose collection has been taken over
  */
-record Owners(Session session, Origin origin, @Nullable BsonValue stamp) {
+record Owners(Session session, Origin origin, @Nullable BsonValue stamp, Consumer<TableName> repair) {
     private static final String RELEASED = "released";
 
     /** The collection may still hold documents of its last owner. */
@@ -56,7 +57,7 @@ record Owners(Session session, Origin origin, @Nullable BsonValue stamp) {
         }
     }
 
-    /** A mirror that takes a collection over deletes what an earlier one wrote: its first copy knows of no deleted row. */
+    /** A mirror that takes a collection over must repair it, since its first copy knows of no deleted row. */
     void claim(String collection, TableName table) {
         BsonDocument ours = Session.record(id(collection), origin)
                 .append("pipeline", new BsonString(origin.pipeline()))
@@ -80,7 +81,7 @@ record Owners(Session session, Origin origin, @Nullable BsonValue stamp) {
             claim(collection, table);
         } else if (record.containsKey(STALE)) {
             if (stamp != null) {
-                session.empty(collection, and(exists(RowDocuments.OWN), ne(RowDocuments.OWN, stamp)));
+                repair.accept(table);
             }
             session.records().updateOne(record, Updates.unset(STALE));
         }

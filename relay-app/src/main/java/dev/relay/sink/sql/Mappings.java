@@ -66,7 +66,7 @@ final class Mappings {
         if (!owner.capture().equals(origin.capture())) {
             throw Failure.needsPerson(session.server() + " already mirrors " + namespace + " for the pipeline "
                     + owner.pipeline() + (owner.pipeline().equals(origin.pipeline()) ? " of another staging" : "")
-                    + ". Give this sink another url. If that pipeline is gone, have its tables emptied and taken over by"
+                    + ". Give this sink another url. If that pipeline is gone, have its tables taken over by"
                     + " running there: UPDATE relay_mirror.collections SET capture = '" + origin.capture()
                     + "', generation = 0 WHERE capture = '" + owner.capture() + "'");
         }

@@ -13,13 +13,16 @@ import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
 import dev.relay.sink.Store;
 import dev.relay.sink.WatchedSink;
+import dev.relay.staging.Sweeps;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** An {@code sql} sink of one pipeline. */
@@ -72,15 +75,16 @@ final class SqlDestination implements Destination {
         try {
             Store store = new SqlStore(session, shape.origin(), config.name());
             check(session, List.of());
-            return new WatchedSink(staging, shape.origin(), config.name(), store, () -> enlist(session, worker));
+            Consumer<TableName> repair = table -> new Sweeps(shape.origin().pipeline()).repair(staging, table, config.name());
+            return new WatchedSink(staging, shape.origin(), config.name(), store, () -> enlist(session, worker, repair));
         } catch (RuntimeException failed) {
             session.close();
             throw failed;
         }
     }
 
-    SqlSink enlist(Session session, long worker) {
-        return session.call(() -> new SqlSink(session, shape, config.name(), worker));
+    SqlSink enlist(Session session, long worker, Consumer<TableName> repair) {
+        return session.call(() -> new SqlSink(session, shape, config.name(), worker, repair));
     }
 
     /** The rows depend on the mapping at the time of writing, so this shows the document. */

@@ -5,6 +5,7 @@ import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
 import dev.relay.event.Event;
+import dev.relay.postgres.TableName;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.WatchedSink;
 import java.sql.SQLException;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jdbi.v3.core.JdbiException;
 
 /** One worker's session on the mirror. */
@@ -29,7 +31,7 @@ final class SqlSink implements WatchedSink.Growing {
     /** The last batch of new documents found none of them in the tables, as in a first copy. */
     private boolean expectsNew;
 
-    SqlSink(Session session, ChangeShape shape, String name, long worker) throws SQLException {
+    SqlSink(Session session, ChangeShape shape, String name, long worker, Consumer<TableName> repair) throws SQLException {
         Records records = new Records(session);
         if (!records.exist()) {
             session.alone(records::create);
@@ -38,7 +40,7 @@ final class SqlSink implements WatchedSink.Growing {
         this.shape = shape;
         this.name = name;
         this.fence = new Fence(session, shape.origin(), name, worker);
-        this.tables = new Tables(session, fence, shape.origin());
+        this.tables = new Tables(session, fence, shape.origin(), repair);
     }
 
     @Override

@@ -7,6 +7,7 @@ import dev.relay.documents.Table;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
+import dev.relay.postgres.TableName;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -28,6 +29,7 @@ final class Tables {
     private final Session session;
     private final Fence fence;
     private final Origin origin;
+    private final Consumer<TableName> repair;
     private final Records records;
     private final Mappings mappings;
     private final Map<Namespace, Known> known = new HashMap<>();
@@ -35,7 +37,8 @@ final class Tables {
     private final Interval indexRetry = new Interval(Duration.ofMinutes(1));
     private int preparations;
 
-    Tables(Session session, Fence fence, Origin origin) {
+    Tables(Session session, Fence fence, Origin origin, Consumer<TableName> repair) {
+        this.repair = repair;
         this.session = session;
         this.fence = fence;
         this.origin = origin;
@@ -95,8 +98,8 @@ final class Tables {
                 warnOf(loaded.lacking());
             }
             if (!saved.owner().equals(origin)) {
-                // The rows are from before a teardown, and the new first copy would not remove those deleted since.
-                empty(mapping);
+                // The rows are an earlier setup's, and a first copy would not remove those deleted since.
+                repair.accept(new TableName(namespace.database(), namespace.collection()));
                 saved = new Records.Stored(origin, saved.version() + 1, saved.mapping(), true);
                 records.save(mapping, saved, List.of());
             }

@@ -27,9 +27,11 @@ import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
 import dev.relay.staging.Sweeps;
 import dev.relay.staging.Trouble;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -48,7 +50,7 @@ public final class Mirror implements Source {
 
     /** The registration is null for a new pipeline. */
     private record Survey(
-            Server staging, MirrorPlan plan, @Nullable Registration registration) {}
+            Server staging, MirrorPlan plan, List<Layout> tables, @Nullable Registration registration) {}
 
     public Mirror(
             Pipeline pipeline,
@@ -83,7 +85,7 @@ public final class Mirror implements Source {
                     : registered.origin();
             List<Layout> tables = upstream.check(origin.capture(), registered != null && !rebuilding, findings);
             fit.check(new ChangeShape(origin, new Layouts(staging, pipeline.name())::get), tables, findings);
-            return new Survey(found, new MirrorPlan(pipeline, origin.capture()), registered);
+            return new Survey(found, new MirrorPlan(pipeline, origin.capture()), tables, registered);
         }));
     }
 
@@ -140,11 +142,9 @@ public final class Mirror implements Source {
     }
 
     private void build(Survey survey, Report report) {
-        String capture = survey.plan().capture();
-
-        Upstream.Beginning beginning = upstream.begin(capture);
+        Upstream.Beginning beginning = upstream.begin(survey.plan().capture());
         try {
-            register(survey, beginning);
+            register(survey, beginning, "", true);
             long rows = awaitFirstCopies(report);
             report.result("set up. " + mirrored() + " mirrored: " + rows + (rows == 1 ? " row is" : " rows are")
                     + " queued, and every change committed after " + beginning.described() + " is captured.");
@@ -153,13 +153,15 @@ public final class Mirror implements Source {
         }
     }
 
-    private void register(Survey survey, Upstream.Beginning beginning) {
+    private void register(Survey survey, Upstream.Beginning beginning, String moreSql, boolean isNew) {
         try {
-            String sql = survey.plan().build(survey.staging(), upstream, beginning.position());
+            String sql = survey.plan().build(survey.staging(), upstream, beginning.position()) + moreSql;
             staging.transaction(handle -> Sql.execute(handle.getConnection(), sql));
         } catch (Failure failure) {
             // A slot that nothing reads would fill the primary's disk.
-            upstream.abandon(survey.plan().capture());
+            if (isNew) {
+                upstream.abandon(survey.plan().capture());
+            }
             throw failure;
         }
     }
@@ -179,7 +181,7 @@ public final class Mirror implements Source {
                         () -> upstream.isKnown(registration, known()),
                         report);
         staging.query(handle -> new Sweeps(pipeline.name())
-                .requestAfterTeardown(handle, pipeline.sinkNamesWhere(SinkConfig::isStream)));
+                .requestAfterTeardown(handle, pipeline.sinkNamesWhere(SinkConfig::isComparable)));
         return rows;
     }
 
@@ -277,9 +279,35 @@ public final class Mirror implements Source {
                 && registered.landmarks().primaryIdentity().equals(upstream.identity())) {
             return false;
         }
-        Survey survey = soundSurvey(true, new Findings());
+        Findings findings = new Findings();
+        Survey survey = soundSurvey(true, findings);
         registry.beginRecovery(registered);
-        build(survey, report);
+        // A staging that has gone back in time may not know of all the tables that the sinks have.
+        Set<TableName> tables = new LinkedHashSet<>(Mirrored.tables(staging, pipeline.name()));
+        survey.tables().forEach(table -> tables.add(table.table()));
+        Optional<Upstream.Beginning> resumed = upstream.resume(registered);
+        Upstream.Beginning beginning = resumed.orElseGet(() -> upstream.begin(registered.capture()));
+        try {
+            register(survey, beginning, survey.plan().repair(tables), resumed.isEmpty());
+            awaitFirstCopies(report);
+        } finally {
+            beginning.release().run();
+        }
+        report.result(mirrored() + " mirrored, and capture " + (resumed.isPresent() ? "goes on" : "starts afresh")
+                + " after " + beginning.described() + ".");
+        reportRepairs(findings, report);
         return true;
+    }
+
+    /** Recover does not wait for them, since only relay run can deliver. */
+    private void reportRepairs(Findings findings, Report report) {
+        for (SinkConfig sink : pipeline.sinks()) {
+            report.result("relay run will "
+                    + (sink.isComparable()
+                            ? "compare the sink " + sink.name() + " with the source, and correct the rows that differ."
+                            : "empty the sink " + sink.name() + " and fill it again, since it cannot be read back."));
+        }
+        findings.warnings().forEach(warning -> report.result("warning: " + warning));
+        report.result("until then the pipeline is unhealthy, and relay status says what is left.");
     }
 }

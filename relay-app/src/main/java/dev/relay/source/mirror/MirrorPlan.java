@@ -1,15 +1,19 @@
 package dev.relay.source.mirror;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.ChangeShape;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.Mirrored;
 import dev.relay.staging.NewRegistration;
 import dev.relay.staging.QueueTable;
+import dev.relay.staging.Sweeps;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The SQL that records a mirror in staging. Each part is one transaction. */
@@ -29,7 +33,19 @@ record MirrorPlan(Pipeline pipeline, String capture) {
                 capture);
     }
 
-    /** For a new capture, or one that replaces another: every table that the sinks have seen is then emptied and copied again. */
+    /**
+     * Follows {@link #build} where that replaces a capture. The sinks may hold anything of these tables, so capture is to
+     * describe each afresh, and the pipeline is unhealthy until each is repaired.
+     */
+    String repair(Set<TableName> tables) {
+        Sweeps sweeps = new Sweeps(pipeline.name());
+        return tables.stream()
+                .map(table -> new Mirrored(table, Mirrored.STALE, null, null).storeSql(pipeline.name())
+                        + sweeps.repairSql(table, pipeline.sinkNames()))
+                .collect(joining());
+    }
+
+    /** For a new capture, or one that replaces another. */
     String build(Server staging, Upstream source, @Nullable String position) {
         QueueTable queue = queue();
         NewRegistration registration =
@@ -47,7 +63,7 @@ record MirrorPlan(Pipeline pipeline, String capture) {
                 on conflict (pipeline) do update set position = excluded.position, owner = null;
                 delete from relay.copies where pipeline = %1$s;
                 delete from relay.stores where pipeline = %1$s;
-                update relay.mirrored set state = '', problem = null where pipeline = %1$s and state is not null;
+                update relay.mirrored set state = '', problem = null where pipeline = %1$s and state <> '';
                 """.formatted(Sql.literal(pipeline.name()), Sql.literalOrNull(position));
     }
 }

@@ -112,11 +112,11 @@ final class MirrorUpdate {
     }
 
     private boolean mustBeEmptied(SinkConfig sink) {
-        return mayHoldDeletedRows(sink) && !sink.isStream();
+        return mayHoldDeletedRows(sink) && !sink.isComparable();
     }
 
     private String sweepSql(Collection<Mirrored> known) {
-        List<String> swept = pipeline.sinkNamesWhere(sink -> mayHoldDeletedRows(sink) && sink.isStream());
+        List<String> swept = pipeline.sinkNamesWhere(sink -> mayHoldDeletedRows(sink) && sink.isComparable());
         return known.stream()
                 .filter(table -> table.isMirrored() && !swept.isEmpty())
                 .map(table -> new Sweeps(pipeline.name()).requestSql(table.table(), swept))
@@ -126,9 +126,11 @@ final class MirrorUpdate {
     private String copySql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {
         List<String> others =
                 pipeline.sinkNamesWhere(chosen.and(this::needsCopy).negate());
-        // Only a replay deletes the rows that a new filter refuses.
+        // Only a replay deletes the rows that a new filter refuses, and the parts of a row that a restore has left.
         boolean replay = !emptyFirst
-                && pipeline.sinks().stream().anyMatch(sink -> sink.where() != null && !others.contains(sink.name()));
+                && pipeline.sinks().stream()
+                        .filter(sink -> !others.contains(sink.name()))
+                        .anyMatch(sink -> sink.where() != null || replaced.contains(sink.name()));
         return known.stream()
                 .filter(table ->
                         table.isMirrored() && others.size() < pipeline.sinks().size())

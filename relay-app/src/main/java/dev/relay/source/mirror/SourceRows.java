@@ -2,8 +2,8 @@ package dev.relay.source.mirror;
 
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
-import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +15,6 @@ public interface SourceRows {
     /** Gives all of a table's rows as they are now, some at a time, as READ changes. */
     void scan(TableName table, Consumer<List<Change>> rows);
 
-    /** The rows that have these keys now. A key that no row can have is no error. */
-    List<Change> read(TableName table, Collection<String> keys);
+    /** Gives the rows that have these keys now, some at a time. A key that no row can have is no error. */
+    void read(TableName table, Set<String> keys, Consumer<List<Change>> rows);
 }

@@ -24,6 +24,9 @@ final class ChangeStream implements AutoCloseable {
     static final String WENT_BACK =
             "MongoDB's oplog lacks the last change that was captured, as after a restore from a backup";
 
+    static final String TOO_LARGE =
+            "a document has an _id of megabytes, which makes its change too large for MongoDB to send";
+
     private static final int AWAIT_MILLIS = 250;
     private static final String INVALIDATE = "invalidate";
     private static final List<String> OF_ONE_COLLECTION = List.of(
@@ -113,8 +116,7 @@ final class ChangeStream implements AutoCloseable {
                 switch (error.getCode()) {
                     case HISTORY_LOST -> "MongoDB's oplog no longer reaches back to where capture stopped";
                     case 260, 280 -> WENT_BACK;
-                    case 10334 ->
-                        "a document has an _id of megabytes, which makes its change too large for MongoDB to send";
+                    case 10334 -> TOO_LARGE;
                     default -> null;
                 });
     }

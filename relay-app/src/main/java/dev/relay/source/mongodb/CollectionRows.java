@@ -8,7 +8,7 @@ import dev.relay.mongo.MongoServer;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.SourceRows;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A source's documents, for {@code verify} and {@code backfill}. */
 record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
+    private static final int CHUNK_DOCUMENTS = 500;
+    private static final int LARGE_BYTES = 16 << 10;
+
     @Override
     public long count(TableName table, @Nullable String condition, boolean exactly) {
         BsonDocument filter = Conditions.parse(condition);
@@ -50,13 +53,23 @@ record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
     }
 
     @Override
-    public List<Change> read(TableName table, Collection<String> keys) {
-        List<Change> rows = new ArrayList<>();
-        reading(reader -> reader.byKeys(table, Set.copyOf(keys), found -> rows.add(row(table, found))));
-        if (rows.stream().map(Change::key).distinct().count() < rows.size()) {
-            throw Failure.needsPerson(RepeatedIds.problem(table));
-        }
-        return rows;
+    public void read(TableName table, Set<String> keys, Consumer<List<Change>> rows) {
+        Set<String> seen = new HashSet<>();
+        List<Change> chunk = new ArrayList<>();
+        reading(reader -> reader.byKeys(table, keys, found -> {
+            Change row = row(table, found);
+            if (!seen.add(row.key())) {
+                throw Failure.needsPerson(RepeatedIds.problem(table));
+            }
+            chunk.add(row);
+            // A large document goes at once, so that a chunk stays small.
+            if (chunk.size() >= CHUNK_DOCUMENTS || found.getByteBuffer().remaining() > LARGE_BYTES) {
+                rows.accept(List.copyOf(chunk));
+                chunk.clear();
+            }
+            return true;
+        }));
+        rows.accept(chunk);
     }
 
     private static Change row(TableName table, RawBsonDocument document) {

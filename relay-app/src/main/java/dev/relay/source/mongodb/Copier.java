@@ -30,11 +30,9 @@ record Copier(
         for (Copies.Copy copy : staging.query(copies::pending)) {
             TableName name = copy.request().table();
             if (!followed.get(name).isMirrored()) {
-                if (copy.request().emptyFirst() && followed.isAbsent(name)) {
-                    intake.add(
-                            Change.removal(name, "", 0, position.moment()),
-                            false,
-                            copy.request().done());
+                if (followed.isAbsent(name)) {
+                    copy.request().removedKeys().forEach(key ->
+                            intake.add(Change.removal(name, key, 0, position.moment()), false, copy.request().done()));
                     advance(copy, null, 0);
                 } else {
                     intake.inTransaction(handle -> copies.cancel(handle, name));

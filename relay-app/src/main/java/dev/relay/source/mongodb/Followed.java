@@ -6,6 +6,7 @@ import dev.relay.postgres.TableName;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
+import dev.relay.staging.Sweeps;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +44,12 @@ final class Followed {
 
     /** For one with documents that the stream does not bring. */
     void copy(TableName name, String uuid, Change.Commit at) {
+        boolean repaired = isStale(name);
         follow(name, uuid, at);
+        if (repaired) {
+            sendIndexes(name, List.of(), at);
+            return;
+        }
         Copies.Request request = Copies.Request.of(name, false, catalog.estimate(name));
         intake.inTransaction(handle -> copies.add(handle, request) + copies.forget(handle, List.of()));
     }
@@ -58,8 +64,15 @@ final class Followed {
         store(new Mirrored(name, get(name).state() == null ? null : Mirrored.STALE, null, null));
     }
 
+    private boolean isStale(TableName name) {
+        return Mirrored.STALE.equals(get(name).state());
+    }
+
     private void replace(Mirrored now, Change.Commit at) {
-        if (get(now.table()).state() != null) {
+        if (isStale(now.table())) {
+            intake.execute(new Sweeps(copies.pipeline())
+                    .repairSql(now.table(), intake.pipeline().definition().sinkNames()));
+        } else if (get(now.table()).state() != null) {
             intake.add(Change.removal(now.table(), "", 0, at));
         }
         store(now);

@@ -61,8 +61,7 @@ public final class MongoUpstream implements Upstream {
                     ? List.of()
                     : catalog.entries().values().stream()
                             .filter(entry -> entry.uuid() != null)
-                            .map(entry ->
-                                    new Layout("", entry.name().schema(), entry.name(), 0, List.of(), List.of("_id")))
+                            .map(entry -> Layout.ofCollection(entry.name()))
                             .toList();
         });
     }
@@ -74,11 +73,27 @@ public final class MongoUpstream implements Upstream {
 
     @Override
     public Beginning begin(String capture) {
-        StreamPosition now = StreamPosition.at(ask(Catalog::now));
+        return from(StreamPosition.at(ask(Catalog::now)));
+    }
+
+    /** A stream that has met a gap further on would open, and then meet it again. */
+    @Override
+    public Optional<Beginning> resume(Registration registration) {
+        boolean usable = !ChangeStream.TOO_LARGE.equals(registration.gap())
+                && !ChangeStream.WENT_BACK.equals(registration.gap())
+                && identity().equals(registration.landmarks().primaryIdentity());
+        return position()
+                .filter(stored -> usable
+                        && ask(catalog -> StreamPosition.at(catalog.now()).covers(stored.through())
+                                && gapAt(catalog, stored) == null))
+                .map(MongoUpstream::from);
+    }
+
+    private static Beginning from(StreamPosition position) {
         return new Beginning(
-                now.text(),
-                "cluster time " + Instant.ofEpochSecond(now.through() >>> Integer.SIZE) + " #"
-                        + now.timestamp().getInc(),
+                position.text(),
+                "cluster time " + Instant.ofEpochSecond(position.through() >>> Integer.SIZE) + " #"
+                        + position.timestamp().getInc(),
                 () -> {});
     }
 

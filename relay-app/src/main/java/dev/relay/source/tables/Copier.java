@@ -50,7 +50,8 @@ final class Copier {
         TableName name = copy.request().table();
         SourceTable table = watch.tableToCopy(name).orElse(null);
         if (table == null) {
-            return false;
+            serveGone(copy);
+            return true;
         }
         if (reading == null || reading.copy() != copy.id() || !reading.table().equals(table)) {
             RowFormat format = watch.formats().rowsOf(table);
@@ -76,6 +77,17 @@ final class Copier {
             }
             return false;
         }
+    }
+
+    /** A table that is not followed has nothing to copy. Only one that was lost in a gap has its rows deleted. */
+    private void serveGone(Copies.Copy copy) {
+        Copies.Request request = copy.request();
+        if (watch.records().isRepairing(request.table())) {
+            watch.formats().lastRowsOf(request.table()).ifPresent(format -> request.removedKeys()
+                    .forEach(key -> intake.add(format.removal(key, moment), false, request.done())));
+        }
+        intake.inTransaction(handle -> copies.cancel(handle, copy.id()));
+        intake.commit(intake.position());
     }
 
     /** Most errors come from DDL that the watch has yet to see. */
@@ -137,10 +149,10 @@ final class Copier {
                 respelled.add(row);
             }
         });
-        if (keyless) {
-            from.reader().readAll(this::read, found);
-        } else {
+        if (!keyless) {
             from.reader().readKeys(this::read, keys, found);
+        } else if (equalRows.hasAny(request.table(), keys)) {
+            from.reader().readAll(this::read, found);
         }
         gone.forEach(key -> queue(new SourceChange(from.format().removal(key, moment), null), false, request));
         // A sink may take 1.0 and 1.00 for one key, so the delete of the one must not come last.

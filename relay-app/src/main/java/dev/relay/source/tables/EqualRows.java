@@ -6,9 +6,11 @@ import dev.relay.event.Change;
 import dev.relay.event.Layout;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Intake;
+import dev.relay.staging.RowCounts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Passes changes to the intake, and gives keys to the rows of keyless tables. Equal rows are numbered from 1, and a
@@ -31,12 +33,14 @@ final class EqualRows {
     }
 
     private final Intake intake;
+    private final List<String> sinks;
     private final List<Held> held = new ArrayList<>();
 
     private long bytes;
 
     EqualRows(Intake intake) {
         this.intake = intake;
+        this.sinks = intake.pipeline().definition().sinkNames();
     }
 
     static String key(String hash, long number) {
@@ -59,6 +63,10 @@ final class EqualRows {
     }
 
     private void stage(Change change, Held as) {
+        if (!as.done().isEmpty() && as.done().containsAll(sinks)) {
+            // A copy for no sink is only there to count the rows.
+            return;
+        }
         intake.add(change, as.replay(), as.done());
         String rejection = as.read().rejection();
         if (rejection != null) {
@@ -75,6 +83,13 @@ final class EqualRows {
         if (held.size() >= HELD_CHANGES || bytes > HELD_BYTES) {
             flush();
         }
+    }
+
+    /** Whether a keyless table has a row with one of these keys. */
+    boolean hasAny(TableName table, Set<String> keys) {
+        flush();
+        RowCounts counts = new RowCounts(intake.pipeline().name(), table);
+        return intake.look(handle -> counts.absent(handle, keys)).size() < keys.size();
     }
 
     /** A table's counts start again with a truncate or a copy. */

@@ -52,6 +52,11 @@ final class Formats {
         return rows(of(table));
     }
 
+    /** For a table that is gone. Empty if no row of it was ever staged. */
+    Optional<RowFormat> lastRowsOf(TableName table) {
+        return layouts.last(table).map(this::rows);
+    }
+
     /** For rows as sinks should hold them, with the generated columns that delivery adds to a staged row. */
     RowFormat wholeRowsOf(SourceTable table) {
         Layout layout = of(table);

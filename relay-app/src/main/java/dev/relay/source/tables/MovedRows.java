@@ -4,14 +4,16 @@ import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
+import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * A copy goes in key order from one snapshot after another, so it misses a row whose key moves from ahead of it to
- * behind it. Unless the stream has resent all of that row, it is copied again by its new key.
+ * behind it. Unless the stream has resent all of that row, it is copied again by its new key. The same goes for a repair.
  */
 final class MovedRows {
     private static final int KEYS_AT_A_TIME = 5_000;
@@ -37,13 +39,19 @@ final class MovedRows {
 
     /** Must come before the intake's commit. */
     void flush() {
-        keys.forEach((table, moved) -> intake.inTransaction(handle -> copies.pending(handle, table)).stream()
-                .filter(copy -> copy.position() != null || copy.request().keys() != null)
-                .map(Copies.Copy::request)
+        keys.forEach((table, moved) -> underWay(table)
                 .map(request -> new Copies.Request(
                         table, null, moved, request.done(), false, request.replay(), null, moved.size()))
                 .distinct()
                 .forEach(request -> intake.inTransaction(handle -> copies.add(handle, request))));
         keys.clear();
+    }
+
+    private Stream<Copies.Request> underWay(TableName table) {
+        return intake.inTransaction(handle -> new Sweeps(copies.pipeline()).isRepairing(handle, table)
+                ? Stream.of(Copies.Request.of(table, false, 0))
+                : copies.pending(handle, table).stream()
+                        .filter(copy -> copy.position() != null || copy.request().keys() != null)
+                        .map(Copies.Copy::request));
     }
 }

@@ -76,6 +76,9 @@ final class TableRecords {
                 ? was.table()
                         + " was dropped or renamed on the primary. Sinks keep what they have of it. To acknowledge that, run relay setup."
                 : was.problem();
+        if (state != null && !catalog.selection().takes(was.table()) && isRepairing(was.table())) {
+            cancelAll(was.table());
+        }
         store(
                 was,
                 new Mirrored(
@@ -102,8 +105,15 @@ final class TableRecords {
         SourceTable earlier = state(was).orElse(null);
         // Another entry in the publication means another table, or a time in which this one was not published.
         if (earlier == null || earlier.entry() != table.entry() || table.rekeys(earlier)) {
+            // No row outlasts a change of the key's form, so there is nothing to correct in place.
+            boolean inPlace =
+                    was.state() != null && (earlier == null || !table.rekeys(earlier) || isRepairing(table.name()));
             cancelAll(table.name());
-            add(Copies.Request.of(table.name(), was.state() != null, catalog.estimate(table.oid())));
+            if (inPlace) {
+                repair(table);
+            } else {
+                add(Copies.Request.of(table.name(), was.state() != null, catalog.estimate(table.oid())));
+            }
             recordedAt.put(table.oid(), lsn);
             table.partitions().keySet().forEach(partition -> recordedAt.put(partition, lsn));
             return new Mirrored(table.name(), table.json(), null, null);
@@ -130,7 +140,23 @@ final class TableRecords {
 
     /** Rows in the stream may have other values than the table has now. They come before any copy that has not begun. */
     void copyAgain(SourceTable table, boolean emptyFirst) {
-        addUnlessCovered(whole(table, List.of(), emptyFirst));
+        if (emptyFirst && isRepairing(table.name())) {
+            repair(table);
+        } else {
+            addUnlessCovered(whole(table, List.of(), emptyFirst));
+        }
+    }
+
+    /** The sinks may differ from the table in any way. A keyless one's rows must first be counted again. */
+    private void repair(SourceTable table) {
+        intake.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
+        if (table.key().isEmpty()) {
+            addUnlessCovered(whole(table, pipeline.sinkNames(), false));
+        }
+    }
+
+    boolean isRepairing(TableName table) {
+        return intake.look(handle -> sweeps.isRepairing(handle, table));
     }
 
     /** Rows in the stream may have left the table without a delete. */
@@ -195,6 +221,11 @@ final class TableRecords {
 
     private Mirrored leaveOut(SourceTable table, Mirrored was, @Nullable Failure refusal) {
         String state = was.state() == null ? null : Mirrored.STALE;
+        // One that is yet to be repaired was mirrored until the gap.
+        boolean interrupted = state != null && isRepairing(table.name());
+        if (interrupted) {
+            cancelAll(table.name());
+        }
         if (table.unfit() == null) {
             return new Mirrored(
                     table.name(),
@@ -207,7 +238,7 @@ final class TableRecords {
         String text = table.name() + " is left out: " + table.unfit()
                 + (refusal == null ? "" : ". It is still published, so run relay setup as its owner");
         // Sinks that have had its rows now fall behind, unless a person has acknowledged that with relay setup.
-        return was.isMirrored() || was.problem() != null || refusal != null || table.narrowed()
+        return was.isMirrored() || interrupted || was.problem() != null || refusal != null || table.narrowed()
                 ? new Mirrored(table.name(), state, text, null)
                 : new Mirrored(table.name(), state, null, text);
     }

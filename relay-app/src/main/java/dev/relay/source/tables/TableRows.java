@@ -10,8 +10,6 @@ import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.staging.Layouts;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -53,18 +51,15 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     }
 
     @Override
-    public List<Change> read(TableName name, Collection<String> keys) {
-        Set<String> wanted = Set.copyOf(keys);
-        List<Change> found = new ArrayList<>();
+    public void read(TableName name, Set<String> wanted, Consumer<List<Change>> rows) {
         Consumer<List<Change>> keep = chunk ->
-                chunk.stream().filter(row -> wanted.contains(row.key())).forEach(found::add);
+                rows.accept(chunk.stream().filter(row -> wanted.contains(row.key())).toList());
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
             scan(name, keep);
         } else {
             walk(table, wanted, keep);
         }
-        return found;
     }
 
     private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<Change>> rows) {

@@ -54,6 +54,9 @@ abstract class Mirroring {
     long worker;
     Sink sink;
 
+    /** The collections of which a sink has asked for a repair. */
+    final List<TableName> repairs = new ArrayList<>();
+
     private final List<Sink> opened = new ArrayList<>();
 
     @BeforeEach
@@ -71,7 +74,7 @@ abstract class Mirroring {
     }
 
     Sink open(SqlDestination at) {
-        return closedAfterwards(at.enlist(at.connect(), NUMBERS.incrementAndGet() << 33));
+        return closedAfterwards(at.enlist(at.connect(), NUMBERS.incrementAndGet() << 33, repairs::add));
     }
 
     Sink closedAfterwards(Sink opening) {

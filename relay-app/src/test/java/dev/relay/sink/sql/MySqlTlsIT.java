@@ -35,7 +35,7 @@ class MySqlTlsIT {
                     byName + "?sslrootcert=" + own.file());
             for (int at = 0; at < accepted.size(); at++) {
                 SqlDestination destination = Mirroring.destination(accepted.get(at), ORIGIN);
-                try (Sink sink = destination.enlist(destination.connect(), at)) {
+                try (Sink sink = destination.enlist(destination.connect(), at, table -> {})) {
                     Mirroring.write(
                             sink,
                             List.of(Mirroring.put(

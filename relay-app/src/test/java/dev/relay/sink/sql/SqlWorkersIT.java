@@ -168,18 +168,20 @@ class SqlWorkersIT extends Mirroring {
         assertHolds(List.of(document("a")));
         warehouse.run(refusal.substring(refusal.indexOf("UPDATE")));
         write(open(other), List.of(put("{_id: 'b'}")));
-        assertThat(warehouse.query("select _id from shop.item")).containsExactly("b");
+        assertThat(warehouse.query("select _id from shop.item")).containsExactlyInAnyOrder("a", "b");
+        assertThat(repairs).containsExactly(ITEM);
         failure(Failure.Kind.NEEDS_PERSON, () -> write(put("{_id: 'c'}")));
     }
 
     @Test
-    void aPipelineThatIsSetUpAgainStartsEmptyAndFencesItsFormerWorkers() {
-        write(put("{_id: 'gone', tags: [1]}"));
+    void aPipelineThatIsSetUpAgainAsksForOneRepairAndFencesItsFormerWorkers() {
+        write(put("{_id: 'old'}"));
         SqlDestination again = destination(warehouse.url(), new Origin("p", ORIGIN.capture(), 2));
         write(open(again), List.of(put("{_id: 'a'}")));
         write(open(again), List.of(put("{_id: 'b'}")));
         failure(Failure.Kind.UNAVAILABLE, () -> write(put("{_id: 'stale'}")));
-        assertHolds(List.of(document("a"), document("b")));
+        assertHolds(List.of(document("old"), document("a"), document("b")));
+        assertThat(repairs).containsExactly(ITEM);
     }
 
     @Test
