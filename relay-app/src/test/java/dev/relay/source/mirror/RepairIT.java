@@ -72,7 +72,7 @@ class RepairIT {
                               database: $TOPIC
                               collection: "zeros_{table}"
                               where: table_name = 'item' and after ->> 'n' = '0'
-                            - {type: file, path: "%s"}
+                            - {type: file, format: mongo, database: shop, path: "%s"}
                         """.formatted(script))
                 .drain()
                 .orThrow();
