@@ -189,8 +189,7 @@ final class VerifyCommand extends ConfiguredCommand {
             // A skipped change also leaves an older version of its row in the sink.
             return fates.contains(Enrichment.Missing.SKIP)
                     ? ExpectedRows.ANY
-                    : new ExpectedRows(
-                            rows -> replica.held(expected.required().apply(rows)), false);
+                    : new ExpectedRows(rows -> replica.held(expected.required().apply(rows)), false);
         }
 
         /** The replica reports a table that has no layout, since it can no longer be mirrored. */

@@ -28,7 +28,8 @@ public record Layout(
     public boolean isEnrichedBy(Enrichment enrichment) {
         NamePattern wanted = enrichment.table();
         return (wanted == null || wanted.matches(table))
-                && enrichment.match().keySet().stream().allMatch(name -> Column.find(columns, name).isPresent());
+                && enrichment.match().keySet().stream()
+                        .allMatch(name -> Column.find(columns, name).isPresent());
     }
 
     public boolean keyless() {

@@ -54,7 +54,8 @@ final class Suspects {
     void doubtful(BiConsumer<TableName, Consumer<List<String>>> sinkKeys, Consumer<Set<String>> found) {
         sinkKeys.accept(table, keys -> keys.forEach(tally::remove));
         if (!tally.isEven()) {
-            sinkKeys.accept(table, keys -> gather(keys.stream().filter(tally::isInDoubt).toList(), found));
+            sinkKeys.accept(
+                    table, keys -> gather(keys.stream().filter(tally::isInDoubt).toList(), found));
             flush(found);
         }
     }
@@ -69,7 +70,10 @@ final class Suspects {
     /** Gives the source's rows of these keys, but for those that the sink should lack. */
     void read(Set<String> keys, Consumer<Change> found) {
         if (!keys.isEmpty()) {
-            source.read(table, keys, chunk -> (expected.exact() ? expected.required().apply(chunk) : chunk).forEach(found));
+            source.read(
+                    table,
+                    keys,
+                    chunk -> (expected.exact() ? expected.required().apply(chunk) : chunk).forEach(found));
         }
     }
 

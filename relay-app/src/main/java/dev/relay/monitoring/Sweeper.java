@@ -181,11 +181,14 @@ public final class Sweeper {
             if (present.contains(table)) {
                 continue;
             }
-            if (staging.query(handle -> Mirrored.of(handle, pipeline.name(), table)).isMirrored()) {
+            if (staging.query(handle -> Mirrored.of(handle, pipeline.name(), table))
+                    .isMirrored()) {
                 throw Failure.unavailable(table + " can no longer be read, which capture has yet to notice.");
             }
             if (sweep.repair()) {
-                (pipeline.source() instanceof MongoSource ? Optional.of(Layout.ofCollection(table)) : layouts.last(table))
+                (pipeline.source() instanceof MongoSource
+                                ? Optional.of(Layout.ofCollection(table))
+                                : layouts.last(table))
                         .ifPresent(layout -> gone.put(table, layout));
             }
         }

@@ -50,7 +50,8 @@ record TableSweep(
 
     /** Empty if the source's rows do not tell what the sink should hold, so that all must be sent. */
     private Optional<ExpectedRows> expected(Replica replica, Layout table) {
-        if (pipeline.enrichments().stream().anyMatch(table::isEnrichedBy) || (table.keyless() && sink.where() != null)) {
+        if (pipeline.enrichments().stream().anyMatch(table::isEnrichedBy)
+                || (table.keyless() && sink.where() != null)) {
             return Optional.empty();
         }
         return ExpectedRows.of(staging, registration, sink, table)
@@ -111,7 +112,8 @@ record TableSweep(
                         .bind("pipeline", pipeline.name())
                         .bind("sink", sink.name())
                         .bind("table", sweep.table().toString())
-                        .map((row, context) -> List.of((String[]) row.getArray(1).getArray()))
+                        .map((row, context) ->
+                                List.of((String[]) row.getArray(1).getArray()))
                         .list())
                 .forEach(this::request);
     }

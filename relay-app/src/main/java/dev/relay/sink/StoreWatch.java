@@ -11,6 +11,7 @@ import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registry;
@@ -19,10 +20,12 @@ import dev.relay.staging.Sweeps;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * Notices that a sink's database has lost what Relay wrote, as when it is restored from a backup.
@@ -55,6 +58,13 @@ public final class StoreWatch {
                 return new StoreWatch(new Stores(staging, origin.pipeline()), sink.name(), store).problem(true);
             }
         });
+    }
+
+    /** Asks for the repair of each table that it is given, and returns once that request is on disk. */
+    public static Consumer<TableName> repairs(Database staging, String pipeline, String sink) {
+        return table -> staging.transaction(handle -> Sql.execute(
+                handle.getConnection(),
+                "set local synchronous_commit = on;\n" + new Sweeps(pipeline).repairSql(table, List.of(sink))));
     }
 
     /** Writes nothing unless something has changed. */
@@ -119,12 +129,13 @@ public final class StoreWatch {
         if (!definition.sourceType().equals("mongodb")) {
             return;
         }
-        
+
         found.parts().stream()
                 .map(Store.Part::source)
                 .distinct()
                 .filter(source -> !mirrored.contains(source))
-                .forEach(source -> new Sweeps(stores.pipeline()).repair(stores.staging(), TableName.parse(source), sink));
+                .map(TableName::parse)
+                .forEach(repairs(stores.staging(), stores.pipeline(), sink));
     }
 
     private static Store.Contents only(Set<String> sources, Store.Contents contents) {

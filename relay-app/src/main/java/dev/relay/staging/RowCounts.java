@@ -16,7 +16,10 @@ public record RowCounts(String pipeline, TableName table) {
                                                                          and hash = part[1]::uuid and count >= part[2]::int8)
                         """)
                 .bindArray("keys", String.class, keys)
-                .bind("pattern", "^\\{\"" + Layout.ROW_KEY + "\":\"([0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})-([1-9][0-9]{0,17})\"}$")
+                .bind(
+                        "pattern",
+                        "^\\{\"" + Layout.ROW_KEY
+                                + "\":\"([0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})-([1-9][0-9]{0,17})\"}$")
                 .bind("pipeline", pipeline)
                 .bind("table", table.toString())
                 .mapTo(String.class)

@@ -2,7 +2,6 @@ package dev.relay.staging;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.util.LinkedHashMap;
@@ -29,12 +28,6 @@ public record Sweeps(String pipeline) {
         return insertSql(table, sinks, true);
     }
 
-    /** Returns once the request is on disk. */
-    public void repair(Database staging, TableName table, String sink) {
-        staging.transaction(handle -> Sql.execute(
-                handle.getConnection(), "set local synchronous_commit = on;\n" + repairSql(table, List.of(sink))));
-    }
-
     private String insertSql(TableName table, List<String> sinks, boolean repair) {
         return "insert into relay.sweeps (pipeline, schema_name, table_name, sink, repair) select %s, %s, %s, unnest(%s::text[]), %b;\n"
                 .formatted(
@@ -58,7 +51,8 @@ public record Sweeps(String pipeline) {
     /** One for each sink and kind of sweep. Each ends with its remedy. */
     public List<String> problems(Handle staging) {
         Map<List<Object>, List<Sweep>> groups = due(staging).stream()
-                .collect(groupingBy(sweep -> List.of(sweep.sink(), sweep.repair()), LinkedHashMap::new, Collectors.toList()));
+                .collect(groupingBy(
+                        sweep -> List.of(sweep.sink(), sweep.repair()), LinkedHashMap::new, Collectors.toList()));
         return groups.values().stream().map(Sweeps::problem).toList();
     }
 
@@ -95,8 +89,11 @@ public record Sweeps(String pipeline) {
         return staging.select(
                         "select schema_name, table_name, sink, max(id), bool_or(repair) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)",
                         pipeline)
-                .map((row, context) ->
-                        new Sweep(new TableName(row.getString(1), row.getString(2)), row.getString(3), row.getLong(4), row.getBoolean(5)))
+                .map((row, context) -> new Sweep(
+                        new TableName(row.getString(1), row.getString(2)),
+                        row.getString(3),
+                        row.getLong(4),
+                        row.getBoolean(5)))
                 .list();
     }
 

@@ -135,7 +135,6 @@ public record KafkaSinkConfig(
     }
 
     @Override
-    
     public boolean isComparable() {
         return true;
     }

@@ -15,8 +15,8 @@ import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
+import dev.relay.sink.StoreWatch;
 import dev.relay.sink.WatchedSink;
-import dev.relay.staging.Sweeps;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -60,7 +60,11 @@ final class MongoDestination implements Destination {
     }
 
     private Owners owners(Session session) {
-        return new Owners(session, shape.origin(), writes instanceof ChangeWrites mirror ? mirror.stamp() : null, table -> new Sweeps(shape.origin().pipeline()).repair(staging, table, config.name()));
+        return new Owners(
+                session,
+                shape.origin(),
+                writes instanceof ChangeWrites mirror ? mirror.stamp() : null,
+                StoreWatch.repairs(staging, shape.origin().pipeline(), config.name()));
     }
 
     private Optional<String> lacksTransactions(Session session) {

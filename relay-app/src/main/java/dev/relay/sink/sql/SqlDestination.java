@@ -18,8 +18,8 @@ import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
 import dev.relay.sink.Store;
+import dev.relay.sink.StoreWatch;
 import dev.relay.sink.WatchedSink;
-import dev.relay.staging.Sweeps;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -75,8 +75,10 @@ final class SqlDestination implements Destination {
         try {
             Store store = new SqlStore(session, shape.origin(), config.name());
             check(session, List.of());
-            Consumer<TableName> repair = table -> new Sweeps(shape.origin().pipeline()).repair(staging, table, config.name());
-            return new WatchedSink(staging, shape.origin(), config.name(), store, () -> enlist(session, worker, repair));
+            Consumer<TableName> repair =
+                    StoreWatch.repairs(staging, shape.origin().pipeline(), config.name());
+            return new WatchedSink(
+                    staging, shape.origin(), config.name(), store, () -> enlist(session, worker, repair));
         } catch (RuntimeException failed) {
             session.close();
             throw failed;

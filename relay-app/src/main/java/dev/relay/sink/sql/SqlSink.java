@@ -31,7 +31,8 @@ final class SqlSink implements WatchedSink.Growing {
     /** The last batch of new documents found none of them in the tables, as in a first copy. */
     private boolean expectsNew;
 
-    SqlSink(Session session, ChangeShape shape, String name, long worker, Consumer<TableName> repair) throws SQLException {
+    SqlSink(Session session, ChangeShape shape, String name, long worker, Consumer<TableName> repair)
+            throws SQLException {
         Records records = new Records(session);
         if (!records.exist()) {
             session.alone(records::create);

@@ -50,7 +50,10 @@ public final class Mirror implements Source {
 
     /** The registration is null for a new pipeline. */
     private record Survey(
-            Server staging, MirrorPlan plan, List<Layout> tables, @Nullable Registration registration) {}
+            Server staging,
+            MirrorPlan plan,
+            List<Layout> tables,
+            @Nullable Registration registration) {}
 
     public Mirror(
             Pipeline pipeline,

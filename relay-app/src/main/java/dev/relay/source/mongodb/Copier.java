@@ -31,8 +31,12 @@ record Copier(
             TableName name = copy.request().table();
             if (!followed.get(name).isMirrored()) {
                 if (followed.isAbsent(name)) {
-                    copy.request().removedKeys().forEach(key ->
-                            intake.add(Change.removal(name, key, 0, position.moment()), false, copy.request().done()));
+                    copy.request()
+                            .removedKeys()
+                            .forEach(key -> intake.add(
+                                    Change.removal(name, key, 0, position.moment()),
+                                    false,
+                                    copy.request().done()));
                     advance(copy, null, 0);
                 } else {
                     intake.inTransaction(handle -> copies.cancel(handle, name));

@@ -83,8 +83,10 @@ final class Copier {
     private void serveGone(Copies.Copy copy) {
         Copies.Request request = copy.request();
         if (watch.records().isRepairing(request.table())) {
-            watch.formats().lastRowsOf(request.table()).ifPresent(format -> request.removedKeys()
-                    .forEach(key -> intake.add(format.removal(key, moment), false, request.done())));
+            watch.formats()
+                    .lastRowsOf(request.table())
+                    .ifPresent(format -> request.removedKeys()
+                            .forEach(key -> intake.add(format.removal(key, moment), false, request.done())));
         }
         intake.inTransaction(handle -> copies.cancel(handle, copy.id()));
         intake.commit(intake.position());

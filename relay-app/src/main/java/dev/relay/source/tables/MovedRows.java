@@ -51,7 +51,8 @@ final class MovedRows {
         return intake.inTransaction(handle -> new Sweeps(copies.pipeline()).isRepairing(handle, table)
                 ? Stream.of(Copies.Request.of(table, false, 0))
                 : copies.pending(handle, table).stream()
-                        .filter(copy -> copy.position() != null || copy.request().keys() != null)
+                        .filter(copy ->
+                                copy.position() != null || copy.request().keys() != null)
                         .map(Copies.Copy::request));
     }
 }

@@ -52,8 +52,8 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
 
     @Override
     public void read(TableName name, Set<String> wanted, Consumer<List<Change>> rows) {
-        Consumer<List<Change>> keep = chunk ->
-                rows.accept(chunk.stream().filter(row -> wanted.contains(row.key())).toList());
+        Consumer<List<Change>> keep = chunk -> rows.accept(
+                chunk.stream().filter(row -> wanted.contains(row.key())).toList());
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
             scan(name, keep);

@@ -71,11 +71,9 @@ class RepairIT {
                               url: "$MONGO"
                               database: $TOPIC
                               collection: "zeros_{table}"
-                              where: table_name = 'item' and after ->> 'n' = '0'
+                              where: table_name = 'item' and after::jsonb ->> 'n' = '0'
                             - {type: file, format: mongo, database: shop, path: "%s"}
-                        """.formatted(script))
-                .drain()
-                .orThrow();
+                        """.formatted(script)).drain().orThrow();
         int sentBefore = rig.published().size();
 
         // A row that only a lost primary had waits in the queue, and another is a dead letter.
@@ -102,7 +100,9 @@ class RepairIT {
         assertThat(rig.relay("recover", "m").orThrow().stdout())
                 .contains("starts afresh", "compare the sink kafka", "empty the sink file");
         assertThat(rig.problems()).contains("sink kafka", "sink file", "Keep relay run going");
-        assertThat(fewest(() -> mongo.getCollection("item").countDocuments(), () -> rig.drain().orThrow()))
+        assertThat(fewest(
+                        () -> mongo.getCollection("item").countDocuments(),
+                        () -> rig.drain().orThrow()))
                 .isGreaterThanOrEqualTo(300);
 
         List<Published> records = rig.published();
@@ -118,7 +118,8 @@ class RepairIT {
         assertThat(records.stream()
                         .filter(record -> record.value() != null && isOf(record, "item"))
                         .filter(record -> Long.parseLong(record.id().split("-", -1)[1]) > sentBefore)
-                        .map(record -> record.json().get("op").asText() + record.key().replaceAll("\\D", "")))
+                        .map(record ->
+                                record.json().get("op").asText() + record.key().replaceAll("\\D", "")))
                 .containsExactlyInAnyOrder("c1000", "d1000", "d1", "r2", "r9", "r301");
         assertThat(Files.readString(script)).contains("deleteMany");
         assertThat(rig.status().path("problems")).singleElement().asString().contains("public.unfit is left out");
@@ -165,7 +166,8 @@ class RepairIT {
                 () -> {
                     assertThat(rig.relay("recover", "m").orThrow().stdout()).contains("goes on");
                     rig.start("run");
-                    eventually(() -> assertThat(backup.number("select count(*) from relay.sweeps")).isZero());
+                    eventually(() -> assertThat(backup.number("select count(*) from relay.sweeps"))
+                            .isZero());
                 });
 
         assertThat(fewest).isEqualTo(300);
@@ -193,10 +195,11 @@ class RepairIT {
                               sinks:
                                 - {type: sql, url: "%s"}
                                 - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
-                            """.formatted(warehouse.url()))
-                    .drain()
-                    .orThrow();
-            String schema = "\"" + warehouse.query("select table_schema from relay_mirror.columns").get(0) + "\".";
+                            """.formatted(warehouse.url())).drain().orThrow();
+            String schema = "\""
+                    + warehouse
+                            .query("select table_schema from relay_mirror.columns")
+                            .get(0) + "\".";
             String version = "select xmin from " + schema + "item where _id = 'a'";
             List<String> untouched = warehouse.query(version);
 
@@ -218,7 +221,9 @@ class RepairIT {
             assertThat(ByKey.rows(rig.published()))
                     .containsExactlyInAnyOrder(
                             Json.parse("{\"_id\":\"a\",\"tags\":[1]}"), Json.parse("{\"_id\":\"b\",\"tags\":[2,3]}"));
-            assertThat(rig.published().stream().map(Published::key)).doesNotContainNull().anyMatch(key -> key.contains("brief"));
+            assertThat(rig.published().stream().map(Published::key))
+                    .doesNotContainNull()
+                    .anyMatch(key -> key.contains("brief"));
             assertThat(rig.problems()).isEqualTo("[]");
         }
     }
@@ -228,7 +233,8 @@ class RepairIT {
     }
 
     private void awaitIdleSlot() {
-        eventually(() -> assertThat(rig.primary.value("select active" + OWN_SLOT)).isEqualTo("f"));
+        eventually(
+                () -> assertThat(rig.primary.value("select active" + OWN_SLOT)).isEqualTo("f"));
     }
 
     private void dropSlot() {
