@@ -311,7 +311,7 @@ create function relay.applied_lsn(pipeline text) returns bigint
 as $$
 begin
     return (select coalesce(max(remote_lsn) - '0/0', 0)
-            from pg_replication_origin_status, pg_subscription s, relay.pipelines p
+            from pg_show_replication_origin_status(), pg_subscription s, relay.pipelines p
             where external_id = 'pg_' || s.oid and subname = p.capture and p.name = pipeline);
 exception when insufficient_privilege then
     return null;

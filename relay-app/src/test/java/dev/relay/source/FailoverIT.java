@@ -107,7 +107,11 @@ class FailoverIT {
                     .containsExactlyElementsOf(IntStream.rangeClosed(0, written)
                             .mapToObj(id -> (id == 0 ? "r" : "c") + " {\"id\":%1$d,\"left_over\":%1$d}".formatted(id))
                             .toList()));
-            eventually(() -> rig.relay("status").orThrow());
+            awaitSuccess("status");
+        }
+
+        void awaitSuccess(String... command) {
+            eventually(() -> assertThat(rig.relay(command)).matches(result -> result.exitCode() == 0));
         }
 
         String problems(String pipeline) {
@@ -138,9 +142,8 @@ class FailoverIT {
 
         @Override
         public void close() throws IOException {
-            try (pair) {
-                rig.close();
-            }
+            pair.close();
+            rig.close();
         }
     }
 
@@ -235,8 +238,8 @@ class FailoverIT {
             site.recoverOutbox();
             site.rig.relay("recover", "mirror").orThrow();
             eventually(() -> assertThat(site.events()).endsWith(23, 100, 101, 101));
-            eventually(() -> site.rig.relay("verify", "mirror").orThrow());
-            eventually(() -> site.rig.relay("status").orThrow());
+            site.awaitSuccess("status");
+            site.rig.relay("verify", "mirror").orThrow();
         }
     }
 
@@ -260,6 +263,26 @@ class FailoverIT {
             assertThat(site.problems("outbox")).contains("events that the new primary never had");
             site.recoverOutbox();
             assertThat(site.rig.staging.column("select id from outbox")).containsExactly("100");
+        }
+    }
+
+    @Test
+    void setupsRoleOnStagingNeedsNoMoreThanTheGrantsThatDoctorNames() throws Exception {
+        try (Site site = new Site(18, false)) {
+            site.paired().execute("""
+                    create role setup login password 'p' in role pg_create_subscription;
+                    alter database %s owner to setup
+                    """.formatted(site.paired().name()));
+            site.setUp(site.bothHosts().replaceFirst("//.*@", "//setup:p@"));
+            Matcher grant = Pattern.compile("GRANT EXECUTE .*\\)")
+                    .matcher(site.rig.relay("doctor").stdout());
+            assertThat(grant.find()).isTrue();
+            site.paired().execute(grant.group() + " to setup");
+
+            site.pair.switchOver();
+            site.write(1, false);
+            site.rig.drain().orThrow();
+            site.awaitAllDelivered();
         }
     }
 

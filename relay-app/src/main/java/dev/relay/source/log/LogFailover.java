@@ -72,6 +72,9 @@ record LogFailover(Database primary, Database staging) {
                 return seen;
             }
         }
+        if (resumed == null && seen.primaryLsn() > fork.lsn()) {
+            gaps.add(fork.passed(seen.primaryLsn(), false));
+        }
         return failovers.followPrimary(seen, server.timeline(), gaps, () -> {
             new DeliveryProgress(staging).cutAt(seen, fork.lsn());
             if (unread) {

@@ -2,10 +2,12 @@ package dev.relay.source.slot;
 
 import static dev.relay.source.slot.Prerequisites.holds;
 
+import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
+import dev.relay.postgres.Sql;
 import dev.relay.staging.Failovers;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -15,6 +17,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Says whether a pipeline would go on through a failover of each server, and what to set if not. */
 public record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
+    private static final List<String> READ_WAL =
+            List.of("pg_read_binary_file(text, bigint, bigint)", "pg_stat_file(text)");
+    private static final List<String> REWIND =
+            List.of("pg_show_replication_origin_status()", "pg_replication_origin_advance(text, pg_lsn)");
     private static final String SEE = " See docs/failover.md.";
 
     public List<String> sentences() {
@@ -57,7 +63,11 @@ public record FailoverAdvice(Pipeline pipeline, Database primary, Database stagi
         }
         return (holds(primary, "current_setting('synchronized_standby_slots') <> ''")
                         ? "would survive a switchover or a crash."
-                        : "would survive a switchover, but a crash may be a gap. Name the standby's slot in synchronized_standby_slots on the primary.")
+                        : "would survive a switchover, but a crash may be a gap. Name the standby's slot in synchronized_standby_slots on the primary."
+                                + (pipeline.source() instanceof LogSource && !setupMayRun(REWIND)
+                                        ? " Until then, a standby that lags also costs its first commits, unless Relay may take the subscription back."
+                                                + grant(REWIND)
+                                        : ""))
                 + (standbys.isEmpty()
                         ? " That needs the source's url to move with the primary, or to list both hosts, and this to be true on the standby: SELECT "
                                 + synced
@@ -71,19 +81,29 @@ public record FailoverAdvice(Pipeline pipeline, Database primary, Database stagi
                         + " (select from pg_replication_slots where active_pid = r.pid and slot_type = 'logical'))")) {
             return "it has no standby.";
         }
-        boolean proves = holds(staging, """
-                (select has_function_privilege(setup, 'pg_read_binary_file(text, bigint, bigint)', 'execute')
-                    and has_function_privilege(setup, 'pg_stat_file(text)', 'execute')
-                 from coalesce((select proowner from pg_proc where oid = to_regproc('relay.took_over_cleanly')),
-                               (select oid from pg_roles where rolname = current_user)) setup)""");
-        return proves
+        return setupMayRun(READ_WAL)
                         || Failovers.comparesItsPosition(
                                 pipeline.source().type(),
                                 Server.of(staging),
                                 Server.of(primary).identity())
                 ? "would survive a switchover. A crash may be a gap."
                 : "even a switchover would be a gap, since setup's role cannot read the WAL that proves it clean."
-                        + " GRANT EXECUTE ON FUNCTION pg_read_binary_file(text, bigint, bigint), pg_stat_file(text) to that role.";
+                        + grant(READ_WAL);
+    }
+
+    /** Staging's functions run with the rights of the role that ran setup. */
+    private boolean setupMayRun(List<String> functions) {
+        return holds(staging, """
+                (select bool_and(has_function_privilege(setup, needed, 'execute'))
+                 from unnest(%s::text[]) needed,
+                      coalesce((select proowner from pg_proc where oid = to_regproc('relay.took_over_cleanly')),
+                               (select oid from pg_roles where rolname = current_user)) setup)
+                """.formatted(Sql.literal(Sql.array(functions.stream()))));
+    }
+
+    private static String grant(List<String> functions) {
+        return " On staging, GRANT EXECUTE ON FUNCTION " + String.join(", ", functions)
+                + " to the role that ran setup.";
     }
 
     private static boolean isUpAnd(Database host, String condition) {

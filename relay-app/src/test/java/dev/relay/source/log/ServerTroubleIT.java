@@ -95,8 +95,11 @@ class ServerTroubleIT {
             Logs.awaitStaged(rig, "log", 6);
             Logs.awaitHealthy(rig);
 
+            // A server that restarts as a standby and is promoted keeps its own slot.
+            Logs.disable(rig, "log");
             rig.primary.promoteToANewTimeline();
             rig.staging.promoteToANewTimeline();
+            rig.relay("setup").orThrow();
             Logs.insert(rig, "log", 7);
             Logs.awaitStaged(rig, "log", 7);
             Logs.awaitHealthy(rig);
