@@ -1,5 +1,6 @@
 package dev.relay.config;
 
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +38,16 @@ public interface SinkConfig {
     /** Whether it can apply an update that leaves out TOAST values. If not, they are read from the primary for it. */
     default boolean takesPartialRows() {
         return true;
+    }
+
+    /** Whether it ignores a log's replay unless the ids show that to be its key's newest event. */
+    default boolean ignoresOldReplays() {
+        return false;
+    }
+
+    /** The columns of a log that choose where in the sink an event goes. */
+    default List<String> routingColumns() {
+        return List.of();
     }
 
     /** Whether it is told of a MongoDB collection's indexes. */

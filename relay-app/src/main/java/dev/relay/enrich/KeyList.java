@@ -1,5 +1,6 @@
 package dev.relay.enrich;
 
+import java.util.function.UnaryOperator;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.postgres.Operators;
@@ -52,17 +53,46 @@ record KeyList(List<Part> parts) {
 
     /** True of the rows that have the key. The cast leaves a domain behind, since one over an enum has no operators. */
     String matches() {
-        return each(
-                index -> {
-                    Part part = parts.get(index);
-                    // A type with no B-tree operator class may still have an = on the search path.
-                    String equals = part.operators().equals(Operators.BUILT_IN)
-                            ? "="
-                            : part.operators().sql("=");
-                    return "%s::%s %s relay_key.k%d"
-                            .formatted(part.column(), part.type().name(), equals, index);
-                },
-                " and ");
+        return each(this::equality, " and ");
+    }
+
+    private String equality(int index) {
+        Part part = parts.get(index);
+        // A type with no B-tree operator class may still have an = on the search path.
+        String equals =
+                part.operators().equals(Operators.BUILT_IN) ? "=" : part.operators().sql("=");
+        return "%s::%s %s relay_key.k%d".formatted(part.column(), part.type().name(), equals, index);
+    }
+
+    boolean hasArrays() {
+        return parts.stream().anyMatch(part -> part.type().element() != null);
+    }
+
+    /** Like {@link #matches}, for keys that were read from JSON, which does not say all of an array. */
+    String matchesAsJson() {
+        return each(this::equalityAsJson, " and ");
+    }
+
+    private String equalityAsJson(int index) {
+        Part part = parts.get(index);
+        PgType element = part.type().element();
+        String key = "relay_key.k" + index;
+        if (element == null) {
+            return equality(index);
+        }
+        if (element.kind() == PgType.Kind.JSON || element.element() != null || part.type().isVector()) {
+            return "to_jsonb(%s) = to_jsonb(%s)".formatted(part.column(), key);
+        }
+        // Arrays that differ only in their bounds are neighbours in an index, so this needs no scan.
+        UnaryOperator<String> startingAt = lower -> """
+                (select string_agg('[' || %2$s || ':' || %2$s + array_length(%1$s, d) - 1 || ']', '' order by d) || '=' || %1$s::text
+                 from generate_series(1, array_ndims(%1$s)) d)::%3$s""".formatted(key, lower, part.type().name());
+        return "%s::%s between %s and %s"
+                .formatted(
+                        part.column(),
+                        part.type().name(),
+                        startingAt.apply("(-2147483648)::int8"),
+                        startingAt.apply("(2147483647 - array_length(%s, d))".formatted(key)));
     }
 
     private String each(IntFunction<String> part, String separator) {

@@ -47,7 +47,12 @@ final class OwnTable {
      * @param tables a query that names the table, if it is read
      * @param columns by the names that events have for them; without those that have gone
      */
-    record Current(String from, KeyList key, String matches, String tables, Map<String, Present> columns) {}
+    record Current(String from, KeyList key, String matches, String tables, Map<String, Present> columns) {
+        /** The slower way to find a row whose key holds an array that its JSON does not lead back to. */
+        Current byJson() {
+            return new Current(from, key, key.matchesAsJson(), tables, columns);
+        }
+    }
 
     private record Look(List<Attribute> attributes, Optional<Current> table) {}
 

@@ -75,6 +75,12 @@ final class RowLookup {
             List<Wanted> wanted = wanted(current.get(), unchanged);
             Matches matches = new Matches(events, source::key);
             LookupRun.serve(reads, statement(current.get(), wanted, budget), matches.keyed(), budget);
+            if (!table.isLog() && !table.key().isEmpty() && current.get().key().hasArrays()) {
+                List<Match> missing = matches.keyed().stream()
+                        .filter(match -> match.served && match.problem == null && match.values.isEmpty())
+                        .toList();
+                LookupRun.serve(reads, statement(current.get().byJson(), wanted, budget), missing, budget);
+            }
             return matches.found(budget, match -> apply(match, wanted));
         });
     }
@@ -138,7 +144,7 @@ final class RowLookup {
                     event -> event.reject(generated ? Event.ALL_SINKS : event.sinksNeedingWhole(), reason));
             return;
         }
-        // Two rows of a mirror have one key only once the table has another, and it is then copied again.
+        // If two rows of a mirror have one key, capture notices, and copies the key or the table again.
         if (match.values.isEmpty() || ambiguous) {
             return;
         }

@@ -81,9 +81,11 @@ public final class RowJson {
                 return parser.getText();
             }
             PgType element = type.element();
-            return element != null && element.kind() == PgType.Kind.JSON
-                    ? documentsInput(parser, json)
-                    : arrayInput(parser);
+            if (element != null && (element.kind() == PgType.Kind.JSON || element.element() != null)) {
+                return oneDimensionInput(element, parser, json);
+            }
+            String array = arrayInput(parser);
+            return type.isVector() ? array.replaceAll("[{}\"]", "").replace(',', ' ') : array;
         } catch (IOException damaged) {
             throw new UncheckedIOException(damaged);
         }
@@ -94,8 +96,8 @@ public final class RowJson {
         return json != null && type.kind() == PgType.Kind.JSON ? new String(json, UTF_8) : input(type, json);
     }
 
-    /** In an array of JSON documents, a nested array looks like a second dimension. It is far likelier a document. */
-    private static String documentsInput(JsonParser parser, byte[] json) throws IOException {
+    /** Where an element may itself be an array, a nested array looks like a second dimension. It is likelier an element. */
+    private static String oneDimensionInput(PgType element, JsonParser parser, byte[] json) throws IOException {
         StringJoiner items = new StringJoiner(",", "{", "}");
         for (JsonToken token = parser.nextToken(); !token.isStructEnd(); token = parser.nextToken()) {
             int start = offset(parser);
@@ -103,7 +105,8 @@ public final class RowJson {
             int length = token.isNumeric() || token.isBoolean()
                     ? parser.getTextLength()
                     : (int) parser.currentLocation().getByteOffset() - start;
-            items.add(token == JsonToken.VALUE_NULL ? "NULL" : quoted(new String(json, start, length, UTF_8)));
+            String item = input(element, Arrays.copyOfRange(json, start, start + length));
+            items.add(item == null ? "NULL" : quoted(item));
         }
         return items.toString();
     }

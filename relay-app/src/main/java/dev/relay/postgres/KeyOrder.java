@@ -129,9 +129,9 @@ public final class KeyOrder {
                 .toList();
     }
 
-    /** True of the row whose key equals these SQL expressions. */
-    public String isEqualTo(List<String> values) {
-        return firstAreEqual(parts.size(), values);
+    /** True of the rows in which one of the key's columns equals an SQL expression. */
+    public String isEqualTo(int column, String value) {
+        return String.join(" ", parts.get(column).operand(), parts.get(column).operator("="), value);
     }
 
     /** True of the rows in which one of the key's columns, which is no array, equals any of these SQL expressions. */
@@ -144,11 +144,7 @@ public final class KeyOrder {
         return count == 0
                 ? "true"
                 : IntStream.range(0, count)
-                        .mapToObj(index -> String.join(
-                                " ",
-                                parts.get(index).operand(),
-                                parts.get(index).operator("="),
-                                values.get(index)))
+                        .mapToObj(index -> isEqualTo(index, values.get(index)))
                         .collect(joining(" and "));
     }
 

@@ -36,8 +36,7 @@ public final class PgArrays {
 
     /** Empty if the text is no array. */
     public static Optional<Items> parse(PgType type, String text) {
-        // int2vector and oidvector are arrays too, written with spaces.
-        if (type.oid() == 22 || type.oid() == 30) {
+        if (type.isVector()) {
             return Optional.of(new Items(Arrays.stream(text.split(" ", -1))
                     .filter(item -> !item.isEmpty())
                     .<Node>map(Element::new)

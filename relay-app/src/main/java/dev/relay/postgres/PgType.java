@@ -1,5 +1,7 @@
 package dev.relay.postgres;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import java.util.UUID;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -62,6 +64,12 @@ public record PgType(
             case 17 -> Kind.BYTEA;
             default -> Kind.TEXT;
         };
+    }
+
+    /** int2vector and oidvector are arrays too, written with spaces. */
+    @JsonIgnore
+    public boolean isVector() {
+        return oid == 22 || oid == 30;
     }
 
     /** Whether a value has the same text in both types: the integers, and {@code text} with {@code varchar}. */

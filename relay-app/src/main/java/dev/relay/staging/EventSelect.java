@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import java.util.stream.Stream;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.LogSource;
@@ -145,10 +146,20 @@ public final class EventSelect {
         return name + (PgText.dependsOnSettings(type) && type.element() == null ? "::" + type.name() : "") + "::text";
     }
 
+    /** SQL for the sinks whose filters take a row of {@link #underEveryName}, as text. */
+    String wantingSinks() {
+        return sinks.stream().map(sink -> "(" + filter(sink) + " is true)::text").collect(joining(" || "));
+    }
+
+    /** A FROM item that shows the queue's columns as the sinks' filters know them, and some others of its source. */
+    String underEveryName(String source, List<String> others) {
+        String own = Stream.concat(QueueTable.OWN_COLUMNS.stream(), others.stream()).collect(joining(", "));
+        return "(select %s, %s from %s) %s".formatted(own, named, source, alias);
+    }
+
     /** The first rows that meet a condition. The source is a FROM item with the queue's columns. */
     public Page read(String source, String condition, Limit limit) {
-        String from = " from (select %s, %s from %s) %s where "
-                .formatted(String.join(", ", QueueTable.OWN_COLUMNS), named, source, alias);
+        String from = " from " + underEveryName(source, List.of()) + " where ";
         int rows = Math.min(
                 limit.rows(),
                 limit.bytes() < fittedBytes

@@ -135,6 +135,11 @@ public record KafkaSinkConfig(
     }
 
     @Override
+    public List<String> routingColumns() {
+        return topic.columns();
+    }
+
+    @Override
     public boolean isComparable() {
         return true;
     }

@@ -1,5 +1,8 @@
 package dev.relay.source.log;
 
+import dev.relay.staging.NewestEvents;
+import java.util.regex.Pattern;
+import dev.relay.staging.Recording;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -24,10 +27,14 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Queues a table's existing rows as replays. Each chunk is one short read of the primary, and is then stored in one
- * transaction with the position after it, so a backfill that gives way or is killed goes on with nothing twice.
+ * transaction with the position after it, so a backfill that gives way or is killed goes on with no chunk twice.
+ * {@link NewestEvents} keeps the rows from ending a key on an old one.
  */
 final class Backfill {
     private static final Logger LOG = LoggerFactory.getLogger(Backfill.class);
+
+    /** What recover prints chooses rows by their transaction. Any other condition replays some rows on purpose. */
+    private static final Pattern AFTER_GAP = Pattern.compile("(?i)\\bxmin\\b");
 
     private final Pipeline pipeline;
     private final Database primary;
@@ -38,6 +45,8 @@ final class Backfill {
     private final SchemaFollower follower;
     private final BackfillReader reader;
     private final long tableOid;
+    private final Recording recording;
+    private final boolean endsOnNewest;
 
     Backfill(Pipeline pipeline, Database primary, Database staging, Source.BackfillRequest request) {
         this.pipeline = pipeline;
@@ -47,7 +56,10 @@ final class Backfill {
         this.record = BackfillRecord.of(pipeline, request);
         this.registry = new Registry(staging);
         this.follower = new SchemaFollower(pipeline, primary, staging);
-        this.reader = new BackfillReader(pipeline, primary, request);
+        String where = request.where();
+        this.endsOnNewest = !request.dryRun() && (where == null || AFTER_GAP.matcher(where).find());
+        this.recording = new Recording(staging, pipeline.name());
+        this.reader = new BackfillReader(pipeline, primary, request, endsOnNewest);
         this.tableOid =
                 registry.get(pipeline.name()).agreeingWith(pipeline).landmarks().sourceOid();
     }
@@ -61,9 +73,13 @@ final class Backfill {
     /** Returns how many rows were queued, or would be in a dry run. */
     long run(boolean dryRun, Consumer<Progress> observer) {
         try (SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + record.request())) {
+            boolean newRecording = endsOnNewest && beginRecording();
             for (boolean resume = !dryRun && !request.restart(); ; resume = false) {
-                Optional<Long> queued = walk(resume, observer);
+                Optional<Long> queued = walk(resume, newRecording, observer);
                 if (queued.isPresent()) {
+                    if (endsOnNewest) {
+                        recording.end(record.request());
+                    }
                     return queued.get();
                 }
                 LOG.warn("{}: the table's key sorts in a new way, so the backfill begins again", pipeline.name());
@@ -71,13 +87,25 @@ final class Backfill {
         }
     }
 
+    /** This comes before the bounds are read, so that each row is within them or is recorded. */
+    private boolean beginRecording() {
+        // A request that cannot be served must leave no recording behind.
+        return recording.begin(withCurrentColumns(reader::check), record.request());
+    }
+
     /** Empty if the key was changed on the way, so that the position no longer tells which rows are done. */
-    private Optional<Long> walk(boolean resume, Consumer<Progress> observer) {
+    private Optional<Long> walk(boolean resume, boolean newRecording, Consumer<Progress> observer) {
         Bounds bounds = withCurrentColumns(reader::bounds).orElse(null);
         if (bounds == null) {
             return Optional.of(0L);
         }
-        Progress progress = (resume ? record.resume(staging, bounds.keyOrder()) : Optional.<Progress>empty())
+        // If the recording has lapsed, the table alone knows the newest rows: those past the old end, or those of any rank.
+        Progress progress = (resume && !(newRecording && bounds.ranked())
+                        ? record.resume(staging, bounds.keyOrder())
+                        : Optional.<Progress>empty())
+                .map(stored -> newRecording
+                        ? new Progress(bounds.last(), stored.position(), stored.scanned(), stored.queued())
+                        : stored)
                 .orElse(new Progress(bounds.last(), null, 0, 0));
         while (!progress.finished()) {
             Optional<Progress> after = next(bounds, progress);
@@ -129,12 +157,21 @@ final class Backfill {
     private Progress store(Registration registration, Bounds bounds, Chunk chunk) {
         // This notices a change that came just before the read. The lock then keeps the queue's columns as they are.
         follower.follow(registration);
+        long head = registration.queue().head(staging);
         staging.transaction(handle -> {
+            if (endsOnNewest) {
+                recording.lock(handle);
+                recording.keep(handle, record.request());
+            }
             Sql.execute(
                     handle.getConnection(),
                     "lock table " + registration.queue().table().sql() + " in row exclusive mode");
             requireUnchanged(registration, registry.reread(pipeline.name()));
-            chunk.rows().write(handle.getConnection());
+            if (endsOnNewest) {
+                chunk.rows().writeInOrder(handle.getConnection(), head, new NewestEvents(staging, pipeline, registration));
+            } else {
+                chunk.rows().write(handle.getConnection());
+            }
             record.store(handle, bounds.keyOrder(), chunk.progress());
         });
         return chunk.progress();
@@ -145,6 +182,9 @@ final class Backfill {
         QueueTable queue = registry.reread(pipeline.name()).queue();
         while (!Waits.until(Duration.ofSeconds(5), () -> queue.holdsAtMost(staging, request.maxBacklog()))) {
             if (notice.due()) {
+                if (endsOnNewest) {
+                    staging.query(handle -> recording.keep(handle, record.request()));
+                }
                 LOG.info(
                         "{}: the queue holds over {} events; waiting for relay run to deliver some",
                         pipeline.name(),

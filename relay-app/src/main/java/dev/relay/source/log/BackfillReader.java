@@ -25,8 +25,8 @@ final class BackfillReader {
     private static final int MAX_ROWS = 10_000;
     private static final long MAX_BYTES = 16 << 20;
 
-    /** The lowest and highest id to read, in the key's present order. */
-    record Bounds(String keyOrder, List<String> first, List<String> last) {}
+    /** The lowest and highest id to read, in the key's present order. If {@code ranked}, that is no order of time. */
+    record Bounds(String keyOrder, List<String> first, List<String> last, boolean ranked) {}
 
     /** A dry run has no rows. */
     record Chunk(Progress progress, ReplayCopy rows) {}
@@ -35,16 +35,24 @@ final class BackfillReader {
     private final Database primary;
     private final Source.BackfillRequest request;
     private final String condition;
+    private final boolean endsOnNewest;
     private final Policies policies = new Policies();
     private int chunkRows = MAX_ROWS;
 
-    BackfillReader(Pipeline pipeline, Database primary, Source.BackfillRequest request) {
+    BackfillReader(Pipeline pipeline, Database primary, Source.BackfillRequest request, boolean endsOnNewest) {
+        this.endsOnNewest = endsOnNewest;
         this.pipeline = pipeline;
         this.primary = primary;
         this.request = request;
         this.condition = Stream.of(pipeline.log().where(), request.where())
                 .map(where -> where == null ? "true" : Sql.enclose(where))
                 .collect(joining(" and "));
+    }
+
+    /** Throws if the table cannot be read, or the condition is wrong. Returns its argument. */
+    Registration check(Registration registration) {
+        primary.read(connection -> open(connection, registration));
+        return registration;
     }
 
     /** Empty if no row meets the condition. If finding out would take a long transaction, the table's own ends serve. */
@@ -57,7 +65,8 @@ final class BackfillReader {
             }
             Optional<List<String>> first = end(connection, ids, false);
             Optional<List<String>> last = first.isEmpty() ? first : end(connection, ids, true);
-            return last.map(id -> new Bounds(ids.keyOrder(), first.orElseThrow(), id));
+            boolean ranked = rank(connection, registration) != null;
+            return last.map(id -> new Bounds(ids.keyOrder(), first.orElseThrow(), id, ranked));
         });
     }
 
@@ -85,8 +94,9 @@ final class BackfillReader {
             try {
                 Optional<Chunk> chunk = primary.read(connection -> {
                     IdRanges ids = open(connection, registration);
+                    String rank = bounds.ranked() ? rank(connection, registration) : null;
                     return ids.keyOrder().equals(bounds.keyOrder())
-                            ? Optional.of(new Chunk(read(connection, ids, bounds, before, rows), rows))
+                            ? Optional.of(new Chunk(read(connection, ids, bounds, before, rows, rank), rows))
                             : Optional.empty();
                 });
                 chunkRows = rows.bytes() < MAX_BYTES / 4 ? Math.min(2 * chunkRows, MAX_ROWS) : chunkRows;
@@ -97,7 +107,7 @@ final class BackfillReader {
         }
     }
 
-    private Progress read(Connection connection, IdRanges ids, Bounds bounds, Progress before, ReplayCopy rows)
+    private Progress read(Connection connection, IdRanges ids, Bounds bounds, Progress before, ReplayCopy rows, @Nullable String rank)
             throws SQLException {
         List<String> position = before.position();
         String comparison = position == null ? ">=" : ">";
@@ -107,7 +117,7 @@ final class BackfillReader {
         long count = 0;
         for (String range : ids.between(comparison, start, end)) {
             String wanted = range + " and " + condition;
-            count += request.dryRun() ? ids.count(wanted) : rows.read(connection, ids.rows(wanted));
+            count += request.dryRun() ? ids.count(wanted) : rows.read(connection, ids.rows(wanted), rank);
         }
         return new Progress(
                 before.lastId(),
@@ -144,10 +154,23 @@ final class BackfillReader {
         // Another table may have taken the name while this waited for its lock.
         kind(connection, table, oid);
         LogShape shape = registration.logShape(pipeline);
-        List<Integer> idColumns = shape.idColumns().stream()
-                .map(column -> shape.columns().get(column).position())
-                .toList();
-        return new IdRanges(connection, table, oid, from, idColumns);
+        return new IdRanges(connection, table, oid, from, positions(shape, shape.idColumns()));
+    }
+
+    private @Nullable String rank(Connection connection, Registration registration) throws SQLException {
+        LogShape shape = registration.logShape(pipeline);
+        return endsOnNewest
+                ? RowRank.sql(
+                                connection,
+                                registration.landmarks().sourceOid(),
+                                positions(shape, shape.idColumns()),
+                                positions(shape, shape.keyColumns()))
+                        .orElse(null)
+                : null;
+    }
+
+    private static List<Integer> positions(LogShape shape, List<Integer> columns) {
+        return columns.stream().map(column -> shape.columns().get(column).position()).toList();
     }
 
     /** The table's {@code relkind}. Throws unless the name still belongs to the table that was set up. */

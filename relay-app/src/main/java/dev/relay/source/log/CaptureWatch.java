@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.staging.Recording;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -77,6 +78,7 @@ final class CaptureWatch {
         }
         lastHealthy = null;
         quietLook.restart();
+        new Recording(staging, pipeline.name()).endIfAbandoned();
         follower.check(registration);
         Inspector.Sighting sighting = inspector.inspect(registration);
         Slot slot = sighting.slot();

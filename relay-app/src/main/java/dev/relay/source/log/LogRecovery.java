@@ -12,6 +12,7 @@ import dev.relay.source.Report;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.DeliveryProgress;
+import dev.relay.staging.Recording;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
@@ -80,6 +81,8 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, Report
         if (!keepsSlot) {
             Slot.drop(primary, registered.capture());
         }
+
+        new Recording(staging, pipeline.name()).restartAfterGap(registered);
 
         // The backfill is printed before the gap is cleared, so that a crash cannot lose both.
         report.result(

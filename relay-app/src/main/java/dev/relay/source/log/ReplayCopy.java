@@ -1,5 +1,9 @@
 package dev.relay.source.log;
 
+import java.util.Arrays;
+import dev.relay.staging.NewestEvents;
+import org.jspecify.annotations.Nullable;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.event.Column;
 import dev.relay.postgres.Sql;
 import dev.relay.staging.Registration;
@@ -30,6 +34,7 @@ final class ReplayCopy {
     private final String done;
     private final long maxBytes;
     private final List<byte[]> rows = new ArrayList<>();
+    private final List<String> ranks = new ArrayList<>();
     private long bytes;
 
     /** {@code passedOver} are the sinks that are not to get the rows. */
@@ -43,23 +48,40 @@ final class ReplayCopy {
         this.maxBytes = maxBytes;
     }
 
-    /** {@code query} is a query's text from FROM on. Returns how many rows it gave. */
-    long read(Connection primary, String query) throws SQLException {
+    /** {@code query} is a query's text from FROM on, and {@code rank} is from {@link RowRank}. Returns how many rows it gave. */
+    long read(Connection primary, String query, @Nullable String rank) throws SQLException {
         CopyOut out = primary.unwrap(PGConnection.class)
                 .getCopyAPI()
-                .copyOut("copy (select " + columns + ", true, " + done + query + ") to stdout");
+                .copyOut("copy (select " + (rank == null ? "" : rank + ", ") + columns + ", true, " + done + query + ") to stdout");
         for (byte[] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
             bytes += row.length;
             if (bytes > maxBytes) {
                 throw new TooLarge(rows.size());
             }
-            rows.add(row);
+            rows.add(rank == null ? row : takeRank(row));
         }
         return out.getHandledRowCount();
     }
 
+    private byte[] takeRank(byte[] row) {
+        int tab = 0;
+        while (row[tab] != '\t') {
+            tab++;
+        }
+        ranks.add(new String(row, 0, tab, UTF_8));
+        return Arrays.copyOfRange(row, tab + 1, row.length);
+    }
+
     long bytes() {
         return bytes;
+    }
+
+    /** Like {@link #write}, and leaves each of the rows' keys on its newest event. */
+    void writeInOrder(Connection staging, long head, NewestEvents newest) throws SQLException {
+        write(staging);
+        if (!rows.isEmpty()) {
+            newest.queueBehindChunk(staging, head, ranks, done);
+        }
     }
 
     void write(Connection staging) throws SQLException {

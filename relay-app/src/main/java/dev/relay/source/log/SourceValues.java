@@ -64,7 +64,7 @@ record SourceValues(Database primary, Registration registration, List<Column> id
                         LOOSELY.formatted(alias + "." + Sql.identifier(name)) + " = " + LOOSELY.formatted(staged));
             } else {
                 KeyOrder key = KeyOrder.of(connection, table, List.of(name));
-                conditions.add(key.isEqualTo(List.of(staged + "::" + key.types().get(0))));
+                conditions.add(key.isEqualTo(0, staged + "::" + key.types().get(0)));
             }
         }
         if (!respelledId.isEmpty()) {

@@ -140,13 +140,16 @@ final class Copier {
         Map<String, Long> equal = new HashMap<>();
         keys.forEach(key -> equal.put(EqualRows.hashIn(key), 0L));
         List<SourceChange> respelled = new ArrayList<>();
+        equalRows.arrayKeys().forget(from.table().name(), keys);
         Consumer<List<SourceChange>> found = each(row -> {
             String key = row.change().key();
             if (keyless && equal.containsKey(key)) {
                 key = EqualRows.key(key, equal.merge(key, 1L, Long::sum));
             }
             if (gone.remove(key)) {
-                queue(new SourceChange(row.change().withKey(key), row.rejection()), false, request);
+                queue(new SourceChange(row.change().withKey(key), row.rejection(), row.exactKey()), false, request);
+            } else if (row.exactKey() != null && keys.contains(key)) {
+                queue(new SourceChange(row.change(), ArrayKeys.SHARED, row.exactKey()), false, request);
             } else if (!keyless) {
                 respelled.add(row);
             }

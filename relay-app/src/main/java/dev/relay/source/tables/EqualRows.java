@@ -34,6 +34,7 @@ final class EqualRows {
 
     private final Intake intake;
     private final List<String> sinks;
+    private final ArrayKeys arrayKeys;
     private final List<Held> held = new ArrayList<>();
 
     private long bytes;
@@ -41,6 +42,11 @@ final class EqualRows {
     EqualRows(Intake intake) {
         this.intake = intake;
         this.sinks = intake.pipeline().definition().sinkNames();
+        this.arrayKeys = new ArrayKeys(intake);
+    }
+
+    ArrayKeys arrayKeys() {
+        return arrayKeys;
     }
 
     static String key(String hash, long number) {
@@ -54,6 +60,7 @@ final class EqualRows {
 
     /** Counts are looked up for many changes at once, so all that follow a keyless one are held back with it. */
     void add(SourceChange read, boolean keyless, boolean replay, List<String> done) {
+        arrayKeys.note(read);
         Held next = new Held(read, keyless, replay, done);
         if (held.isEmpty() && !keyless) {
             stage(read.change(), next);
@@ -94,6 +101,7 @@ final class EqualRows {
 
     /** A table's counts start again with a truncate or a copy. */
     void forget(TableName table) {
+        arrayKeys.forget(table);
         flush();
         intake.inTransaction(handle -> handle.execute(
                 "delete from relay.equal_rows where pipeline = ? and relation = ?",
@@ -103,6 +111,7 @@ final class EqualRows {
 
     /** Must come before the intake's commit. */
     void flush() {
+        arrayKeys.flush();
         if (held.isEmpty()) {
             return;
         }

@@ -1,5 +1,7 @@
 package dev.relay.source.tables;
 
+import java.util.function.BiFunction;
+import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -19,28 +21,57 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Makes the SQL that is true of the rows with some keys, given as changes spell them. */
-record KeyCondition(Connection source, Layout layout, KeyOrder order, boolean partitioned) {
+record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTable table) {
     /** A key that is no value of the key's types matches no row. */
     String of(List<String> keys) throws SQLException {
         List<List<String>> rows = valid(
                 keys.stream().filter(this::hasKeyColumns).map(this::values).toList());
-        if (rows.isEmpty()) {
-            return "false";
+        if (!rows.isEmpty() && layout.key().stream().anyMatch(this::isArray)) {
+            rows = presentKeys(rows);
         }
-        List<String> names = new ArrayList<>();
+        return rows.isEmpty() ? "false" : isAmong(rows, order::isEqualTo);
+    }
+
+    /**
+     * An array's JSON does not lead back to it, since it has no bounds, and no index can find it. So one scan of the
+     * table gives the keys that have this JSON.
+     */
+    private List<List<String>> presentKeys(List<List<String>> rows) throws SQLException {
+        String from = (table.partitioned() ? "" : "only ") + table.name().sql();
+        String condition = isAmong(
+                rows,
+                (index, wanted) -> isArray(layout.key().get(index))
+                        ? "to_jsonb(%s) = %s".formatted(Sql.identifier(layout.key().get(index)), wanted)
+                        : order.isEqualTo(index, wanted));
+        String texts = layout.key().stream()
+                .map(column -> "format('%s', " + Sql.identifier(column) + ")")
+                .collect(joining(", "));
+        Sql.execute(source, "set local row_security = off");
+        return Sql.rows(source, "select " + texts + " from " + from + " where " + condition).stream()
+                .map(row -> order.literals(row.stream().map(Objects::requireNonNull).toList()))
+                .toList();
+    }
+
+    private String isAmong(List<List<String>> rows, BiFunction<Integer, String, String> equality) {
+        List<String> equalities = new ArrayList<>();
         StringBuilder constants = new StringBuilder();
         for (String column : layout.key()) {
-            int index = names.size();
-            names.add("relay_wanted.column" + (index + 1));
+            int index = equalities.size();
+            equalities.add(equality.apply(index, "relay_wanted.relay_" + index));
             // Only a list of constants lets the planner leave partitions out, and so lock just the others.
-            if (partitioned && type(column).element() == null) {
+            if (table.partitioned() && !isArray(column)) {
                 constants.append(" and "
                         + order.isAmong(
                                 index, rows.stream().map(row -> row.get(index)).toList()));
             }
         }
-        return "exists (select from %s relay_wanted where %s)%s"
-                .formatted(table(rows), order.isEqualTo(names), constants);
+        String names = IntStream.range(0, equalities.size()).mapToObj(index -> "relay_" + index).collect(joining(", "));
+        return "exists (select from %s relay_wanted (%s) where %s)%s"
+                .formatted(table(rows), names, String.join(" and ", equalities), constants);
+    }
+
+    private boolean isArray(String column) {
+        return type(column).element() != null;
     }
 
     private static String table(List<List<String>> rows) {
@@ -88,14 +119,19 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order, boolean pa
                 .toList();
     }
 
+    /** For an array, this gives what {@code to_jsonb} makes of it. */
     private String value(String key, String column, String type) {
-        if (type(column).kind() == PgType.Kind.JSON) {
-            return "(%s::jsonb -> %s)".formatted(Sql.literal(key), Sql.literal(column));
+        PgType innermost = type(column);
+        while (innermost.element() != null) {
+            innermost = innermost.element();
         }
-        if (type(column).element() != null) {
-            byte[] array = RowJson.split(key.getBytes(UTF_8)).get(column);
-            return Sql.literal(
-                            requireNonNull(RowJson.input(type(column), array)).replace("\0", "")) + "::" + type;
+        // A change has the text of a composite or of an extension's type, where to_jsonb may make an object.
+        if (isArray(column) && innermost.kind() == PgType.Kind.TEXT && "CU".indexOf(innermost.category()) >= 0) {
+            String array = RowJson.input(type(column), RowJson.split(key.getBytes(UTF_8)).get(column));
+            return "to_jsonb(%s::%s)".formatted(Sql.literal(requireNonNull(array).replace("\0", "")), type);
+        }
+        if (isArray(column) || type(column).kind() == PgType.Kind.JSON) {
+            return "(%s::jsonb -> %s)".formatted(Sql.literal(key), Sql.literal(column));
         }
         String text = requireNonNull(JsonFields.text(key.getBytes(UTF_8), column));
         return Sql.literal(text.replace("\0", "")) + "::" + type;

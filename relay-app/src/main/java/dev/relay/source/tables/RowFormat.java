@@ -36,6 +36,7 @@ final class RowFormat {
     private final List<byte[]> labels;
     private final int[] all;
     private final int[] key;
+    private final int[] arraysOfKey;
 
     /** Partitions may have their columns in different orders. */
     private final int[] byName;
@@ -65,6 +66,9 @@ final class RowFormat {
         this.key = layout.keyless()
                 ? new int[0]
                 : layout.key().stream().mapToInt(names::indexOf).toArray();
+        this.arraysOfKey = Arrays.stream(key)
+                .filter(column -> column >= 0 && sent.get(column).type().element() != null)
+                .toArray();
     }
 
     Layout layout() {
@@ -79,6 +83,14 @@ final class RowFormat {
     /** Where the key's columns are in its tuples. */
     IntStream keyColumns() {
         return Arrays.stream(key);
+    }
+
+    /** The text of the arrays in a row's key, which says more than their JSON. Null if the key has none. */
+    @Nullable
+    String exactKey(@Nullable Tuple row) {
+        return row == null || arraysOfKey.length == 0
+                ? null
+                : Arrays.stream(arraysOfKey).mapToObj(row::text).toList().toString();
     }
 
     Change whole(Change.Op op, Tuple row, Change.Commit commit) {

@@ -102,7 +102,7 @@ final class TableReader {
         for (int from = 0; from < all.size(); from += step) {
             List<String> some = all.subList(from, Math.min(all.size(), from + step));
             String condition = transactions.read(
-                    source -> new KeyCondition(source, format.layout(), order(source), table.partitioned()).of(some));
+                    source -> new KeyCondition(source, format.layout(), order(source), table).of(some));
             walk(transactions, condition, new CopyPosition(0, List.of()), chunks);
         }
     }
@@ -261,7 +261,8 @@ final class TableReader {
                     Tuple row = Tuple.ofCopy(line, columns);
                     changes.add(new SourceChange(
                             format.whole(Change.Op.READ, encoding.toUtf8(row), moment),
-                            encoding.rejection(row, format.sent())));
+                            encoding.rejection(row, format.sent()),
+                            format.exactKey(row)));
                     bytes += line.length + 16L * columns;
                     last = row;
                 }

@@ -82,8 +82,9 @@ class BackfillIT {
 
             List<Published> events = Logs.events(rig, "log");
             assertThat(events)
-                    .filteredOn(event -> event.header("relay_replay") != null)
                     .map(event -> Long.valueOf(event.id()))
+                    .endsWith(live.get(live.size() - 1))
+                    .filteredOn(id -> id < live.get(0))
                     .isEqualTo(Logs.range(1, 55_000));
             assertThat(events)
                     .filteredOn(event -> event.header("relay_replay") == null)

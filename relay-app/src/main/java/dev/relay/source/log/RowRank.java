@@ -1,0 +1,65 @@
+package dev.relay.source.log;
+
+import dev.relay.postgres.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Says which of a key's rows is the newer, where the primary key cannot, as with random UUIDs. PostgreSQL keeps no
+ * record of the order of commits, so this is the best evidence that the row itself holds.
+ */
+final class RowRank {
+    /** The first column of the primary key that can differ between the rows of one key. */
+    private static final String DECIDING_COLUMN = """
+            select typcategory in ('N', 'D'), case when 'uuid'::regtype in (t.oid, typbasetype) then quote_ident(attname) end
+            from unnest(coalesce((select conkey from pg_constraint where conrelid = %1$d and contype = 'p'), %2$s::int2[]))
+                 with ordinality k (attnum, place)
+            join pg_attribute using (attnum) join pg_type t on t.oid = atttypid
+            where attrelid = %1$d and attnum <> all (%3$s::int2[]) order by place limit 1
+            """;
+
+    /** A counter, or else a time of creation. Unlike the row's transaction, neither changes with an UPDATE. */
+    private static final String STAMP = """
+            select format(case when is_counter then '%%I' else 'extract(epoch from %%I)' end, attname)
+            from pg_attribute a left join pg_attrdef on adrelid = attrelid and adnum = attnum,
+                 lateral (select pg_get_expr(adbin, adrelid)) filled (expression),
+                 lateral (select (attidentity <> '' or expression ~ '^nextval') is true
+                                 and atttypid = any ('{int2,int4,int8}'::regtype[])) kind (is_counter)
+            where attrelid = %d and not attisdropped
+              and (is_counter or atttypid = any ('{timestamp,timestamptz}'::regtype[]) and attname ~* 'creat|insert|occur')
+            order by is_counter desc, attnum limit 1
+            """;
+
+    /** A UUID of version 7 begins with its millisecond. */
+    private static final String UUID_TIME =
+            "case when %1$s::text ~ '^.{14}7' then ('x' || left(replace(%1$s::text, '-', ''), 12))::bit(48)::int8 else 0 end";
+
+    /** The transaction that last wrote the row, with the epoch that xmin lacks, and the row's place in it. */
+    private static final String WRITTEN = """
+            (select pg_snapshot_xmax(pg_current_snapshot())::text::int8)
+                - (((select pg_snapshot_xmax(pg_current_snapshot())::text::int8) - xmin::text::int8) & 4294967295),
+            cmin::text::int8, (ctid::text::point)[0], (ctid::text::point)[1]""";
+
+    private RowRank() {}
+
+    /** SQL for an array of numbers that is higher in a newer row. Empty if the ids are numbers or times, and so tell. */
+    static Optional<String> sql(Connection primary, long table, List<Integer> id, List<Integer> key) throws SQLException {
+        var deciding = Sql.rows(primary, DECIDING_COLUMN.formatted(table, array(id), array(key)));
+        if (deciding.isEmpty() || "t".equals(deciding.get(0).get(0))) {
+            return Optional.empty();
+        }
+        String uuid = deciding.get(0).get(1);
+        var stamp = Sql.rows(primary, STAMP.formatted(table));
+        return Optional.of("array[0, coalesce(%s, 0), %s, %s]::numeric[]"
+                .formatted(
+                        stamp.isEmpty() ? "0" : stamp.get(0).get(0),
+                        uuid == null ? "0" : UUID_TIME.formatted(uuid),
+                        WRITTEN));
+    }
+
+    private static String array(List<Integer> positions) {
+        return Sql.literal(Sql.array(positions.stream().map(String::valueOf)));
+    }
+}

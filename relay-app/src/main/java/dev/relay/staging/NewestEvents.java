@@ -1,0 +1,143 @@
+package dev.relay.staging;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.relay.config.Pipeline;
+import dev.relay.event.Column;
+import dev.relay.event.LogShape;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.PgText;
+import dev.relay.postgres.Sql;
+import dev.relay.postgres.SqlFailures;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * Keeps a log's backfill from leaving a key on an old row. Behind each chunk, and in its transaction, it queues the
+ * newest known event of the chunk's keys again. That is the last one in the {@link Recording}, or else the row with
+ * the highest rank so far.
+ *
+ * <p>A sink's filter or a topic's template may keep a key's newest event from where its older rows go. So each route,
+ * which is a set of sinks and topics, has its own newest event.
+ */
+public final class NewestEvents {
+    /** Takes a query with the table's other columns. */
+    private static final String REMEMBER = """
+            insert into relay.newest_events as known
+            select distinct on (key, route) %s, key, route, id, rank, event from (%s) candidate order by key, route, rank desc
+            on conflict (pipeline, key, route) do update set id = excluded.id, rank = excluded.rank, event = excluded.event
+            where excluded.rank > known.rank""";
+
+    /** A key is left alone if the chunk already ends it on its newest events. Without ranks, the chunk is in order. */
+    private static final String QUEUE_AGAIN = """
+            with last as (select distinct on (key, route) key, id, seq, rank from (%2$s) chunk order by key, route, seq desc),
+            ending as (select key, array_agg(id order by seq) as ids, min(rank) as oldest from last group by key)
+            insert into %3$s (%4$s, relay_replay, relay_done)
+            select %5$s, true, %6$s
+            from ending,
+                 lateral (select array_agg(id order by rank) as ids, array_agg(event order by rank) as events from relay.newest_events
+                          where pipeline = %1$s and key = ending.key and rank >= ending.oldest) newest,
+                 unnest(newest.events) with ordinality again (event, place), json_populate_record(null::%3$s, again.event) relay_event
+            where newest.ids <> ending.ids order by ending.key, again.place""";
+
+    private final Pipeline pipeline;
+    private final String name;
+    private final QueueTable queue;
+    private final LogShape shape;
+    private final EventSelect select;
+
+    public NewestEvents(Database staging, Pipeline pipeline, Registration registration) {
+        this.pipeline = pipeline;
+        this.name = Sql.literal(pipeline.name());
+        this.queue = registration.queue();
+        this.shape = registration.logShape(pipeline);
+        this.select = new EventSelect(staging, pipeline, shape);
+    }
+
+    /**
+     * Follows the rows that this transaction has just queued. Live events wait from here until it ends.
+     *
+     * @param head the queue's, from before those rows
+     * @param ranks one SQL array for each row; none if each row is newer than those before it
+     * @param done SQL for the sinks that are not to get the events
+     */
+    public void queueBehindChunk(Connection staging, long head, List<String> ranks, String done) throws SQLException {
+        String rank = ranks.isEmpty() ? "'{0}'::numeric[]" : "ranked.rank::numeric[]";
+        String rows = """
+                (select relay_event.*, %s as relay_rank, row_to_json(relay_event.*) as relay_json
+                 from (select row_number() over (order by relay_seq), relay_seq from %2$s
+                       where relay_seq > %3$d and xmin = pg_current_xact_id()::xid) own (place, relay_seq)
+                 join %2$s relay_event using (relay_seq)
+                 left join unnest(%4$s::text[]) with ordinality ranked (rank, place) on ranked.place = own.place
+                 where relay_event.relay_seq > %3$d) chunk""".formatted(
+                        rank, queue.table().sql(), head, Sql.literal(Sql.array(ranks.stream())));
+        if (!ranks.isEmpty()) {
+            run(staging, route -> REMEMBER.formatted(name, candidates(rows, route)));
+        }
+
+        // Most of the recorded events are taken before the lock, so that live ones wait only for a moment.
+        takeRecorded(staging);
+        Sql.execute(staging, "select pg_advisory_xact_lock(hashtext('relay recording'), hashtext(" + name + "))");
+        takeRecorded(staging);
+        if (Sql.rows(staging, "select from relay.newest_events where pipeline = " + name + " limit 1")
+                .isEmpty()) {
+            return;
+        }
+        List<String> names =
+                shape.columns().stream().flatMap(column -> column.names().stream()).toList();
+        String values = names.stream().map(each -> "relay_event." + Sql.identifier(each)).collect(joining(", "));
+        run(
+                staging,
+                route -> QUEUE_AGAIN.formatted(
+                        name, candidates(rows, route), queue.table().sql(), Sql.identifiers(names), values, done));
+    }
+
+    private void takeRecorded(Connection staging) throws SQLException {
+        String rows = """
+                (select relay_event.*, array[1, relay_seq]::numeric[] as relay_rank, taken.event as relay_json
+                 from taken, json_populate_record(null::%s, taken.event) relay_event) recorded""".formatted(queue.table().sql());
+        run(
+                staging,
+                route -> "with taken as (delete from relay.recorded_events where pipeline = " + name + " returning event) "
+                        + REMEMBER.formatted(name, candidates(rows, route)));
+    }
+
+    /** Runs a statement, given SQL for a row's route. If a sink's filter fails on some row, the filters are left out. */
+    private void run(Connection staging, UnaryOperator<String> statement) throws SQLException {
+        Stream<Integer> topics = pipeline.sinks().stream()
+                .flatMap(sink -> sink.routingColumns().stream())
+                .flatMap(column -> Column.find(shape.columns(), column).stream());
+        String byTopic = hash(topics.toList());
+        String route = "md5(%s::text || (%s))::uuid".formatted(byTopic, select.wantingSinks());
+        try {
+            Sql.execute(staging, "savepoint filtered; " + statement.apply(route) + "; release filtered");
+        } catch (SQLException error) {
+            if (!SqlFailures.causedByData(error)) {
+                throw error;
+            }
+            // Each row is then a route of its own, which repeats more events and leaves none out.
+            Sql.execute(staging, "rollback to filtered; " + statement.apply(hash(shape.idColumns())) + "; release filtered");
+        }
+    }
+
+    private String candidates(String rows, String route) {
+        return "select %s as key, %s as route, %s as id, relay_rank as rank, relay_json as event, relay_seq as seq from %s"
+                .formatted(
+                        hash(shape.keyColumns()),
+                        route,
+                        hash(shape.idColumns()),
+                        select.underEveryName(rows, List.of("relay_rank", "relay_json")));
+    }
+
+    /** A backfill and the subscription may spell one moment, or one string of bytes, differently. */
+    private String hash(List<Integer> columns) {
+        return columns.stream()
+                .map(shape.columns()::get)
+                .map(column -> Sql.identifier(column.name())
+                        + (PgText.dependsOnSettings(column.type()) ? "::" + column.type().name() : ""))
+                .collect(joining(", ", "md5(row(", ")::text)::uuid"));
+    }
+}

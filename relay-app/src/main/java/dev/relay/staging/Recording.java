@@ -1,0 +1,116 @@
+package dev.relay.staging;
+
+import java.util.List;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
+import org.jdbi.v3.core.Handle;
+import org.jdbi.v3.core.HandleCallback;
+
+import java.sql.SQLException;
+
+/**
+ * Has staging record a log's live events for {@link NewestEvents}, from a recovery or the start of a backfill until the
+ * backfill ends. The recording goes on while no process runs, so a backfill that is killed misses no event.
+ */
+public record Recording(Database staging, String pipeline) {
+    private static final String AFTER_RECOVERY = "";
+
+    /** Recording slows replication, so it ends by itself if no backfill has made use of it for so long. */
+    private static final String ABANDONED = "used_at < now() - interval '1 day'";
+
+    /** Call while no subscription runs, so that each event from here on is newer than every row that was missed. */
+    public void restartAfterGap(Registration registration) {
+        change(handle -> {
+            handle.execute("delete from relay.recordings where pipeline = ?", pipeline);
+            forgetEventsIfUnused(handle);
+            handle.execute("""
+                    insert into relay.subscriptions (pipeline, recovered_seq)
+                    values (?, coalesce(pg_sequence_last_value(to_regclass(?)), 0))
+                    on conflict (pipeline) do update set recovered_seq = excluded.recovered_seq
+                    """, pipeline, registration.queue().sequence());
+            keep(handle, AFTER_RECOVERY);
+            return switchTrigger(handle);
+        });
+    }
+
+    /** Returns false if the recording for this request was already on. */
+    public boolean begin(Registration registration, String request) {
+        boolean isNew = change(handle -> {
+            forgetEventsIfUnused(handle);
+            boolean added = keep(handle, request);
+            switchTrigger(handle);
+            return added;
+        });
+        if (isNew && registration.gap() == null) {
+            // The live events that still wait will be sent before the backfill's rows too.
+            staging.execute("""
+                    insert into relay.recorded_events select %1$s, row_to_json(relay_event.*) from %2$s relay_event
+                    where relay_replay is not true
+                      and relay_seq > coalesce((select recovered_seq from relay.subscriptions where pipeline = %1$s), 0)
+                    """.formatted(Sql.literal(pipeline), registration.queue().table().sql()));
+        }
+        return isNew;
+    }
+
+    /** Notes that a request still needs the recording, and returns whether that is news. */
+    public boolean keep(Handle handle, String request) {
+        return handle.select("""
+                        insert into relay.recordings (pipeline, request) values (?, ?)
+                        on conflict (pipeline, request) do update set used_at = now() returning xmax = 0
+                        """, pipeline, request)
+                .mapTo(boolean.class)
+                .one();
+    }
+
+    /** The recording goes on if another backfill needs it. */
+    public void end(String request) {
+        release("request in (%s, %s)".formatted(Sql.literal(request), Sql.literal(AFTER_RECOVERY)));
+    }
+
+    public void endIfAbandoned() {
+        String query = "select from relay.recordings where pipeline = " + Sql.literal(pipeline) + " and " + ABANDONED;
+        if (!staging.jdbc(connection -> Sql.rows(connection, query)).isEmpty()) {
+            release(ABANDONED);
+        }
+    }
+
+    private void release(String condition) {
+        change(handle -> {
+            Sql.execute(
+                    handle.getConnection(),
+                    "delete from relay.recordings where pipeline = " + Sql.literal(pipeline) + " and " + condition);
+            return switchTrigger(handle);
+        });
+        // Switching locks the queue, so this slower part has a transaction of its own.
+        change(this::forgetEventsIfUnused);
+    }
+
+    private boolean switchTrigger(Handle handle) throws SQLException {
+        Sql.execute(handle.getConnection(), "select relay.switch_recording(" + Sql.literal(pipeline) + ")");
+        return true;
+    }
+
+    private boolean forgetEventsIfUnused(Handle handle) {
+        for (String table : List.of("relay.recorded_events", "relay.newest_events")) {
+            handle.execute(
+                    "delete from " + table + " where pipeline = ? and not exists (select from relay.recordings where pipeline = ?)",
+                    pipeline,
+                    pipeline);
+        }
+        return true;
+    }
+
+    private boolean change(HandleCallback<Boolean, SQLException> work) {
+        return staging.patiently(() -> staging.query(handle -> handle.inTransaction(same -> {
+            lock(handle);
+            return work.withHandle(handle);
+        })));
+    }
+
+    /** Lets one transaction at a time use the recording. It comes before any lock on the queue. */
+    public void lock(Handle handle) throws SQLException {
+        Sql.execute(
+                handle.getConnection(),
+                "select pg_advisory_xact_lock(hashtext('relay backfill'), hashtext(" + Sql.literal(pipeline) + "))");
+    }
+}
