@@ -1,6 +1,5 @@
 package dev.relay.enrich;
 
-import java.util.function.UnaryOperator;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.postgres.Operators;
@@ -12,6 +11,7 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** SQL that hands a batch's keys to a statement, and matches them with each column's own operator and collation. */
@@ -59,8 +59,9 @@ record KeyList(List<Part> parts) {
     private String equality(int index) {
         Part part = parts.get(index);
         // A type with no B-tree operator class may still have an = on the search path.
-        String equals =
-                part.operators().equals(Operators.BUILT_IN) ? "=" : part.operators().sql("=");
+        String equals = part.operators().equals(Operators.BUILT_IN)
+                ? "="
+                : part.operators().sql("=");
         return "%s::%s %s relay_key.k%d".formatted(part.column(), part.type().name(), equals, index);
     }
 
@@ -80,11 +81,14 @@ record KeyList(List<Part> parts) {
         if (element == null) {
             return equality(index);
         }
-        if (element.kind() == PgType.Kind.JSON || element.element() != null || part.type().isVector()) {
+        if (element.kind() == PgType.Kind.JSON
+                || element.element() != null
+                || part.type().isVector()) {
             return "to_jsonb(%s) = to_jsonb(%s)".formatted(part.column(), key);
         }
         // Arrays that differ only in their bounds are neighbours in an index, so this needs no scan.
-        UnaryOperator<String> startingAt = lower -> """
+        UnaryOperator<String> startingAt =
+                lower -> """
                 (select string_agg('[' || %2$s || ':' || %2$s + array_length(%1$s, d) - 1 || ']', '' order by d) || '=' || %1$s::text
                  from generate_series(1, array_ndims(%1$s)) d)::%3$s""".formatted(key, lower, part.type().name());
         return "%s::%s between %s and %s"

@@ -1,7 +1,6 @@
 package dev.relay.postgres;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
-import java.util.UUID;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;

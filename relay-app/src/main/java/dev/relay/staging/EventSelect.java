@@ -1,6 +1,5 @@
 package dev.relay.staging;
 
-import java.util.stream.Stream;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.LogSource;
@@ -23,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads staged rows as events, from the queue or from dead letters: which lanes, which sinks, and how many. */
@@ -148,12 +148,15 @@ public final class EventSelect {
 
     /** SQL for the sinks whose filters take a row of {@link #underEveryName}, as text. */
     String wantingSinks() {
-        return sinks.stream().map(sink -> "(" + filter(sink) + " is true)::text").collect(joining(" || "));
+        return sinks.stream()
+                .map(sink -> "(" + filter(sink) + " is true)::text")
+                .collect(joining(" || "));
     }
 
     /** A FROM item that shows the queue's columns as the sinks' filters know them, and some others of its source. */
     String underEveryName(String source, List<String> others) {
-        String own = Stream.concat(QueueTable.OWN_COLUMNS.stream(), others.stream()).collect(joining(", "));
+        String own =
+                Stream.concat(QueueTable.OWN_COLUMNS.stream(), others.stream()).collect(joining(", "));
         return "(select %s, %s from %s) %s".formatted(own, named, source, alias);
     }
 

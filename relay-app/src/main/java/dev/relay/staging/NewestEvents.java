@@ -72,8 +72,7 @@ public final class NewestEvents {
                        where relay_seq > %3$d and xmin = pg_current_xact_id()::xid) own (place, relay_seq)
                  join %2$s relay_event using (relay_seq)
                  left join unnest(%4$s::text[]) with ordinality ranked (rank, place) on ranked.place = own.place
-                 where relay_event.relay_seq > %3$d) chunk""".formatted(
-                        rank, queue.table().sql(), head, Sql.literal(Sql.array(ranks.stream())));
+                 where relay_event.relay_seq > %3$d) chunk""".formatted(rank, queue.table().sql(), head, Sql.literal(Sql.array(ranks.stream())));
         if (!ranks.isEmpty()) {
             run(staging, route -> REMEMBER.formatted(name, candidates(rows, route)));
         }
@@ -86,9 +85,12 @@ public final class NewestEvents {
                 .isEmpty()) {
             return;
         }
-        List<String> names =
-                shape.columns().stream().flatMap(column -> column.names().stream()).toList();
-        String values = names.stream().map(each -> "relay_event." + Sql.identifier(each)).collect(joining(", "));
+        List<String> names = shape.columns().stream()
+                .flatMap(column -> column.names().stream())
+                .toList();
+        String values = names.stream()
+                .map(each -> "relay_event." + Sql.identifier(each))
+                .collect(joining(", "));
         run(
                 staging,
                 route -> QUEUE_AGAIN.formatted(
@@ -101,8 +103,8 @@ public final class NewestEvents {
                  from taken, json_populate_record(null::%s, taken.event) relay_event) recorded""".formatted(queue.table().sql());
         run(
                 staging,
-                route -> "with taken as (delete from relay.recorded_events where pipeline = " + name + " returning event) "
-                        + REMEMBER.formatted(name, candidates(rows, route)));
+                route -> "with taken as (delete from relay.recorded_events where pipeline = " + name
+                        + " returning event) " + REMEMBER.formatted(name, candidates(rows, route)));
     }
 
     /** Runs a statement, given SQL for a row's route. If a sink's filter fails on some row, the filters are left out. */
@@ -119,7 +121,9 @@ public final class NewestEvents {
                 throw error;
             }
             // Each row is then a route of its own, which repeats more events and leaves none out.
-            Sql.execute(staging, "rollback to filtered; " + statement.apply(hash(shape.idColumns())) + "; release filtered");
+            Sql.execute(
+                    staging,
+                    "rollback to filtered; " + statement.apply(hash(shape.idColumns())) + "; release filtered");
         }
     }
 
@@ -137,7 +141,9 @@ public final class NewestEvents {
         return columns.stream()
                 .map(shape.columns()::get)
                 .map(column -> Sql.identifier(column.name())
-                        + (PgText.dependsOnSettings(column.type()) ? "::" + column.type().name() : ""))
+                        + (PgText.dependsOnSettings(column.type())
+                                ? "::" + column.type().name()
+                                : ""))
                 .collect(joining(", ", "md5(row(", ")::text)::uuid"));
     }
 }

@@ -1,12 +1,11 @@
 package dev.relay.staging;
 
-import java.util.List;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import java.sql.SQLException;
+import java.util.List;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.HandleCallback;
-
-import java.sql.SQLException;
 
 /**
  * Has staging record a log's live events for {@link NewestEvents}, from a recovery or the start of a backfill until the
@@ -47,7 +46,8 @@ public record Recording(Database staging, String pipeline) {
                     insert into relay.recorded_events select %1$s, row_to_json(relay_event.*) from %2$s relay_event
                     where relay_replay is not true
                       and relay_seq > coalesce((select recovered_seq from relay.subscriptions where pipeline = %1$s), 0)
-                    """.formatted(Sql.literal(pipeline), registration.queue().table().sql()));
+                    """.formatted(
+                            Sql.literal(pipeline), registration.queue().table().sql()));
         }
         return isNew;
     }
@@ -57,9 +57,7 @@ public record Recording(Database staging, String pipeline) {
         return handle.select("""
                         insert into relay.recordings (pipeline, request) values (?, ?)
                         on conflict (pipeline, request) do update set used_at = now() returning xmax = 0
-                        """, pipeline, request)
-                .mapTo(boolean.class)
-                .one();
+                        """, pipeline, request).mapTo(boolean.class).one();
     }
 
     /** The recording goes on if another backfill needs it. */
@@ -93,7 +91,8 @@ public record Recording(Database staging, String pipeline) {
     private boolean forgetEventsIfUnused(Handle handle) {
         for (String table : List.of("relay.recorded_events", "relay.newest_events")) {
             handle.execute(
-                    "delete from " + table + " where pipeline = ? and not exists (select from relay.recordings where pipeline = ?)",
+                    "delete from " + table
+                            + " where pipeline = ? and not exists (select from relay.recordings where pipeline = ?)",
                     pipeline,
                     pipeline);
         }

@@ -1,8 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.staging.NewestEvents;
-import java.util.regex.Pattern;
-import dev.relay.staging.Recording;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -14,7 +11,9 @@ import dev.relay.source.Source;
 import dev.relay.source.log.BackfillReader.Bounds;
 import dev.relay.source.log.BackfillReader.Chunk;
 import dev.relay.source.log.BackfillRecord.Progress;
+import dev.relay.staging.NewestEvents;
 import dev.relay.staging.QueueTable;
+import dev.relay.staging.Recording;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
@@ -22,6 +21,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -57,7 +57,8 @@ final class Backfill {
         this.registry = new Registry(staging);
         this.follower = new SchemaFollower(pipeline, primary, staging);
         String where = request.where();
-        this.endsOnNewest = !request.dryRun() && (where == null || AFTER_GAP.matcher(where).find());
+        this.endsOnNewest =
+                !request.dryRun() && (where == null || AFTER_GAP.matcher(where).find());
         this.recording = new Recording(staging, pipeline.name());
         this.reader = new BackfillReader(pipeline, primary, request, endsOnNewest);
         this.tableOid =
@@ -99,7 +100,8 @@ final class Backfill {
         if (bounds == null) {
             return Optional.of(0L);
         }
-        // If the recording has lapsed, the table alone knows the newest rows: those past the old end, or those of any rank.
+        // If the recording has lapsed, the table alone knows the newest rows: those past the old end, or those of any
+        // rank.
         Progress progress = (resume && !(newRecording && bounds.ranked())
                         ? record.resume(staging, bounds.keyOrder())
                         : Optional.<Progress>empty())
@@ -168,7 +170,8 @@ final class Backfill {
                     "lock table " + registration.queue().table().sql() + " in row exclusive mode");
             requireUnchanged(registration, registry.reread(pipeline.name()));
             if (endsOnNewest) {
-                chunk.rows().writeInOrder(handle.getConnection(), head, new NewestEvents(staging, pipeline, registration));
+                chunk.rows()
+                        .writeInOrder(handle.getConnection(), head, new NewestEvents(staging, pipeline, registration));
             } else {
                 chunk.rows().write(handle.getConnection());
             }

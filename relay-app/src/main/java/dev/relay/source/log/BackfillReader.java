@@ -107,7 +107,8 @@ final class BackfillReader {
         }
     }
 
-    private Progress read(Connection connection, IdRanges ids, Bounds bounds, Progress before, ReplayCopy rows, @Nullable String rank)
+    private Progress read(
+            Connection connection, IdRanges ids, Bounds bounds, Progress before, ReplayCopy rows, @Nullable String rank)
             throws SQLException {
         List<String> position = before.position();
         String comparison = position == null ? ">=" : ">";
@@ -170,7 +171,9 @@ final class BackfillReader {
     }
 
     private static List<Integer> positions(LogShape shape, List<Integer> columns) {
-        return columns.stream().map(column -> shape.columns().get(column).position()).toList();
+        return columns.stream()
+                .map(column -> shape.columns().get(column).position())
+                .toList();
     }
 
     /** The table's {@code relkind}. Throws unless the name still belongs to the table that was set up. */

@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.staging.Recording;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -9,6 +8,7 @@ import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.Recording;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;

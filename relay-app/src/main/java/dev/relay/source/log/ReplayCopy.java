@@ -1,16 +1,17 @@
 package dev.relay.source.log;
 
-import java.util.Arrays;
-import dev.relay.staging.NewestEvents;
-import org.jspecify.annotations.Nullable;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.relay.event.Column;
 import dev.relay.postgres.Sql;
+import dev.relay.staging.NewestEvents;
 import dev.relay.staging.Registration;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
 import org.postgresql.copy.CopyOut;
@@ -52,7 +53,8 @@ final class ReplayCopy {
     long read(Connection primary, String query, @Nullable String rank) throws SQLException {
         CopyOut out = primary.unwrap(PGConnection.class)
                 .getCopyAPI()
-                .copyOut("copy (select " + (rank == null ? "" : rank + ", ") + columns + ", true, " + done + query + ") to stdout");
+                .copyOut("copy (select " + (rank == null ? "" : rank + ", ") + columns + ", true, " + done + query
+                        + ") to stdout");
         for (byte[] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
             bytes += row.length;
             if (bytes > maxBytes) {

@@ -45,7 +45,8 @@ final class RowRank {
     private RowRank() {}
 
     /** SQL for an array of numbers that is higher in a newer row. Empty if the ids are numbers or times, and so tell. */
-    static Optional<String> sql(Connection primary, long table, List<Integer> id, List<Integer> key) throws SQLException {
+    static Optional<String> sql(Connection primary, long table, List<Integer> id, List<Integer> key)
+            throws SQLException {
         var deciding = Sql.rows(primary, DECIDING_COLUMN.formatted(table, array(id), array(key)));
         if (deciding.isEmpty() || "t".equals(deciding.get(0).get(0))) {
             return Optional.empty();

@@ -96,7 +96,8 @@ final class ArrayKeys {
                     .bindArray("rejections", Boolean.class, each(changes, Noted::rejected))
                     .mapTo(String.class)
                     .list();
-            Copies.Request again = new Copies.Request(table, null, shared, List.of(), false, false, null, shared.size());
+            Copies.Request again =
+                    new Copies.Request(table, null, shared, List.of(), false, false, null, shared.size());
             return shared.isEmpty() ? 0 : new Copies(pipeline).add(handle, again);
         }));
         held.clear();

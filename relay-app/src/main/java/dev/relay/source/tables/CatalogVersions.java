@@ -59,6 +59,12 @@ final class CatalogVersions {
         });
     }
 
+    /** About how many of the catalog's rows {@link #of} reads: one for each column, and a few more for each relation. */
+    static long size(Catalog catalog) {
+        return Long.parseLong(
+                catalog.primary().jdbc(connection -> Sql.value(connection, "select sum(relnatts + 4) from pg_class")));
+    }
+
     /** Stays the same until some transaction that has written ends, so an idle primary need not be asked for more. */
     static String commits(Catalog catalog) {
         return catalog.primary().jdbc(connection -> Sql.value(connection, "select pg_current_snapshot()"));

@@ -1,7 +1,5 @@
 package dev.relay.source.tables;
 
-import java.util.function.BiFunction;
-import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -17,6 +15,8 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -41,14 +41,16 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTabl
         String condition = isAmong(
                 rows,
                 (index, wanted) -> isArray(layout.key().get(index))
-                        ? "to_jsonb(%s) = %s".formatted(Sql.identifier(layout.key().get(index)), wanted)
+                        ? "to_jsonb(%s) = %s"
+                                .formatted(Sql.identifier(layout.key().get(index)), wanted)
                         : order.isEqualTo(index, wanted));
         String texts = layout.key().stream()
                 .map(column -> "format('%s', " + Sql.identifier(column) + ")")
                 .collect(joining(", "));
         Sql.execute(source, "set local row_security = off");
         return Sql.rows(source, "select " + texts + " from " + from + " where " + condition).stream()
-                .map(row -> order.literals(row.stream().map(Objects::requireNonNull).toList()))
+                .map(row ->
+                        order.literals(row.stream().map(Objects::requireNonNull).toList()))
                 .toList();
     }
 
@@ -65,7 +67,9 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTabl
                                 index, rows.stream().map(row -> row.get(index)).toList()));
             }
         }
-        String names = IntStream.range(0, equalities.size()).mapToObj(index -> "relay_" + index).collect(joining(", "));
+        String names = IntStream.range(0, equalities.size())
+                .mapToObj(index -> "relay_" + index)
+                .collect(joining(", "));
         return "exists (select from %s relay_wanted (%s) where %s)%s"
                 .formatted(table(rows), names, String.join(" and ", equalities), constants);
     }
@@ -127,8 +131,10 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTabl
         }
         // A change has the text of a composite or of an extension's type, where to_jsonb may make an object.
         if (isArray(column) && innermost.kind() == PgType.Kind.TEXT && "CU".indexOf(innermost.category()) >= 0) {
-            String array = RowJson.input(type(column), RowJson.split(key.getBytes(UTF_8)).get(column));
-            return "to_jsonb(%s::%s)".formatted(Sql.literal(requireNonNull(array).replace("\0", "")), type);
+            String array = RowJson.input(
+                    type(column), RowJson.split(key.getBytes(UTF_8)).get(column));
+            return "to_jsonb(%s::%s)"
+                    .formatted(Sql.literal(requireNonNull(array).replace("\0", "")), type);
         }
         if (isArray(column) || type(column).kind() == PgType.Kind.JSON) {
             return "(%s::jsonb -> %s)".formatted(Sql.literal(key), Sql.literal(column));

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param rejection sends it straight to the dead letters, with this reason
  * @param exactKey the key as PostgreSQL writes it, if it holds an array and so may share its JSON with another
  */
-record SourceChange(Change change, @Nullable String rejection, @Nullable String exactKey) {
+record SourceChange(
+        Change change, @Nullable String rejection, @Nullable String exactKey) {
     SourceChange(Change change, @Nullable String rejection) {
         this(change, rejection, null);
     }

@@ -25,8 +25,11 @@ final class TableWatch {
     /** For what only a person can mend, such as a table that the workers' role may not publish. */
     private static final Duration SLOW_RETRY = Duration.ofSeconds(15);
 
-    /** A huge catalog is looked at less often, so that looking takes at most one part in so many of the time. */
-    private static final int SHARE = 100;
+    /**
+     * A look costs the primary about 0.5 µs for each row of its catalog, so this keeps looking under 1% of a core. A look's
+     * own duration would not do, since load stretches it.
+     */
+    private static final Duration PERIOD_PER_ROW = Duration.ofNanos(70_000);
 
     private final Catalog catalog;
     private final Formats formats;
@@ -46,7 +49,6 @@ final class TableWatch {
     private Set<TableName> refused = Set.of();
     private String commits = "";
     private long generation;
-    private long cost = Long.MAX_VALUE / 2 / SHARE;
     private long nextLook = System.nanoTime();
     private long nextRetry;
 
@@ -112,14 +114,14 @@ final class TableWatch {
         long start = System.nanoTime();
         boolean retry = !refused.isEmpty() && start - nextRetry >= 0;
         String now = CatalogVersions.commits(catalog);
+        long rowsRead = 0;
         if (retry || !now.equals(commits)) {
-            Map<Long, Long> current = CatalogVersions.of(catalog);
-            // The cheapest of the recent looks tells the catalog's size from a moment of load.
-            cost = Math.min(System.nanoTime() - start, cost + cost / 8);
-            follow(current, retry);
+            follow(CatalogVersions.of(catalog), retry);
             commits = now;
+            rowsRead = CatalogVersions.size(catalog);
         }
-        nextLook = start + Math.max(PERIOD.toNanos(), Math.min(SHARE * cost, LONGEST_PERIOD.toNanos()));
+        nextLook = start
+                + Math.max(PERIOD.toNanos(), Math.min(rowsRead * PERIOD_PER_ROW.toNanos(), LONGEST_PERIOD.toNanos()));
     }
 
     private void follow(Map<Long, Long> current, boolean retry) {

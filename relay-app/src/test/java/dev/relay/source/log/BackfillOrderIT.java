@@ -39,8 +39,8 @@ class BackfillOrderIT {
             }
 
             write(rig, 0, newest);
-            tables.forEach(table -> eventually(() ->
-                    assertThat(rig.staging.number("select count(*) from " + table)).isOne()));
+            tables.forEach(table -> eventually(() -> assertThat(rig.staging.number("select count(*) from " + table))
+                    .isOne()));
             for (RelayProcess first : start(rig, tables, "5000")) {
                 eventually(() -> assertThat(first.log()).contains("waiting for relay run"));
                 first.kill();
@@ -60,9 +60,14 @@ class BackfillOrderIT {
             for (String table : tables) {
                 List<Published> events = Logs.events(rig, table);
                 assertThat(lastOf(rig, table)).as(table).isEqualTo(newest);
-                assertThat(events.stream().map(BackfillOrderIT::n).filter(n -> n <= OLD_ROWS).distinct())
+                assertThat(events.stream()
+                                .map(BackfillOrderIT::n)
+                                .filter(n -> n <= OLD_ROWS)
+                                .distinct())
                         .hasSize(OLD_ROWS);
-                assertThat(events.stream().filter(event -> event.header("relay_replay") != null).count())
+                assertThat(events.stream()
+                                .filter(event -> event.header("relay_replay") != null)
+                                .count())
                         .as("at most one repeat for each key in each of three chunks")
                         .isLessThanOrEqualTo(OLD_ROWS + 3 * KEYS);
             }
@@ -86,7 +91,8 @@ class BackfillOrderIT {
                     """);
             // This one still waits when capture is rebuilt, and is older than the rows that are missed.
             rig.primary.execute("insert into log values ('m', 2, 1, 'a')");
-            eventually(() -> assertThat(rig.staging.number("select count(*) from log")).isOne());
+            eventually(() ->
+                    assertThat(rig.staging.number("select count(*) from log")).isOne());
             Logs.disable(rig, "log");
             rig.primary.execute("select pg_drop_replication_slot('" + Logs.capture(rig, "log") + "')");
             Stream.of(
@@ -101,7 +107,8 @@ class BackfillOrderIT {
                     """);
             rig.drain().orThrow();
 
-            rig.relay("backfill", "log", "--where", "age(xmin) between 0 and age('3'::xid)").orThrow();
+            rig.relay("backfill", "log", "--where", "age(xmin) between 0 and age('3'::xid)")
+                    .orThrow();
             rig.drain().orThrow();
 
             assertThat(lastOf(rig, "all")).isEqualTo(Map.of("1", 12, "2", 7));
@@ -161,7 +168,10 @@ class BackfillOrderIT {
                 create role %1$s login password 'p'; grant usage on schema relay, public to %1$s;
                 grant select, insert, update, delete on all tables in schema relay, public to %1$s
                 """.formatted(role));
-        return PostgresUrl.parse(rig.staging.url()).with("user", role).with("password", "p").conninfo();
+        return PostgresUrl.parse(rig.staging.url())
+                .with("user", role)
+                .with("password", "p")
+                .conninfo();
     }
 
     private static int n(Published event) {

@@ -50,7 +50,8 @@ class ArrayKeysIT {
             rig.relay("verify", "m").orThrow();
 
             rig.primary.execute("insert into bounds values ('{a,NULL}', 1, 2, 'twin')");
-            rig.primary.execute("insert into documents values ('{\"[1]\",\"[2]\"}', 2, 'twin'); delete from documents where id = '{{1},{2}}'");
+            rig.primary.execute(
+                    "insert into documents values ('{\"[1]\",\"[2]\"}', 2, 'twin'); delete from documents where id = '{{1},{2}}'");
             eventually(() -> assertThat(rig.relay("dead", "list", "m").stdout())
                     .contains("public.bounds {\"id\":[\"a\",null],\"part\":1}", "two rows have this key")
                     .doesNotContain("documents"));
@@ -68,7 +69,8 @@ class ArrayKeysIT {
         for (String table : TABLES) {
             // A change has a composite as its text.
             String id = table.equals("pairs") ? "id::text[]" : "id";
-            Mirrors.assertHolds(rig, table, "select to_jsonb(t.*) || jsonb_build_object('id', %s) from %s t".formatted(id, table));
+            Mirrors.assertHolds(
+                    rig, table, "select to_jsonb(t.*) || jsonb_build_object('id', %s) from %s t".formatted(id, table));
         }
     }
 }
