@@ -10,7 +10,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "recover",
         description =
-                "Acknowledges a reported gap, and rebuilds capture. Copies a mirror again; for a log, prints the backfill that covers the gap.",
+                "Acknowledges a reported gap, and rebuilds capture. For a mirror, has relay run correct the rows that differ; for a log, prints the backfill that covers the gap.",
         footer = "%nExample: relay recover ad-events")
 final class RecoverCommand extends ConfiguredCommand {
     @Parameters(paramLabel = "PIPELINE")

@@ -143,6 +143,7 @@ public final class Sweeper {
         List<Sweeps.Sweep> asked = new ArrayList<>();
         Interval finishing = new Interval(FINISH_EVERY);
         finishing.restart();
+        Findings failures = new Findings();
         try (Replica replica = destinations
                 .of(sink, registration.changeShape(staging))
                 .replica(
@@ -152,16 +153,23 @@ public final class Sweeper {
             for (Sweeps.Sweep sweep : due) {
                 TableSweep table = new TableSweep(pipeline, registration, staging, sink, sweep, this::request);
                 Layout layout = layouts.getOrDefault(sweep.table(), gone.get(sweep.table()));
-                if (layout != null && staging.query(handle -> sweeps.begin(handle, sweep))) {
-                    if (replica == null || (sweep.repair() && !replica.isReadable(sweep.table()))) {
-                        table.emptyAndFill();
-                    } else if (gone.containsKey(sweep.table())) {
-                        table.deleteAll(replica);
-                    } else {
-                        table.compare(mirror.upstream().rows(), replica, layout);
+                try {
+                    if (layout != null && staging.query(handle -> sweeps.begin(handle, sweep))) {
+                        table.run(
+                                gone.containsKey(sweep.table())
+                                        ? null
+                                        : mirror.upstream().rows(),
+                                replica,
+                                layout);
                     }
+                    asked.add(sweep);
+                } catch (Failure failure) {
+                    // An outage would meet every table. Any other failure must not hold up the rest.
+                    if (failure.kind() != Failure.Kind.NEEDS_PERSON) {
+                        throw failure;
+                    }
+                    failures.problem(failure.text());
                 }
-                asked.add(sweep);
                 if (finishing.due()) {
                     finish(asked, registration);
                     asked.clear();
@@ -170,6 +178,9 @@ public final class Sweeper {
             }
         }
         finish(asked, registration);
+        failures.problems().stream().findFirst().ifPresent(problem -> {
+            throw Failure.needsPerson(problem);
+        });
     }
 
     /** The last layouts of the tables that are to be repaired and that the source no longer has, if they ever had rows. */

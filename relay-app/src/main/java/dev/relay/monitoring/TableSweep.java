@@ -32,8 +32,22 @@ record TableSweep(
         Sweeps.Sweep sweep,
         Consumer<Copies.Request> capture) {
 
-    /** For a table that the source has. */
-    void compare(SourceRows source, Replica replica, Layout table) {
+    /** The source is null if it has lost the table, and the replica if the sink is of a kind that cannot be read back. */
+    void run(@Nullable SourceRows source, @Nullable Replica replica, Layout table) {
+        if (replica == null || (sweep.repair() && !replica.isReadable(table.table()))) {
+            request(null, true);
+            return;
+        }
+        if (source == null) {
+            replica.catchUp(table.table());
+            replica.ownKeys(table.table(), this::request);
+        } else {
+            correct(source, replica, table);
+        }
+        requestParkedKeys();
+    }
+
+    private void correct(SourceRows source, Replica replica, Layout table) {
         // A sink that keeps transactions whole halts if a unique index refuses a row, so there the old rows go first.
         if (!sweep.repair() || sink.transactions()) {
             compare(source, replica, table, ExpectedRows.ANY);
@@ -45,7 +59,6 @@ record TableSweep(
             }
             compare(source, replica, table, expected.orElse(ExpectedRows.ANY));
         }
-        requestParkedKeys();
     }
 
     /** Empty if the source's rows do not tell what the sink should hold, so that all must be sent. */
@@ -87,18 +100,6 @@ record TableSweep(
         }
         RowCounts counts = new RowCounts(pipeline.name(), table.table());
         suspects.doubtful(replica::ownKeys, keys -> request(staging.query(handle -> counts.absent(handle, keys))));
-    }
-
-    /** For a table that the source has lost. */
-    void deleteAll(Replica replica) {
-        replica.catchUp(sweep.table());
-        replica.ownKeys(sweep.table(), this::request);
-        requestParkedKeys();
-    }
-
-    /** For a sink that cannot be read back. */
-    void emptyAndFill() {
-        request(null, true);
     }
 
     /** A retry of a dead letter would bring back a lost row, or an old version. What capture sends clears the letter. */

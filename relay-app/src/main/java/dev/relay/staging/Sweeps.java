@@ -38,6 +38,14 @@ public record Sweeps(String pipeline) {
                         repair);
     }
 
+    /** Asks for the sweeps that are due under some names of sinks, under another. */
+    public String inheritSql(List<String> formerNames, String sink) {
+        return """
+                insert into relay.sweeps (pipeline, schema_name, table_name, sink, repair)
+                select pipeline, schema_name, table_name, %s, repair from relay.sweeps where pipeline = %s and sink = any (%s::text[]);
+                """.formatted(Sql.literal(sink), Sql.literal(pipeline), Sql.literal(Sql.array(formerNames.stream())));
+    }
+
     public boolean isRepairing(Handle staging, TableName table) {
         return staging.select(
                         "select exists (select from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?) and repair)",

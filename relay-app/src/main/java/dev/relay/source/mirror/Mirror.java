@@ -2,7 +2,6 @@ package dev.relay.source.mirror;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.EventShape;
@@ -12,11 +11,11 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Report;
 import dev.relay.source.Source;
+import dev.relay.source.mirror.MirrorBuilder.Survey;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Migrations;
@@ -25,13 +24,10 @@ import dev.relay.staging.Presence;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
-import dev.relay.staging.Sweeps;
 import dev.relay.staging.Trouble;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -47,13 +43,6 @@ public final class Mirror implements Source {
     private final Registry registry;
     private final Copies copies;
     private volatile @Nullable Capturer capturer;
-
-    /** The registration is null for a new pipeline. */
-    private record Survey(
-            Server staging,
-            MirrorPlan plan,
-            List<Layout> tables,
-            @Nullable Registration registration) {}
 
     public Mirror(
             Pipeline pipeline,
@@ -113,7 +102,7 @@ public final class Mirror implements Source {
         new Migrations(staging).migrate();
         Registration registered = survey.registration();
         if (registered == null) {
-            build(survey, report);
+            new MirrorBuilder(pipeline, staging, upstream, report).build(survey);
         } else {
             change(registered, report);
         }
@@ -136,56 +125,13 @@ public final class Mirror implements Source {
         staging.execute(update.sql(known().values()));
         upstream.update(registered);
         changes.forEach(change -> report.result("changed " + change));
-        awaitFirstCopies(report);
-        report.result((changes.isEmpty() ? "unchanged. " : "updated. ") + mirrored() + " mirrored.");
+        MirrorBuilder builder = new MirrorBuilder(pipeline, staging, upstream, report);
+        builder.awaitFirstCopies();
+        report.result((changes.isEmpty() ? "unchanged. " : "updated. ") + builder.mirrored() + " mirrored.");
     }
 
     private MirrorUpdate update(Registration registered, Function<SinkConfig, Optional<String>> stores) {
         return new MirrorUpdate(pipeline, registered, new Stores(staging, pipeline.name()), stores);
-    }
-
-    private void build(Survey survey, Report report) {
-        Upstream.Beginning beginning = upstream.begin(survey.plan().capture());
-        try {
-            register(survey, beginning, "", true);
-            long rows = awaitFirstCopies(report);
-            report.result("set up. " + mirrored() + " mirrored: " + rows + (rows == 1 ? " row is" : " rows are")
-                    + " queued, and every change committed after " + beginning.described() + " is captured.");
-        } finally {
-            beginning.release().run();
-        }
-    }
-
-    private void register(Survey survey, Upstream.Beginning beginning, String moreSql, boolean isNew) {
-        try {
-            String sql = survey.plan().build(survey.staging(), upstream, beginning.position()) + moreSql;
-            staging.transaction(handle -> Sql.execute(handle.getConnection(), sql));
-        } catch (Failure failure) {
-            // A slot that nothing reads would fill the primary's disk.
-            if (isNew) {
-                upstream.abandon(survey.plan().capture());
-            }
-            throw failure;
-        }
-    }
-
-    private String mirrored() {
-        int count = Mirrored.tables(staging, pipeline.name()).size();
-        return count
-                + (pipeline.source() instanceof TablesSource ? " table" : " collection")
-                + (count == 1 ? " is" : "s are");
-    }
-
-    private long awaitFirstCopies(Report report) {
-        Registration registration = registry.reread(pipeline.name());
-        long rows = new CopyWatch(pipeline, staging, upstream)
-                .await(
-                        copy -> !copy.request().isAskedByPerson(),
-                        () -> upstream.isKnown(registration, known()),
-                        report);
-        staging.query(handle -> new Sweeps(pipeline.name())
-                .requestAfterTeardown(handle, pipeline.sinkNamesWhere(SinkConfig::isComparable)));
-        return rows;
     }
 
     private Map<TableName, Mirrored> known() {
@@ -284,33 +230,7 @@ public final class Mirror implements Source {
         }
         Findings findings = new Findings();
         Survey survey = soundSurvey(true, findings);
-        registry.beginRecovery(registered);
-        // A staging that has gone back in time may not know of all the tables that the sinks have.
-        Set<TableName> tables = new LinkedHashSet<>(Mirrored.tables(staging, pipeline.name()));
-        survey.tables().forEach(table -> tables.add(table.table()));
-        Optional<Upstream.Beginning> resumed = upstream.resume(registered);
-        Upstream.Beginning beginning = resumed.orElseGet(() -> upstream.begin(registered.capture()));
-        try {
-            register(survey, beginning, survey.plan().repair(tables), resumed.isEmpty());
-            awaitFirstCopies(report);
-        } finally {
-            beginning.release().run();
-        }
-        report.result(mirrored() + " mirrored, and capture " + (resumed.isPresent() ? "goes on" : "starts afresh")
-                + " after " + beginning.described() + ".");
-        reportRepairs(findings, report);
+        new MirrorBuilder(pipeline, staging, upstream, report).recover(survey, registered, findings.warnings());
         return true;
-    }
-
-    /** Recover does not wait for them, since only relay run can deliver. */
-    private void reportRepairs(Findings findings, Report report) {
-        for (SinkConfig sink : pipeline.sinks()) {
-            report.result("relay run will "
-                    + (sink.isComparable()
-                            ? "compare the sink " + sink.name() + " with the source, and correct the rows that differ."
-                            : "empty the sink " + sink.name() + " and fill it again, since it cannot be read back."));
-        }
-        findings.warnings().forEach(warning -> report.result("warning: " + warning));
-        report.result("until then the pipeline is unhealthy, and relay status says what is left.");
     }
 }

@@ -99,7 +99,8 @@ final class MirrorUpdate {
                 + stores.replaceSql(kept)
                 + copySql(known, this::mustBeEmptied, true)
                 + copySql(known, sink -> !mustBeEmptied(sink), false)
-                + sweepSql(known);
+                + sweepSql(known)
+                + inheritedSweepsSql();
     }
 
     private boolean needsCopy(SinkConfig sink) {
@@ -120,6 +121,14 @@ final class MirrorUpdate {
         return known.stream()
                 .filter(table -> table.isMirrored() && !swept.isEmpty())
                 .map(table -> new Sweeps(pipeline.name()).requestSql(table.table(), swept))
+                .collect(joining());
+    }
+
+    /** A sink that has only a new name may still have been waiting for a sweep. */
+    private String inheritedSweepsSql() {
+        return pipeline.sinks().stream()
+                .filter(sink -> renamed.contains(sink.name()))
+                .map(sink -> new Sweeps(pipeline.name()).inheritSql(formerNames(sink), sink.name()))
                 .collect(joining());
     }
 

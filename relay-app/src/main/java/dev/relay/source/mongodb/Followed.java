@@ -44,9 +44,7 @@ final class Followed {
 
     /** For one with documents that the stream does not bring. */
     void copy(TableName name, String uuid, Change.Commit at) {
-        boolean repaired = isStale(name);
-        follow(name, uuid, at);
-        if (repaired) {
+        if (replace(new Mirrored(name, uuid, null, null), at)) {
             sendIndexes(name, List.of(), at);
             return;
         }
@@ -64,18 +62,23 @@ final class Followed {
         store(new Mirrored(name, get(name).state() == null ? null : Mirrored.STALE, null, null));
     }
 
-    private boolean isStale(TableName name) {
-        return Mirrored.STALE.equals(get(name).state());
-    }
-
-    private void replace(Mirrored now, Change.Commit at) {
-        if (isStale(now.table())) {
-            intake.execute(new Sweeps(copies.pipeline())
-                    .repairSql(now.table(), intake.pipeline().definition().sinkNames()));
-        } else if (get(now.table()).state() != null) {
+    /**
+     * Returns whether sinks get a repair in place of a truncate and a copy. They do where they may hold anything of the
+     * collection. A repair that is under way starts again, since its requests are cancelled here.
+     */
+    private boolean replace(Mirrored now, Change.Commit at) {
+        Sweeps sweeps = new Sweeps(copies.pipeline());
+        String state = get(now.table()).state();
+        boolean repaired =
+                Mirrored.STALE.equals(state) || intake.look(handle -> sweeps.isRepairing(handle, now.table()));
+        if (repaired) {
+            intake.execute(
+                    sweeps.repairSql(now.table(), intake.pipeline().definition().sinkNames()));
+        } else if (state != null) {
             intake.add(Change.removal(now.table(), "", 0, at));
         }
         store(now);
+        return repaired;
     }
 
     private void store(Mirrored now) {

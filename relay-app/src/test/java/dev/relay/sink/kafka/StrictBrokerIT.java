@@ -129,10 +129,20 @@ class StrictBrokerIT {
 
         rig.primary.execute("truncate compacted; insert into compacted values (2)");
         eventually(() -> assertThat(rig.problems()).contains(unreadable, "Allow the user Read"));
-        allow(AclOperation.READ, ResourceType.TOPIC, rig.topic);
+        allow(AclOperation.READ, ResourceType.TOPIC, topic("compacted"));
 
         rig.awaitBacklog(0);
         assertThat(new ByKey(rig, topic("compacted")).rows()).isEqualTo(ByKey.source(rig, "compacted"));
+
+        // A topic that may still not be read can only be emptied and filled.
+        rig.primary.execute("insert into plain values (2)");
+        assertThat(rig.relay("recover", "m", "--force").orThrow().stdout())
+                .contains(topic("plain"), "a truncate and a new copy");
+        awaitRecords("plain", 5, Rig.PATIENCE);
+        assertThat(rig.published(topic("plain")).stream()
+                        .map(record -> record.json().get("op").asText()))
+                .containsExactly("r", "t", "c", "t", "r");
+        allow(AclOperation.READ, ResourceType.TOPIC, rig.topic);
         rig.relay("verify", "m").orThrow();
     }
 

@@ -337,7 +337,7 @@ class MongoSourceIT {
     }
 
     @Test
-    void missedChangesAreAGapUntilRecoverCopiesAgain() {
+    void missedChangesAreAGapUntilRecover() {
         insert("kept", "{_id: 1}", "{_id: 2}");
         insert("dropped", "{_id: 1}");
         rig.setUp(WHOLE_DATABASE);
@@ -357,7 +357,7 @@ class MongoSourceIT {
         });
         assertThat(rig.relay("setup").exitCode()).isEqualTo(1);
         rig.relay("recover", "p").orThrow();
-        assertThat(rig.problems()).isEqualTo("[]");
+        assertThat(rig.problems()).doesNotContain("relay recover").contains("Keep relay run going");
 
         // The stream passes over a drop, as one on another deployment would.
         insert("unseen", "{_id: 1}");

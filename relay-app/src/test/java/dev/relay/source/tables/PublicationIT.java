@@ -53,6 +53,7 @@ class PublicationIT {
 
             assertThat(rig.problems()).contains("changed by hand", "relay recover p");
             rig.relay("recover", "p").orThrow();
+            rig.drain().orThrow();
             eventually(() -> assertThat(rig.problems()).isEqualTo("[]"));
         }
     }
