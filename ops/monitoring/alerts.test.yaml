@@ -71,7 +71,7 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, pipeline: a}
-            exp_annotations: {summary: "a is 30m 0s behind MongoDB, whose oplog will not wait."}
+            exp_annotations: {summary: "a is 30m 0s behind its source, which will not keep changes for ever."}
       - alertname: RelayBacklogOld
         eval_time: 2m
         exp_alerts:

@@ -49,7 +49,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind MongoDB, whose oplog will not wait."
+          summary: "{{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind its source, which will not keep changes for ever."
 
       - alert: RelayDeadLetters
         expr: max by (job, pipeline) (relay_dead_letters) > 0

@@ -37,7 +37,7 @@ class ArchitectureTest {
             entry("sink.mongodb", List.of("mongo")),
             entry("sink.sql", List.of("documents")),
             entry("source", List.of("failure", "postgres", "config", "event", "staging", "enrich")),
-            entry("source.slot", List.of("failure", "postgres", "config", "event", "staging")),
+            entry("source.slot", List.of("failure", "postgres", "config", "event", "staging", "source")),
             entry(
                     "source.log",
                     List.of("failure", "postgres", "config", "event", "staging", "enrich", "source", "source.slot")),
@@ -56,7 +56,7 @@ class ArchitectureTest {
             entry("http", List.of("failure", "postgres", "config", "delivery", "monitoring")),
             entry(
                     "source.mongodb",
-                    List.of("failure", "postgres", "config", "event", "staging", "mongo", "source.mirror")),
+                    List.of("failure", "postgres", "config", "event", "staging", "mongo", "source", "source.mirror")),
             entry("delivery", List.of("failure", "postgres", "config", "event", "staging", "enrich", "sink", "source")),
             entry(
                     "monitoring",

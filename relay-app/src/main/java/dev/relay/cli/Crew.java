@@ -15,6 +15,7 @@ import dev.relay.postgres.Database;
 import dev.relay.source.Source;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.staging.Presence;
+import dev.relay.staging.SpaceReclaimer;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -44,6 +45,7 @@ final class Crew {
     private record Stuck(String problem, long since) {}
 
     private final Presence presence;
+    private final SpaceReclaimer reclaimer;
     private final List<Worker> workers = new ArrayList<>();
     private final List<Route> routes = new ArrayList<>();
     private final List<Runnable> stops = new CopyOnWriteArrayList<>();
@@ -53,6 +55,7 @@ final class Crew {
         Database staging = servers.stagingForWorkers();
         this.presence =
                 new Presence(staging, ManagementFactory.getRuntimeMXBean().getName());
+        this.reclaimer = new SpaceReclaimer(staging);
         BatchBudget budget = new BatchBudget(pipelines.size() * workersEach);
         for (Pipeline pipeline : pipelines) {
             Source source = servers.sourceForWorkers(pipeline);
@@ -73,6 +76,7 @@ final class Crew {
     private void note(Route route, Optional<Failure> failure) {
         String pipeline = route.pipeline().name();
         failure.ifPresent(route.meter()::failed);
+        failure.ifPresent(reclaimer::note);
         failure.filter(found -> found.kind() != Failure.Kind.UNAVAILABLE)
                 .ifPresentOrElse(
                         found -> stuck.putIfAbsent(pipeline, new Stuck(found.text(), System.nanoTime())),
@@ -88,6 +92,7 @@ final class Crew {
 
     void start() {
         workers.forEach(Worker::start);
+        reclaimer.start();
         for (Route route : routes) {
             stops.add(route.source().start(presence, failure -> note(route, failure)));
             if (route.source() instanceof Mirror mirror) {

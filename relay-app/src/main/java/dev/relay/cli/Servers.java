@@ -4,6 +4,7 @@ import dev.relay.config.Config;
 import dev.relay.config.MongoSource;
 import dev.relay.config.MongoUrl;
 import dev.relay.config.Pipeline;
+import dev.relay.config.PostgresSource;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.mongo.MongoServer;
@@ -14,9 +15,12 @@ import dev.relay.postgres.ConnectionPool;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.source.Source;
+import dev.relay.source.SourceBacklog;
 import dev.relay.source.log.LogCapture;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.source.mongodb.MongoUpstream;
+import dev.relay.source.mongodb.OplogBacklog;
+import dev.relay.source.slot.SlotBacklog;
 import dev.relay.source.tables.TablesUpstream;
 import dev.relay.staging.EventSelect;
 import java.time.Duration;
@@ -69,12 +73,18 @@ final class Servers implements AutoCloseable {
         return primaries.computeIfAbsent(primary.server(), server -> ConnectionPool.guarded(config.maxConnections()));
     }
 
+    StatusReader status() {
+        return new StatusReader(
+                config, staging, this::source, pipeline -> backlog(pipeline, staging, this::primary), sinks());
+    }
+
     /** For reading status again and again. On staging it has connections of its own, so it keeps no worker waiting. */
     StatusReader repeatedStatus() {
         return new StatusReader(
                 config,
                 stagingForStatus,
                 pipeline -> source(pipeline, stagingForStatus, this::primaryForWorkers, doctor(pipeline)),
+                pipeline -> backlog(pipeline, stagingForStatus, this::primaryForWorkers),
                 new Sinks(stagingForStatus));
     }
 
@@ -87,7 +97,7 @@ final class Servers implements AutoCloseable {
     }
 
     Doctor doctor(Pipeline pipeline) {
-        return new Doctor(pipeline, staging(), sinks());
+        return new Doctor(pipeline, staging(), backlog(pipeline, staging, this::primary), sinks());
     }
 
     ConnectionBudget connectionBudget() {
@@ -118,12 +128,25 @@ final class Servers implements AutoCloseable {
                     new Sinks(staging)::store);
         }
         if (pipeline.source() instanceof MongoSource mongo) {
-            Supplier<MongoServer> server =
-                    () -> mongoSources.computeIfAbsent(mongo.url(), url -> new MongoServer(url, "the source"));
+
             return new Mirror(
-                    pipeline, staging, new MongoUpstream(pipeline, server, staging), fit, new Sinks(staging)::store);
+                    pipeline,
+                    staging,
+                    new MongoUpstream(pipeline, server(mongo), staging),
+                    fit,
+                    new Sinks(staging)::store);
         }
         return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, fit);
+    }
+
+    private SourceBacklog backlog(Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary) {
+        return pipeline.source() instanceof PostgresSource postgres
+                ? new SlotBacklog(pipeline, primary.apply(postgres.url()), staging)
+                : new OplogBacklog(pipeline, server((MongoSource) pipeline.source()), staging);
+    }
+
+    private Supplier<MongoServer> server(MongoSource mongo) {
+        return () -> mongoSources.computeIfAbsent(mongo.url(), url -> new MongoServer(url, "the source"));
     }
 
     @Override

@@ -33,7 +33,7 @@ final class StatusCommand extends ConfiguredCommand {
             watch(servers.repeatedStatus());
             return true;
         }
-        Status status = new StatusReader(config, servers.staging(), servers::source, servers.sinks()).read();
+        Status status = servers.status().read();
         print(json ? StatusText.json(status) : StatusText.table(status));
         return status.healthy();
     }

@@ -4,11 +4,12 @@ import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
+import dev.relay.failure.Waits;
 import dev.relay.staging.DeadLetters;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Lease;
+import dev.relay.staging.LeaseId;
 import dev.relay.staging.Ledger;
-import dev.relay.staging.Presence;
 import dev.relay.staging.QueueReader;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -38,6 +39,9 @@ final class Tenure implements AutoCloseable {
     /** Reading the reasons of very many dead letters takes a while, so the next look waits this many times as long. */
     private static final int REST_AFTER_REASONS = 20;
 
+    /** Other workers get this long to take the lanes that one has failed on, since the fault may be its alone. */
+    private static final Duration OTHERS_TURN = Duration.ofSeconds(2);
+
     /** What one step came to. */
     enum Step {
         DELIVERED,
@@ -65,11 +69,12 @@ final class Tenure implements AutoCloseable {
     private final Interval sinkReview = new Interval(Duration.ofSeconds(3));
     private long reasonsRestUntil = System.nanoTime();
     private boolean retrying;
+    private boolean enlisted;
 
     /** It has handed its lanes back, since other processes may reach the source that this one cannot. */
     private boolean standsAside;
 
-    Tenure(Route route, Presence presence, BatchBudget.Share share) {
+    Tenure(Route route, LeaseId id, BatchBudget.Share share) {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
         EventShape shape = registration.shape(route.pipeline(), route.staging());
@@ -82,24 +87,27 @@ final class Tenure implements AutoCloseable {
         this.batches = new BatchMaker(route, share, registration, shape, parkedKeys);
         this.overlap = new Overlap(pipeline);
         this.stopwatch = new Stopwatch(route, registration.queue());
-        Lease taken = new Lease(route.staging(), presence, registration);
+        Lease taken = new Lease(route.staging(), id, registration);
         this.lease = taken;
         this.queue = new QueueReader(
                 route.staging(), registration, taken, select, !route.pipeline().transactions());
         this.retries = sinks.stream()
                 .map(sink -> new RetryReader(route.staging(), registration, sinks, sink, taken, select))
                 .toList();
-        try {
-            // The sinks know this id before any other worker can, so a fence always comes after they were opened.
-            this.courier = new Courier(route, shape, taken.id(), registration.revision());
-        } catch (RuntimeException failed) {
-            taken.close();
-            throw failed;
-        }
+        // The sinks know this id before any other worker can, so a fence always comes after they were opened.
+        this.courier = new Courier(route, shape, taken.id(), registration.revision());
     }
 
-    void enlist() {
+    /** If it {@code succeeds} a failed tenure under the same id, opening the sinks has fenced that one. */
+    void enlist(boolean succeeds) {
+        if (succeeds) {
+            lease.dismiss(lease.id());
+            if (!lease.fleet().alive().isEmpty()) {
+                Waits.sleep(OTHERS_TURN);
+            }
+        }
         lease.enlist(route.pipeline().sinkNames());
+        enlisted = true;
     }
 
     Step step() {
@@ -228,7 +236,7 @@ final class Tenure implements AutoCloseable {
         try {
             restart();
             review.expire();
-            if (courier.broken() || !lease.isAsRecorded()) {
+            if (!enlisted || courier.broken() || !lease.isAsRecorded()) {
                 return false;
             }
             try {
@@ -260,6 +268,5 @@ final class Tenure implements AutoCloseable {
     public void close() {
         overlap.close();
         courier.close();
-        lease.close();
     }
 }

@@ -1,8 +1,10 @@
 package dev.relay.delivery;
 
 import dev.relay.failure.Failure;
+import dev.relay.failure.Interval;
 import dev.relay.failure.Retrier;
 import dev.relay.failure.Threads;
+import dev.relay.staging.LeaseId;
 import dev.relay.staging.Presence;
 import dev.relay.staging.Trouble;
 import java.time.Duration;
@@ -21,8 +23,12 @@ public final class Worker {
     /** An empty queue is polled at this fraction of the time that it has been empty. */
     private static final int PAUSE_DIVISOR = 32;
 
+    /** Failures that are closer together than this are one outage. */
+    private static final Duration OUTAGE_GAP = Duration.ofMinutes(10);
+
     private final Route route;
-    private final Presence presence;
+    private final LeaseId id;
+    private final Interval outage = new Interval(OUTAGE_GAP);
     private final BatchBudget.Share share;
     private final Retrier retrier;
     private final Thread thread;
@@ -33,11 +39,14 @@ public final class Worker {
     private volatile boolean stopping;
     private @Nullable Tenure tenure;
 
+    /** A tenure has failed, and its id, with any lanes, is kept for the next. */
+    private boolean keepsLanes;
+
     /** The observer hears of each failure, and of the end of a run of them. */
     public Worker(Route route, Presence presence, Consumer<Optional<Failure>> observer) {
         String pipeline = route.pipeline().name();
         this.route = route;
-        this.presence = presence;
+        this.id = new LeaseId(route.staging(), presence);
         this.share = route.budget().newShare();
         this.retrier = new Retrier(
                 pipeline, () -> stopping, new Trouble(route.staging(), presence, pipeline).andThen(observer));
@@ -72,19 +81,18 @@ public final class Worker {
             }
             Tenure current = tenure;
             if (current == null) {
-                current = new Tenure(route, presence, share);
+                current = new Tenure(route, id, share);
                 tenure = current;
-                current.enlist();
+                current.enlist(keepsLanes);
+                keepsLanes = false;
             }
             Tenure.Step step = current.step();
             if (step == Tenure.Step.OVER) {
-                endTenure(true);
+                endTenure();
             }
             return step;
         } catch (RuntimeException failed) {
-            if (tenure != null && !tenure.recover()) {
-                endTenure(false);
-            }
+            afterFailure();
             throw failed;
         } finally {
             // An interrupt is meant for the step, not for the back-off after it.
@@ -93,12 +101,43 @@ public final class Worker {
         }
     }
 
-    private void endTenure(boolean handBackLanes) {
+    /**
+     * Sinks remember each id, Kafka for a week, so an outage must not take a new one for each attempt. The id is given
+     * up only so that others can fence this worker: at its first failure, and when it cannot reopen its sinks to do that itself.
+     */
+    private void afterFailure() {
+        Tenure failed = tenure;
+        if (failed == null) {
+            if (keepsLanes) {
+                releaseId();
+            }
+        } else if (!failed.recover()) {
+            tenure = null;
+            keepsLanes = true;
+            try {
+                failed.close();
+            } finally {
+                if (outage.due()) {
+                    releaseId();
+                }
+                outage.restart();
+            }
+        }
+    }
+
+    private void releaseId() {
+        keepsLanes = false;
+        id.release();
+    }
+
+    private void endTenure() {
         try (Tenure ending = tenure) {
             tenure = null;
-            if (ending != null && handBackLanes) {
+            if (ending != null) {
                 ending.leave();
             }
+        } finally {
+            releaseId();
         }
     }
 
@@ -112,7 +151,7 @@ public final class Worker {
             }
         }
         try {
-            endTenure(true);
+            endTenure();
         } catch (RuntimeException stagingIsDown) {
             // The lease ends with the process, and the next worker fences it.
         } finally {

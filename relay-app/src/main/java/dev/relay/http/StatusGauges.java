@@ -38,7 +38,7 @@ final class StatusGauges {
         each(
                 status,
                 "replication.lag.seconds",
-                "How far capture is behind MongoDB.",
+                "How far capture is behind its source.",
                 PipelineStatus::replicationLagSeconds);
         each(status, "wal.held.bytes", "WAL that the slot holds on the primary.", PipelineStatus::walHeldBytes);
         each(status, "workers", "Live workers, in all processes.", StatusGauges::workers);

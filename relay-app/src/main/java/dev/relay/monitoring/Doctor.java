@@ -4,17 +4,23 @@ import dev.relay.config.Pipeline;
 import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Findings;
+import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
+import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
+import dev.relay.source.SourceBacklog;
+import dev.relay.staging.Backlog;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
+import java.util.Optional;
 
 /** Checks one pipeline's configuration against the servers that it names. It changes none of their data. */
-public record Doctor(Pipeline pipeline, Database staging, Destination.Factory destinations) implements Source.Fit {
+public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog, Destination.Factory destinations)
+        implements Source.Fit {
     @Override
     public void check(EventShape shape, List<Layout> tables, Findings findings) {
         new EventSelect(staging, pipeline, shape).check(findings);
@@ -38,12 +44,32 @@ public record Doctor(Pipeline pipeline, Database staging, Destination.Factory de
                                 new Migrations(staging).requireCurrent();
                                 findings.check(() -> registration.agreeingWith(pipeline));
                                 checkWorkersRights(registration, findings);
-                                source.state(registration).problems().forEach(findings::problem);
+                                checkProgress(registration, source.state(registration), findings);
                             },
                             () -> findings.warning("it is not set up yet. Run relay setup.")));
         }
         checkSinks(findings);
         return findings;
+    }
+
+    /** Doctor often runs just before relay run, so what only lacks a process is a warning. */
+    private void checkProgress(Registration registration, CaptureState capture, Findings findings) {
+        capture.problems().forEach(findings::problem);
+        Attendance attendance = Attendance.of(staging, pipeline.name());
+        attendance.reported().forEach((problem, stage) -> {
+            if (stage.equals(Stage.SOURCE) || stage.equals(Stage.STAGING)) {
+                findings.problem(problem);
+            }
+        });
+        Findings unattended = new Findings();
+        Findings attended = new Findings();
+        DelayCheck delays =
+                new DelayCheck(pipeline, attendance, stage -> stage.equals(Stage.WORKERS) ? unattended : attended);
+        Optional.ofNullable(Backlog.of(staging, pipeline.name()).oldestAge()).ifPresent(delays::inStaging);
+        delays.atSource(registration, capture, backlog);
+        attended.problems().forEach(findings::problem);
+        attended.warnings().forEach(findings::warning);
+        unattended.problems().forEach(findings::warning);
     }
 
     private void checkWorkersRights(Registration registration, Findings findings) {

@@ -61,6 +61,12 @@ final class Stages {
         return stages.computeIfAbsent(stage, unknown -> new Entry("", "")).findings();
     }
 
+    List<String> warnings() {
+        return stages.values().stream()
+                .flatMap(stage -> stage.findings().warnings().stream())
+                .toList();
+    }
+
     List<StageStatus> list() {
         return stages.entrySet().stream()
                 .map(stage -> new StageStatus(

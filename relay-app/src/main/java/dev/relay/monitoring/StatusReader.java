@@ -1,10 +1,10 @@
 package dev.relay.monitoring;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
-import dev.relay.config.Quantities;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
@@ -15,6 +15,7 @@ import dev.relay.postgres.Sql;
 import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
+import dev.relay.source.SourceBacklog;
 import dev.relay.staging.Backlog;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
@@ -22,7 +23,6 @@ import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,13 +41,19 @@ public final class StatusReader {
     private final Config config;
     private final Database staging;
     private final Map<Pipeline, Source> sources;
+    private final Map<Pipeline, SourceBacklog> backlogs;
     private final Map<Pipeline, SinkNotes> sinkNotes;
 
     public StatusReader(
-            Config config, Database staging, Function<Pipeline, Source> sources, Destination.Factory destinations) {
+            Config config,
+            Database staging,
+            Function<Pipeline, Source> sources,
+            Function<Pipeline, SourceBacklog> backlogs,
+            Destination.Factory destinations) {
         this.config = config;
         this.staging = staging;
         this.sources = config.pipelines().stream().collect(toMap(pipeline -> pipeline, sources));
+        this.backlogs = config.pipelines().stream().collect(toMap(pipeline -> pipeline, backlogs));
         this.sinkNotes = config.pipelines().stream()
                 .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging, destinations)));
     }
@@ -116,22 +122,25 @@ public final class StatusReader {
                 () -> inStaging.problem(
                         "it has left the configuration file, but its rows are still captured. Put it back, or run: relay teardown "
                                 + name));
-        List<WorkerStatus> workers =
-                inStaging.attempt(() -> workers(staging, name)).orElse(List.of());
-        Map<String, Stage> reported =
-                inStaging.attempt(() -> workersProblems(name)).orElse(Map.of());
-        reported.forEach((problem, stage) -> stages.at(stage).problem(problem));
-        // A worker that cannot open its sinks has no lease, and shows only by its problem.
-        boolean unattended = workers.isEmpty() && reported.isEmpty();
+        Attendance attendance =
+                inStaging.attempt(() -> Attendance.of(staging, name)).orElse(Attendance.NONE);
+        attendance.reported().forEach((problem, stage) -> stages.at(stage).problem(problem));
         SinkNotes.Reading sinks = pipeline.filter(found -> !registration.isLog())
                 .map(sinkNotes::get)
                 .map(notes -> notes.get(registration.changeShape(staging)))
                 .orElse(SinkNotes.Reading.NONE);
         if (!registration.isLog()) {
-            checkStores(name, unattended ? sinks.problems() : Map.of(), reported.keySet(), stages);
+            checkStores(
+                    name,
+                    attendance.isEmpty() ? sinks.problems() : Map.of(),
+                    attendance.reported().keySet(),
+                    stages);
         }
         Optional<Duration> age = backlog.map(Backlog::oldestAge);
-        pipeline.ifPresent(found -> age.ifPresent(waited -> checkAge(found, waited, unattended, stages)));
+        Optional<DelayCheck> delays = pipeline.map(found -> new DelayCheck(found, attendance, stages::at));
+        delays.ifPresent(check -> age.ifPresent(check::inStaging));
+        Optional<Duration> overdue = delays.flatMap(check -> capture.flatMap(
+                state -> check.atSource(registration, state, requireNonNull(backlogs.get(check.pipeline())))));
         long dead = backlog.map(Backlog::deadLetters).orElse(0L);
         return new PipelineStatus(
                 name,
@@ -140,15 +149,19 @@ public final class StatusReader {
                 age.map(Duration::toSeconds).orElse(null),
                 backlog.map(Backlog::deadLetters).orElse(null),
                 capture.map(CaptureState::lag).orElse(null),
-                capture.map(CaptureState::behind).map(Duration::toSeconds).orElse(null),
+                capture.map(CaptureState::behind)
+                        .or(() -> overdue)
+                        .map(Duration::toSeconds)
+                        .orElse(null),
                 capture.map(CaptureState::walHeld).orElse(null),
                 backlog.map(Backlog::bytes).orElse(null),
                 backlog.map(Backlog::staged).orElse(null),
                 backlog.map(Backlog::removed).orElse(null),
-                workers,
+                attendance.workers(),
                 dead == 0 ? List.of() : checkDeadLetters(name, dead, stages),
                 stages.list(),
-                Stream.concat(capture.stream().flatMap(state -> state.notes().stream()), sinks.notes().stream())
+                Stream.of(capture.map(CaptureState::notes).orElse(List.of()), stages.warnings(), sinks.notes())
+                        .flatMap(List::stream)
                         .toList());
     }
 
@@ -163,17 +176,6 @@ public final class StatusReader {
                 stages.at(Stage.sink(sink)).problem(problem);
             }
         });
-    }
-
-    private static void checkAge(Pipeline pipeline, Duration age, boolean unattended, Stages stages) {
-        if (age.compareTo(pipeline.maxBacklogAge()) > 0) {
-            stages.at(unattended ? Stage.WORKERS : Stage.STAGING)
-                    .problem("the oldest event has waited " + Quantities.age(age) + ", over max_backlog_age ("
-                            + Quantities.age(pipeline.maxBacklogAge()) + "). "
-                            + (unattended
-                                    ? "No worker is running: start relay run."
-                                    : "Mend what the workers report, or start more of them."));
-        }
     }
 
     private List<DeadLetterCause> checkDeadLetters(String pipeline, long count, Stages stages) {
@@ -196,16 +198,5 @@ public final class StatusReader {
                         """, pipeline)
                 .map((row, context) -> new WorkerStatus(row.getString(1), row.getInt(2)))
                 .list());
-    }
-
-    private Map<String, Stage> workersProblems(String pipeline) {
-        return staging.query(handle -> handle.select("""
-                        select stage, 'worker ' || string_agg(distinct process, ', ') || ': ' || problem from relay.problems
-                        where pipeline = ? and relay.is_alive(id) group by stage, problem order by problem
-                        """, pipeline)
-                .reduceResultSet(new LinkedHashMap<String, Stage>(), (problems, row, context) -> {
-                    problems.put(row.getString(2), new Stage(row.getString(1)));
-                    return problems;
-                }));
     }
 }

@@ -24,7 +24,13 @@ public final class SqlFailures {
     /** Where the server reports a bad value, and quotes it, as if the statement had a syntax error. */
     private static final Set<String> VALUE_PARSERS = Set.of("tsquery.c", "tsvector_parser.c", "jsonpath_scan.l");
 
+    private static final String DISK_FULL = " has a full disk: ";
+
     private SqlFailures() {}
+
+    public static boolean isDiskFull(Failure failure) {
+        return failure.text().contains(DISK_FULL);
+    }
 
     public static boolean causedByData(SQLException error) {
         ServerErrorMessage server = serverError(error);
@@ -95,6 +101,10 @@ public final class SqlFailures {
         if (metLock(error)) {
             return Failure.contention(server + " is busy: " + said
                     + " Another session, such as a schema change, holds a lock that Relay needs.");
+        }
+        if (state.equals("53100")) {
+            return Failure.unavailable(
+                    server + DISK_FULL + said + " Free or add space there, and Relay goes on by itself.");
         }
         if (state.equals("25P03")) {
             return stalled(server);

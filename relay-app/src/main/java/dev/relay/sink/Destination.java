@@ -26,7 +26,7 @@ public interface Destination {
     }
 
     /**
-     * Connects. From here on, fencing the worker's id stops this sink.
+     * Connects. From here on, fencing the worker's id stops this sink. Any earlier sink that had the same id is fenced.
      *
      * @param bufferBytes about how much of the heap the sink may keep between batches
      */

@@ -107,6 +107,10 @@ public final class Intake implements AutoCloseable {
         return position;
     }
 
+    public boolean hasUncommitted() {
+        return added;
+    }
+
     public void add(Change change) {
         add(change, false, List.of());
     }

@@ -12,7 +12,7 @@ import org.jdbi.v3.core.HandleConsumer;
  * One worker's claim on its share of a pipeline's lanes. A key always hashes to the same lane and a lane has one
  * owner, which is what keeps a key's events in order. Sets of lanes are the bits of a long.
  */
-public final class Lease implements AutoCloseable {
+public final class Lease {
     public static final int LANES = Long.SIZE;
 
     /** How a lease stands. It is {@code current} while it is alive and setup has changed nothing. */
@@ -22,17 +22,17 @@ public final class Lease implements AutoCloseable {
     public record Fleet(List<Long> alive, List<Long> dead, boolean hasFreeLanes, boolean hasRetries) {}
 
     private final Database staging;
-    private final Presence presence;
+    private final String process;
     private final Registration pipeline;
     private final long id;
     private long lanes;
 
-    /** Takes an id, under which the caller opens its sinks before it calls {@link #enlist}. */
-    public Lease(Database staging, Presence presence, Registration pipeline) {
+    /** The caller opens its sinks under the id before it calls {@link #enlist}, and releases the id to end the lease. */
+    public Lease(Database staging, LeaseId id, Registration pipeline) {
         this.staging = staging;
-        this.presence = presence;
+        this.process = id.process();
         this.pipeline = pipeline;
-        this.id = presence.hold();
+        this.id = id.get();
     }
 
     public long id() {
@@ -48,7 +48,7 @@ public final class Lease implements AutoCloseable {
                 "insert into relay.workers (id, pipeline, process, revision, sinks) values (?, ?, ?, ?, ?)",
                 id,
                 pipeline.name(),
-                presence.process(),
+                process,
                 pipeline.revision(),
                 sinks.toArray(String[]::new)));
     }
@@ -158,11 +158,5 @@ public final class Lease implements AutoCloseable {
                 work.useHandle(handle);
             }
         });
-    }
-
-    /** Ends the lease. Lanes that it still has move once another worker has fenced it. */
-    @Override
-    public void close() {
-        presence.release(id);
     }
 }

@@ -22,8 +22,12 @@ import org.flywaydb.core.api.FlywayException;
 /** Creates and upgrades Relay's own schema in staging. */
 public final class Migrations {
     /** The files in migrations/, in order. Those after the first all belong to format 2. */
-    static final List<String> SCRIPTS =
-            List.of("V1__staging.sql", "V2__supervision_and_repair.sql", "V2_2__repairs.sql", "V2_3__backfill.sql");
+    static final List<String> SCRIPTS = List.of(
+            "V1__staging.sql",
+            "V2__supervision_and_repair.sql",
+            "V2_1__health.sql",
+            "V2_2__repairs.sql",
+            "V2_3__backfill.sql");
 
     private static final int VERSION = 2;
 

@@ -78,7 +78,7 @@ public final class Presence implements AutoCloseable {
     }
 
     /** A failure ends the session, and every lease with it. Workers notice at their next batch, and say so. */
-    private synchronized void tell(String sql) {
+    synchronized void tell(String sql) {
         if (session != null) {
             try {
                 Sql.execute(session, sql);

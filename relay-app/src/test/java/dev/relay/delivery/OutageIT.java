@@ -9,8 +9,11 @@ import dev.relay.sandbox.Server;
 import dev.relay.testing.Orders;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.clients.admin.Admin;
 import org.junit.jupiter.api.Test;
 
 /** Guarantees 1, 6 and 7 while servers are down. */
@@ -111,6 +114,14 @@ class OutageIT {
             awaitProblem(rig, "lacks a topic");
             rig.primary.execute("insert into other default values");
             Rig.eventually(() -> assertThat(rig.published("other")).hasSize(1));
+            // Each attempt opens both sinks. Only the first failure takes a new worker id.
+            awaitAttempts(rig, 4);
+            try (Admin admin = kafka.admin()) {
+                assertThat(admin.listTransactions().all().get())
+                        .filteredOn(listed -> listed.transactionalId().endsWith("-late"))
+                        .as("two workers' ids and setup's")
+                        .hasSizeBetween(2, 3);
+            }
             relay.kill();
 
             RelayProcess.Result stuck = rig.drain();
@@ -125,6 +136,15 @@ class OutageIT {
             Orders.assertEachRowOnceInOrder(rig);
             assertThat(rig.published("late")).hasSize(100);
         }
+    }
+
+    /** Each failure is reported under a new id. */
+    private static void awaitAttempts(Rig rig, int count) {
+        Set<String> reports = new HashSet<>();
+        Rig.eventually(() -> {
+            reports.addAll(rig.staging.column("select id from relay.problems where pipeline = 'p'"));
+            assertThat(reports).hasSizeGreaterThanOrEqualTo(count);
+        });
     }
 
     private static void awaitLogged(RelayProcess relay, String text) {

@@ -33,8 +33,8 @@ class MirrorOrderIT {
             Config config = Sinks.configFile().read(rig.file, Map.of());
             Database staging = Database.direct("staging", config.staging());
             Registration mirror = new Registry(staging).get("m");
-            try (Presence presence = new Presence(staging, "test");
-                    Lease lease = new Lease(staging, presence, mirror)) {
+            try (Presence presence = new Presence(staging, "test")) {
+                Lease lease = new Lease(staging, new LeaseId(staging, presence), mirror);
                 lease.enlist(List.of("kafka"));
                 lease.claim(Lease.LANES);
                 EventSelect select = new EventSelect(staging, config.pipeline("m"), mirror.changeShape(staging));

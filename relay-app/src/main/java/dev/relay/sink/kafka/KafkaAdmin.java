@@ -119,10 +119,13 @@ final class KafkaAdmin implements AutoCloseable {
 
     /** Empty if the broker does not say: few users may read its settings. */
     Optional<Boolean> createsTopics() {
+        return brokerSetting("auto.create.topics.enable").map(Boolean::parseBoolean);
+    }
+
+    Optional<String> brokerSetting(String name) {
         return ask(client -> client.describeCluster().nodes()).stream()
                 .findFirst()
-                .flatMap(broker -> setting(ConfigResource.Type.BROKER, broker.idString(), "auto.create.topics.enable"))
-                .map(Boolean::parseBoolean);
+                .flatMap(broker -> setting(ConfigResource.Type.BROKER, broker.idString(), name));
     }
 
     /** Empty if this user may not look, or this kind of server has no such setting. */

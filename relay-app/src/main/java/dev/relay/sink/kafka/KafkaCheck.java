@@ -27,7 +27,7 @@ final class KafkaCheck {
         try (KafkaAdmin admin = new KafkaAdmin(clients)) {
             Set<String> topics = admin.topicNames();
             // An id that no worker has tries transactions, and their ACL, without disturbing anyone.
-            clients.producer(-System.nanoTime(), 0).close(Duration.ZERO);
+            clients.producer(-1, 0).close(Duration.ZERO);
             if (config.topic().isFixed()) {
                 checkFixedTopic(config, admin, topics);
             }
@@ -41,6 +41,11 @@ final class KafkaCheck {
             if (admin.describe(topic).denies(AclOperation.WRITE)) {
                 throw Failure.needsPerson(kafka + " does not let this user write to " + topic + ". Allow it Write.");
             }
+            new KafkaDiagnosis(config, admin)
+                    .shortOfReplicas(List.of(topic), false)
+                    .ifPresent(failure -> {
+                        throw failure;
+                    });
             return;
         }
         for (String other : topics) {

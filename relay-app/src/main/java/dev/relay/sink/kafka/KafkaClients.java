@@ -90,7 +90,7 @@ record KafkaClients(KafkaSinkConfig config) {
             if (producer != null) {
                 producer.close(Duration.ZERO);
             }
-            throw KafkaFailures.classify(config, failed);
+            throw KafkaDiagnosis.explain(this, Set.of(), failed);
         }
     }
 

@@ -64,8 +64,10 @@ final class KafkaSink implements Sink {
 
     @Override
     public Map<Event, String> write(List<Event> events) {
+        Set<String> topics = Set.of();
         try {
             Batch batch = new Batch(events);
+            topics = batch.distinctTopics;
             if (deletions == null) {
                 batch.write();
             } else {
@@ -74,7 +76,7 @@ final class KafkaSink implements Sink {
             }
             return batch.rejections.reasons();
         } catch (KafkaException | IllegalStateException failed) {
-            throw KafkaFailures.classify(config, failed);
+            throw KafkaDiagnosis.explain(clients, topics, failed);
         }
     }
 

@@ -86,7 +86,7 @@ final class Transactions implements AutoCloseable {
         producer.flush();
         Exception error = firstError.get();
         if (error != null && !KafkaFailures.rejectsRecord(error)) {
-            throw KafkaFailures.classify(config, error);
+            throw error instanceof KafkaException known ? known : KafkaFailures.classify(config, error);
         }
         if (config.fencing() && error == null) {
             producer.commitTransaction();

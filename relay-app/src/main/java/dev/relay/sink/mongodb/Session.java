@@ -92,6 +92,8 @@ final class Session implements AutoCloseable {
     /** Two sinks of one worker may share a database, and each has its own session. */
     void enlist(long id, String sink, Origin origin) {
         worker = "worker " + id + " " + sink;
+        // A worker that reopens the sink during an outage has the same id as before.
+        fence(eq(worker));
         records()
                 .insertOne(record(worker, origin)
                         .append("worker", new BsonInt64(id))

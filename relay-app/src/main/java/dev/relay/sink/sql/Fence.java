@@ -18,6 +18,8 @@ final class Fence {
         this.session = session;
 
         this.own = id(worker, sinkName);
+        // A worker that reopens the sink during an outage has the same id as before.
+        stop(session, List.of(own));
         session.server().announce(session.handle(), own);
         // Workers from before a teardown are unknown to staging, so no one else would fence them.
         List<Long> former = session.handle()

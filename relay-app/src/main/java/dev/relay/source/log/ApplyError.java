@@ -23,6 +23,8 @@ import org.jdbi.v3.core.Handle;
  */
 final class ApplyError {
 
+    private static final String DISK_FULL = "53100";
+
     private static final String NEXT_CHANGES = """
             select data from (
                 select data, sum(length(data)) over (rows between unbounded preceding and 1 preceding) as before
@@ -124,6 +126,9 @@ final class ApplyError {
         String refused = "staging refuses a row of " + registration.queue().table();
         if (state.equals(RowCopier.ROW_TOO_BIG)) {
             return refused + ": " + SqlFailures.serverMessage(error) + ". " + RowWidth.REMEDY + skipping(registration);
+        }
+        if (state.equals(DISK_FULL)) {
+            return "staging has a full disk. Add space, or let the queues drain: capture then resumes by itself.";
         }
         // The message of a broken constraint names the constraint. Only its detail has the values.
         if (state.startsWith("23")) {

@@ -105,7 +105,12 @@ record Capture(String name) {
 
     private String connectSql(PostgresUrl primary, Durability durability, @Nullable String passwordVariable) {
         return withConnection(
-                "alter subscription " + name, primary, OPTIONS + " " + durability.option(), "", passwordVariable);
+                        "alter subscription " + name,
+                        primary,
+                        OPTIONS + " " + durability.option(),
+                        "",
+                        passwordVariable)
+                + StoredLogin.recordSql(name, primary, passwordVariable);
     }
 
     private static String withConnection(

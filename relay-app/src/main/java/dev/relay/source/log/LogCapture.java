@@ -67,6 +67,9 @@ public final class LogCapture implements Source {
                 new LogSetup(pipeline, primary, staging).rehearse(found);
             }
         }));
+        survey.filter(found -> found.queue().subscribed())
+                .ifPresent(found -> findings.check(() ->
+                        new StoredLogin(pipeline.log(), staging, found.capture().name()).check(findings)));
         if (survey.filter(found -> found.registration() == null && found.hasUnreadSlot())
                 .isPresent()) {
             findings.problem(Slot.unread(pipeline.name()));

@@ -24,6 +24,9 @@ final class Capturer implements AutoCloseable {
     private static final Duration STANDBY_PAUSE = Duration.ofMillis(500);
     private static final Duration STOP_PATIENCE = Duration.ofSeconds(3);
 
+    /** A capture that was stuck works again once its position moves, or it has had nothing to commit for so long. */
+    private static final Duration PROBATION = Duration.ofSeconds(3);
+
     private record Tenure(Intake intake, Feed feed) {}
 
     private final Pipeline pipeline;
@@ -35,6 +38,10 @@ final class Capturer implements AutoCloseable {
     private final Thread thread;
 
     private volatile @Nullable Tenure tenure;
+    private Optional<String> failedAt = Optional.empty();
+
+    /** It has failed twice at one position. */
+    private boolean stuck;
 
     Capturer(
             Pipeline pipeline,
@@ -49,7 +56,7 @@ final class Capturer implements AutoCloseable {
         Retrier retrier = new Retrier(pipeline.name() + " (capture)", () -> stopping.getCount() == 0, observer);
         this.thread = Threads.named(pipeline.name() + "-capture").newThread(() -> {
             while (stopping.getCount() > 0) {
-                retrier.get(() -> Stage.SOURCE.get(this::step));
+                retrier.get(() -> Stage.SOURCE.get(this::advance));
             }
             endTenure();
         });
@@ -62,6 +69,19 @@ final class Capturer implements AutoCloseable {
 
     boolean isCapturing() {
         return tenure != null;
+    }
+
+    /** A feed that fails at each commit has steps that succeed in between, and those must not clear its problem. */
+    private boolean advance() {
+        Interval probation = new Interval(PROBATION);
+        probation.restart();
+        do {
+            step();
+            Tenure current = tenure;
+            boolean busy = current != null && current.intake().hasUncommitted();
+            stuck = stuck && (busy || !probation.due()) && failedAt.equals(Intake.position(staging, pipeline.name()));
+        } while (stuck && stopping.getCount() > 0);
+        return true;
     }
 
     private boolean step() {
@@ -82,6 +102,10 @@ final class Capturer implements AutoCloseable {
         } catch (InterruptedException interrupted) {
             return false;
         } catch (RuntimeException failed) {
+            Optional<String> position =
+                    Optional.ofNullable(tenure).map(ending -> ending.intake().position());
+            stuck = position.isPresent() && position.equals(failedAt);
+            failedAt = position;
             endTenure();
             throw failed;
         }

@@ -51,11 +51,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
             Optional.ofNullable(table.problem()).ifPresent(problems::add);
             Optional.ofNullable(table.note()).ifPresent(notes::add);
         }
-        for (Sweeps.Sweep sweep : staging.query(new Sweeps(name)::due)) {
-            problems.add(
-                    "sink " + sweep.sink() + " may still hold rows that have left " + sweep.table()
-                            + " with no delete, as when a partition is dropped. Keep relay run going, which finds and deletes them.");
-        }
+        problems.addAll(staging.query(new Sweeps(name)::problems));
         List<Copies.Copy> copies = staging.query(new Copies(name)::pending);
         if (!copies.isEmpty()) {
             notes.add("copying " + copies.get(0).request().table() + ", with "
@@ -71,9 +67,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
                                 + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
                                 + " writing on the source or has locked the table. If this lasts, end the oldest."));
         boolean capturing = Intake.isTaken(staging, name);
-        if (!capturing && halted == null) {
-            notes.add("no process is capturing, so changes wait at the source. Start relay run.");
-        }
+
         return new CaptureState(halted, problems, notes, capturing, source.walHeld(), source.lag(), source.behind());
     }
 

@@ -3,7 +3,6 @@ package dev.relay.source.mongodb;
 import com.mongodb.MongoException;
 import dev.relay.config.MongoSource;
 import dev.relay.config.Pipeline;
-import dev.relay.config.Quantities;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -19,7 +18,6 @@ import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -123,8 +121,7 @@ public final class MongoUpstream implements Upstream {
         boolean capturing = Intake.isTaken(staging, pipeline.name());
         return ask(catalog -> {
             Duration behind = stored.get().behind(catalog.now());
-            List<String> problems = new ArrayList<>(lateness(behind, capturing));
-            problems.addAll(RepeatedIds.problems(staging, pipeline.name()));
+            List<String> problems = RepeatedIds.problems(staging, pipeline.name());
             return new Sighting(capturing ? null : gapAt(catalog, stored.get()), problems, null, null, behind);
         });
     }
@@ -136,17 +133,6 @@ public final class MongoUpstream implements Upstream {
         } catch (MongoException error) {
             return ChangeStream.gap(error).orElseThrow(() -> error);
         }
-    }
-
-    private List<String> lateness(Duration behind, boolean capturing) {
-        return behind.compareTo(pipeline.maxBacklogAge()) <= 0
-                ? List.of()
-                : List.of("capture is " + Quantities.age(behind) + " behind MongoDB, over max_backlog_age ("
-                        + Quantities.age(pipeline.maxBacklogAge())
-                        + "), and changes are lost if they leave the oplog first. "
-                        + (capturing
-                                ? "If it is not catching up, split the collections between pipelines."
-                                : "Start relay run, or mend what it reports."));
     }
 
     @Override
@@ -166,22 +152,9 @@ public final class MongoUpstream implements Upstream {
     public boolean hasUnstaged() {
         return !staging.query(new Copies(pipeline.name())::pending).isEmpty()
                 || position()
-                        .filter(stored -> ask(catalog -> hasEventsAfter(catalog, stored)))
+                        .filter(stored -> ask(catalog -> OplogBacklog.firstEvent(catalog, stored, catalog.now())
+                                .isPresent()))
                         .isPresent();
-    }
-
-    private boolean hasEventsAfter(Catalog catalog, StreamPosition stored) {
-        long now = catalog.now();
-        try (ChangeStream stream = new ChangeStream(catalog.client(), scope, stored, 1)) {
-            while (!stream.position().covers(now)) {
-                if (stream.next().stream()
-                        .anyMatch(event -> scope.takes(event.collection())
-                                || (event.renamedTo() != null && scope.takes(event.renamedTo())))) {
-                    return true;
-                }
-            }
-            return false;
-        }
     }
 
     @Override

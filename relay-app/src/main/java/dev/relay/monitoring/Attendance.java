@@ -1,0 +1,22 @@
+package dev.relay.monitoring;
+
+import dev.relay.failure.Stage;
+import dev.relay.monitoring.PipelineStatus.WorkerStatus;
+import dev.relay.postgres.Database;
+import dev.relay.staging.Trouble;
+import java.util.List;
+import java.util.Map;
+
+/** The processes that run a pipeline: their live workers, and the problems that they report. */
+record Attendance(List<WorkerStatus> workers, Map<String, Stage> reported) {
+    static final Attendance NONE = new Attendance(List.of(), Map.of());
+
+    static Attendance of(Database staging, String pipeline) {
+        return new Attendance(StatusReader.workers(staging, pipeline), Trouble.reported(staging, pipeline));
+    }
+
+    /** A worker that cannot open its sinks has no lease, and shows only by its problem. */
+    boolean isEmpty() {
+        return workers.isEmpty() && reported.isEmpty();
+    }
+}

@@ -1,0 +1,88 @@
+package dev.relay.monitoring;
+
+import dev.relay.config.Pipeline;
+import dev.relay.config.Quantities;
+import dev.relay.failure.Findings;
+import dev.relay.failure.Stage;
+import dev.relay.source.CaptureState;
+import dev.relay.source.SourceBacklog;
+import dev.relay.staging.Registration;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * Finds the changes that have waited too long, at the source or in staging. Those that only lack a process are the
+ * problems of {@link Stage#WORKERS}. What may come to delay a change is a warning.
+ */
+record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Findings> findings) {
+    /** Long enough for a restart. */
+    private static final Duration UNATTENDED_LIMIT = Duration.ofSeconds(30);
+
+    private static final String START = "No worker is running: start relay run.";
+
+    void inStaging(Duration age) {
+        boolean unattended = attendance.isEmpty();
+        if (age.compareTo(limit(unattended)) > 0) {
+            findings.apply(unattended ? Stage.WORKERS : Stage.STAGING)
+                    .problem("the oldest event has waited " + describe(age) + ". "
+                            + (unattended ? START : "Mend what the workers report, or start more of them."));
+        }
+    }
+
+    /** Returns how long the oldest change has waited there, if that is too long. */
+    Optional<Duration> atSource(Registration registration, CaptureState capture, SourceBacklog backlog) {
+        Findings source = findings.apply(Stage.SOURCE);
+        boolean unattended = attendance.isEmpty() && !capture.streaming();
+        boolean seen = capture.lag() != null || capture.behind() != null;
+        // The capture's own problems already say why nothing arrives.
+        if (capture.halted() != null || !seen || (registration.isLog() && !capture.streaming())) {
+            return Optional.empty();
+        }
+        if (unattended) {
+            source.warning("no process is capturing, so changes wait at the source. Start relay run.");
+        }
+        Duration behind = capture.behind();
+        if (behind != null && !capture.streaming() && behind.compareTo(pipeline.maxBacklogAge()) > 0) {
+            source.problem("capture is " + Quantities.age(behind) + " behind MongoDB, " + overMaximum()
+                    + ", and changes are lost if they leave the oplog first. "
+                    + (unattended ? "Start relay run." : "Mend what the workers report."));
+            return Optional.of(behind);
+        }
+        Findings verdict = unattended ? findings.apply(Stage.WORKERS) : source;
+        Optional<Duration> age = verdict.attempt(() -> backlog.ageOver(limit(unattended), registration))
+                .flatMap(found -> found);
+        Optional<String> obstacle = source.attempt(() -> backlog.obstacle(registration, age.isPresent() && !unattended))
+                .flatMap(found -> found);
+        if (age.isEmpty() || unattended) {
+            obstacle.ifPresent(source::warning);
+        }
+        age.ifPresent(waited -> verdict.problem("a change has waited at the source for " + describe(waited)
+                + (unattended ? ". " + START : obstacle.map(": "::concat).orElseGet(() -> remedy(registration)))));
+        return age;
+    }
+
+    private String remedy(Registration registration) {
+        if (registration.isLog()) {
+            return ". If the subscription is not catching up, look in staging's pg_stat_activity for a session that"
+                    + " blocks its apply worker, and in its server log for errors.";
+        }
+        return attendance.reported().isEmpty()
+                ? ". Changes wait during a copy. If there is none and capture is not catching up, look for a session"
+                        + " that blocks it on staging, or split the pipeline in two."
+                : ". Mend what the workers report.";
+    }
+
+    private Duration limit(boolean unattended) {
+        Duration most = pipeline.maxBacklogAge();
+        return unattended && UNATTENDED_LIMIT.compareTo(most) < 0 ? UNATTENDED_LIMIT : most;
+    }
+
+    private String describe(Duration age) {
+        return Quantities.age(age) + (age.compareTo(pipeline.maxBacklogAge()) > 0 ? ", " + overMaximum() : "");
+    }
+
+    private String overMaximum() {
+        return "over max_backlog_age (" + Quantities.age(pipeline.maxBacklogAge()) + ")";
+    }
+}
