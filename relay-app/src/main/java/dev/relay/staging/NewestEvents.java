@@ -24,24 +24,24 @@ import java.util.stream.Stream;
  * which is a set of sinks and topics, has its own newest event.
  */
 public final class NewestEvents {
-    /** Takes a query with the table's other columns. */
+    /** Keeps the highest-ranking of some {@link #candidates} and of what is known already. */
     private static final String REMEMBER = """
             insert into relay.newest_events as known
             select distinct on (key, route) %s, key, route, id, rank, event from (%s) candidate order by key, route, rank desc
             on conflict (pipeline, key, route) do update set id = excluded.id, rank = excluded.rank, event = excluded.event
             where excluded.rank > known.rank""";
 
-    /** A key is left alone if the chunk already ends it on its newest events. Without ranks, the chunk is in order. */
+    /** Queues the newest events of the chunk's keys that meet a condition. Without ranks, the chunk is in order. */
     private static final String QUEUE_AGAIN = """
             with last as (select distinct on (key, route) key, id, seq, rank from (%2$s) chunk order by key, route, seq desc),
             ending as (select key, array_agg(id order by seq) as ids, min(rank) as oldest from last group by key)
             insert into %3$s (%4$s, relay_replay, relay_done)
-            select %5$s, true, %6$s
+            select %5$s, %6$b, %7$s::text[]
             from ending,
-                 lateral (select array_agg(id order by rank) as ids, array_agg(event order by rank) as events from relay.newest_events
-                          where pipeline = %1$s and key = ending.key and rank >= ending.oldest) newest,
+                 lateral (select array_agg(id order by rank) as ids, array_agg(event order by rank) as events, max(rank) as rank
+                          from relay.newest_events where pipeline = %1$s and key = ending.key and rank >= ending.oldest) newest,
                  unnest(newest.events) with ordinality again (event, place), json_populate_record(null::%3$s, again.event) relay_event
-            where newest.ids <> ending.ids order by ending.key, again.place""";
+            where %8$s order by ending.key, again.place""";
 
     private final Pipeline pipeline;
     private final String name;
@@ -62,9 +62,9 @@ public final class NewestEvents {
      *
      * @param head the queue's, from before those rows
      * @param ranks one SQL array for each row; none if each row is newer than those before it
-     * @param done SQL for the sinks that are not to get the events
+     * @param passedOver the sinks that are not to get the events
      */
-    public void queueBehindChunk(Connection staging, long head, List<String> ranks, String done) throws SQLException {
+    public void queueBehindChunk(Connection staging, long head, List<String> ranks, List<String> passedOver) throws SQLException {
         String rank = ranks.isEmpty() ? "'{0}'::numeric[]" : "ranked.rank::numeric[]";
         String rows = """
                 (select relay_event.*, %s as relay_rank, row_to_json(relay_event.*) as relay_json
@@ -85,16 +85,32 @@ public final class NewestEvents {
                 .isEmpty()) {
             return;
         }
-        List<String> names = shape.columns().stream()
-                .flatMap(column -> column.names().stream())
-                .toList();
-        String values = names.stream()
-                .map(each -> "relay_event." + Sql.identifier(each))
-                .collect(joining(", "));
+        queueAgain(staging, rows, true, passedOver, "newest.ids <> ending.ids");
+
+        // Some sinks judge a replay by its id. They get a plain repeat of a live event, or of a row that fills a gap.
+        List<String> others =
+                pipeline.sinkNamesWhere(sink -> !sink.ignoresOldReplays() || passedOver.contains(sink.name()));
+        if (others.size() < pipeline.sinks().size()) {
+            queueAgain(staging, rows, false, others, "newest.rank[1] = 1 or " + Recording.followsGap(pipeline.name()));
+        }
+    }
+
+    private void queueAgain(Connection staging, String rows, boolean replay, List<String> passedOver, String condition)
+            throws SQLException {
+        List<String> names =
+                shape.columns().stream().flatMap(column -> column.names().stream()).toList();
+        String values = names.stream().map(each -> "relay_event." + Sql.identifier(each)).collect(joining(", "));
         run(
                 staging,
                 route -> QUEUE_AGAIN.formatted(
-                        name, candidates(rows, route), queue.table().sql(), Sql.identifiers(names), values, done));
+                        name,
+                        candidates(rows, route),
+                        queue.table().sql(),
+                        Sql.identifiers(names),
+                        values,
+                        replay,
+                        Sql.literalOrNull(passedOver.isEmpty() ? null : Sql.array(passedOver.stream())),
+                        condition));
     }
 
     private void takeRecorded(Connection staging) throws SQLException {

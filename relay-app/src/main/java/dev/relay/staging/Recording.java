@@ -32,6 +32,12 @@ public record Recording(Database staging, String pipeline) {
         });
     }
 
+    /** SQL that is true from a recovery until a backfill has ended. */
+    static String followsGap(String pipeline) {
+        return "exists (select from relay.recordings where pipeline = %s and request = %s)"
+                .formatted(Sql.literal(pipeline), Sql.literal(AFTER_RECOVERY));
+    }
+
     /** Returns false if the recording for this request was already on. */
     public boolean begin(Registration registration, String request) {
         boolean isNew = change(handle -> {
@@ -41,10 +47,10 @@ public record Recording(Database staging, String pipeline) {
             return added;
         });
         if (isNew && registration.gap() == null) {
-            // The live events that still wait will be sent before the backfill's rows too.
+            // The live events that still wait will be sent before the backfill's rows too. Only they have a NULL here.
             staging.execute("""
                     insert into relay.recorded_events select %1$s, row_to_json(relay_event.*) from %2$s relay_event
-                    where relay_replay is not true
+                    where relay_replay is null
                       and relay_seq > coalesce((select recovered_seq from relay.subscriptions where pipeline = %1$s), 0)
                     """.formatted(
                             Sql.literal(pipeline), registration.queue().table().sql()));

@@ -91,6 +91,11 @@ public record MongoSinkConfig(
     }
 
     @Override
+    public boolean ignoresOldReplays() {
+        return latest();
+    }
+
+    @Override
     public boolean isComparable() {
         return true;
     }

@@ -32,7 +32,7 @@ final class ReplayCopy {
 
     private final Registration registration;
     private final String columns;
-    private final String done;
+    private final List<String> passedOver;
     private final long maxBytes;
     private final List<byte[]> rows = new ArrayList<>();
     private final List<String> ranks = new ArrayList<>();
@@ -45,12 +45,13 @@ final class ReplayCopy {
                 .filter(column -> !column.dropped())
                 .map(Column::name)
                 .toList());
-        this.done = passedOver.isEmpty() ? "null" : Sql.literal(Sql.array(passedOver.stream()));
+        this.passedOver = passedOver;
         this.maxBytes = maxBytes;
     }
 
     /** {@code query} is a query's text from FROM on, and {@code rank} is from {@link RowRank}. Returns how many rows it gave. */
     long read(Connection primary, String query, @Nullable String rank) throws SQLException {
+        String done = passedOver.isEmpty() ? "null" : Sql.literal(Sql.array(passedOver.stream()));
         CopyOut out = primary.unwrap(PGConnection.class)
                 .getCopyAPI()
                 .copyOut("copy (select " + (rank == null ? "" : rank + ", ") + columns + ", true, " + done + query
@@ -82,7 +83,7 @@ final class ReplayCopy {
     void writeInOrder(Connection staging, long head, NewestEvents newest) throws SQLException {
         write(staging);
         if (!rows.isEmpty()) {
-            newest.queueBehindChunk(staging, head, ranks, done);
+            newest.queueBehindChunk(staging, head, ranks, passedOver);
         }
     }
 

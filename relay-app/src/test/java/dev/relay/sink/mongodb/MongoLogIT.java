@@ -27,6 +27,7 @@ class MongoLogIT {
         rig.primary.execute("""
                 create table ads (id int primary key, price numeric, seen date[]);
                 insert into ads select n, 1.50, '{2020-01-02}' from generate_series(1, 9) n;
+                create table gapped (id text primary key, k int, note text);
                 create table outbox (id uuid primary key default gen_random_uuid(), at timestamp, ad int default 8, note text)
                 """);
         mongo.command("{create: 'log', validator: {note: {$ne: 'bad'}}}");
@@ -41,11 +42,15 @@ class MongoLogIT {
                   enrich:
                     found: {query: select id from ads, match: {ad: id}, missing: delete}
                   sinks: [%s, %s]
+                r:
+                  source: {type: log, url: "$PRIMARY", table: gapped, key: [k]}
+                  sinks: [%s]
                 """.formatted(
                         Target.sink(""),
                         Target.sink("name: latest, collection: latest, keep: latest"),
                         Target.sink("fencing: false"),
-                        Target.sink("name: latest, collection: 'last_{table}', keep: latest, timestamps: text")));
+                        Target.sink("name: latest, collection: 'last_{table}', keep: latest, timestamps: text"),
+                        Target.sink("keep: latest")));
         rig.primary.execute("insert into log values (1, 1, 'a'), (2, 1, 'b')");
         rig.awaitBacklog(2);
         peeked = rig.relay("peek", "p").stdout();
@@ -104,6 +109,20 @@ class MongoLogIT {
         replay("insert into log (id, k, note) values (100, 2, 'again')");
         assertThat(notes(ofKey("latest", 2))).containsExactly("again");
         assertThat(notes(ofKey("log", 2))).containsExactly("lower", "again", "early");
+    }
+
+    @Test
+    void theBackfillAfterAGapReplacesADocumentThoughTheIdsHaveNoOrder() {
+        rig.primary.execute("insert into gapped values ('c', 1, 'old')");
+        awaitNotes("gapped", 1, "old");
+        rig.primary.execute("alter publication %s drop table gapped"
+                .formatted(rig.staging.value("select capture from relay.pipelines where name = 'r'")));
+        rig.primary.execute("insert into gapped values ('b', 1, 'missed'), ('a', 1, 'missed last')");
+
+        rig.relay("recover", "r").orThrow();
+        rig.relay("backfill", "r").orThrow();
+
+        awaitNotes("gapped", 1, "missed last");
     }
 
     @Test
