@@ -69,11 +69,11 @@ declare
     wanted     boolean := exists (select from relay.recordings r where r.pipeline = pipeline);
     enabled    boolean := exists (select from pg_trigger where tgrelid = queue and tgname = 'relay_record' and tgenabled = 'R');
 begin
-    if queue is null or wanted = enabled then
+    -- After a gap the queue may be missing, or another table may have its name.
+    if wanted = enabled or not exists (select from pg_attribute where attrelid = queue and attname = 'relay_seq') then
         return;
     end if;
-    if not has_table_privilege(session_user, queue, 'delete')
-        or not exists (select from pg_attribute where attrelid = queue and attname = 'relay_seq') then
+    if not has_table_privilege(session_user, queue, 'delete') then
         raise insufficient_privilege using message = format('permission denied for queue %s', queue);
     end if;
 

@@ -64,7 +64,8 @@ public final class NewestEvents {
      * @param ranks one SQL array for each row; none if each row is newer than those before it
      * @param passedOver the sinks that are not to get the events
      */
-    public void queueBehindChunk(Connection staging, long head, List<String> ranks, List<String> passedOver) throws SQLException {
+    public void queueBehindChunk(Connection staging, long head, List<String> ranks, List<String> passedOver)
+            throws SQLException {
         String rank = ranks.isEmpty() ? "'{0}'::numeric[]" : "ranked.rank::numeric[]";
         String rows = """
                 (select relay_event.*, %s as relay_rank, row_to_json(relay_event.*) as relay_json
@@ -97,9 +98,12 @@ public final class NewestEvents {
 
     private void queueAgain(Connection staging, String rows, boolean replay, List<String> passedOver, String condition)
             throws SQLException {
-        List<String> names =
-                shape.columns().stream().flatMap(column -> column.names().stream()).toList();
-        String values = names.stream().map(each -> "relay_event." + Sql.identifier(each)).collect(joining(", "));
+        List<String> names = shape.columns().stream()
+                .flatMap(column -> column.names().stream())
+                .toList();
+        String values = names.stream()
+                .map(each -> "relay_event." + Sql.identifier(each))
+                .collect(joining(", "));
         run(
                 staging,
                 route -> QUEUE_AGAIN.formatted(

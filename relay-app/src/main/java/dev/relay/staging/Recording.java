@@ -32,6 +32,11 @@ public record Recording(Database staging, String pipeline) {
         });
     }
 
+    /** For a queue that the recovery has made anew. */
+    public void includeNewQueue() {
+        change(this::switchTrigger);
+    }
+
     /** SQL that is true from a recovery until a backfill has ended. */
     static String followsGap(String pipeline) {
         return "exists (select from relay.recordings where pipeline = %s and request = %s)"

@@ -65,7 +65,7 @@ final class BackfillReader {
             }
             Optional<List<String>> first = end(connection, ids, false);
             Optional<List<String>> last = first.isEmpty() ? first : end(connection, ids, true);
-            boolean ranked = rank(connection, registration) != null;
+            boolean ranked = rank(connection, ids, registration) != null;
             return last.map(id -> new Bounds(ids.keyOrder(), first.orElseThrow(), id, ranked));
         });
     }
@@ -94,7 +94,7 @@ final class BackfillReader {
             try {
                 Optional<Chunk> chunk = primary.read(connection -> {
                     IdRanges ids = open(connection, registration);
-                    String rank = bounds.ranked() ? rank(connection, registration) : null;
+                    String rank = bounds.ranked() ? rank(connection, ids, registration) : null;
                     return ids.keyOrder().equals(bounds.keyOrder())
                             ? Optional.of(new Chunk(read(connection, ids, bounds, before, rows, rank), rows))
                             : Optional.empty();
@@ -158,12 +158,13 @@ final class BackfillReader {
         return new IdRanges(connection, table, oid, from, positions(shape, shape.idColumns()));
     }
 
-    private @Nullable String rank(Connection connection, Registration registration) throws SQLException {
+    private @Nullable String rank(Connection connection, IdRanges ids, Registration registration) throws SQLException {
         LogShape shape = registration.logShape(pipeline);
         return endsOnNewest
                 ? RowRank.sql(
                                 connection,
                                 registration.landmarks().sourceOid(),
+                                ids.from(),
                                 positions(shape, shape.idColumns()),
                                 positions(shape, shape.keyColumns()))
                         .orElse(null)

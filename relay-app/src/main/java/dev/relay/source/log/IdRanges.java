@@ -58,6 +58,11 @@ final class IdRanges {
         return keyOrder;
     }
 
+    /** The table, as a FROM clause. */
+    String from() {
+        return from;
+    }
+
     boolean hasNulls() throws SQLException {
         return nullable
                 && !Sql.rows(primary, "select" + from + " where num_nulls(" + key.columns() + ") > 0 limit 1")

@@ -13,7 +13,7 @@ import java.util.Optional;
 final class RowRank {
     /** The first column of the primary key that can differ between the rows of one key. */
     private static final String DECIDING_COLUMN = """
-            select typcategory in ('N', 'D'), case when 'uuid'::regtype in (t.oid, typbasetype) then quote_ident(attname) end
+            select quote_ident(attname), typcategory in ('N', 'D')
             from unnest(coalesce((select conkey from pg_constraint where conrelid = %1$d and contype = 'p'), %2$s::int2[]))
                  with ordinality k (attnum, place)
             join pg_attribute using (attnum) join pg_type t on t.oid = atttypid
@@ -32,9 +32,10 @@ final class RowRank {
             order by is_counter desc, attnum limit 1
             """;
 
-    /** A UUID of version 7 begins with its millisecond. */
-    private static final String UUID_TIME =
-            "case when %1$s::text ~ '^.{14}7' then ('x' || left(replace(%1$s::text, '-', ''), 12))::bit(48)::int8 else 0 end";
+    /** Whether a column holds UUIDs of version 7 or ULIDs, which begin with their time. */
+    private static final String BEGINS_WITH_TIME = """
+            select coalesce(bool_and(id ~* '^0([0-9a-f]{7}-[0-9a-f]{4}-7.{21}|[0-9a-hjkmnp-tv-z]{25})$'), true)
+            from (select %s::text collate "C" as id %s limit 100) sample""";
 
     /** The transaction that last wrote the row, with the epoch that xmin lacks, and the row's place in it. */
     private static final String WRITTEN = """
@@ -44,20 +45,18 @@ final class RowRank {
 
     private RowRank() {}
 
-    /** SQL for an array of numbers that is higher in a newer row. Empty if the ids are numbers or times, and so tell. */
-    static Optional<String> sql(Connection primary, long table, List<Integer> id, List<Integer> key)
+    /** SQL for an array of numbers that is higher in a newer row. Empty if the ids themselves are in the order of time. */
+    static Optional<String> sql(Connection primary, long table, String from, List<Integer> id, List<Integer> key)
             throws SQLException {
-        var deciding = Sql.rows(primary, DECIDING_COLUMN.formatted(table, array(id), array(key)));
-        if (deciding.isEmpty() || "t".equals(deciding.get(0).get(0))) {
-            return Optional.empty();
+        for (var column : Sql.rows(primary, DECIDING_COLUMN.formatted(table, array(id), array(key)))) {
+            if ("f".equals(column.get(1))
+                    && "f".equals(Sql.value(primary, BEGINS_WITH_TIME.formatted(column.get(0), from)))) {
+                var stamp = Sql.rows(primary, STAMP.formatted(table));
+                return Optional.of("array[0, coalesce(%s, 0), %s]::numeric[]"
+                        .formatted(stamp.isEmpty() ? "0" : stamp.get(0).get(0), WRITTEN));
+            }
         }
-        String uuid = deciding.get(0).get(1);
-        var stamp = Sql.rows(primary, STAMP.formatted(table));
-        return Optional.of("array[0, coalesce(%s, 0), %s, %s]::numeric[]"
-                .formatted(
-                        stamp.isEmpty() ? "0" : stamp.get(0).get(0),
-                        uuid == null ? "0" : UUID_TIME.formatted(uuid),
-                        WRITTEN));
+        return Optional.empty();
     }
 
     private static String array(List<Integer> positions) {

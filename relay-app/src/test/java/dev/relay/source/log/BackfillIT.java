@@ -22,10 +22,14 @@ class BackfillIT {
                     create table pairs (m mood, "a b" text, at timestamptz, k int, primary key (m, "a b", at));
                     insert into pairs select (enum_range(null::mood))[1 + n % 2], 'it''s \\' || n % 7, now() + n * interval '1.001 ms', n
                     from generate_series(1, 21000) n order by md5(n::text);
+                    create table ulids (id text primary key, k int);
+                    insert into ulids values ('01ARZ3NDEKTSV4RRFFQ69G5FAW', 1), ('01ARZ3NDEKTSV4RRFFQ69G5FAV', 1);
                     create table uuids (id uuid primary key, k int);
                     insert into uuids select md5(n::text)::uuid, n from generate_series(1, 30000) n
                     """);
-            rig.setUp(Logs.pipeline("pairs", "") + Logs.pipeline("uuids", ", where: k % 3 <> 0"));
+            rig.setUp(Logs.pipeline("pairs", "")
+                    + Logs.pipeline("ulids", "")
+                    + Logs.pipeline("uuids", ", where: k % 3 <> 0"));
 
             assertThat(rig.relay("backfill", "uuids", "--where", "k > 300 -- recent", "--dry-run")
                             .orThrow()
@@ -42,6 +46,9 @@ class BackfillIT {
             assertThat(rig.staging.number("select count(*) from uuids")).isZero();
             rig.relay("backfill", "uuids", "--where", "k > 300 -- recent").orThrow();
             rig.relay("backfill", "pairs").orThrow();
+            rig.relay("backfill", "ulids").orThrow();
+
+            assertQueued(rig, "ulids", "id", "ulids order by id");
 
             assertThat(rig.staging.column("select k from uuids order by relay_seq"))
                     .isEqualTo(rig.primary.column("select k from uuids where k > 300 and k % 3 <> 0 order by id"));
@@ -202,7 +209,7 @@ class BackfillIT {
             Logs.refusal(rig.relay("backfill", "log"));
             rig.staging.execute("alter table log drop constraint full_disk; truncate log");
 
-            rig.primary.execute("alter table log alter id type text");
+            rig.primary.execute("update log set k = id; alter table log alter id type text");
             rig.relay("backfill", "log").orThrow();
 
             assertQueued(rig, "log", "id", "log order by id");
