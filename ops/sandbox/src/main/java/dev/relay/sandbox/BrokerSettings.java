@@ -8,12 +8,15 @@ final class BrokerSettings {
     /** An override, unknown to Kafka, that adds a listener. */
     static final String SECOND_LISTENER = "sandbox.second.listener";
 
+    /** Another such override, for a node whose peers must know its controller's address beforehand. */
+    static final String CONTROLLER_ADDRESS = "sandbox.controller.address";
+
     private BrokerSettings() {}
 
     static Map<String, String> of(int port, Map<String, String> overrides) {
         String broker = "PLAINTEXT://127.0.0.1:" + port
                 + (overrides.containsKey(SECOND_LISTENER) ? "," + overrides.get(SECOND_LISTENER) : "");
-        String controller = "127.0.0.1:" + Ports.free();
+        String controller = overrides.getOrDefault(CONTROLLER_ADDRESS, "127.0.0.1:" + Ports.free());
         Map<String, String> settings = new HashMap<>();
         settings.put("process.roles", "broker,controller");
         settings.put("node.id", "1");

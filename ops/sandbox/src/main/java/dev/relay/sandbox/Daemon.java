@@ -20,12 +20,18 @@ record Daemon(Runnable requireAlive, Runnable stop) {
         return new Daemon(requireAlive, container::stop);
     }
 
-    static Daemon of(ProcessBuilder program, Scratch data) {
+    static Daemon of(ProcessBuilder program) {
         // MongoDB logs to standard output, and a failure to start should show why.
         program.command().addAll(0, Shell.command("exec \"$@\" >&2"));
         ChildProcess process = new ChildProcess(program);
-        return new Daemon(process::requireAlive, () -> {
-            process.close();
+        return new Daemon(process::requireAlive, process::close);
+    }
+
+    /** Stopping it also deletes its data. */
+    static Daemon of(ProcessBuilder program, Scratch data) {
+        Daemon daemon = of(program);
+        return new Daemon(daemon.requireAlive, () -> {
+            daemon.stop.run();
             data.close();
         });
     }

@@ -3,7 +3,7 @@ package dev.relay.sandbox;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 
-/** MongoDB 8.0 on the loopback address, as a replica set of one node, so that it has an oplog and transactions. */
+/** MongoDB 8.0 on the loopback address. It is a replica set, of one node by default, so that it has an oplog. */
 public interface Mongo extends AutoCloseable {
     /** Starts in a container where Docker answers, else as a local process, which on Arm is emulated and slow. */
     static Mongo start() {

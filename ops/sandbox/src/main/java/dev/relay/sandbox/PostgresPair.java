@@ -4,8 +4,6 @@ import static dev.relay.sandbox.Postgres.PASSWORD;
 import static dev.relay.sandbox.Postgres.SUPERUSER;
 
 import java.sql.Connection;
-import java.sql.ResultSet;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -84,7 +82,7 @@ public final class PostgresPair implements AutoCloseable {
      */
     public synchronized void awaitStandby() {
         // The transaction's commit flushes the WAL up to here, also what others wrote without waiting.
-        String end = query(primary, "select pg_logical_emit_message(true, 'sandbox', '')");
+        String end = Rows.value(primary, "select pg_logical_emit_message(true, 'sandbox', '')");
         await("the standby's replay", () -> is(standby, "pg_last_wal_replay_lsn() >= '" + end + "'"));
         if (syncsSlots) {
             await("the standby's copies of the failover slots", this::slotsAreSynced);
@@ -92,12 +90,12 @@ public final class PostgresPair implements AutoCloseable {
     }
 
     private boolean slotsAreSynced() {
-        if (is(standby, "(%s) @> '%s'".formatted(FAILOVER_SLOTS, query(primary, FAILOVER_SLOTS)))) {
+        if (is(standby, "(%s) @> '%s'".formatted(FAILOVER_SLOTS, Rows.value(primary, FAILOVER_SLOTS)))) {
             return true;
         }
         // A slot's horizon advances only at such a record. The reload wakes the worker, which naps for up to 30 s.
-        query(primary, "select pg_log_standby_snapshot()");
-        query(standby, "select pg_reload_conf()");
+        Rows.value(primary, "select pg_log_standby_snapshot()");
+        Rows.value(standby, "select pg_reload_conf()");
         return false;
     }
 
@@ -143,10 +141,12 @@ public final class PostgresPair implements AutoCloseable {
                 primary_slot_name = '%s'
                 """.formatted(primary.port(), SUPERUSER, PASSWORD, DATABASE, SLOT);
         try (Connection session = primary.connect(DATABASE)) {
-            query(session, "select pg_backup_start('standby', true)");
+            Rows.of(session, "select pg_backup_start('standby', true)");
             standby.copyDataOf(primary);
             standby.makeStandby(
-                    query(session, "select labelfile from pg_backup_stop(false)"),
+                    Rows.of(session, "select labelfile from pg_backup_stop(false)")
+                            .get(0)
+                            .get(0),
                     settings + (syncsSlots ? "synchronized_standby_slots = ''\n" : ""));
         }
     }
@@ -158,8 +158,8 @@ public final class PostgresPair implements AutoCloseable {
 
     private static void set(Postgres server, String name, String value) {
         server.execute(DATABASE, "alter system set %s = '%s'".formatted(name, value));
-        query(server, "select pg_reload_conf()");
-        await(name, () -> query(server, "show " + name).equals(value));
+        Rows.value(server, "select pg_reload_conf()");
+        await(name, () -> Rows.value(server, "show " + name).equals(value));
     }
 
     private static void await(String what, Callable<Boolean> condition) {
@@ -172,22 +172,6 @@ public final class PostgresPair implements AutoCloseable {
     }
 
     private static boolean is(Postgres server, String condition) {
-        return query(server, "select " + condition).equals("t");
-    }
-
-    private static String query(Postgres server, String sql) {
-        return Unchecked.get(() -> {
-            try (Connection session = server.connect(DATABASE)) {
-                return query(session, sql);
-            }
-        });
-    }
-
-    private static String query(Connection session, String sql) throws Exception {
-        try (Statement statement = session.createStatement();
-                ResultSet rows = statement.executeQuery(sql)) {
-            rows.next();
-            return String.valueOf(rows.getString(1));
-        }
+        return Rows.value(server, "select " + condition).equals("t");
     }
 }

@@ -1,9 +1,5 @@
 package dev.relay.sandbox;
 
-import java.sql.Connection;
-import java.sql.ResultSet;
-import java.sql.Statement;
-
 /** The WAL writer of a local server, stopped with SIGSTOP. Asynchronous commits then stay in memory. */
 public final class StalledWalWriter {
     private final Postgres server;
@@ -11,15 +7,8 @@ public final class StalledWalWriter {
 
     public StalledWalWriter(Postgres server) {
         this.server = server;
-        this.pid = Unchecked.get(() -> {
-            try (Connection connection = server.connect("postgres");
-                    Statement select = connection.createStatement();
-                    ResultSet row =
-                            select.executeQuery("select pid from pg_stat_activity where backend_type = 'walwriter'")) {
-                row.next();
-                return row.getLong(1);
-            }
-        });
+        this.pid =
+                Long.parseLong(Rows.value(server, "select pid from pg_stat_activity where backend_type = 'walwriter'"));
         Shell.run(new ProcessBuilder(Shell.command("kill -STOP \"$1\"", Long.toString(pid))));
     }
 

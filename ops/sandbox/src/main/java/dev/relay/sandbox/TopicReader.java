@@ -21,6 +21,12 @@ public final class TopicReader implements AutoCloseable {
     private final String topic;
 
     public TopicReader(String brokers, String topic) {
+        this.consumer = consumer(brokers);
+        this.topic = topic;
+    }
+
+    /** Such a consumer with no partitions yet, for a caller that reads many topics at once. */
+    public static KafkaConsumer<byte[], byte[]> consumer(String brokers) {
         Map<String, Object> settings = Map.of(
                 "bootstrap.servers",
                 brokers,
@@ -34,8 +40,7 @@ public final class TopicReader implements AutoCloseable {
                 50,
                 "max.poll.records",
                 10_000);
-        this.consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
-        this.topic = topic;
+        return new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     }
 
     /** Returns as soon as there are records, or with none after a moment. */

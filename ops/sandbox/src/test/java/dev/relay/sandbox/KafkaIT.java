@@ -1,5 +1,6 @@
 package dev.relay.sandbox;
 
+import org.apache.kafka.common.TopicPartition;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -37,6 +38,29 @@ class KafkaIT {
             assertThat(kafka.readAll("t"))
                     .map(record -> new String(record.value(), UTF_8))
                     .containsExactly("committed");
+        }
+    }
+
+    @Test
+    void aClusterKeepsItsRecordsWhenTheLeaderMovesAndThenCrashes() {
+        TopicPartition partition = new TopicPartition("t", 0);
+        try (KafkaCluster kafka =
+                KafkaCluster.start(3, Map.of("broker.session.timeout.ms", "3000", "broker.heartbeat.interval.ms", "500"))) {
+            kafka.createTopic("t", 1);
+            Map<String, Object> settings = Map.of("bootstrap.servers", kafka.brokers());
+            try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+                Unchecked.run(() -> producer.send(new ProducerRecord<>("t", "kept")).get());
+            }
+            Kafka first = kafka.leaderOf(partition);
+
+            kafka.moveLeaders();
+            Kafka second = kafka.leaderOf(partition);
+            second.crash();
+
+            assertThat(second).isNotSameAs(first);
+            assertThat(first.readAll("t"))
+                    .map(record -> new String(record.value(), UTF_8))
+                    .containsExactly("kept");
         }
     }
 }
