@@ -18,6 +18,7 @@ final class Checker {
 
     private final Map<Long, Row> committed = new HashMap<>();
     private final Map<Long, Account> accounts = new HashMap<>();
+    private final Map<Long, Long> newestLost = new HashMap<>();
     private final Set<Long> arrived = new HashSet<>();
     private final Tally tally = new Tally();
 
@@ -37,10 +38,18 @@ final class Checker {
         });
     }
 
+    /** An enrichment reads the primary as it is, so it may have seen a commit that a failover then lost. */
+    void allowInEnrichment(Row lost) {
+        newestLost.merge(lost.account(), lost.version(), Math::max);
+    }
+
     void accept(Arrival arrival) {
         Row row = arrival.row();
         Account account = accounts.get(row.account());
-        if (account == null || !isFaithful(arrival) || arrival.enrichedVersion() > account.newestCommitted) {
+        if (account == null
+                || !isFaithful(arrival)
+                || arrival.enrichedVersion()
+                        > Math.max(account.newestCommitted, newestLost.getOrDefault(row.account(), 0L))) {
             tally.add(Finding.INVENTED, arrival + ", where the primary has " + committed.get(row.id()));
             return;
         }
@@ -59,6 +68,18 @@ final class Checker {
         }
         account.newestArrived = Math.max(account.newestArrived, row.version());
         account.lastArrived = row.version();
+    }
+
+    /** Compares a mirror with its source, by key. */
+    static void compare(Map<String, String> source, Map<String, String> mirror, Tally tally) {
+        source.forEach((id, row) -> {
+            if (!row.equals(mirror.get(id))) {
+                tally.add(mirror.containsKey(id) ? Finding.STALE_LAST : Finding.LOST, "row " + id);
+            }
+        });
+        mirror.keySet().stream()
+                .filter(id -> !source.containsKey(id))
+                .forEach(id -> tally.add(Finding.INVENTED, "row " + id));
     }
 
     private boolean isFaithful(Arrival arrival) {

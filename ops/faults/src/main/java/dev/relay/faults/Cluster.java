@@ -1,66 +1,71 @@
 package dev.relay.faults;
 
-import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.KafkaCluster;
 import dev.relay.sandbox.ProxiedKafka;
-import dev.relay.sandbox.TcpProxy;
+import dev.relay.sandbox.TopicReader;
 import dev.relay.sandbox.Unchecked;
-import java.sql.Connection;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsResult.ListOffsetsResultInfo;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 
-/** The three servers, and the links to them that all Relay's processes share. They last until the JVM exits. */
+/** The three services, and the links to them that all Relay's processes share. They last until the JVM exits. */
 final class Cluster {
     static final String DATABASE = "postgres";
-    static final String TOPIC = "ledger";
-    private static final int PARTITIONS = 6;
 
-    /** Frequent checkpoints keep recovery short, so that more faults fit in a run. */
-    private static final Map<String, String> POSTGRES_SETTINGS = Map.of("checkpoint_timeout", "30s");
+    /** Each is the name of a pipeline, of its table and of its topic. */
+    static final List<String> TOPICS = List.of(Ledger.TOPIC, Stock.TOPIC);
+
+    private static final int PARTITIONS = 6;
 
     /** A crashed broker cannot register again until its old session has run out. */
     private static final Map<String, String> BROKER_SETTINGS =
             Map.of("broker.session.timeout.ms", "4000", "broker.heartbeat.interval.ms", "500");
 
-    final Postgres primary;
-    final Postgres staging;
-    final ProxiedKafka kafka;
-    final TcpProxy primaryLink;
-    final TcpProxy replicationLink;
-    private final Admin admin;
+    final Topology topology;
+    final PostgresService primary;
+    final PostgresService staging;
+    final KafkaCluster kafka;
+    final Link brokerLink;
 
-    Cluster(int postgresVersion) {
-        primary = Postgres.startLocal(postgresVersion, POSTGRES_SETTINGS);
-        staging = Postgres.startLocal(postgresVersion, POSTGRES_SETTINGS);
-        kafka = ProxiedKafka.start(BROKER_SETTINGS);
-        primaryLink = TcpProxy.to(primary.port());
-        replicationLink = TcpProxy.to(primary.port());
-        kafka.broker().createTopic(TOPIC, PARTITIONS, Map.of());
-        kafka.broker().createTopic(Stock.TOPIC, PARTITIONS, Map.of());
-        admin = kafka.broker().admin();
+    /** For the ledger's queries. */
+    final PostgresService.Address primaryLink;
+
+    final PostgresService.Address subscriptionLink;
+    final PostgresService.Address stockLink;
+
+    /** One pipeline's address names both servers, and the other's moves. */
+    Cluster(Topology topology, boolean ledgerNamesBoth) {
+        this.topology = topology;
+        primary = new PostgresService(topology.postgresVersion(), topology.replicated());
+        staging = new PostgresService(topology.postgresVersion(), topology.replicated());
+        if (topology.holdsSlots()) {
+            primary.pair().holdLogicalSlotsForStandby(true);
+        }
+        primaryLink = primary.address(ledgerNamesBoth);
+        subscriptionLink = primary.address(ledgerNamesBoth);
+        stockLink = primary.address(!ledgerNamesBoth);
+        kafka = KafkaCluster.start(topology.replicated() ? 3 : 1, BROKER_SETTINGS);
+        brokerLink = new Link(kafka.members().stream().map(ProxiedKafka::proxy).toList());
+        TOPICS.forEach(topic -> kafka.createTopic(topic, PARTITIONS));
     }
 
-    /** The sum of the topic's end offsets. */
-    long topicEnd(IsolationLevel isolation) {
-        return topicEnd(TOPIC, isolation);
+    TopicReader tail(String topic) {
+        return new TopicReader(kafka.brokers(), topic);
     }
 
+    /** The sum of the topic's end offsets. It waits for brokers that are away. */
     long topicEnd(String topic, IsolationLevel isolation) {
         Map<TopicPartition, OffsetSpec> ends = IntStream.range(0, PARTITIONS)
                 .boxed()
                 .collect(Collectors.toMap(number -> new TopicPartition(topic, number), number -> OffsetSpec.latest()));
-        return Unchecked.get(() -> admin.listOffsets(ends, new ListOffsetsOptions(isolation))
+        return Unchecked.get(() -> kafka.admin()
+                        .listOffsets(ends, new ListOffsetsOptions(isolation).timeoutMs(120_000))
                         .all()
                         .get())
                 .values()
@@ -69,32 +74,10 @@ final class Cluster {
                 .sum();
     }
 
-    /** The one number that a query returns. */
-    static long ask(Postgres server, String sql) throws SQLException {
-        return Long.parseLong(select(server, DATABASE, sql).get(0).get(0));
-    }
-
-    static List<List<String>> rows(Postgres server, String sql) {
-        return rows(server, DATABASE, sql);
-    }
-
-    static List<List<String>> rows(Postgres server, String database, String sql) {
-        return Unchecked.get(() -> select(server, database, sql));
-    }
-
-    private static List<List<String>> select(Postgres server, String database, String sql) throws SQLException {
-        try (Connection connection = server.connect(database);
-                Statement select = connection.createStatement();
-                ResultSet row = select.executeQuery(sql)) {
-            List<List<String>> rows = new ArrayList<>();
-            while (row.next()) {
-                List<String> values = new ArrayList<>();
-                for (int column = 1; column <= row.getMetaData().getColumnCount(); column++) {
-                    values.add(row.getString(column));
-                }
-                rows.add(values);
-            }
-            return rows;
-        }
+    /** Waits until Relay has confirmed all that the primary has written so far. */
+    void awaitCapture() {
+        long end = Unchecked.get(() -> primary.ask("select pg_current_wal_lsn() - '0/0'"));
+        String confirmed = "select min(confirmed_flush_lsn - '0/0') from pg_replication_slots";
+        Waiting.until("staging has every row", () -> primary.ask(confirmed) >= end);
     }
 }

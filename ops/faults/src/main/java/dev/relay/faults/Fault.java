@@ -33,7 +33,21 @@ record Fault(Kind kind, int worker, Duration delay, Duration length) {
         WIDEN_AMOUNT(0),
         FREEZE_MID_SEND(0),
         FREEZE(0),
-        ISOLATE(0);
+        ISOLATE(0),
+        // These need several brokers, or several members of MongoDB.
+        MOVE_LEADERS(4),
+        CRASH_COORDINATOR(2),
+        MONGODB_STEP_DOWN(2),
+        CRASH_MONGODB(1),
+        // From here on they are major.
+        STALL_CAPTURE(0),
+        KILL_ALL(0),
+        STOP_STANDBY(0),
+        FULL_DISK(0),
+        SWITCH_PRIMARY(0),
+        SWITCH_STAGING(0),
+        FAIL_OVER_PRIMARY(0),
+        FAIL_OVER_STAGING(0);
 
         /** How many of this kind each shuffled deck of a plan holds. */
         final int weight;
@@ -45,6 +59,19 @@ record Fault(Kind kind, int worker, Duration delay, Duration length) {
         /** These last until the worker's lease is over and its lanes have moved, while later rounds go on. */
         boolean outlastsLease() {
             return this == FREEZE_MID_SEND || this == FREEZE || this == ISOLATE;
+        }
+
+        /** These are in no deck. A run has a set number of each, and no long fault is under way meanwhile. */
+        boolean isMajor() {
+            return compareTo(STALL_CAPTURE) >= 0;
+        }
+
+        boolean isSwitchover() {
+            return this == SWITCH_PRIMARY || this == SWITCH_STAGING;
+        }
+
+        boolean needsReplicas() {
+            return compareTo(MOVE_LEADERS) >= 0 && this != STALL_CAPTURE && this != KILL_ALL;
         }
 
         @Override

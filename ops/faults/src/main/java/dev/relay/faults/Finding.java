@@ -7,6 +7,9 @@ enum Finding {
     REORDERED("reordered"),
     STALE_LAST("stale-last"),
     STALE_ENRICHMENT("stale enrichment"),
+    EMPTIED("emptied"),
+    COPIED_AGAIN("copied again"),
+    FALSELY_HEALTHY("falsely healthy"),
     DUPLICATE("duplicates");
 
     private final String label;

@@ -1,13 +1,18 @@
 package dev.relay.faults;
 
+import dev.relay.sandbox.KafkaCluster;
 import dev.relay.sandbox.Server;
 import dev.relay.sandbox.StalledWalWriter;
-import dev.relay.sandbox.TcpProxy;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.kafka.common.TopicPartition;
 
 /** Inflicts faults and heals them. Two faults on one target take turns; all others may overlap. */
 final class Injector {
@@ -22,24 +27,40 @@ final class Injector {
     private final Cluster cluster;
     private final Ledger ledger;
     private final List<Worker> workers;
-    private final List<TcpProxy> sinkLinks;
+    private final Optional<Mirrors> mirrors;
+    private final Failovers failovers;
+    private final Stalls stalls;
+    private final List<Link> sinkLinks;
+    private final List<Link> replicationLinks;
     private final Map<Object, Object> turns = new ConcurrentHashMap<>();
 
-    Injector(Cluster cluster, Ledger ledger, List<Worker> workers, List<TcpProxy> sinkLinks) {
-        this.sinkLinks = sinkLinks;
+    Injector(
+            Cluster cluster,
+            Ledger ledger,
+            List<Worker> workers,
+            Optional<Mirrors> mirrors,
+            Failovers failovers,
+            Stalls stalls) {
+        this.mirrors = mirrors;
+        this.failovers = failovers;
+        this.stalls = stalls;
+        this.sinkLinks = Stream.concat(
+                        Stream.of(cluster.brokerLink), mirrors.stream().map(found -> found.link))
+                .toList();
+        this.replicationLinks = List.of(cluster.subscriptionLink, cluster.stockLink);
         this.cluster = cluster;
         this.ledger = ledger;
         this.workers = workers;
     }
 
     /** Returns once the fault is healed. */
-    void inflict(Fault fault) {
+    void inflict(Fault fault, boolean onlyFault) {
         Waiting.pause(fault.delay());
-        action(fault.kind(), workers.get(fault.worker()), fault.length()).run();
+        action(fault.kind(), workers.get(fault.worker()), fault.length(), onlyFault)
+                .run();
     }
 
-    private Runnable action(Fault.Kind kind, Worker worker, Duration length) {
-
+    private Runnable action(Fault.Kind kind, Worker worker, Duration length, boolean onlyFault) {
         return switch (kind) {
             case KILL -> outage(worker, () -> worker.process().kill(), length, worker::start);
             case TERMINATE -> alone(worker, () -> terminateAndRestart(worker, length));
@@ -49,19 +70,18 @@ final class Injector {
                         () -> worker.process().freeze(),
                         length,
                         () -> worker.process().thaw());
-            case CRASH_STAGING -> crash(cluster.staging, length);
+            case CRASH_STAGING -> crash(cluster.staging, cluster.staging::server, length);
             case STALL_WAL_WRITER -> alone(cluster.staging, () -> crashWithStalledWalWriter(length));
-            case CRASH_PRIMARY -> crash(cluster.primary, length);
-            case CRASH_BROKER -> crash(cluster.kafka.broker(), length);
+            case CRASH_PRIMARY -> crash(cluster.primary, cluster.primary::server, length);
+            case CRASH_BROKER -> crashLeader(new TopicPartition(Ledger.TOPIC, 0), length);
             case CUT_STAGING -> worker.stagingLink::cut;
             case CUT_PRIMARY -> cluster.primaryLink::cut;
-            case CUT_REPLICATION -> cluster.replicationLink::cut;
-            case CUT_BROKER -> () -> sinkLinks.forEach(TcpProxy::cut);
+            case CUT_REPLICATION -> () -> replicationLinks.forEach(Link::cut);
+            case CUT_BROKER -> () -> sinkLinks.forEach(Link::cut);
             case BLACKHOLE_STAGING -> blackhole(worker.stagingLink, length);
             case BLACKHOLE_PRIMARY -> blackhole(cluster.primaryLink, length);
-            case BLACKHOLE_REPLICATION -> blackhole(cluster.replicationLink, length);
-            case BLACKHOLE_BROKER ->
-                () -> sinkLinks.forEach(link -> blackhole(link, length).run());
+            case BLACKHOLE_REPLICATION -> blackhole(replicationLinks, length);
+            case BLACKHOLE_BROKER -> blackhole(sinkLinks, length);
             case ADD_COLUMN -> alone(cluster.primary, ledger::addColumn);
             case RENAME_COLUMN -> alone(cluster.primary, ledger::renameColumn);
             case RETYPE_COLUMN -> alone(cluster.primary, ledger::retypeColumn);
@@ -78,17 +98,29 @@ final class Injector {
                         () -> worker.process().freeze(),
                         () -> worker.process().thaw());
             case ISOLATE -> pastTheLease(worker, worker.stagingLink::blackhole, worker.stagingLink::resume);
+            case MOVE_LEADERS -> alone(cluster.kafka, cluster.kafka::moveLeaders);
+            case CRASH_COORDINATOR -> crashLeader(KafkaCluster.TRANSACTIONS, length);
+            case MONGODB_STEP_DOWN -> mirrors.orElseThrow().replicaSet()::stepDown;
+            case CRASH_MONGODB -> mirrors.orElseThrow().replicaSet()::crashPrimary;
+            case STALL_CAPTURE -> stalls::stallCapture;
+            case KILL_ALL -> stalls::killAllWorkers;
+            case STOP_STANDBY -> stalls::stopStandby;
+            case FULL_DISK -> stalls::fillStagingDisk;
+            case SWITCH_PRIMARY -> alone(cluster.primary, () -> failovers.switchOver(cluster.primary, onlyFault));
+            case SWITCH_STAGING -> alone(cluster.staging, () -> failovers.switchOver(cluster.staging, onlyFault));
+            case FAIL_OVER_PRIMARY -> () -> failovers.failOver(cluster.primary, length);
+            case FAIL_OVER_STAGING -> () -> failovers.failOver(cluster.staging, length);
         };
     }
 
     /** Rows are applied but not flushed, and a new apply worker gets the time to confirm them before staging crashes. */
     private void crashWithStalledWalWriter(Duration length) {
-        StalledWalWriter writer = new StalledWalWriter(cluster.staging);
+        StalledWalWriter writer = new StalledWalWriter(cluster.staging.server());
         Waiting.pause(length);
-        cluster.replicationLink.cut();
+        replicationLinks.forEach(Link::cut);
         Waiting.pause(APPLY_WORKER_RESTART);
         writer.crashServer();
-        cluster.staging.start();
+        cluster.staging.server().start();
     }
 
     private static void terminateAndRestart(Worker worker, Duration length) {
@@ -100,7 +132,7 @@ final class Injector {
 
     /** The worker's batch is swallowed on its way to the broker, so its producer sends it again on waking. */
     private void freezeMidSend(Worker worker) {
-        TcpProxy link = cluster.kafka.proxy();
+        Link link = cluster.brokerLink;
         Runnable freezeAndSwallow = () -> {
             worker.process().freeze();
             link.cut();
@@ -127,11 +159,28 @@ final class Injector {
         }
     }
 
-    private Runnable crash(Server server, Duration length) {
-        return outage(server, server::crash, length, server::start);
+    private Runnable crashLeader(TopicPartition partition, Duration length) {
+        return crash(cluster.kafka, () -> cluster.kafka.leaderOf(partition), length);
     }
 
-    private Runnable blackhole(TcpProxy link, Duration length) {
+    /** The server is chosen when its service's turn has come, since the fault before may have moved the role. */
+    private Runnable crash(Object service, Supplier<Server> choice, Duration length) {
+        return alone(service, () -> {
+            Server server = choice.get();
+            server.crash();
+            Waiting.pause(length);
+            server.start();
+        });
+    }
+
+    private Runnable blackhole(List<Link> links, Duration length) {
+        return () -> links.stream()
+                .map(link -> Waiting.inBackground(blackhole(link, length)))
+                .toList()
+                .forEach(CompletableFuture::join);
+    }
+
+    private Runnable blackhole(Link link, Duration length) {
         return outage(link, link::blackhole, length.multipliedBy(2), link::resume);
     }
 

@@ -13,6 +13,8 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -22,9 +24,10 @@ import javax.tools.ToolProvider;
 final class Installation {
     private static final String CONFIGURATION = """
             staging: ${STAGING_URL}
+            max_backlog_age: ${MAX_BACKLOG_AGE}
             pipelines:
               stock:
-                source: {type: tables, url: "%2$s", include: [stock]}
+                source: {type: tables, url: "%6$s", include: [stock]}
                 sinks:
                   - {type: kafka, brokers: "%3$s", topic: stock}
             %5$s\
@@ -41,18 +44,21 @@ final class Installation {
     private final Path home = Scratch.create("installation").path();
     private final Path configuration = home.resolve("relay.yaml");
 
+    private final String stagingUrl;
+
     Installation(Cluster cluster, String afterStock) {
-        String primary = cluster.primary.url(Cluster.DATABASE);
+        stagingUrl = cluster.staging.url();
         Unchecked.run(() -> {
             copyTree(RelayProcess.repository().resolve("relay-app/target/relay"), home);
             Files.writeString(
                     configuration,
                     CONFIGURATION.formatted(
-                            cluster.primaryLink.route(primary),
-                            cluster.replicationLink.route(primary),
+                            cluster.primaryLink.url(Cluster.DATABASE),
+                            cluster.subscriptionLink.url(Cluster.DATABASE),
                             cluster.kafka.brokers(),
-                            Cluster.TOPIC,
-                            afterStock));
+                            Ledger.TOPIC,
+                            afterStock,
+                            cluster.stockLink.url(Cluster.DATABASE)));
         });
     }
 
@@ -97,11 +103,37 @@ final class Installation {
         return classes;
     }
 
-    ChildProcess start(String stagingUrl, String... arguments) {
-        ProcessBuilder builder = new ProcessBuilder(home.resolve("bin/relay").toString());
-        builder.command().addAll(List.of(arguments));
+    /** A {@code relay run} with an address of its own for staging. */
+    ChildProcess run(String stagingAddress) {
+        return start("relay run", stagingAddress, HealthWatch.LIMIT);
+    }
+
+    ChildProcess watchStatus() {
+        return start("relay status --json --watch", stagingUrl, HealthWatch.LIMIT);
+    }
+
+    HealthWatch.Reading status(Duration maxBacklogAge) {
+        Instant asked = Instant.now();
+        ChildProcess status = start("relay status --json", stagingUrl, maxBacklogAge);
+        status.awaitExit();
+        return HealthWatch.Reading.parse(asked, status.stdout());
+    }
+
+    /** Runs a command as a person would paste it, and returns its output. Throws unless it succeeds. */
+    String shell(String line) {
+        ChildProcess command = start(line, stagingUrl, HealthWatch.LIMIT);
+        if (command.awaitExit(Duration.ofMinutes(3)) != 0) {
+            throw new IllegalStateException(line + " failed:\n" + command.stdout() + command.log());
+        }
+        return command.stdout() + command.log();
+    }
+
+    private ChildProcess start(String line, String stagingAddress, Duration maxBacklogAge) {
+        ProcessBuilder builder = new ProcessBuilder("sh", "-c", "exec " + line);
+        builder.environment().put("PATH", home.resolve("bin") + File.pathSeparator + System.getenv("PATH"));
         builder.environment().put("RELAY_CONFIG", configuration.toString());
-        builder.environment().put("STAGING_URL", stagingUrl);
+        builder.environment().put("STAGING_URL", stagingAddress);
+        builder.environment().put("MAX_BACKLOG_AGE", maxBacklogAge.toSeconds() + "s");
         return new ChildProcess(builder);
     }
 

@@ -1,12 +1,14 @@
 package dev.relay.faults;
 
-import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.Rows;
 import dev.relay.sandbox.Unchecked;
 import java.sql.Connection;
 import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
@@ -14,6 +16,8 @@ import java.util.stream.Collectors;
  * A row notes in {@code spares} what they held when it was written, so the primary still knows after they are dropped.
  */
 final class Ledger {
+    static final String TOPIC = "ledger";
+
     /** Each session draws ids from a block of its own, so even one account's ids commit out of order. */
     private static final String TABLES = """
             create table accounts (id bigint primary key, version bigint not null);
@@ -52,13 +56,13 @@ final class Ledger {
         }
     }
 
-    private final Postgres primary;
+    private final PostgresService primary;
     private final List<Spare> spares = new ArrayList<>();
     private int added;
 
-    Ledger(Postgres primary) {
+    Ledger(PostgresService primary) {
         this.primary = primary;
-        primary.execute(Cluster.DATABASE, TABLES);
+        primary.execute(TABLES);
         addColumn();
     }
 
@@ -108,21 +112,40 @@ final class Ledger {
         String noted = spares.stream()
                 .map(spare -> "\"spare_%d\": \"%s\"".formatted(spare.number(), spare.value()))
                 .collect(Collectors.joining(", ", "{", "}"));
-        primary.execute(Cluster.DATABASE, sql + setDefault.formatted("spares", noted));
+        primary.execute(sql + setDefault.formatted("spares", noted));
     }
 
     List<Row> committedRows() {
         return Unchecked.get(() -> {
-            try (Connection connection = primary.connect(Cluster.DATABASE);
-                    Statement select = connection.createStatement()) {
+            try (Connection connection = primary.connect()) {
                 connection.setAutoCommit(false);
-                select.setFetchSize(10_000);
-                List<Row> rows = new ArrayList<>();
-                for (ResultSet row = select.executeQuery(ROWS); row.next(); ) {
-                    rows.add(RowJson.row(row.getBytes(1)));
-                }
-                return rows;
+                return read(connection, ROWS);
             }
         });
+    }
+
+    /** A lock keeps the writers out from the reading to the crash. */
+    Set<Row> crashAfterReadingWhatTheStandbyMayLack() {
+        String oldest = Rows.value(primary.pair().standby(), "select pg_snapshot_xmin(pg_current_snapshot())");
+        return Unchecked.get(() -> {
+            try (Connection connection = primary.connect()) {
+                connection.setAutoCommit(false);
+                Rows.of(connection, "lock table ledger in share mode");
+                List<Row> rows = read(connection, ROWS + "where xmin::text::bigint >= " + oldest);
+                primary.server().crash();
+                return Set.copyOf(rows);
+            }
+        });
+    }
+
+    private static List<Row> read(Connection connection, String sql) throws SQLException {
+        try (Statement select = connection.createStatement()) {
+            select.setFetchSize(10_000);
+            List<Row> rows = new ArrayList<>();
+            for (ResultSet row = select.executeQuery(sql); row.next(); ) {
+                rows.add(RowJson.row(row.getBytes(1)));
+            }
+            return rows;
+        }
     }
 }

@@ -62,7 +62,7 @@ final class RowJson {
                 String.join(" ", content));
     }
 
-    private static JsonNode parse(byte @Nullable [] json) {
+    static JsonNode parse(byte @Nullable [] json) {
         try {
             return json == null ? MissingNode.getInstance() : JSON.readTree(json);
         } catch (IOException malformed) {

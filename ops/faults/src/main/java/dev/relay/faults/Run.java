@@ -3,12 +3,8 @@ package dev.relay.faults;
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.apache.kafka.common.IsolationLevel.READ_UNCOMMITTED;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.relay.sandbox.ChildProcess;
-import dev.relay.sandbox.TopicReader;
+import dev.relay.sandbox.ProxiedKafka;
 import dev.relay.sandbox.Unchecked;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -16,13 +12,13 @@ import java.time.Instant;
 import java.time.LocalTime;
 import java.time.ZoneId;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One torture run, from starting the servers to the checker's counts. Whatever else goes wrong is thrown. */
@@ -30,69 +26,80 @@ final class Run {
     /** What must reach the topic between two rounds, so that faults hit a relay that is at work. */
     private static final int RECORDS_BETWEEN_ROUNDS = 500;
 
-    /** {@code sentAmidFaults} counts the records that were sent before the last fault was healed. */
+    /** {@code judged} counts the readings of status from times when a pipeline had stood still past its limit. */
     record Outcome(
-            long events, long rolledBack, long records, long sentAmidFaults, Tally tally, Map<String, Tally> mirrors) {}
+            LedgerAudit.Outcome ledger,
+            long rolledBack,
+            Map<String, Tally> mirrors,
+            long judged,
+            Failovers failovers) {}
 
     private final Cluster cluster;
     private final Ledger ledger;
     private final Stock stock;
+    private final Writers writers;
     private final Optional<Mirrors> mirrors;
     private final Installation relay;
     private final List<Worker> workers;
+    private final HealthWatch health;
+    private final Probes probes;
+    private final Failovers failovers;
+    private final long seed;
 
-    Run(int postgresVersion, boolean withMongo, @Nullable Safeguard without) {
-        cluster = new Cluster(postgresVersion);
+    Run(Topology topology, long seed, @Nullable Safeguard without) {
+        this.seed = seed;
+        cluster = new Cluster(topology, seed % 2 == 0);
         ledger = new Ledger(cluster.primary);
         stock = new Stock(cluster.primary);
-        mirrors = withMongo ? Optional.of(new Mirrors(cluster)) : Optional.empty();
+        writers = new Writers(cluster.primary);
+        mirrors = topology.mongodb() ? Optional.of(new Mirrors(cluster)) : Optional.empty();
         relay = new Installation(cluster, mirrors.map(Mirrors::configuration).orElse(""));
         if (without != null) {
             without.removeFrom(relay);
         }
-        ChildProcess setup = command("setup");
-        if (setup.awaitExit() != 0) {
-            throw new IllegalStateException("relay setup failed:\n" + setup.log());
-        }
+        relay.shell("relay setup");
         if (without != null) {
-            without.removeFrom(cluster.staging);
+            without.removeFrom(cluster.staging.server());
         }
-        workers = Stream.generate(() -> new Worker(relay, cluster.staging))
-                .limit(Worker.COUNT)
+        workers = IntStream.range(0, Worker.COUNT)
+                .mapToObj(index -> new Worker(relay, cluster.staging, index % 2 == 0))
                 .toList();
+        health = new HealthWatch(
+                cluster, relay, Map.of(Ledger.TOPIC, writers::committed, Stock.TOPIC, stock::committed));
+        probes = new Probes(cluster);
+        failovers = new Failovers(cluster, ledger, relay, health, probes);
     }
 
-    Outcome perform(Plan plan, long seed, long events, double eventsPerSecond) {
+    Outcome perform(Plan plan, long events, double eventsPerSecond) {
         workers.forEach(worker -> Waiting.until("every worker has lanes", () -> worker.lanes() > 0));
-        Writers writers = new Writers(cluster.primary, seed, eventsPerSecond);
-        Runnable stopStock = stock.write(seed);
-        inflict(plan, writers, events);
+        awaitEmptyQueues();
+        probes.awaitFlow(() -> {});
+        mirrors.ifPresent(Mirrors::startReading);
+        writers.start(seed, eventsPerSecond);
+        Runnable stopStock = stock.write(seed, Duration.ofMillis(cluster.topology.replicated() ? 700 : 150));
+        inflict(plan, events);
         stopStock.run();
-        long healedAt = Instant.now().toEpochMilli();
-        awaitProgress(writers);
+        Instant healedAt = Instant.now();
+        awaitProgress();
         writers.finish(events);
         say("draining");
         drain();
         say("checking");
-        return check(writers.rolledBack(), healedAt);
+        return check(healedAt);
     }
 
-    private void inflict(Plan plan, Writers writers, long events) {
+    private void inflict(Plan plan, long events) {
         Injector injector = new Injector(
-                cluster,
-                ledger,
-                workers,
-                Stream.concat(Stream.of(cluster.kafka.proxy()), mirrors.stream().map(found -> found.link))
-                        .toList());
+                cluster, ledger, workers, mirrors, failovers, new Stalls(cluster, relay, workers, health, probes));
         CompletableFuture<Void> longFault = CompletableFuture.completedFuture(null);
         int done = 0;
         for (List<Fault> round : plan.rounds()) {
-            if (round.stream().anyMatch(fault -> fault.kind().outlastsLease())) {
+            if (round.stream().map(Fault::kind).anyMatch(kind -> kind.outlastsLease() || kind.isMajor())) {
                 longFault.join();
             }
             // Rounds that heal quickly must not use up the faults while events remain to be written.
             do {
-                awaitProgress(writers);
+                awaitProgress();
             } while (writers.committed() < events * done / plan.faults().size());
             done += round.size();
             say("%3d/%d faults, %,9d written, %,9d on the topic: %s"
@@ -100,11 +107,12 @@ final class Run {
                             done,
                             plan.faults().size(),
                             writers.committed(),
-                            cluster.topicEnd(READ_UNCOMMITTED),
+                            cluster.topicEnd(Ledger.TOPIC, READ_UNCOMMITTED),
                             round.stream().map(Fault::kind).toList()));
             List<CompletableFuture<Void>> shortFaults = new ArrayList<>();
             for (Fault fault : round) {
-                CompletableFuture<Void> inflicted = Waiting.inBackground(() -> injector.inflict(fault));
+                CompletableFuture<Void> inflicted =
+                        Waiting.inBackground(() -> injector.inflict(fault, round.size() == 1));
                 if (fault.kind().outlastsLease()) {
                     longFault = inflicted;
                 } else {
@@ -117,87 +125,76 @@ final class Run {
     }
 
     /** Uncommitted offsets, because a frozen worker's open transaction hides the others' work until it is fenced. */
-    private void awaitProgress(Writers writers) {
-        long goal = cluster.topicEnd(READ_UNCOMMITTED) + RECORDS_BETWEEN_ROUNDS;
+    private void awaitProgress() {
+        long goal = cluster.topicEnd(Ledger.TOPIC, READ_UNCOMMITTED) + RECORDS_BETWEEN_ROUNDS;
         Waiting.until("delivery goes on", () -> {
             writers.requireWriting();
             workers.forEach(Worker::process);
-            return cluster.topicEnd(READ_UNCOMMITTED) >= goal;
+            failovers.requireNoGap();
+            return cluster.topicEnd(Ledger.TOPIC, READ_UNCOMMITTED) >= goal;
         });
     }
 
     /** The workers that lived through the faults do it: a fresh one could make up for one that is stuck. */
     private void drain() {
-        long end = Unchecked.get(() -> Cluster.ask(cluster.primary, "select pg_current_wal_lsn() - '0/0'"));
-        String confirmed = "select min(confirmed_flush_lsn - '0/0') from pg_replication_slots";
-        Waiting.until("staging has every row", () -> Cluster.ask(cluster.primary, confirmed) >= end);
-        String queued =
-                "select (select count(*) from ledger) + (select count(*) from relay.queue_stock) + (select count(*) from relay.copies where not finished)";
-        Waiting.until("the queues are empty", () -> Cluster.ask(cluster.staging, queued) == 0);
+        cluster.awaitCapture();
+        awaitEmptyQueues();
         mirrors.ifPresent(Mirrors::awaitWarehouse);
         workers.forEach(worker -> Waiting.until("every worker has lanes again", () -> worker.lanes() > 0));
         Waiting.until("relay status is healthy, with no dead letters", this::isHealthy);
+        health.close();
         workers.forEach(Worker::terminate);
         Waiting.until(
                 "no transaction is open on the topic",
-                () -> Stream.of(Cluster.TOPIC, Stock.TOPIC)
+                () -> Cluster.TOPICS.stream()
                         .allMatch(topic ->
                                 cluster.topicEnd(topic, READ_COMMITTED) == cluster.topicEnd(topic, READ_UNCOMMITTED)));
     }
 
-    private boolean isHealthy() throws IOException {
-        ChildProcess status = command("status", "--json");
-        int exitCode = status.awaitExit();
-        JsonNode pipelines = new ObjectMapper().readTree(status.stdout()).path("pipelines");
-        if (exitCode == 0
-                && pipelines
-                        .valueStream()
-                        .allMatch(pipeline -> pipeline.path("dead_letters").asLong(-1) == 0)) {
-            return true;
-        }
-        say("not healthy: " + pipelines + status.log());
-        Waiting.pause(Duration.ofSeconds(3));
-        return false;
+    private void awaitEmptyQueues() {
+        String queued =
+                "select (select sum(events) from relay.backlog) + (select count(*) from relay.copies where not finished)";
+        Waiting.until("the queues are empty", () -> cluster.staging.ask(queued) == 0);
     }
 
-    private Outcome check(long rolledBack, long healedAt) {
-        List<Row> rows = ledger.committedRows();
-        Checker checker = new Checker(rows);
-        AtomicLong records = new AtomicLong();
-        AtomicLong sentAmidFaults = new AtomicLong();
-        try (TopicReader topic = cluster.kafka.broker().tail(Cluster.TOPIC)) {
-            topic.readToEnd(record -> {
-                checker.accept(RowJson.arrival(record));
-                records.incrementAndGet();
-                sentAmidFaults.addAndGet(record.timestamp() < healedAt ? 1 : 0);
-            });
+    private boolean isHealthy() {
+        HealthWatch.Reading reading = health.next();
+        failovers.requireNoGap();
+        if (!reading.isHealthy()) {
+            say("not healthy: " + reading.problems());
         }
+        return reading.isHealthy();
+    }
+
+    private Outcome check(Instant healedAt) {
+        LedgerAudit.Outcome audit =
+                LedgerAudit.of(cluster.tail(Ledger.TOPIC), ledger.committedRows(), failovers.forks(), healedAt);
+        Tally stockInKafka = stock.check(cluster.tail(Stock.TOPIC), cluster.topology.lagging());
+        health.checkers()
+                .forEach((name, checker) -> checker.finish(name.equals(Stock.TOPIC) ? stockInKafka : audit.tally()));
         Map<String, Tally> mirrored = new TreeMap<>(mirrors.map(Mirrors::check).orElse(Map.of()));
-        mirrored.put("stock in Kafka", stock.check(cluster.kafka.broker()));
-        return new Outcome(rows.size(), rolledBack, records.get(), sentAmidFaults.get(), checker.finish(), mirrored);
+        mirrored.put("stock in Kafka", stockInKafka);
+        long judged = health.checkers().values().stream()
+                .mapToLong(checker -> checker.overdue().size())
+                .sum();
+        return new Outcome(audit, writers.rolledBack(), mirrored, judged, failovers);
     }
 
     void saveLogs(Path directory) {
-        Unchecked.run(() -> {
-            Files.createDirectories(directory);
-            Files.writeString(directory.resolve("primary.log"), cluster.primary.log());
-            Files.writeString(directory.resolve("staging.log"), cluster.staging.log());
-            Files.writeString(
-                    directory.resolve("broker.log"), cluster.kafka.broker().log());
-            for (int index = 0; index < workers.size(); index++) {
-                Files.writeString(
-                        directory.resolve("relay-" + index + ".log"),
-                        workers.get(index).log());
-            }
-        });
-    }
-
-    private ChildProcess command(String... arguments) {
-        return relay.start(cluster.staging.url(Cluster.DATABASE), arguments);
+        Map<String, String> logs = new HashMap<>(
+                Map.of("primary", cluster.primary.log(), "staging", cluster.staging.log(), "status", health.log()));
+        List<ProxiedKafka> brokers = cluster.kafka.members();
+        IntStream.range(0, brokers.size())
+                .forEach(index ->
+                        logs.put("broker-" + index, brokers.get(index).broker().log()));
+        IntStream.range(0, workers.size())
+                .forEach(index -> logs.put("relay-" + index, workers.get(index).log()));
+        Unchecked.run(() -> Files.createDirectories(directory));
+        logs.forEach((name, log) -> Unchecked.run(() -> Files.writeString(directory.resolve(name + ".log"), log)));
     }
 
     /** With the time of day, by which the logs can be matched. */
-    private static void say(String progress) {
+    static void say(String progress) {
         System.err.printf("%tT %s%n", LocalTime.now(ZoneId.systemDefault()), progress);
     }
 }

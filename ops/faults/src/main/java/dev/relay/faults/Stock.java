@@ -3,18 +3,17 @@ package dev.relay.faults;
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.relay.sandbox.Kafka;
-import dev.relay.sandbox.Postgres;
-import dev.relay.sandbox.Unchecked;
+import dev.relay.sandbox.TopicReader;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /**
@@ -27,7 +26,6 @@ final class Stock {
     private static final int ROWS_IN_USE = 40;
     private static final long STEPS_PER_ROW = 100_000;
     private static final String DELETED = "deleted";
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     private static final String TABLES = """
             create table stock (id bigint primary key, version bigint not null, tags int[], manual text);
@@ -55,26 +53,33 @@ final class Stock {
             insert into stock values (%3$d, 1, '{0}', repeat(md5('%3$d'), 100)) on conflict do nothing
             """;
 
-    private final Postgres primary;
+    private final PostgresService primary;
+    private final AtomicLong committed = new AtomicLong();
     private volatile boolean stopping;
 
-    Stock(Postgres primary) {
+    Stock(PostgresService primary) {
         this.primary = primary;
-        primary.execute(Cluster.DATABASE, TABLES);
+        primary.execute(TABLES);
+    }
+
+    /** Each of these transactions inserts a row. */
+    long committed() {
+        return committed.get();
     }
 
     /** Returns what stops the writer. */
-    Runnable write(long seed) {
+    Runnable write(long seed, Duration pause) {
         CompletableFuture<Void> writer = Waiting.inBackground(() -> {
             Random random = new Random(seed);
             for (long oldest = 1; !stopping; oldest++) {
-                try (Connection connection = primary.connect(Cluster.DATABASE);
+                try (Connection connection = primary.connect();
                         Statement write = connection.createStatement()) {
                     write.execute(WRITE.formatted(oldest, random.nextInt(8), oldest + ROWS_IN_USE));
+                    committed.incrementAndGet();
                 } catch (SQLException error) {
                     Writers.requireOutage(error);
                 }
-                Waiting.pause(Duration.ofMillis(150));
+                Waiting.pause(pause);
             }
         });
         return () -> {
@@ -83,33 +88,85 @@ final class Stock {
         };
     }
 
+    /** After a gap, a repair skips the versions that were missed, so only each key's last record is checked. */
+    Tally check(TopicReader topic, boolean afterGaps) {
+        List<Change> changes;
+        try (topic) {
+            changes = topic.readToEnd().stream().map(Change::of).toList();
+        }
+        Tally tally = afterGaps ? checkLast(changes) : checkEach(changes);
+        for (Change change : changes) {
+            boolean isProbe = change.id <= Probes.FIRST_KEY;
+            if (change.op().equals("t") || (isProbe && change.isRemoval())) {
+                tally.add(Finding.EMPTIED, change);
+            } else if (isProbe && change.op().equals("r") && !afterGaps) {
+                tally.add(Finding.COPIED_AGAIN, change);
+            }
+        }
+        return tally;
+    }
+
+    /** A record on the topic. A tombstone's envelope is missing. */
+    private record Change(int partition, long id, JsonNode envelope) {
+        static Change of(ConsumerRecord<byte[], byte[]> record) {
+            return new Change(
+                    record.partition(), RowJson.parse(record.key()).path("id").asLong(), RowJson.parse(record.value()));
+        }
+
+        String op() {
+            return envelope.path("op").asText();
+        }
+
+        boolean isRemoval() {
+            return !envelope.path("after").isObject();
+        }
+
+        Row after() {
+            JsonNode after = envelope.path("after");
+            return step(
+                    after.path("id").asLong(),
+                    after.path("version").asLong(),
+                    after.path("tags").toString());
+        }
+    }
+
     /** Each change is checked as the ledger's rows are, with the row's id for an account. */
-    Tally check(Kafka kafka) {
-        List<Row> history = Cluster.rows(primary, "select id, version, content from stock_history").stream()
-                .map(step -> step(Long.parseLong(step.get(0)), Long.parseLong(step.get(1)), step.get(2)))
-                .toList();
+    private Tally checkEach(List<Change> changes) {
+        List<Row> history = steps("select id, version, content from stock_history");
         Map<Long, Long> deletedAt = history.stream()
                 .filter(step -> step.content().equals(DELETED))
                 .collect(toMap(Row::account, Row::version));
         Checker checker = new Checker(history);
-        for (ConsumerRecord<byte[], byte[]> record : kafka.readAll(TOPIC)) {
-            if (record.value() != null) {
-                long id = Unchecked.get(() -> JSON.readTree(record.key()))
-                        .path("id")
-                        .asLong();
-                JsonNode after =
-                        Unchecked.get(() -> JSON.readTree(record.value())).path("after");
-                Row row = after.isNull()
-                        ? step(id, deletedAt.getOrDefault(id, 0L), DELETED)
-                        : step(
-                                after.path("id").asLong(),
-                                after.path("version").asLong(),
-                                after.path("tags").toString());
+        for (Change change : changes) {
+            if (!change.envelope.isMissingNode()) {
+                Row row = change.isRemoval()
+                        ? step(change.id, deletedAt.getOrDefault(change.id, 0L), DELETED)
+                        : change.after();
                 checker.accept(new Arrival(
-                        record.partition(), Long.toString(id), Long.toString(row.id()), row, row.version()));
+                        change.partition, Long.toString(change.id), Long.toString(row.id()), row, row.version()));
             }
         }
         return checker.finish();
+    }
+
+    private Tally checkLast(List<Change> changes) {
+        Map<String, String> mirror = new HashMap<>();
+        changes.forEach(change -> mirror.compute(
+                "" + change.id,
+                (id, old) -> change.isRemoval() ? null : change.after().toString()));
+        Tally tally = new Tally();
+        Checker.compare(
+                steps("select id, version, array_to_json(tags) from stock").stream()
+                        .collect(toMap(row -> "" + row.account(), Row::toString)),
+                mirror,
+                tally);
+        return tally;
+    }
+
+    private List<Row> steps(String sql) {
+        return primary.rows(Cluster.DATABASE, sql).stream()
+                .map(step -> step(Long.parseLong(step.get(0)), Long.parseLong(step.get(1)), step.get(2)))
+                .toList();
     }
 
     private static Row step(long id, long version, String content) {

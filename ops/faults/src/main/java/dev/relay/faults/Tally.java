@@ -24,7 +24,11 @@ final class Tally {
     }
 
     boolean clean() {
-        return counts.keySet().stream().noneMatch(Finding::breaksGuarantee);
+        return cleanExcept(Finding.DUPLICATE);
+    }
+
+    boolean cleanExcept(Finding excused) {
+        return counts.keySet().stream().noneMatch(finding -> finding.breaksGuarantee() && finding != excused);
     }
 
     @Override

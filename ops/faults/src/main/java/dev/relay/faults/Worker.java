@@ -1,8 +1,6 @@
 package dev.relay.faults;
 
 import dev.relay.sandbox.ChildProcess;
-import dev.relay.sandbox.Postgres;
-import dev.relay.sandbox.TcpProxy;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -12,20 +10,20 @@ import java.util.stream.Collectors;
 final class Worker {
     static final int COUNT = 3;
 
-    final TcpProxy stagingLink;
+    final PostgresService.Address stagingLink;
     private final Installation relay;
-    private final Postgres staging;
+    private final PostgresService staging;
     private final List<ChildProcess> processes = new CopyOnWriteArrayList<>();
 
-    Worker(Installation relay, Postgres staging) {
+    Worker(Installation relay, PostgresService staging, boolean multiHost) {
         this.relay = relay;
         this.staging = staging;
-        this.stagingLink = TcpProxy.to(staging.port());
+        this.stagingLink = staging.address(multiHost);
         start();
     }
 
     void start() {
-        processes.add(relay.start(stagingLink.route(staging.url(Cluster.DATABASE)), "run"));
+        processes.add(relay.run(stagingLink.url(Cluster.DATABASE)));
     }
 
     /** Throws if the process has ended by itself. */
@@ -55,7 +53,7 @@ final class Worker {
 
     /** Throws while staging is down. */
     long lanes() throws SQLException {
-        return Cluster.ask(staging, """
+        return staging.ask("""
                 select count(*) from relay.lanes l join relay.workers w on w.id = l.owner where process like '%d@%%'
                 """.formatted(process().pid()));
     }

@@ -1,10 +1,10 @@
 package dev.relay.faults;
 
-import dev.relay.sandbox.Postgres;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -32,21 +32,24 @@ final class Writers {
             order by step
             """;
 
-    private final Postgres primary;
-    private final double eventsPerSecond;
-    private final long start = System.nanoTime();
+    private final PostgresService primary;
     private final AtomicLong committed = new AtomicLong();
     private final AtomicLong rolledBack = new AtomicLong();
-    private final List<CompletableFuture<Void>> sessions;
+    private final List<CompletableFuture<Void>> sessions = new ArrayList<>();
+    private double eventsPerSecond;
+    private long start;
     private volatile long stopAt = Long.MAX_VALUE;
 
-    Writers(Postgres primary, long seed, double eventsPerSecond) {
+    Writers(PostgresService primary) {
         this.primary = primary;
-        this.eventsPerSecond = eventsPerSecond;
-        this.sessions = new Random(seed)
+    }
+
+    void start(long seed, double rate) {
+        eventsPerSecond = rate;
+        start = System.nanoTime();
+        new Random(seed)
                 .longs(SESSIONS)
-                .mapToObj(own -> Waiting.inBackground(() -> write(new Random(own))))
-                .toList();
+                .forEach(own -> sessions.add(Waiting.inBackground(() -> write(new Random(own)))));
     }
 
     long committed() {
@@ -70,7 +73,7 @@ final class Writers {
 
     private void write(Random random) {
         while (committed.get() < stopAt) {
-            try (Connection connection = primary.connect(Cluster.DATABASE);
+            try (Connection connection = primary.connect();
                     PreparedStatement insert = connection.prepareStatement(WRITE)) {
                 connection.setAutoCommit(false);
                 while (committed.get() < stopAt) {

@@ -7,6 +7,7 @@ import org.junit.jupiter.api.Test;
 class TortureIT {
     @Test
     void aShortRunBreaksNoGuarantee() {
-        assertThat(Torture.execute("--seed=1", "--faults=21", "--events=50000")).isZero();
+        assertThat(TortureCommand.execute("--seed=1", "--faults=21", "--events=50000"))
+                .isZero();
     }
 }

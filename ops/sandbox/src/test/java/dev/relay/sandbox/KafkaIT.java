@@ -1,6 +1,5 @@
 package dev.relay.sandbox;
 
-import org.apache.kafka.common.TopicPartition;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,6 +7,7 @@ import java.time.Duration;
 import java.util.Map;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
 
@@ -44,12 +44,13 @@ class KafkaIT {
     @Test
     void aClusterKeepsItsRecordsWhenTheLeaderMovesAndThenCrashes() {
         TopicPartition partition = new TopicPartition("t", 0);
-        try (KafkaCluster kafka =
-                KafkaCluster.start(3, Map.of("broker.session.timeout.ms", "3000", "broker.heartbeat.interval.ms", "500"))) {
+        try (KafkaCluster kafka = KafkaCluster.start(
+                3, Map.of("broker.session.timeout.ms", "3000", "broker.heartbeat.interval.ms", "500"))) {
             kafka.createTopic("t", 1);
             Map<String, Object> settings = Map.of("bootstrap.servers", kafka.brokers());
             try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
-                Unchecked.run(() -> producer.send(new ProducerRecord<>("t", "kept")).get());
+                Unchecked.run(
+                        () -> producer.send(new ProducerRecord<>("t", "kept")).get());
             }
             Kafka first = kafka.leaderOf(partition);
 

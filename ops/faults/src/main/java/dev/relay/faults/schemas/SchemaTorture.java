@@ -3,7 +3,7 @@ package dev.relay.faults.schemas;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import dev.relay.sandbox.Cleanup;
+import dev.relay.faults.TortureCommand;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.Unchecked;
 import java.nio.file.Path;
@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -23,12 +22,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Spec;
 
 /** The command behind {@code ops/torture --schemas}. */
 @Command(
@@ -38,7 +34,7 @@ import picocli.CommandLine.Spec;
             "Runs Relay beside generated tables, writes and migrations, and compares its sinks with the primary.",
             "Exits 1 if a sink was silently wrong, a remedy did not work, or Relay was in the application's way."
         })
-public final class SchemaTorture implements Callable<Integer> {
+public final class SchemaTorture extends TortureCommand {
     private record Failed(Case subject, Finding finding) {}
 
     @Option(names = "--schemas", hidden = true)
@@ -72,27 +68,7 @@ public final class SchemaTorture implements Callable<Integer> {
     @Option(names = "--print", description = "Print the cases' scripts, and run nothing.")
     private boolean print;
 
-    @Option(names = "--logs", paramLabel = "DIRECTORY", description = "Default: ops/faults/target/logs.")
-    private Path logs = RelayProcess.repository().resolve("ops/faults/target/logs");
-
-    @Option(names = "--help", usageHelp = true, description = "Show this help.")
-    boolean help;
-
-    @Spec
-    private CommandSpec spec;
-
     private final Findings totals = new Findings();
-
-    public static void main(String[] arguments) {
-        Locale.setDefault(Locale.ROOT);
-        System.exit(execute(arguments));
-    }
-
-    static int execute(String... arguments) {
-        return new CommandLine(new SchemaTorture())
-                .setExecutionExceptionHandler((failure, line, parsed) -> Cleanup.report("The schema torture", failure))
-                .execute(arguments);
-    }
 
     @Override
     public Integer call() {

@@ -1,11 +1,9 @@
 package dev.relay.faults.schemas;
 
+import dev.relay.sandbox.Rows;
 import dev.relay.sandbox.Unchecked;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.List;
 
 /** A session in which values are printed as the manual says that Relay prints them. */
@@ -20,21 +18,7 @@ final class Sql implements AutoCloseable {
 
     /** Each value is its text, or null. A statement that is no query gives no rows. */
     List<List<String>> execute(String sql) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            List<List<String>> rows = new ArrayList<>();
-            if (statement.execute(sql)) {
-                ResultSet row = statement.getResultSet();
-                while (row.next()) {
-                    List<String> values = new ArrayList<>();
-                    for (int column = 1; column <= row.getMetaData().getColumnCount(); column++) {
-                        values.add(row.getString(column));
-                    }
-                    rows.add(values);
-                }
-            }
-            return rows;
-        }
+        return Rows.of(connection, sql);
     }
 
     List<List<String>> rows(String sql) {

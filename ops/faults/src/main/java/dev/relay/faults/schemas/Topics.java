@@ -3,6 +3,7 @@ package dev.relay.faults.schemas;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.sandbox.Kafka;
+import dev.relay.sandbox.TopicReader;
 import dev.relay.sandbox.Unchecked;
 import java.time.Duration;
 import java.time.Instant;
@@ -17,7 +18,6 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** A round's topics, and all that a {@code read_committed} consumer has seen on them. */
 final class Topics implements AutoCloseable {
@@ -43,22 +43,7 @@ final class Topics implements AutoCloseable {
             }
         });
         Unchecked.run(() -> admin.createTopics(topics).all().get());
-        consumer = new KafkaConsumer<>(
-                Map.of(
-                        "bootstrap.servers",
-                        kafka.brokers(),
-                        "isolation.level",
-                        "read_committed",
-                        "auto.offset.reset",
-                        "earliest",
-                        "allow.auto.create.topics",
-                        false,
-                        "fetch.max.wait.ms",
-                        20,
-                        "max.poll.records",
-                        10_000),
-                new ByteArrayDeserializer(),
-                new ByteArrayDeserializer());
+        consumer = TopicReader.consumer(kafka.brokers());
         consumer.assign(partitions);
     }
 

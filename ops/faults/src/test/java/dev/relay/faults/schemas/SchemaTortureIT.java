@@ -2,13 +2,14 @@ package dev.relay.faults.schemas;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.faults.TortureCommand;
 import org.junit.jupiter.api.Test;
 
 class SchemaTortureIT {
     /** The seeds lie in two blocks: one on PostgreSQL 18 with the lesser role, and one on 15. */
     @Test
     void aShortRunFindsNothing() {
-        assertThat(SchemaTorture.execute("--seed=27", "--cases=48", "--shrink=0"))
+        assertThat(TortureCommand.execute("--schemas", "--seed=27", "--cases=48", "--shrink=0"))
                 .isZero();
     }
 }
