@@ -189,13 +189,14 @@ class RepairIT {
         try (Warehouse warehouse = new Warehouse(Warehouse.Kind.POSTGRESQL)) {
             run("{insert: 'item', documents: [{_id: 'a', tags: [1]}, {_id: 'b', tags: [1]}, {_id: 'c', tags: [1]}]}");
             run("{insert: 'dropped', documents: [{_id: 'a'}]}");
-            rig.setUp("""
+            String pipeline = """
                             m:
                               source: {type: mongodb, url: "$MONGO", include: ["$TOPIC.*"]}
                               sinks:
                                 - {type: sql, url: "%s"}
                                 - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
-                            """.formatted(warehouse.url())).drain().orThrow();
+                            """.formatted(warehouse.url());
+rig.setUp(pipeline).drain().orThrow();
             String schema = "\""
                     + warehouse
                             .query("select table_schema from relay_mirror.columns")
@@ -211,7 +212,8 @@ class RepairIT {
             run("{delete: 'item', deletes: [{q: {_id: 'brief'}, limit: 1}]}");
 
             assertThat(rig.relay("recover", "m", "--force").orThrow().stdout()).contains("goes on");
-            rig.drain().orThrow();
+            // A sink that gets a new name meanwhile is still repaired.
+            rig.setUp(pipeline.replace("type: kafka", "type: kafka, name: renamed")).drain().orThrow();
 
             assertThat(warehouse.query("select _id from " + schema + "item")).containsExactlyInAnyOrder("a", "b");
             assertThat(warehouse.query("select _id || value from " + schema + "item__tags"))
