@@ -196,7 +196,7 @@ class RepairIT {
                                 - {type: sql, url: "%s"}
                                 - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
                             """.formatted(warehouse.url());
-rig.setUp(pipeline).drain().orThrow();
+            rig.setUp(pipeline).drain().orThrow();
             String schema = "\""
                     + warehouse
                             .query("select table_schema from relay_mirror.columns")
@@ -213,7 +213,9 @@ rig.setUp(pipeline).drain().orThrow();
 
             assertThat(rig.relay("recover", "m", "--force").orThrow().stdout()).contains("goes on");
             // A sink that gets a new name meanwhile is still repaired.
-            rig.setUp(pipeline.replace("type: kafka", "type: kafka, name: renamed")).drain().orThrow();
+            rig.setUp(pipeline.replace("type: kafka", "type: kafka, name: renamed"))
+                    .drain()
+                    .orThrow();
 
             assertThat(warehouse.query("select _id from " + schema + "item")).containsExactlyInAnyOrder("a", "b");
             assertThat(warehouse.query("select _id || value from " + schema + "item__tags"))
