@@ -1,4 +1,4 @@
--- Format 2. It only adds, so the release that wrote format 1 goes on working during an upgrade.
+-- Format 2.
 update relay.format set version = 2;
 
 -- The workers' role was granted the tables that existed then, so a new table gets the grants that relay.pipelines has.

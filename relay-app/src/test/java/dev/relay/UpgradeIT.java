@@ -27,13 +27,13 @@ class UpgradeIT {
                     insert into relay.dead_letters values ('old', 'kafka', 'k', '{"a": 1}', 'too large', '2026-05-01', 7, false)
                     """.formatted(role));
             String stored =
-                    "select to_jsonb(d) || to_jsonb(p) from relay.dead_letters d join relay.pipelines p on name = pipeline";
+                    "select to_jsonb(d) || (to_jsonb(p) - 'revision') from relay.dead_letters d join relay.pipelines p on name = pipeline";
             List<JsonNode> before = rig.staging.json(stored);
 
             rig.withLog(Rig.LOG_PIPELINE);
 
             assertThat(rig.staging.column("select (version, readable_from) from relay.format"))
-                    .containsExactly("(2,1)");
+                    .containsExactly("(2,2)");
             assertThat(rig.staging.json(stored)).hasSize(1).isEqualTo(before);
             assertThat(rig.staging.column("""
                             select relname from pg_class, unnest('{select,insert,update,delete}'::text[]) privilege

@@ -1,5 +1,8 @@
 package dev.relay.cli;
 
+import java.util.Comparator;
+import java.util.function.Consumer;
+import dev.relay.config.SinkConfig;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
@@ -42,64 +45,65 @@ final class Crew {
     /** A failure that needs a person may still pass at once, as in the middle of a schema change. */
     private static final Duration STUCK_AFTER = Duration.ofSeconds(2);
 
-    private record Stuck(String problem, long since) {}
+    private record Stuck(Pipeline pipeline, String problem, long since) {}
 
     private final Presence presence;
     private final SpaceReclaimer reclaimer;
-    private final List<Worker> workers = new ArrayList<>();
-    private final List<Route> routes = new ArrayList<>();
+    private final List<Runnable> starts = new ArrayList<>();
     private final List<Runnable> stops = new CopyOnWriteArrayList<>();
-    private final Map<String, Stuck> stuck = new ConcurrentHashMap<>();
+    private final Map<Object, Stuck> stuck = new ConcurrentHashMap<>();
 
     Crew(List<Pipeline> pipelines, int workersEach, Servers servers, Function<Pipeline, Meter> meters) {
         Database staging = servers.stagingForWorkers();
         this.presence =
                 new Presence(staging, ManagementFactory.getRuntimeMXBean().getName());
         this.reclaimer = new SpaceReclaimer(staging);
-        BatchBudget budget = new BatchBudget(pipelines.size() * workersEach);
+        BatchBudget budget = new BatchBudget(workersEach * pipelines.stream().mapToInt(pipeline -> pipeline.sinks().size()).sum());
         for (Pipeline pipeline : pipelines) {
             Source source = servers.sourceForWorkers(pipeline);
-            Route route = new Route(pipeline, staging, source, new Sinks(staging), budget, meters.apply(pipeline));
-            routes.add(route);
-            for (int count = 0; count < workersEach; count++) {
-                Worker worker = new Worker(route, presence, failure -> note(route, failure));
-                workers.add(worker);
-                stops.add(() -> worker.stop(STOP_GRACE));
+            Meter meter = meters.apply(pipeline);
+            for (SinkConfig sink : pipeline.sinks()) {
+                Route route = new Route(pipeline, sink, staging, source, new Sinks(staging), budget, meter);
+                for (int count = 0; count < workersEach; count++) {
+                    Worker worker = new Worker(route, presence, observer(pipeline, meter));
+                    starts.add(worker::start);
+                    stops.add(() -> worker.stop(STOP_GRACE));
+                }
+                if (source instanceof Mirror mirror) {
+                    starts.add(() -> new Sweeper(pipeline, sink, mirror, staging, route.destinations()).start(presence, observer(pipeline, meter)));
+                }
             }
+            starts.add(() -> stops.add(source.start(presence, observer(pipeline, meter))));
         }
-        LOG.info(
-                "running {}, with {} each",
+        LOG.info("running {}, with {} for each sink",
                 pipelines.stream().map(Pipeline::name).collect(joining(", ")),
                 Quantities.counted(workersEach, "worker"));
     }
 
-    private void note(Route route, Optional<Failure> failure) {
-        String pipeline = route.pipeline().name();
-        failure.ifPresent(route.meter()::failed);
-        failure.ifPresent(reclaimer::note);
-        failure.filter(found -> found.kind() != Failure.Kind.UNAVAILABLE)
-                .ifPresentOrElse(
-                        found -> stuck.putIfAbsent(pipeline, new Stuck(found.text(), System.nanoTime())),
-                        () -> stuck.remove(pipeline));
+    /** Hears of one thread's failures. */
+    private Consumer<Optional<Failure>> observer(Pipeline pipeline, Meter meter) {
+        Object thread = new Object();
+        return failure -> {
+            failure.ifPresent(meter::failed);
+            failure.ifPresent(reclaimer::note);
+            failure.filter(found -> found.kind() != Failure.Kind.UNAVAILABLE)
+                    .ifPresentOrElse(
+                            found -> stuck.putIfAbsent(thread, new Stuck(pipeline, found.text(), System.nanoTime())),
+                            () -> stuck.remove(thread));
+        };
     }
 
     /** Why the pipeline's workers need a person, if they do. */
     Optional<String> stuckOn(Pipeline pipeline) {
-        return Optional.ofNullable(stuck.get(pipeline.name()))
-                .filter(found -> System.nanoTime() - found.since() > STUCK_AFTER.toNanos())
+        return stuck.values().stream()
+                .filter(found -> found.pipeline().equals(pipeline) && System.nanoTime() - found.since() > STUCK_AFTER.toNanos())
+                .min(Comparator.comparingLong(Stuck::since))
                 .map(Stuck::problem);
     }
 
     void start() {
-        workers.forEach(Worker::start);
+        starts.forEach(Runnable::run);
         reclaimer.start();
-        for (Route route : routes) {
-            stops.add(route.source().start(presence, failure -> note(route, failure)));
-            if (route.source() instanceof Mirror mirror) {
-                new Sweeper(route.pipeline(), mirror, route.staging(), route.destinations())
-                        .start(presence, failure -> note(route, failure));
-            }
-        }
     }
 
     void stop() {

@@ -27,7 +27,7 @@ final class RunCommand extends ConfiguredCommand {
             names = "--workers",
             paramLabel = "N",
             defaultValue = "1",
-            description = "Workers for each pipeline, 1 to 64. Default: 1.")
+            description = "Workers for each sink of each pipeline, 1 to 64. Default: 1.")
     int workers;
 
     @Option(names = "--pipeline", paramLabel = "NAME", description = "Only this pipeline. Repeatable.")

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One source, and where its events go.
  *
- * @param maxRate events a second over all workers, or null for no limit
+ * @param maxRate events a second to each sink, over all workers, or null for no limit
  * @param maxWalHeld bytes
  */
 public record Pipeline(
@@ -33,13 +33,5 @@ public record Pipeline(
         return (LogSource) source;
     }
 
-    /** Whether a sink keeps source transactions whole, so that batches must too. */
-    public boolean transactions() {
-        return sinks.stream().anyMatch(SinkConfig::transactions);
-    }
-
-    /** Whether one worker at a time delivers everything, in the source's order. */
-    public boolean oneLane() {
-        return sinks.stream().anyMatch(SinkConfig::oneWriter);
-    }
+    
 }

@@ -1,5 +1,6 @@
 package dev.relay.delivery;
 
+import dev.relay.staging.SinkRecord;
 import dev.relay.config.Quantities;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
@@ -20,7 +21,7 @@ import java.util.List;
 final class BatchMaker {
     private static final int MAX_ROWS = 10_000;
 
-    /** For sinks that keep transactions whole. MongoDB ends a transaction after a minute, so it takes little more. */
+    /** For a sink that keeps transactions whole. MongoDB ends a transaction after a minute, so it takes little more. */
     private static final long MAX_TRANSACTION_BYTES = 64 << 20;
 
     /** With {@code max_rate}, a batch is a tenth of a second's worth, so that the primary sees an even load. */
@@ -29,32 +30,33 @@ final class BatchMaker {
     /**
      * Events that are ready to send.
      *
+     * @param through with these, every row of the worker's lanes up to this {@code relay_seq} has been read
      * @param full more events are waiting
-     * @param readAhead and they can be read before these are deleted
+     * @param readAhead and they can be read before these are acknowledged
      */
-    record Batch(List<Event> events, boolean full, boolean readAhead) {}
+    record Batch(List<Event> events, long through, boolean full, boolean readAhead) {}
 
     private final Route route;
     private final BatchBudget.Share share;
     private final Registration registration;
-    private final Registry registry;
+    private final SinkRecord sink;
     private final EventShape shape;
     private final Preparation preparation;
     private final ParkedKeys parked;
 
-    BatchMaker(Route route, BatchBudget.Share share, Registration registration, EventShape shape, ParkedKeys parked) {
+    BatchMaker(Route route, BatchBudget.Share share, SinkRecord sink, EventShape shape, ParkedKeys parked) {
         this.route = route;
         this.share = share;
-        this.registration = registration;
-        this.registry = new Registry(route.staging());
+        this.registration = sink.pipeline();
+        this.sink = sink;
         this.shape = shape;
-        this.preparation = new Preparation(route.pipeline(), route.source(), route.staging(), registration, shape);
+        this.preparation = new Preparation(route.sink(), route.source(), route.staging(), registration, shape);
         this.parked = parked;
     }
 
     Batch fromQueue(QueueReader queue) {
         Batch batch = page(queue);
-        return batch.full() && route.pipeline().transactions()
+        return batch.full() && route.sink().transactions()
                 ? wholeTransactions(batch, queue, (ChangeShape) shape)
                 : batch;
     }
@@ -67,7 +69,7 @@ final class BatchMaker {
             events.addAll(part.events());
             Change.Commit last = changes.commit(events.get(events.size() - 1));
             if (!part.full() || last.xid() == 0) {
-                return new Batch(events, part.full(), part.readAhead());
+                return new Batch(events, queue.floor(), part.full(), part.readAhead());
             }
             if (!changes.commit(events.get(0)).equals(last)) {
                 int end = events.size();
@@ -75,7 +77,7 @@ final class BatchMaker {
                     end--;
                 }
                 queue.unread(events.get(end));
-                return new Batch(events.subList(0, end), true, true);
+                return new Batch(events.subList(0, end), queue.floor(), true, true);
             }
             bytes += part.events().stream()
                     .mapToLong(event -> event.wholeIfRead().size())
@@ -95,14 +97,14 @@ final class BatchMaker {
         }
         List<Event> events = ready(page.events());
         if (events.isEmpty()) {
-            return new Batch(events, false, false);
+            return new Batch(events, queue.floor(), false, false);
         }
         boolean cut = events.size() < page.events().size();
         if (cut) {
             queue.unread(page.events().get(events.size()));
         }
         boolean full = page.full() || cut;
-        return new Batch(events, full, full && queue.isBehind(events.get(events.size() - 1)));
+        return new Batch(events, queue.floor(), full, full && queue.isBehind(events.get(events.size() - 1)));
     }
 
     List<Event> fromRetries(RetryReader retries) {
@@ -122,7 +124,7 @@ final class BatchMaker {
         }
         Integer rate = route.pipeline().maxRate();
         if (rate != null) {
-            Waits.sleep(registry.pace(registration.name(), events.size(), rate));
+            Waits.sleep(sink.pace( events.size(), rate));
         }
         Stage.SOURCE.run(() -> route.source().beforeSending(registration));
         long start = System.nanoTime();

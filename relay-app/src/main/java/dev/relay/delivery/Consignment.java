@@ -22,7 +22,7 @@ final class Consignment {
             "the row's key changed while it was in dead letters, so its large values are not known. Run relay verify --repair, or backfill it";
 
     private final SinkConfig config;
-    private final int sink;
+    
     private final EventShape shape;
     private final Function<List<Event>, Map<Event, String>> writer;
     private final Set<String> parked;
@@ -34,12 +34,11 @@ final class Consignment {
     /** {@code parked} are the batch's keys that already have dead letters for this sink. */
     Consignment(
             SinkConfig config,
-            int sink,
             EventShape shape,
             Function<List<Event>, Map<Event, String>> writer,
             Set<String> parked) {
         this.config = config;
-        this.sink = sink;
+        
         this.shape = shape;
         this.writer = writer;
         this.parked = new HashSet<>(parked);
@@ -57,8 +56,8 @@ final class Consignment {
         long start = System.nanoTime();
         List<Event> run = new ArrayList<>(batch.size());
         for (Event staged : batch) {
-            Event event = staged.forSink(sink);
-            if (!event.waitsFor(sink) || event.fate() == Event.Fate.SKIP) {
+            Event event = staged.forSink();
+            if (!event.wanted() || event.fate() == Event.Fate.SKIP) {
                 continue;
             }
             if (shape instanceof ChangeShape changes && changes.isBarrier(event)) {
@@ -80,7 +79,7 @@ final class Consignment {
             superseding.add(letter(barrier, null));
             parked.removeIf(key -> key.startsWith(shape.keyText(barrier)));
         } else if (parked.contains(changes.formerKeyText(barrier))) {
-            barrier.reject(1L << sink, MOVED_FROM_PARKED);
+            barrier.reject(MOVED_FROM_PARKED);
         }
     }
 
@@ -124,7 +123,7 @@ final class Consignment {
         List<Event> sendable = new ArrayList<>(events.size());
         for (Event event : events) {
             if (!rejections.stops(event)) {
-                String reason = event.rejection(sink);
+                String reason = event.rejection();
                 if (reason == null) {
                     sendable.add(event);
                 } else {

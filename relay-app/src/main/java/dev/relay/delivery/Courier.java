@@ -1,53 +1,40 @@
 package dev.relay.delivery;
 
-import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeShape;
+import dev.relay.staging.DeadLetters;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
-import dev.relay.failure.Failure;
-import dev.relay.failure.Stage;
-import dev.relay.sink.Sink;
-import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Ledger;
-import dev.relay.staging.Stores;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongFunction;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.LongFunction;
-import org.jspecify.annotations.Nullable;
-
-/** Takes batches to a pipeline's sinks, one after another. */
+import dev.relay.sink.Sink;
+import dev.relay.config.SinkConfig;
+import dev.relay.failure.Stage;
+import dev.relay.staging.Stores;
+/** One worker's connection to its sink. */
 final class Courier implements AutoCloseable {
-    private final List<SinkConfig> configs;
+    private final SinkConfig config;
+    private final Stage stage;
     private final EventShape shape;
-    private final List<Sink> sinks = new ArrayList<>();
+    private final Sink sink;
     private final Meter meter;
     private boolean broken;
 
-    /** What a batch came to, and the failure that stopped it short of the last sink. */
-    record Result(Ledger.Outcome outcome, @Nullable Failure failure) {}
-
     Courier(Route route, EventShape shape, long worker, long revision) {
-        this.configs = route.pipeline().sinks();
+        this.config = route.sink();
+        this.stage = Stage.sink(config.name());
         this.shape = shape;
         this.meter = route.meter();
+        this.sink = stage.get(() -> route.destinations().of(config, shape).open(worker, route.budget().evenShare()));
         try {
-            for (SinkConfig sink : configs) {
-                sinks.add(Stage.sink(sink.name())
-                        .get(() -> route.destinations()
-                                .of(sink, shape)
-                                .open(worker, route.budget().evenShare())));
-                if (shape instanceof ChangeShape) {
-                    Stores stores = new Stores(route.staging(), route.pipeline().name());
-                    Stage.sink(sink.name())
-                            .run(() -> route.destinations()
-                                    .store(sink)
-                                    .ifPresent(store -> stores.require(sink.name(), store, revision)));
-                }
+            if (shape instanceof ChangeShape) {
+                Stores stores = new Stores(route.staging(), route.pipeline().name());
+                stage.run(() -> route.destinations().store(config).ifPresent(store -> stores.require(config.name(), store, revision)));
             }
         } catch (RuntimeException failed) {
-            close();
+            sink.close();
             throw failed;
         }
     }
@@ -57,37 +44,17 @@ final class Courier implements AutoCloseable {
         return broken;
     }
 
-    /** {@code parked} has, for each sink, the batch's keys that already have dead letters. */
-    Result deliver(List<Event> events, List<Set<String>> parked) {
-        List<String> done = new ArrayList<>();
-        List<Ledger.Letter> letters = new ArrayList<>();
-        List<Ledger.Letter> superseding = new ArrayList<>();
-        Failure failure = null;
-        try {
-            for (int index = 0; index < sinks.size(); index++) {
-                SinkConfig config = configs.get(index);
-                Sink sink = sinks.get(index);
-                Consignment consignment = new Consignment(
-                        config,
-                        index,
-                        shape,
-                        sendable -> Stage.sink(config.name()).get(() -> write(sink, sendable)),
-                        parked.get(index));
-                consignment.deliver(events, meter);
-                letters.addAll(consignment.letters());
-                superseding.addAll(consignment.superseding());
-                done.add(config.name());
-            }
-        } catch (RuntimeException failed) {
-            failure = Failure.of(failed);
-        }
+    /** {@code parked} are the batch's keys that already have dead letters. */
+    Ledger.Outcome deliver(BatchMaker.Batch batch, Set<String> parked) {
+        List<Event> events = batch.events();
+        Consignment consignment = new Consignment(config, shape, sendable -> stage.get(() -> write(sendable)), parked);
+        consignment.deliver(events, meter);
         long[] seqs = events.stream().mapToLong(Event::seq).toArray();
-        boolean barrier =
-                shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
-        return new Result(new Ledger.Outcome(seqs, done, failure == null, letters, superseding, barrier), failure);
+        boolean barrier = shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
+        return new Ledger.Outcome(seqs, batch.through(), consignment.letters(), consignment.superseding(), barrier);
     }
 
-    private Map<Event, String> write(Sink sink, List<Event> events) {
+    private Map<Event, String> write(List<Event> events) {
         broken = true;
         Map<Event, String> rejected = sink.write(events);
         broken = false;
@@ -97,43 +64,29 @@ final class Courier implements AutoCloseable {
     /** A sink that fails its review is closed, like one whose write has failed. */
     void review() {
         broken = true;
-        for (int index = 0; index < sinks.size(); index++) {
-            Stage.sink(configs.get(index).name()).run(sinks.get(index)::review);
-        }
+        stage.run(sink::review);
         broken = false;
     }
 
-    /** Asks for a retry of the dead letters whose cause, by their sink's account, has gone. */
+    /** Asks for a retry of the dead letters whose cause, by the sink's account, has gone. */
     void retryMended(DeadLetters letters) {
-        for (int index = 0; index < sinks.size(); index++) {
-            String name = configs.get(index).name();
-            Sink sink = sinks.get(index);
-            List<String> reasons = letters.reasons(name);
-            List<String> mended = Stage.sink(name)
-                    .get(() -> reasons.stream().filter(sink::isMended).toList());
-            if (!mended.isEmpty()) {
-                letters.retryFor(name, mended);
-            }
+        List<String> reasons = letters.reasons(config.name());
+        List<String> mended = stage.get(() -> reasons.stream().filter(sink::isMended).toList());
+        if (!mended.isEmpty()) {
+            letters.retryFor(config.name(), mended);
         }
     }
 
-    void fence(List<Long> workers, LongFunction<List<String>> theirSinks) {
-        for (int index = 0; index < sinks.size(); index++) {
-            Sink sink = sinks.get(index);
-            Stage.sink(configs.get(index).name()).run(() -> {
-                sink.fence(workers);
-                for (long worker : workers) {
-                    theirSinks.apply(worker).stream()
-                            .filter(name -> configs.stream()
-                                    .noneMatch(config -> config.name().equals(name)))
-                            .forEach(name -> sink.fenceFormer(worker, name));
-                }
-            });
-        }
+    /** A sink that has left the pipeline may be this one under an earlier name. */
+    void fence(List<Long> workers, LongFunction<List<String>> formerSinks) {
+        stage.run(() -> {
+            sink.fence(workers);
+            workers.forEach(worker -> formerSinks.apply(worker).forEach(name -> sink.fenceFormer(worker, name)));
+        });
     }
 
     @Override
     public void close() {
-        sinks.forEach(Sink::close);
+        sink.close();
     }
 }

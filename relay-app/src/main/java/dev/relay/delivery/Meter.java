@@ -7,7 +7,7 @@ import java.time.Duration;
 public interface Meter {
     Meter NONE = new Meter() {};
 
-    /** A sink has settled its part of a batch. The bytes are those of the written events' staged rows. */
+    /** A sink has settled a batch. The bytes are those of the written events' staged rows. */
     default void settled(String sink, int written, long bytes, int deadLetters, long nanos) {}
 
     default void enriched(long nanos) {}
@@ -17,7 +17,7 @@ public interface Meter {
         return false;
     }
 
-    /** How long a batch's oldest event took from staging to its last sink. Only some batches are measured. */
+    /** How long a batch's oldest event took from staging to its sink. Only some batches are measured. */
     default void delivered(Duration latency) {}
 
     /** A step has failed, and will be tried again. */

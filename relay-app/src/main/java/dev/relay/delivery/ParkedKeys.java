@@ -22,7 +22,7 @@ final class ParkedKeys {
     private static final int MOST_HEAVY_KEYS = 10_000;
 
     private final DeadLetters letters;
-    private final List<String> sinks;
+    private final String sink;
     private final EventShape shape;
 
     /** A mirror's keys whose enrichments have been large. Only the thread that makes batches uses it. */
@@ -30,13 +30,13 @@ final class ParkedKeys {
 
     private volatile boolean exist;
 
-    ParkedKeys(DeadLetters letters, List<String> sinks, EventShape shape) {
+    ParkedKeys(DeadLetters letters, String sink, EventShape shape) {
         this.letters = letters;
-        this.sinks = sinks;
+        this.sink = sink;
         this.shape = shape;
     }
 
-    /** Whether the pipeline has any dead letters, as last seen. While it has none, nothing is asked of staging. */
+    /** Whether the sink has any dead letters, as last seen. While it has none, nothing is asked of staging. */
     boolean exist() {
         return exist;
     }
@@ -45,14 +45,10 @@ final class ParkedKeys {
         exist = seen;
     }
 
-    List<Set<String>> none() {
-        return Collections.nCopies(sinks.size(), Set.of());
-    }
-
-    /** For each sink, the batch's keys that are parked. */
-    List<Set<String>> among(List<Event> events) {
+    /** The batch's keys that are parked. */
+    Set<String> among(List<Event> events) {
         if (!exist) {
-            return none();
+            return Set.of();
         }
         Set<String> keys = new HashSet<>();
         for (Event event : events) {
@@ -61,7 +57,7 @@ final class ParkedKeys {
                 Optional.ofNullable(changes.formerKeyText(event)).ifPresent(keys::add);
             }
         }
-        return sinks.stream().map(sink -> letters.parkedAmong(sink, keys)).toList();
+        return letters.parkedAmong(sink, keys);
     }
 
     /** Comes before enrichment. */
@@ -69,7 +65,7 @@ final class ParkedKeys {
         List<Event> candidates =
                 !exist ? List.of() : shape instanceof ChangeShape changes ? outdatedHeavy(events, changes) : events;
         if (!candidates.isEmpty()) {
-            List<Set<String>> parked = among(candidates);
+            Set<String> parked = among(candidates);
             candidates.stream().filter(event -> follows(event, parked)).forEach(Event::markFollower);
         }
     }
@@ -112,7 +108,7 @@ final class ParkedKeys {
     }
 
     /** False if a follower's key has been freed since the batch was made, which must then be made again. */
-    boolean stillFollow(List<Event> events, List<Set<String>> parked) {
+    boolean stillFollow(List<Event> events, Set<String> parked) {
         for (Event event : events) {
             if (event.isFollower() && !follows(event, parked)) {
                 return false;
@@ -121,9 +117,7 @@ final class ParkedKeys {
         return true;
     }
 
-    private boolean follows(Event event, List<Set<String>> parked) {
-        String key = shape.keyText(event);
-        return IntStream.range(0, sinks.size())
-                .allMatch(sink -> !event.waitsFor(sink) || parked.get(sink).contains(key));
+    private boolean follows(Event event, Set<String> parked) {
+        return !event.wanted() || parked.contains(shape.keyText(event));
     }
 }

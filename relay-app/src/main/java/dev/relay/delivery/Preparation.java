@@ -1,46 +1,35 @@
 package dev.relay.delivery;
 
-import dev.relay.config.Pipeline;
-import dev.relay.config.SinkConfig;
-import dev.relay.enrich.Enricher;
+import dev.relay.staging.ChangeFilter;
 import dev.relay.event.ChangeShape;
+import dev.relay.postgres.Database;
+import dev.relay.enrich.Enricher;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
-import dev.relay.failure.Stage;
-import dev.relay.postgres.Database;
-import dev.relay.source.Source;
-import dev.relay.staging.ChangeFilter;
-import dev.relay.staging.Registration;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-
-/** Makes staged events what the sinks get: it completes their rows, applies the filters on rows, and enriches them. */
+import dev.relay.staging.Registration;
+import dev.relay.config.SinkConfig;
+import dev.relay.source.Source;
+import dev.relay.failure.Stage;
+/** Makes staged events what one sink gets: it completes their rows, applies the filter on rows, and enriches them. */
 final class Preparation {
     private final Source source;
     private final Registration registration;
     private final EventShape shape;
     private final Optional<Enricher> enricher;
-    private final Map<Integer, ChangeFilter> filters = new LinkedHashMap<>();
-    private long sinksNeedingWhole;
+    private final Optional<ChangeFilter> filter;
+    private final boolean needsWholeRows;
 
-    Preparation(Pipeline pipeline, Source source, Database staging, Registration registration, EventShape shape) {
+    Preparation(SinkConfig sink, Source source, Database staging, Registration registration, EventShape shape) {
         this.source = source;
         this.registration = registration;
         this.shape = shape;
         this.enricher = source.enricher(registration, shape);
-        for (int index = 0;
-                shape instanceof ChangeShape && index < pipeline.sinks().size();
-                index++) {
-            SinkConfig sink = pipeline.sinks().get(index);
-            if (!sink.takesPartialRows()) {
-                sinksNeedingWhole |= 1L << index;
-            }
-            if (ChangeFilter.isNeededFor(sink)) {
-                filters.put(index, new ChangeFilter(staging, registration, sink));
-            }
-        }
+        this.needsWholeRows = !sink.takesPartialRows();
+        this.filter = shape instanceof ChangeShape && ChangeFilter.isNeededFor(sink)
+                ? Optional.of(new ChangeFilter(staging, registration, sink))
+                : Optional.empty();
     }
 
     boolean readsSource() {
@@ -55,14 +44,14 @@ final class Preparation {
     /** Prepares as many of the first events as fit in a budget of bytes, at least one, and returns those. */
     List<Event> prepare(List<Event> events, long budget) {
         Stage.SOURCE.run(() -> source.prepare(registration, shape, events));
-        if (sinksNeedingWhole != 0 && shape instanceof ChangeShape changes) {
+        if (needsWholeRows && shape instanceof ChangeShape changes) {
             for (Event event : events) {
                 if (!changes.isWhole(event)) {
-                    event.needWhole(sinksNeedingWhole);
+                    event.needWhole();
                 }
             }
         }
-        filters.forEach((sink, filter) -> filter.narrow(events, sink));
+        filter.ifPresent(rows -> rows.narrow(events));
         if (enricher.isEmpty()) {
             filter(events);
             return events;
@@ -71,6 +60,6 @@ final class Preparation {
     }
 
     private void filter(List<Event> events) {
-        filters.forEach((sink, filter) -> filter.apply(events, sink));
+        filter.ifPresent(rows -> rows.apply(events));
     }
 }

@@ -1,13 +1,13 @@
 package dev.relay.delivery;
 
+import dev.relay.config.SinkConfig;
 import dev.relay.config.Pipeline;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.source.Source;
 
-/** What a pipeline's workers are wired to. */
-public record Route(
-        Pipeline pipeline,
+/** What the workers of one of a pipeline's sinks are wired to. */
+public record Route(Pipeline pipeline, SinkConfig sink,
         Database staging,
         Source source,
         Destination.Factory destinations,

@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * Times some of a worker's batches from staging to their last sink. Events do not carry the time at which they were
+ * Times some of a worker's batches from staging to its sink. Events do not carry the time at which they were
  * staged, since every row would pay for it, so staging is asked, by its own clock. One thread.
  */
 final class Stopwatch {
@@ -22,7 +22,7 @@ final class Stopwatch {
         this.queue = queue;
     }
 
-    /** Call it before the send, when a failure repeats nothing. Run the result once every sink has the event. */
+    /** Call it before the send, when a failure repeats nothing. Run the result once the sink has the event. */
     Runnable start(Event oldest) {
         if (!route.meter().wantsLatency() || !sample.due()) {
             return UNTIMED;

@@ -1,5 +1,7 @@
 package dev.relay.delivery;
 
+import dev.relay.staging.QueueAcknowledger;
+import dev.relay.staging.SinkRecord;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
@@ -22,7 +24,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A worker's life under one lease, with the sinks that were opened under its id. It ends when the lease is lost, a
+ * A worker's life under one lease, with the sink that was opened under its id. It ends when the lease is lost, the
  * sink fails or the pipeline changes, and the worker then begins another. One thread at a time.
  */
 final class Tenure implements AutoCloseable {
@@ -55,7 +57,8 @@ final class Tenure implements AutoCloseable {
     private final Courier courier;
     private final BatchMaker batches;
     private final QueueReader queue;
-    private final List<RetryReader> retries;
+    private final QueueAcknowledger acknowledger;
+    private final RetryReader retries;
     private final DeadLetters deadLetters;
     private final ParkedKeys parkedKeys;
     private final Overlap overlap;
@@ -78,35 +81,32 @@ final class Tenure implements AutoCloseable {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
         EventShape shape = registration.shape(route.pipeline(), route.staging());
-        EventSelect select = new EventSelect(route.staging(), route.pipeline(), shape);
-        List<String> sinks = route.pipeline().sinkNames();
+        EventSelect select = new EventSelect(route.staging(), route.pipeline(), route.sink(), shape);
+        SinkRecord sink = new SinkRecord(route.staging(), registration, route.sink().name());
         this.route = route;
         this.pipeline = registration.name();
         this.deadLetters = new DeadLetters(route.staging(), registration);
-        this.parkedKeys = new ParkedKeys(deadLetters, sinks, shape);
-        this.batches = new BatchMaker(route, share, registration, shape, parkedKeys);
+        this.parkedKeys = new ParkedKeys(deadLetters, sink.name(), shape);
+        this.batches = new BatchMaker(route, share, sink, shape, parkedKeys);
         this.overlap = new Overlap(pipeline);
         this.stopwatch = new Stopwatch(route, registration.queue());
-        Lease taken = new Lease(route.staging(), id, registration);
-        this.lease = taken;
-        this.queue = new QueueReader(
-                route.staging(), registration, taken, select, !route.pipeline().transactions());
-        this.retries = sinks.stream()
-                .map(sink -> new RetryReader(route.staging(), registration, sinks, sink, taken, select))
-                .toList();
-        // The sinks know this id before any other worker can, so a fence always comes after they were opened.
-        this.courier = new Courier(route, shape, taken.id(), registration.revision());
+        this.lease = new Lease(sink, id);
+        this.queue = new QueueReader(sink, lease, select, !route.sink().transactions());
+        this.acknowledger = new QueueAcknowledger(sink, lease);
+        this.retries = new RetryReader(sink, lease, select);
+        // The sink knows this id before any other worker can, so a fence always comes after it was opened.
+        this.courier = new Courier(route, shape, lease.id(), registration.revision());
     }
 
-    /** If it {@code succeeds} a failed tenure under the same id, opening the sinks has fenced that one. */
+    /** If it {@code succeeds} a failed tenure under the same id, opening the sink has fenced that one. */
     void enlist(boolean succeeds) {
         if (succeeds) {
-            lease.dismiss(lease.id());
+            lease.leave();
             if (!lease.fleet().alive().isEmpty()) {
                 Waits.sleep(OTHERS_TURN);
             }
         }
-        lease.enlist(route.pipeline().sinkNames());
+        lease.enlist();
         enlisted = true;
     }
 
@@ -125,20 +125,19 @@ final class Tenure implements AutoCloseable {
             return Step.IDLE;
         }
         if (retrying) {
-            for (RetryReader sink : retries) {
-                List<Event> letters = batches.fromRetries(sink);
-                if (!letters.isEmpty()) {
-                    return send(new BatchMaker.Batch(letters, true, false), sink, Stopwatch.UNTIMED);
-                }
+            List<Event> letters = batches.fromRetries(retries);
+            if (!letters.isEmpty()) {
+                return send(new BatchMaker.Batch(letters, 0, true, false), retries, Stopwatch.UNTIMED);
             }
             retrying = false;
         }
         BatchMaker.Batch batch = overlap.next(() -> batches.fromQueue(queue));
         if (batch.events().isEmpty()) {
             overlap.awaitRecorded();
+            acknowledger.pass(batch.through());
             return Step.IDLE;
         }
-        return send(batch, queue, stopwatch.start(batch.events().get(0)));
+        return send(batch, acknowledger, stopwatch.start(batch.events().get(0)));
     }
 
     private Step send(BatchMaker.Batch batch, Ledger ledger, Runnable delivered) {
@@ -148,28 +147,23 @@ final class Tenure implements AutoCloseable {
             return Step.OVER;
         }
         parkedKeys.noteExist(standing.hasDeadLetters());
-        List<Set<String>> parked = ledger instanceof QueueReader ? parkedKeys.among(batch.events()) : parkedKeys.none();
+        Set<String> parked = ledger instanceof RetryReader ? Set.of() : parkedKeys.among(batch.events());
         if (!parkedKeys.stillFollow(batch.events(), parked)) {
             restart();
             return Step.DELIVERED;
         }
-        Courier.Result result = courier.deliver(batch.events(), parked);
-        Ledger.Outcome outcome = result.outcome();
+        Ledger.Outcome outcome = courier.deliver(batch, parked);
         if (!outcome.letters().isEmpty()) {
             parkedKeys.noteExist(true);
         }
-        // A stop interrupts a sink that hangs. What the other sinks took must still be recorded.
+        // A stop interrupts a sink that hangs. If it has taken the batch after all, that must still be recorded.
         Thread.interrupted();
-        if (!outcome.doneSinks().isEmpty()) {
-            // The next batch must see these dead letters, to send their keys after them.
-            overlap.record(() -> ledger.record(outcome), batch.readAhead() && outcome.isRoutine());
-        }
+        // The next batch must see these dead letters, to send their keys after them.
+        overlap.record(() -> ledger.record(outcome), batch.readAhead() && outcome.isRoutine());
         if (!outcome.letters().isEmpty() && deadLetterNotice.due()) {
             LOG.warn("{}: events are going to dead letters. See why with: relay dead list {}", pipeline, pipeline);
         }
-        if (result.failure() != null) {
-            throw result.failure();
-        }
+        
         delivered.run();
         if (!batch.full()) {
             LockSupport.parkNanos(
@@ -181,7 +175,7 @@ final class Tenure implements AutoCloseable {
     private void reviewSinks() {
         courier.review();
         long start = System.nanoTime();
-        // One worker asks for the whole pipeline: the one that has the first lane.
+        // One worker asks for the whole sink: the one that has the first lane.
         if (parkedKeys.exist() && (lease.lanes() & 1) != 0 && start - reasonsRestUntil >= 0) {
             courier.retryMended(deadLetters);
             long end = System.nanoTime();
@@ -201,7 +195,7 @@ final class Tenure implements AutoCloseable {
             return false;
         }
         if (!fleet.dead().isEmpty()) {
-            courier.fence(fleet.dead(), lease::sinksOf);
+            courier.fence(fleet.dead(), lease::formerSinksOf);
             fleet.dead().forEach(lease::dismiss);
             fleet = lease.fleet();
         }
@@ -260,7 +254,7 @@ final class Tenure implements AutoCloseable {
     void leave() {
         overlap.awaitRecorded();
         if (!courier.broken()) {
-            lease.dismiss(lease.id());
+            lease.leave();
         }
     }
 

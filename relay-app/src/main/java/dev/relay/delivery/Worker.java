@@ -15,7 +15,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A thread that delivers one pipeline's events until it is stopped, whatever fails meanwhile. */
+/** A thread that delivers a pipeline's events to one sink until it is stopped, whatever fails meanwhile. */
 public final class Worker {
     private static final long SHORTEST_PAUSE = Duration.ofMillis(1).toNanos();
     private static final long LONGEST_PAUSE = Duration.ofMillis(100).toNanos();
@@ -48,8 +48,7 @@ public final class Worker {
         this.route = route;
         this.id = new LeaseId(route.staging(), presence);
         this.share = route.budget().newShare();
-        this.retrier = new Retrier(
-                pipeline, () -> stopping, new Trouble(route.staging(), presence, pipeline).andThen(observer));
+        this.retrier = new Retrier(route.pipeline().sinks().size() == 1 ? pipeline : pipeline + " (sink " + route.sink().name() + ")", () -> stopping, new Trouble(route.staging(), presence, pipeline).andThen(observer));
         this.thread = Threads.named(pipeline).newThread(this::work);
     }
 

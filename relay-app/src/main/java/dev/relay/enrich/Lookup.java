@@ -1,5 +1,6 @@
 package dev.relay.enrich;
 
+import java.util.UUID;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -155,7 +156,7 @@ final class Lookup {
         }
         if (match.problem != null) {
             String reason = subject() + " " + match.problem;
-            match.events.forEach(event -> event.reject(Event.ALL_SINKS, reason));
+            match.events.forEach(event -> event.reject(reason));
             return;
         }
         Member member = new Member(slot, json(match.values, match.bytes));

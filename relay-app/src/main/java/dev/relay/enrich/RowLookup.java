@@ -141,7 +141,7 @@ final class RowLookup {
             String reason = "the row's " + (generated ? "generated columns" : "TOAST values")
                     + " cannot be read, as the lookup " + match.problem;
             match.events.forEach(
-                    event -> event.reject(generated ? Event.ALL_SINKS : event.sinksNeedingWhole(), reason));
+                    event -> event.reject(reason));
             return;
         }
         // If two rows of a mirror have one key, capture notices, and copies the key or the table again.

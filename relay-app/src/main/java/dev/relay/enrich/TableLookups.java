@@ -48,7 +48,7 @@ final class TableLookups implements EventLookups {
     @Override
     public List<RowLookup> ownRow(Event event) {
         OfLayout lookups = of(event);
-        return (lookups.hasGenerated() || event.sinksNeedingWhole() != 0) && shape.hasRow(event)
+        return (lookups.hasGenerated() || event.needsWhole()) && shape.hasRow(event)
                 ? lookups.ownRow()
                 : List.of();
     }
@@ -105,14 +105,14 @@ final class TableLookups implements EventLookups {
 
             @Override
             public List<String> unchanged(Event event) {
-                return event.sinksNeedingWhole() == 0
+                return !event.needsWhole()
                         ? List.of()
                         : shape.change(event).unchanged();
             }
 
             @Override
             public void fill(Event event, Map<String, byte[]> values) {
-                if (event.sinksNeedingWhole() != 0) {
+                if (event.needsWhole()) {
                     Change change = shape.change(event);
                     Map<String, byte[]> missing = new HashMap<>(values);
                     missing.keySet().retainAll(change.unchanged());

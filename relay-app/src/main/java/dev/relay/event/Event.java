@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One staged row on its way to the sinks. Its values are slices of the bytes that staging sent. */
+/** One staged row on its way to one sink. Its values are slices of the bytes that staging sent. */
 public final class Event {
     /** What an enrichment that found no row has decided, in rising order of force. */
     public enum Fate {
@@ -21,45 +21,33 @@ public final class Event {
         SKIP
     }
 
-    public static final long ALL_SINKS = -1;
+    
 
     private final long seq;
     private final boolean replay;
     private final byte[] data;
     private final int[] bounds;
 
-    private long waitingSinks;
-    private List<Rejection> rejections = List.of();
+    private boolean wanted;
+    private @Nullable String rejection;
     private Fate fate = Fate.PUBLISH;
     private List<Member> members = List.of();
     private long enrichedBytes;
     private boolean follower;
-    private @Nullable Variants variants;
-
-    private record Rejection(long sinks, String reason) {}
-
-    /** What some of a mirror's sinks get in this event's place. Few events have any. */
-    private static final class Variants {
-        long needingWhole;
-        long removing;
-
-        @Nullable
-        Event whole;
-
-        @Nullable
-        Event removal;
-    }
+    private boolean needsWhole;
+    private @Nullable Event whole;
+    private @Nullable Event removal;
 
     /**
      * Wraps a row.
      *
-     * @param waitingSinks a bit for each of the pipeline's sinks that wants this event and does not have it
+     * @param wanted whether the sink wants this event and does not have it
      * @param bounds for each column, where its UTF-8 text starts and ends in the data; a start of -1 is NULL
      */
-    public Event(long seq, boolean replay, long waitingSinks, byte[] data, int[] bounds) {
+    public Event(long seq, boolean replay, boolean wanted, byte[] data, int[] bounds) {
         this.seq = seq;
         this.replay = replay;
-        this.waitingSinks = waitingSinks;
+        this.wanted = wanted;
         this.data = data;
         this.bounds = bounds;
     }
@@ -114,35 +102,23 @@ public final class Event {
     }
 
     public boolean wanted() {
-        return waitingSinks != 0;
+        return wanted;
     }
 
-    public boolean waitsFor(int sink) {
-        return (waitingSinks & (1L << sink)) != 0;
+    public void drop() {
+        wanted = false;
     }
 
-    public void notWantedBy(int sink) {
-        waitingSinks &= ~(1L << sink);
+    /** Sends the event to the dead letters. It keeps the first reason that it is given. */
+    public void reject(String reason) {
+        rejection = rejection == null ? reason : rejection;
     }
 
-    /** Sends the event to the dead letters of the sinks whose bits are set. Each keeps the first reason that it is given. */
-    public void reject(long sinks, String reason) {
-        if (rejections.isEmpty()) {
-            rejections = new ArrayList<>(1);
-        }
-        rejections.add(new Rejection(sinks, reason));
+    public @Nullable String rejection() {
+        return rejection;
     }
 
-    public @Nullable String rejection(int sink) {
-        for (int index = 0; index < rejections.size(); index++) {
-            if ((rejections.get(index).sinks() & (1L << sink)) != 0) {
-                return rejections.get(index).reason();
-            }
-        }
-        return null;
-    }
-
-    /** It goes behind its key's dead letters in every sink that wants it, so nothing is looked up for it. */
+    /** It goes behind its key's dead letters, so nothing is looked up for it. */
     public void markFollower() {
         follower = true;
     }
@@ -160,54 +136,38 @@ public final class Event {
         return enrichedBytes;
     }
 
-    private Variants variants() {
-        if (variants == null) {
-            variants = new Variants();
-        }
-        return variants;
+    /** Asks for the TOAST values that this change lacks. */
+    public void needWhole() {
+        needsWhole = true;
     }
 
-    /** Asks for the TOAST values that this change lacks, for the sinks whose bits are set. */
-    public void needWhole(long sinks) {
-        variants().needingWhole |= sinks;
-    }
-
-    public long sinksNeedingWhole() {
-        return variants == null ? 0 : variants.needingWhole & waitingSinks;
+    public boolean needsWhole() {
+        return needsWhole && wanted;
     }
 
     /** Gives it the same change with those values. */
-    public void setWhole(Event whole) {
-        variants().whole = whole;
+    public void setWhole(Event filled) {
+        whole = filled;
     }
 
     /** The change with its TOAST values if they have been read, or else this one. */
     public Event wholeIfRead() {
-        return variants == null || variants.whole == null ? this : variants.whole;
+        return whole == null ? this : whole;
     }
 
     /** The sink gets a delete of the row's key instead. */
-    public void replaceByRemoval(int sink, Event removal) {
-        notWantedBy(sink);
-        variants().removing |= 1L << sink;
-        variants().removal = removal;
+    public void replaceByRemoval(Event delete) {
+        wanted = false;
+        removal = delete;
     }
 
-    /** What one sink gets: this event, the same with its whole row, or a delete. */
-    public Event forSink(int sink) {
-        if (variants == null) {
-            return this;
+    /** What the sink gets: this event, the same with its whole row, or a delete. */
+    public Event forSink() {
+        if (removal != null || whole == null) {
+            return removal == null ? this : removal;
         }
-        if (variants.removal != null && (variants.removing & (1L << sink)) != 0) {
-            variants.removal.waitingSinks = variants.removing;
-            return variants.removal;
-        }
-        Event whole = variants.whole;
-        if (whole == null || (variants.needingWhole & (1L << sink)) == 0) {
-            return this;
-        }
-        whole.waitingSinks = waitingSinks;
-        whole.rejections = rejections;
+        whole.wanted = wanted;
+        whole.rejection = rejection;
         whole.fate = fate;
         whole.members = members;
         return whole;
@@ -227,7 +187,7 @@ public final class Event {
             }
             moved[2 * column + 1] = out.size();
         }
-        return new Event(seq, replay, waitingSinks, out.toBytes(), moved);
+        return new Event(seq, replay, wanted, out.toBytes(), moved);
     }
 
     public Fate fate() {

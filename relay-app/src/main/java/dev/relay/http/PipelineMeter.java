@@ -37,7 +37,7 @@ final class PipelineMeter implements Meter {
         this.registry = registry;
         this.tags = Tags.of("pipeline", pipeline.name());
         this.enrichment = timer("relay.enrichment", "Time to enrich a batch.", tags);
-        this.latency = timer("relay.latency", "Time from staging to the last sink, of a batch's oldest event.", tags);
+        this.latency = timer("relay.latency", "Time from staging to a sink, of a batch's oldest event.", tags);
         for (String sink : pipeline.sinkNames()) {
             Tags ofSink = tags.and("sink", sink);
             sinks.put(

@@ -23,7 +23,7 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
         implements Source.Fit {
     @Override
     public void check(EventShape shape, List<Layout> tables, Findings findings) {
-        new EventSelect(staging, pipeline, shape).check(findings);
+        pipeline.sinks().forEach(sink -> new EventSelect(staging, pipeline, sink, shape).check(findings));
         pipeline.sinks()
                 .forEach(sink ->
                         findings.check(() -> destinations.of(sink, shape).check(tables, findings)));
@@ -65,7 +65,7 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
         Findings attended = new Findings();
         DelayCheck delays =
                 new DelayCheck(pipeline, attendance, stage -> stage.equals(Stage.WORKERS) ? unattended : attended);
-        Optional.ofNullable(Backlog.of(staging, pipeline.name()).oldestAge()).ifPresent(delays::inStaging);
+        Optional.ofNullable(Backlog.of(staging, pipeline.name(), null).oldestAge()).ifPresent(delays::inStaging);
         delays.atSource(registration, capture, backlog);
         attended.problems().forEach(findings::problem);
         attended.warnings().forEach(findings::warning);

@@ -1,5 +1,7 @@
 package dev.relay.monitoring;
 
+import dev.relay.staging.Backlog;
+import java.time.Duration;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies.SnakeCaseStrategy;
@@ -22,20 +24,30 @@ public record PipelineStatus(
         @Nullable Long queueBytes,
         @Nullable Long stagedTotal,
         @Nullable Long removedTotal,
+        List<SinkStatus> sinks,
         List<WorkerStatus> workers,
         List<DeadLetterCause> deadLetterCauses,
         List<StageStatus> stages,
         List<String> notes) {
 
-    /** A live worker: its host and process id, and how many lanes it has. */
-    public record WorkerStatus(String process, int lanes) {}
+    /** The part of the pipeline's backlog that one sink has yet to get. The age is null while there is none. */
+    @JsonNaming(SnakeCaseStrategy.class)
+    public record SinkStatus(String name, long backlog, boolean backlogEstimated, @Nullable Long oldestAgeSeconds) {
+        static SinkStatus of(String name, Backlog backlog) {
+            Duration age = backlog.oldestAge();
+            return new SinkStatus(name, backlog.events(), backlog.estimated(), age == null ? null : age.toSeconds());
+        }
+    }
+
+    /** A live worker: its host and process id, its sink, and how many of that sink's lanes it has. */
+    public record WorkerStatus(String process, String sink, int lanes) {}
 
     /** The type is the configuration's, for a source or a sink. The detail names what it reads or writes. */
     public record StageStatus(String id, String type, String detail, List<String> problems) {}
 
     static PipelineStatus unknown(String name, List<StageStatus> stages) {
         return new PipelineStatus(
-                name, null, false, null, null, null, null, null, null, null, null, List.of(), List.of(), stages,
+                name, null, false, null, null, null, null, null, null, null, null, List.of(), List.of(), List.of(), stages,
                 List.of());
     }
 

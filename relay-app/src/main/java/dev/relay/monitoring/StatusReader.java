@@ -9,6 +9,7 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
 import dev.relay.failure.Threads;
+import dev.relay.monitoring.PipelineStatus.SinkStatus;
 import dev.relay.monitoring.PipelineStatus.WorkerStatus;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -112,7 +113,7 @@ public final class StatusReader {
         Optional<Pipeline> pipeline = config.find(name);
         Stages stages = new Stages(pipeline);
         Findings inStaging = stages.at(Stage.STAGING);
-        Optional<Backlog> backlog = inStaging.attempt(() -> Backlog.of(staging, name));
+        Optional<Backlog> backlog = inStaging.attempt(() -> Backlog.of(staging, name, null));
         Optional<CaptureState> capture = pipeline.map(sources::get)
                 .flatMap(source -> stages.at(Stage.SOURCE)
                         .attempt(() -> source.state(registration.withSourceOf(pipeline.orElseThrow()))));
@@ -157,12 +158,20 @@ public final class StatusReader {
                 backlog.map(Backlog::bytes).orElse(null),
                 backlog.map(Backlog::staged).orElse(null),
                 backlog.map(Backlog::removed).orElse(null),
+                backlog.flatMap(whole -> inStaging.attempt(() -> sinks(registration, whole))).orElse(List.of()),
                 attendance.workers(),
                 dead == 0 ? List.of() : checkDeadLetters(name, dead, stages),
                 stages.list(),
                 Stream.of(capture.map(CaptureState::notes).orElse(List.of()), stages.warnings(), sinks.notes())
                         .flatMap(List::stream)
                         .toList());
+    }
+
+    private List<SinkStatus> sinks(Registration registration, Backlog whole) {
+        List<String> sinks = registration.definition().sinkNames();
+        return sinks.stream()
+                .map(sink -> SinkStatus.of(sink, sinks.size() == 1 ? whole : Backlog.of(staging, registration.name(), sink)))
+                .toList();
     }
 
     /** Staging's record of a loss is always current, while what the sinks were seen to have may be some seconds old. */
@@ -193,10 +202,10 @@ public final class StatusReader {
 
     static List<WorkerStatus> workers(Database staging, String pipeline) {
         return staging.query(handle -> handle.select("""
-                        select process, (select count(*) from relay.lanes where owner = id) from relay.workers
+                        select process, sinks[1], (select count(*) from relay.lanes where owner = id) from relay.workers
                         where pipeline = ? and relay.is_alive(id) order by started_at
                         """, pipeline)
-                .map((row, context) -> new WorkerStatus(row.getString(1), row.getInt(2)))
+                .map((row, context) -> new WorkerStatus(row.getString(1), row.getString(2), row.getInt(3)))
                 .list());
     }
 }

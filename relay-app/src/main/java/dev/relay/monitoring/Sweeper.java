@@ -1,5 +1,6 @@
 package dev.relay.monitoring;
 
+import dev.relay.staging.SinkRecord;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toMap;
 
@@ -41,8 +42,8 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Corrects a mirror's sinks in place where the stream does not tell all: it deletes rows that left the source with no
- * delete, as those of a dropped partition do, and after a gap it repairs every row that differs. It reads the sinks back,
+ * Corrects one of a mirror's sinks in place where the stream does not tell all: it deletes rows that left the source with no
+ * delete, as those of a dropped partition do, and after a gap it repairs every row that differs. It reads the sink back,
  * and has capture look the keys up. So it never deletes a live row, and two processes may do it at once, though only the
  * one that captures does.
  */
@@ -56,6 +57,7 @@ public final class Sweeper {
     private static final Duration FINISH_EVERY = Duration.ofSeconds(10);
 
     private final Pipeline pipeline;
+    private final SinkConfig sink;
     private final Mirror mirror;
     private final Database staging;
     private final Destination.Factory destinations;
@@ -63,7 +65,8 @@ public final class Sweeper {
     private final Copies copies;
     private final List<Long> requests = new ArrayList<>();
 
-    public Sweeper(Pipeline pipeline, Mirror mirror, Database staging, Destination.Factory destinations) {
+    public Sweeper(Pipeline pipeline, SinkConfig sink, Mirror mirror, Database staging, Destination.Factory destinations) {
+        this.sink = sink;
         this.pipeline = pipeline;
         this.mirror = mirror;
         this.staging = staging;
@@ -86,30 +89,22 @@ public final class Sweeper {
     }
 
     private boolean sweepIfDue() {
-        if (!mirror.isCapturing() || staging.query(sweeps::due).isEmpty()) {
+        if (!mirror.isCapturing() || due().isEmpty()) {
             return true;
         }
         // The stream may ask for the same sweeps again as it catches up.
         awaitDelivery(registration());
-        List<Sweeps.Sweep> due = staging.query(sweeps::due);
+        List<Sweeps.Sweep> due = due();
         Registration registration = registration();
         awaitDelivery(registration);
 
         List<Layout> layouts = mirror.upstream().check(registration.capture(), true, new Findings());
-        Failure failure = null;
-        for (List<Sweeps.Sweep> ofSink :
-                due.stream().collect(groupingBy(Sweeps.Sweep::sink)).values()) {
-            try {
-                Stage.sink(ofSink.get(0).sink()).run(() -> sweep(ofSink, registration, layouts));
-            } catch (Failure failed) {
-                failure = failed;
-            }
-        }
-        if (failure != null) {
-            throw failure;
-        }
-
+        Stage.sink(sink.name()).run(() -> sweep(due, registration, layouts));
         return true;
+    }
+
+    private List<Sweeps.Sweep> due() {
+        return staging.query(sweeps::due).stream().filter(sweep -> sweep.sink().equals(sink.name())).toList();
     }
 
     private Registration registration() {
@@ -125,19 +120,10 @@ public final class Sweeper {
 
     private void awaitQueue(Registration registration) {
         long head = registration.queue().head(staging);
-        await(() -> registration.queue().oldest(staging) > head);
+        await(() -> new SinkRecord(staging, registration, sink.name()).hasPassed(head));
     }
 
     private void sweep(List<Sweeps.Sweep> due, Registration registration, List<Layout> present) {
-        SinkConfig sink = pipeline.sinks().stream()
-                .filter(config -> config.name().equals(due.get(0).sink()))
-                .findAny()
-                .orElse(null);
-        if (sink == null) {
-            // It has left the file.
-            finish(due, registration);
-            return;
-        }
         Map<TableName, Layout> layouts = present.stream().collect(toMap(Layout::table, layout -> layout));
         Map<TableName, Layout> gone = gone(due, layouts.keySet());
         List<Sweeps.Sweep> asked = new ArrayList<>();

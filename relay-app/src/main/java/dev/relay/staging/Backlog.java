@@ -5,7 +5,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A row of {@code relay.backlog}, with the server's statistics of the queue.
+ * What waits in a queue, for any sink or for one, with the server's statistics of the queue.
  *
  * @param estimated whether there are too many events to count
  * @param oldestAge null while the queue is empty
@@ -21,14 +21,16 @@ public record Backlog(
         long staged,
         long removed) {
 
-    public static Backlog of(Database staging, String pipeline) {
+    /** A null sink means any. */
+    public static Backlog of(Database staging, String pipeline, @Nullable String sink) {
         return staging.query(handle -> handle.select("""
-                        select events, estimated, (1000 * extract(epoch from clock_timestamp() - oldest_at))::int8, dead_letters,
+                        select events, estimated, (1000 * extract(epoch from clock_timestamp() - oldest_at))::int8,
+                               (select count(*) from relay.dead_letters where pipeline = name and sink = coalesce(?, sink)),
                                pg_total_relation_size(queue_oid::oid), n_tup_ins, n_tup_del
-                        from relay.backlog join relay.pipelines on name = pipeline
+                        from relay.pipelines cross join relay.measure_queue(name, relay.checkpoint(name, ?))
                         left join pg_stat_user_tables on relid = queue_oid::oid
-                        where pipeline = ?
-                        """, pipeline)
+                        where name = ?
+                        """, sink, sink, pipeline)
                 .map((row, context) -> new Backlog(
                         row.getLong(1),
                         row.getBoolean(2),

@@ -73,25 +73,25 @@ public final class ChangeFilter {
      * Comes before anything is read from the primary. It drops the changes that cannot match, and asks for the TOAST
      * values of the others: the condition may test them, and a row that comes to match must arrive whole.
      */
-    public void narrow(List<Event> events, int sink) {
+    public void narrow(List<Event> events) {
         for (Event event : events) {
-            if (event.waitsFor(sink)) {
+            if (event.wanted()) {
                 Scope scope = scope(event, shape.op(event));
                 if (scope == Scope.NEVER) {
-                    event.notWantedBy(sink);
+                    event.drop();
                 } else if (scope == Scope.SOME_ROWS && !shape.isWhole(event)) {
-                    event.needWhole(1L << sink);
+                    event.needWhole();
                 }
             }
         }
     }
 
     /** Comes once their own rows are read. Each change is left for the sink, dropped, replaced by a delete, or rejected. */
-    public void apply(List<Event> batch, int sink) {
+    public void apply(List<Event> batch) {
         List<Event> events = new ArrayList<>();
         List<Row> rows = new ArrayList<>();
         for (Event event : batch) {
-            if (event.waitsFor(sink) && event.rejection(sink) == null && !event.isFollower()) {
+            if (event.wanted() && event.rejection() == null && !event.isFollower()) {
                 events.add(event);
                 rows.add(asTested(event));
             }
@@ -117,9 +117,9 @@ public final class ChangeFilter {
             }
             switch (action) {
                 case SEND -> {}
-                case DROP -> event.notWantedBy(sink);
-                case DELETE -> event.replaceByRemoval(sink, removal(event, change));
-                case REJECT -> event.reject(1L << sink, EventSelect.WHERE_FAILS + verdict.error());
+                case DROP -> event.drop();
+                case DELETE -> event.replaceByRemoval(removal(event, change));
+                case REJECT -> event.reject(EventSelect.WHERE_FAILS + verdict.error());
             }
         }
     }

@@ -46,18 +46,18 @@ final class EventCopy {
     /**
      * Adds events to a list, which keeps those read before an error.
      *
-     * @param waitingSinks SQL for the bits of the sinks that want a row
+     * @param wanted SQL for whether the sink wants a row
      * @return whether rows were left out to keep within the limit's bytes
      */
     boolean copy(
-            Connection connection, String waitingSinks, String fromWhere, EventSelect.Limit limit, List<Event> events)
+            Connection connection, String wanted, String fromWhere, EventSelect.Limit limit, List<Event> events)
             throws SQLException {
         CopyOut copy = connection
                 .unwrap(PGConnection.class)
                 .getCopyAPI()
                 .copyOut(
                         "copy (select relay_seq, relay_replay is true, %s, %s%s order by relay_seq limit %d) to stdout (format binary)"
-                                .formatted(waitingSinks, sizeAndValues, fromWhere, limit.rows()));
+                                .formatted(wanted, sizeAndValues, fromWhere, limit.rows()));
         long bytes = 0;
         boolean overflowed = false;
         int skip = HEADER_BYTES;
@@ -81,7 +81,8 @@ final class EventCopy {
         long seq = bigint(row);
         row.getInt();
         boolean replay = row.get() != 0;
-        long waitingSinks = bigint(row);
+        row.getInt();
+        boolean wanted = row.get() != 0;
         long size = bigint(row);
         int[] bounds = new int[2 * shape.columns().size()];
         for (int index = 0; index < bounds.length; index += 2) {
@@ -90,11 +91,9 @@ final class EventCopy {
             bounds[index + 1] =
                     row.position(row.position() + Math.max(0, length)).position();
         }
-        Event event = new Event(seq, replay, waitingSinks, message, bounds);
+        Event event = new Event(seq, replay, wanted, message, bounds);
         if (size > MAX_ROW_BYTES) {
-            event.reject(
-                    Event.ALL_SINKS,
-                    "the row is " + size + " bytes as text, over Relay's limit of " + MAX_ROW_BYTES
+            event.reject("the row is " + size + " bytes as text, over Relay's limit of " + MAX_ROW_BYTES
                             + ". Shorten it in relay.dead_letters, or leave the column out");
         }
         return event;

@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import java.util.Arrays;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.LogSource;
@@ -25,7 +26,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads staged rows as events, from the queue or from dead letters: which lanes, which sinks, and how many. */
+/** Reads staged rows as one sink's events, from the queue or from dead letters: which lanes, and how many. */
 public final class EventSelect {
     /** Whatever the statistics say of a table that swings between empty and huge, its index is the way to read it. */
     public static final String PLANNER_SETTINGS =
@@ -40,31 +41,31 @@ public final class EventSelect {
     public record Page(List<Event> events, boolean full) {}
 
     private final Database staging;
-    private final List<SinkConfig> sinks;
+    private final SinkConfig sink;
     private final EventShape shape;
     private final String alias;
-    private final boolean oneLane;
+    
     private final String named;
     private final EventCopy copy;
-    private final String waitingSinks;
+    private final String wanted;
     private int fittingRows = 500;
     /** The bytes that those rows fit, once a read has shown their size. */
     private long fittedBytes;
 
-    public EventSelect(Database staging, Pipeline pipeline, EventShape shape) {
+    public EventSelect(Database staging, Pipeline pipeline, SinkConfig sink, EventShape shape) {
         this.staging = staging;
-        this.sinks = pipeline.sinks();
+        this.sink = sink;
         this.shape = shape;
         this.alias = pipeline.source() instanceof LogSource log
                 ? Sql.identifier(log.table().name())
                 : "change";
-        this.oneLane = pipeline.oneLane();
+        
         this.named = shape.columns().stream()
                 .flatMap(column ->
                         column.names().stream().map(name -> underAnyName(column) + " as " + Sql.identifier(name)))
                 .collect(joining(", "));
         this.copy = new EventCopy(shape);
-        this.waitingSinks = waitingSinks(this::filter);
+        this.wanted = wanted(filter());
     }
 
     private static String underAnyName(Column column) {
@@ -73,26 +74,22 @@ public final class EventSelect {
                 : "coalesce(" + Sql.identifiers(column.names()) + ")";
     }
 
-    private String filter(SinkConfig sink) {
+    /** SQL that is true of the rows of {@link #underEveryName} that the sink's filter takes. */
+    String filter() {
         boolean appliedLater = shape instanceof ChangeShape && ChangeFilter.isNeededFor(sink);
-        return filter(sink, appliedLater ? null : sink.where());
+        return filter(appliedLater ? null : sink.where());
     }
 
-    private String filter(SinkConfig sink, @Nullable String where) {
-        String wanted = where == null ? "true" : Sql.enclose(where);
-        return shape instanceof ChangeShape && !sink.takesIndexes()
-                ? "(op <> '" + Change.Op.INDEXES.letter() + "' and " + wanted + ")"
-                : wanted;
+    private String filter(@Nullable String where) {
+        String taken = where == null ? "true" : Sql.enclose(where);
+        return shape instanceof ChangeShape && !sink.takesIndexes() ? "(op <> '" + Change.Op.INDEXES.letter() + "' and " + taken + ")" : taken;
     }
 
-    private String waitingSinks(Function<SinkConfig, String> filter) {
-        return IntStream.range(0, sinks.size())
-                .mapToObj(index -> "case when %s = any (relay_done) then 0 when %s then %d::int8 else 0 end"
-                        .formatted(Sql.literal(sinks.get(index).name()), filter.apply(sinks.get(index)), 1L << index))
-                .collect(joining(" | "));
+    private String wanted(String filter) {
+        return "case when %s = any (relay_done) then false when %s then true else false end".formatted(Sql.literal(sink.name()), filter);
     }
 
-    /** Tries each sink's filter on a row of the queue's types. The queue need not exist. */
+    /** Tries the sink's filter on a row of the queue's types. The queue need not exist. */
     public void check(Findings findings) {
         // A generated column is staged as NULL, and a filter on it would drop every event.
         String row = shape.columns().stream()
@@ -100,10 +97,9 @@ public final class EventSelect {
                 .flatMap(column -> column.names().stream()
                         .map(name -> "null::" + column.stagedAs() + " as " + Sql.identifier(name)))
                 .collect(joining(", "));
-        for (SinkConfig sink : sinks) {
-            String sql =
+        String sql =
                     "select from (select 0::int8 as relay_seq, now() as relay_at, true as relay_replay, %s offset 0) %s where %s limit 0"
-                            .formatted(row, alias, filter(sink, sink.where()));
+                            .formatted(row, alias, filter(sink.where()));
             findings.check(() -> staging.jdbc(connection -> {
                 try {
                     return Sql.rows(connection, sql);
@@ -114,7 +110,6 @@ public final class EventSelect {
                             "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.");
                 }
             }));
-        }
     }
 
     EventShape shape() {
@@ -123,15 +118,18 @@ public final class EventSelect {
 
     /** SQL that is true of the rows in the given lanes. */
     String inLanes(long lanes) {
-        if (lanes == -1 || oneLane) {
-            return String.valueOf((lanes & 1) != 0);
-        }
-        String key = shape.keyColumns().stream()
-                .map(shape.columns()::get)
-                .map(this::laneText)
-                .collect(joining(", "));
-        return "(1::int8 << (hashtext(concat_ws(',', %s)) & %d)) & '%d'::int8 <> 0"
-                .formatted(key, Lease.LANES - 1, lanes);
+        return lanes == -1 ? "true" : "(1::int8 << %s) & '%d'::int8 <> 0".formatted(lane(), lanes);
+    }
+
+    /** SQL that is true of the rows after their lanes' checkpoints. */
+    String after(long[] checkpoints) {
+        return "relay_seq > (array%s)[1 + %s]".formatted(Arrays.toString(checkpoints), lane());
+    }
+
+    /** A sink that takes one writer has all rows in its first lane. */
+    private String lane() {
+        String key = shape.keyColumns().stream().map(shape.columns()::get).map(this::laneText).collect(joining(", "));
+        return sink.oneWriter() ? "0" : "(hashtext(concat_ws(',', %s)) & %d)".formatted(key, Lease.LANES - 1);
     }
 
     /** Is the same for all spellings of one key. */
@@ -146,12 +144,7 @@ public final class EventSelect {
         return name + (PgText.dependsOnSettings(type) && type.element() == null ? "::" + type.name() : "") + "::text";
     }
 
-    /** SQL for the sinks whose filters take a row of {@link #underEveryName}, as text. */
-    String wantingSinks() {
-        return sinks.stream()
-                .map(sink -> "(" + filter(sink) + " is true)::text")
-                .collect(joining(" || "));
-    }
+    
 
     /** A FROM item that shows the queue's columns as the sinks' filters know them, and some others of its source. */
     String underEveryName(String source, List<String> others) {
@@ -172,36 +165,32 @@ public final class EventSelect {
             List<Event> events = new ArrayList<>();
             try {
                 boolean overflowed =
-                        copy.copy(connection, waitingSinks, from + condition, new Limit(rows, limit.bytes()), events);
+                        copy.copy(connection, wanted,  from + condition, new Limit(rows, limit.bytes()), events);
                 learnSize(events, limit.bytes(), overflowed);
                 return new Page(events, overflowed || events.size() == rows);
             } catch (SQLException error) {
                 if (!SqlFailures.causedByData(error)) {
                     throw error;
                 }
-                // A sink's filter has failed on the row after these. It is dealt with when it comes first.
-                return new Page(events.isEmpty() ? firstFilteredSinkBySink(connection, from, condition) : events, true);
+                // The sink's filter has failed on the row after these. It is dealt with when it comes first.
+                return new Page(events.isEmpty() ? firstAlone(connection, from, condition) : events, true);
             }
         });
     }
 
-    private List<Event> firstFilteredSinkBySink(Connection connection, String from, String condition)
-            throws SQLException {
+    private List<Event> firstAlone(Connection connection, String from, String condition) throws SQLException {
         List<Event> first = new ArrayList<>();
-        copy.copy(connection, waitingSinks(sink -> "true"), from + condition, new Limit(1, 0), first);
+        copy.copy(connection, wanted("true"), from + condition, new Limit(1, 0), first);
         for (Event event : first) {
-            for (int sink = 0; sink < sinks.size(); sink++) {
-                try {
-                    String wanted = "select " + filter(sinks.get(sink)) + from + "relay_seq = " + event.seq();
-                    if (!Sql.rows(connection, wanted).contains(List.of("t"))) {
-                        event.notWantedBy(sink);
-                    }
-                } catch (SQLException error) {
-                    if (!SqlFailures.causedByData(error)) {
-                        throw error;
-                    }
-                    event.reject(1L << sink, WHERE_FAILS + SqlFailures.serverMessage(error));
+            try {
+                if (!Sql.rows(connection, "select " + filter() + from + "relay_seq = " + event.seq()).contains(List.of("t"))) {
+                    event.drop();
                 }
+            } catch (SQLException error) {
+                if (!SqlFailures.causedByData(error)) {
+                    throw error;
+                }
+                event.reject(WHERE_FAILS + SqlFailures.serverMessage(error));
             }
         }
         return first;

@@ -11,19 +11,23 @@ import java.sql.ResultSet;
  * @param settled up to here no row can still appear
  */
 record Frontier(long head, long settled) {
-    /** One process writes a mirror's queue, so all is settled. Reading stops short of a barrier until that is the oldest row, and the retries that were asked for before it are over. Then it stops at the barrier until that has gone. */
-    static Frontier ofMirror(Database staging, Registration pipeline, boolean barriers) {
-        return staging.jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement(
-                    """
+    /**
+     * One process writes a mirror's queue, so all is settled. Reading stops short of a barrier until the sink has all
+     * earlier rows, and the retries that were asked for before it are over. Then it stops at the barrier until the sink has that.
+     */
+    static Frontier ofMirror(SinkRecord sink, boolean barriers) {
+        return sink.staging().jdbc(connection -> {
+            try (PreparedStatement select = connection.prepareStatement("""
+                    with own as materialized (select *, relay.checkpoint(pipeline, sink) from (select ?::text, ?::text) given (pipeline, sink))
                     select case when barrier is null then head
-                                when barrier = (select min(relay_seq) from %1$s)
-                                     and not exists (select from relay.retries r where r.pipeline = s.pipeline and r.head < barrier) then barrier
-                                else barrier - 1 end
-                    from relay.streams s, (select min(relay_seq) from %1$s where barrier and %2$s) first (barrier)
-                    where pipeline = ?
-                    """.formatted(pipeline.queue().table().sql(), barriers))) {
-                select.setString(1, pipeline.name());
+                                when barrier = (select min(relay_seq) from %1$s where relay_seq > own.checkpoint)
+                                     and not exists (select from relay.retries r where (r.pipeline, r.sink) = (own.pipeline, own.sink) and r.head < barrier)
+                                then barrier else barrier - 1 end
+                    from own join relay.streams using (pipeline),
+                         lateral (select min(relay_seq) from %1$s where barrier and %2$s and relay_seq > own.checkpoint) first (barrier)
+                    """.formatted(sink.pipeline().queue().table().sql(), barriers))) {
+                select.setString(1, sink.pipeline().name());
+                select.setString(2, sink.name());
                 ResultSet row = select.executeQuery();
                 long head = row.next() ? row.getLong(1) : 0;
                 return new Frontier(head, head);

@@ -17,22 +17,28 @@ import java.util.Set;
  * read have gone, every number up to that head is committed or never will be.
  */
 final class Horizon {
+    private static final long PATIENCE_NANOS = Duration.ofMillis(100).toNanos();
+
     private final Database staging;
     private final QueueTable queue;
     private final Interval look = new Interval(Duration.ofMillis(50));
 
+    private final boolean keepsCheckpoints;
     private long settled;
+    private long movedAt = System.nanoTime();
     private long candidate;
     private Set<String> candidateWriters = Set.of();
 
-    Horizon(Database staging, QueueTable queue) {
+    /** A reader that {@code keepsCheckpoints} pays for each row beyond the horizon, so it gives the writers a moment to finish. */
+    Horizon(Database staging, QueueTable queue, boolean keepsCheckpoints) {
+        this.keepsCheckpoints = keepsCheckpoints;
         this.staging = staging;
         this.queue = queue;
     }
 
     Frontier frontier() {
         long head = queue.head(staging);
-        if (head > settled && look.due()) {
+        if (head > settled && (keepsCheckpoints || look.due())) {
             Set<String> writers = writers();
             if (writers.isEmpty()) {
                 candidate = head;
@@ -41,9 +47,10 @@ final class Horizon {
                 settled = candidate;
                 candidate = head;
                 candidateWriters = writers;
+                movedAt = System.nanoTime();
             }
         }
-        return new Frontier(head, settled);
+        return new Frontier(keepsCheckpoints && System.nanoTime() - movedAt < PATIENCE_NANOS ? settled : head, settled);
     }
 
     private Set<String> writers() {

@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import dev.relay.postgres.Sql;
 import dev.relay.postgres.Database;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -9,7 +10,7 @@ import java.util.List;
 import org.jdbi.v3.core.HandleConsumer;
 
 /**
- * One worker's claim on its share of a pipeline's lanes. A key always hashes to the same lane and a lane has one
+ * One worker's claim on its share of a sink's lanes. A key always hashes to the same lane and a lane has one
  * owner, which is what keeps a key's events in order. Sets of lanes are the bits of a long.
  */
 public final class Lease {
@@ -18,20 +19,24 @@ public final class Lease {
     /** How a lease stands. It is {@code current} while it is alive and setup has changed nothing. */
     public record Standing(boolean current, boolean hasDeadLetters) {}
 
-    /** The pipeline's workers, in the order in which shares are dealt. No lane is free while one of an older revision is left: its keys may fall into other lanes. */
+    /** The sink's workers, and those of sinks that have left the pipeline, in the order in which shares are dealt. No lane is free while one of an older revision is left: its keys may fall into other lanes. */
     public record Fleet(List<Long> alive, List<Long> dead, boolean hasFreeLanes, boolean hasRetries) {}
 
     private final Database staging;
     private final String process;
+    private final SinkRecord sink;
     private final Registration pipeline;
+    private final String[] allSinks;
     private final long id;
     private long lanes;
 
-    /** The caller opens its sinks under the id before it calls {@link #enlist}, and releases the id to end the lease. */
-    public Lease(Database staging, LeaseId id, Registration pipeline) {
-        this.staging = staging;
+    /** The caller opens its sink under the id before it calls {@link #enlist}, and releases the id to end the lease. */
+    public Lease(SinkRecord sink, LeaseId id) {
+        this.staging = sink.staging();
+        this.sink = sink;
+        this.allSinks = sink.all().toArray(String[]::new);
         this.process = id.process();
-        this.pipeline = pipeline;
+        this.pipeline = sink.pipeline();
         this.id = id.get();
     }
 
@@ -43,19 +48,22 @@ public final class Lease {
         return lanes;
     }
 
-    public void enlist(List<String> sinks) {
-        staging.query(handle -> handle.execute(
-                "insert into relay.workers (id, pipeline, process, revision, sinks) values (?, ?, ?, ?, ?)",
-                id,
-                pipeline.name(),
-                process,
-                pipeline.revision(),
-                sinks.toArray(String[]::new)));
+    public void enlist() {
+        staging.transaction(handle -> {
+            // A pipeline that format 1 set up has no lanes yet.
+            if (handle.select("select 1 from relay.pipelines where name = ? and revision = ? for share", pipeline.name(), pipeline.revision())
+                    .mapTo(int.class).findOne().isPresent()) {
+                Sql.execute(handle.getConnection(), SinkRecord.declareSql(pipeline.name(), sink.all()));
+            }
+            handle.execute(
+                    "insert into relay.workers (id, pipeline, process, revision, sinks) values (?, ?, ?, ?, array[?])",
+                    id, pipeline.name(), process, pipeline.revision(), sink.name());
+        });
     }
 
-    /** The names that a worker's sinks had. */
-    public List<String> sinksOf(long worker) {
-        return staging.query(handle -> handle.select("select unnest(sinks) from relay.workers where id = ?", worker)
+    /** The names of a worker's sinks that have left the pipeline. */
+    public List<String> formerSinksOf(long worker) {
+        return staging.query(handle -> handle.select("select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])", worker, allSinks)
                 .mapTo(String.class)
                 .list());
     }
@@ -64,13 +72,14 @@ public final class Lease {
         return staging.jdbc(connection -> {
             try (PreparedStatement select = connection.prepareStatement("""
                     select revision = ? and relay.is_alive(?) and exists (select from relay.workers where id = ?),
-                           exists (select from relay.dead_letters where pipeline = name)
+                           exists (select from relay.dead_letters where pipeline = name and sink = ?)
                     from relay.pipelines where name = ?
                     """)) {
                 select.setLong(1, pipeline.revision());
                 select.setLong(2, id);
                 select.setLong(3, id);
-                select.setString(4, pipeline.name());
+                select.setString(4, sink.name());
+                select.setString(5, pipeline.name());
                 ResultSet row = select.executeQuery();
                 return row.next() ? new Standing(row.getBoolean(1), row.getBoolean(2)) : new Standing(false, false);
             }
@@ -80,13 +89,18 @@ public final class Lease {
     public Fleet fleet() {
         return staging.jdbc(connection -> {
             try (PreparedStatement select = connection.prepareStatement("""
+                    with own (pipeline, sink, all_sinks) as (select ?::text, ?::text, ?::text[]),
+                         fleet as (select * from relay.workers join own using (pipeline)
+                                   where (sink = any (sinks) or not sinks <@ all_sinks) and sink <> all (fenced_by))
                     select id, relay.is_alive(id),
-                           exists (select from relay.lanes l where l.pipeline = w.pipeline and owner is null)
-                               and not exists (select from relay.workers o where o.pipeline = w.pipeline and o.revision < w.revision),
-                           exists (select from relay.retries r where r.pipeline = w.pipeline)
-                    from relay.workers w where pipeline = ? order by started_at, id
+                           exists (select from relay.lanes l where (l.pipeline, l.sink) = (w.pipeline, w.sink) and owner is null)
+                               and not exists (select from fleet o where o.revision < w.revision),
+                           exists (select from relay.retries r where r.pipeline = w.pipeline and (r.sink = w.sink or r.sink <> all (all_sinks)))
+                    from fleet w order by started_at, id
                     """)) {
                 select.setString(1, pipeline.name());
+                select.setString(2, sink.name());
+                select.setObject(3, allSinks);
                 ResultSet row = select.executeQuery();
                 Fleet fleet = new Fleet(new ArrayList<>(), new ArrayList<>(), false, false);
                 while (row.next()) {
@@ -105,11 +119,12 @@ public final class Lease {
     }
 
     public void claim(int count) {
+        sink.adoptRevision();
         lanes |= change("""
-                with chosen as (select lane from relay.lanes where pipeline = :pipeline and owner is null
+                with chosen as (select lane from relay.lanes where pipeline = :pipeline and sink = :sink and owner is null
                                 order by lane limit :count for update skip locked)
                 update relay.lanes set owner = :id, epoch = epoch + 1
-                where pipeline = :pipeline and lane in (select lane from chosen)
+                where pipeline = :pipeline and sink = :sink and lane in (select lane from chosen)
                 returning lane
                 """, count);
     }
@@ -117,10 +132,10 @@ public final class Lease {
     /** Nothing from these lanes may still be on its way to a sink. */
     public void release(int count) {
         lanes &= ~change("""
-                with chosen as (select lane from relay.lanes where pipeline = :pipeline and owner = :id
+                with chosen as (select lane from relay.lanes where pipeline = :pipeline and sink = :sink and owner = :id
                                 order by lane desc limit :count)
                 update relay.lanes set owner = null
-                where pipeline = :pipeline and lane in (select lane from chosen)
+                where pipeline = :pipeline and sink = :sink and lane in (select lane from chosen)
                 returning lane
                 """, count);
     }
@@ -128,6 +143,7 @@ public final class Lease {
     private long change(String sql, int count) {
         return staging.query(handle -> handle.createQuery(sql)
                 .bind("pipeline", pipeline.name())
+                .bind("sink", sink.name())
                 .bind("id", id)
                 .bind("count", count)
                 .mapTo(int.class)
@@ -143,9 +159,19 @@ public final class Lease {
                 == lanes;
     }
 
-    /** Frees a worker's lanes. It must be this one, with nothing on its way, or one that every sink has fenced. */
+    /** Frees this worker's lanes. Nothing from them may still be on its way. */
+    public void leave() {
+        staging.query(handle -> handle.execute("delete from relay.workers where id = ?", id));
+    }
+
+    /** Frees the lanes of a worker that this sink has fenced, and forgets it once no other sink needs to. */
     public void dismiss(long worker) {
-        staging.query(handle -> handle.execute("delete from relay.workers where id = ?", worker));
+        staging.transaction(handle -> {
+            handle.execute("select from relay.workers where id = ? for update", worker);
+            handle.execute("update relay.lanes set owner = null where owner = ? and sink = ?", worker, sink.name());
+            handle.execute("update relay.workers set fenced_by = fenced_by || ?::text where id = ?", sink.name(), worker);
+            handle.execute("delete from relay.workers where id = ? and fenced_by @> case when sinks <@ ?::text[] then sinks else ?::text[] end", worker, allSinks, allSinks);
+        });
     }
 
     /** Runs a transaction that no successor can overtake. Does nothing if the lease is lost. */

@@ -10,22 +10,20 @@ public interface Ledger {
      * What became of a batch.
      *
      * @param seqs its events
-     * @param doneSinks the sinks that now hold each event, or have it among the letters
-     * @param complete whether that is every sink
+     * @param through with these, the sink has every row of the worker's lanes up to this {@code relay_seq}
      * @param superseding in a mirror, events that make the earlier letters of their key needless
      * @param barrier whether later events rely on this outcome, which a crash of staging must then not undo
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and bound to SQL as it is.
     record Outcome(
             long[] seqs,
-            List<String> doneSinks,
-            boolean complete,
+            long through,
             List<Letter> letters,
             List<Letter> superseding,
             boolean barrier) {
-        /** Whether the rows only have to be deleted. */
+        /** Whether the rows only have to be acknowledged. */
         public boolean isRoutine() {
-            return complete && letters.isEmpty() && superseding.isEmpty() && !barrier;
+            return  letters.isEmpty() && superseding.isEmpty() && !barrier;
         }
     }
 

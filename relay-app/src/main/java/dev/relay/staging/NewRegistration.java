@@ -19,7 +19,7 @@ public record NewRegistration(
         @Nullable Long deliveredXid) {
 
     /**
-     * Records the pipeline and its lanes.
+     * Records the pipeline and its sinks.
      *
      * @param ifKnown more assignments, each after a comma, for a pipeline that has a record, {@code p}, already
      */
@@ -30,7 +30,6 @@ public record NewRegistration(
                 values (%s, %s, %s, %s, %s, %s,
                     %s, %s, %s, %d, %s::regclass::oid, %d)
                 on conflict (name) do update set definition = excluded.definition, id_columns = excluded.id_columns%s;
-                insert into relay.lanes (pipeline, lane) select %1$s, generate_series(0, %d) on conflict do nothing;
                 """.formatted(
                         Sql.literal(pipeline.name()),
                         Sql.literal(Definition.of(pipeline).yaml()),
@@ -44,7 +43,6 @@ public record NewRegistration(
                         sourceOid,
                         Sql.literal(queue.table().sql()),
                         deliveredXid,
-                        ifKnown,
-                        Lease.LANES - 1);
+                        ifKnown) + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
     }
 }

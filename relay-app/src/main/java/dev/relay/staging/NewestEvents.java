@@ -47,14 +47,14 @@ public final class NewestEvents {
     private final String name;
     private final QueueTable queue;
     private final LogShape shape;
-    private final EventSelect select;
+    private final List<EventSelect> selects;
 
     public NewestEvents(Database staging, Pipeline pipeline, Registration registration) {
         this.pipeline = pipeline;
         this.name = Sql.literal(pipeline.name());
         this.queue = registration.queue();
         this.shape = registration.logShape(pipeline);
-        this.select = new EventSelect(staging, pipeline, shape);
+        this.selects = pipeline.sinks().stream().map(sink -> new EventSelect(staging, pipeline, sink, shape)).toList();
     }
 
     /**
@@ -133,7 +133,7 @@ public final class NewestEvents {
                 .flatMap(sink -> sink.routingColumns().stream())
                 .flatMap(column -> Column.find(shape.columns(), column).stream());
         String byTopic = hash(topics.toList());
-        String route = "md5(%s::text || (%s))::uuid".formatted(byTopic, select.wantingSinks());
+        String route = "md5(%s::text || (%s))::uuid".formatted(byTopic, selects.stream().map(select -> "(" + select.filter() + " is true)::text").collect(joining(" || ")));
         try {
             Sql.execute(staging, "savepoint filtered; " + statement.apply(route) + "; release filtered");
         } catch (SQLException error) {
@@ -153,7 +153,7 @@ public final class NewestEvents {
                         hash(shape.keyColumns()),
                         route,
                         hash(shape.idColumns()),
-                        select.underEveryName(rows, List.of("relay_rank", "relay_json")));
+                        selects.get(0).underEveryName(rows, List.of("relay_rank", "relay_json")));
     }
 
     /** A backfill and the subscription may spell one moment, or one string of bytes, differently. */

@@ -1,5 +1,8 @@
 package dev.relay.staging;
 
+import java.util.LongSummaryStatistics;
+import java.util.stream.IntStream;
+import dev.relay.postgres.Sql;
 import dev.relay.event.Event;
 import dev.relay.postgres.Database;
 import java.sql.Connection;
@@ -9,8 +12,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** One worker's way through the queue. Reads are for one thread at a time; {@link #record} may run beside them. */
-public final class QueueReader implements Ledger {
+/** One worker's way through the queue. One thread at a time. */
+public final class QueueReader {
     /** How many numbers one read may pass over, so that other workers' backlog cannot make it time out. */
     private static final long WINDOW = 1_000_000;
 
@@ -23,43 +26,55 @@ public final class QueueReader implements Ledger {
     private static final long LONGEST_REST = Duration.ofSeconds(5).toNanos();
 
     private final Database staging;
-    private final Registration pipeline;
+    private final SinkRecord sink;
     private final QueueTable queue;
     private final Lease lease;
     private final EventSelect select;
     private final Supplier<Frontier> frontier;
+    private final String notDone;
 
     /** Every row of this worker's lanes up to here has been read, and no other can appear. */
     private long floor;
 
+    /** By lane, as they were at the last rewind, and the highest of this worker's. */
+    private long[] checkpoints = new long[0];
+
+    private long highestCheckpoint;
     private boolean rewound = true;
     private long restsUntil = System.nanoTime();
 
-    public QueueReader(Database staging, Registration pipeline, Lease lease, EventSelect select, boolean barriers) {
-        this.staging = staging;
-        this.pipeline = pipeline;
-        this.queue = pipeline.queue();
+    public QueueReader(SinkRecord sink, Lease lease, EventSelect select, boolean barriers) {
+        boolean shared = sink.all().size() > 1;
+        this.staging = sink.staging();
+        this.sink = sink;
+        this.queue = sink.pipeline().queue();
         this.lease = lease;
         this.select = select;
-        this.frontier = pipeline.isLog()
-                ? new Horizon(staging, queue)::frontier
-                : () -> Frontier.ofMirror(staging, pipeline, barriers);
+        this.frontier = sink.pipeline().isLog() ? new Horizon(staging, queue, shared)::frontier : () -> Frontier.ofMirror(sink, barriers);
+        // An only sink must read such rows, to delete them.
+        this.notDone = shared ? " and (" + Sql.literal(sink.name()) + " = any (relay_done)) is not true" : "";
     }
 
-    /** Makes the next read start at the oldest row. */
+    /** Makes the next read start at the oldest row that the sink lacks. */
     public void rewind() {
         rewound = true;
     }
 
-    /** The next events of this worker's lanes. Those that {@link #isBehind} is not true of are read again until deleted. */
+    /** The next events of this worker's lanes. Those that {@link #isBehind} is not true of are read again until acknowledged. */
     public EventSelect.Page read(EventSelect.Limit limit) {
         Frontier now = frontier.get();
         long head = now.head();
         long settled = now.settled();
         if (rewound) {
-            floor = beforeOldest(settled);
+            checkpoints = sink.checkpoints();
+            LongSummaryStatistics own = IntStream.range(0, Lease.LANES)
+                    .filter(lane -> (lease.lanes() >>> lane & 1) != 0)
+                    .mapToLong(lane -> checkpoints[lane])
+                    .summaryStatistics();
+            highestCheckpoint = own.getMax();
+            floor = Math.max(own.getMin(), beforeOldest(settled));
             rewound = false;
-        } else if (settled == floor && System.nanoTime() - restsUntil < 0) {
+        } else if (settled <= floor && System.nanoTime() - restsUntil < 0) {
             return new EventSelect.Page(List.of(), false);
         }
         while (head > floor) {
@@ -67,12 +82,12 @@ public final class QueueReader implements Ledger {
             boolean windowed = settled > floor + WINDOW;
             String condition = "relay_seq > " + floor + " and relay_seq <= " + (windowed ? floor + WINDOW : head);
             EventSelect.Page page =
-                    select.read(queue.table().sql(), condition + " and " + select.inLanes(lease.lanes()), limit);
+                    select.read(queue.table().sql(), condition + " and " + select.inLanes(lease.lanes()) + notDone + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""), limit);
             List<Event> events = page.events();
             if (!page.full()) {
-                floor = windowed ? Math.max(floor + WINDOW, beforeOldest(settled)) : settled;
+                floor = windowed ? Math.max(floor + WINDOW, beforeOldest(settled)) : Math.max(floor, settled);
             } else if (!events.isEmpty()) {
-                floor = Math.min(settled, events.get(events.size() - 1).seq());
+                floor = Math.max(floor, Math.min(settled, events.get(events.size() - 1).seq()));
             }
             long end = System.nanoTime();
             boolean fruitless = events.isEmpty() && head - settled > FRUITLESS_SPAN;
@@ -88,7 +103,12 @@ public final class QueueReader implements Ledger {
         return Math.min(settled, queue.oldest(staging) - 1);
     }
 
-    /** Whether later reads leave the event out, so that they can start before it is deleted. */
+    /** The {@code relay_seq} up to which every row of this worker's lanes has been read. */
+    public long floor() {
+        return floor;
+    }
+
+    /** Whether later reads leave the event out, so that they can start before it is acknowledged. */
     public boolean isBehind(Event event) {
         return event.seq() <= floor;
     }
@@ -98,48 +118,5 @@ public final class QueueReader implements Ledger {
         floor = Math.min(floor, event.seq() - 1);
     }
 
-    @Override
-    public void record(Outcome outcome) {
-        if (outcome.isRoutine()) {
-            // Losing a delete in a crash only repeats events, so it need not wait for the disk.
-            staging.jdbc(connection -> delete(connection, "off", outcome.seqs()));
-            return;
-        }
-        lease.whileHeld(handle -> {
-            DeadLetters letters = new DeadLetters(staging, pipeline);
-            letters.park(handle.getConnection(), outcome.letters());
-            letters.supersede(handle, outcome.superseding());
-            if (outcome.complete()) {
-                delete(handle.getConnection(), "on", outcome.seqs());
-            } else {
-                markDone(handle.getConnection(), outcome);
-            }
-        });
-    }
-
-    private boolean delete(Connection connection, String synchronousCommit, long[] seqs) throws SQLException {
-        try (PreparedStatement delete =
-                connection.prepareStatement("""
-                select set_config('synchronous_commit', ?, true);
-                delete from %s where relay_seq = any (?) and (select relay.is_alive(?))
-                """.formatted(queue.table().sql()))) {
-            delete.setString(1, synchronousCommit);
-            delete.setObject(2, seqs);
-            delete.setLong(3, lease.id());
-            return delete.execute();
-        }
-    }
-
-    private void markDone(Connection connection, Outcome outcome) throws SQLException {
-        try (PreparedStatement update =
-                connection.prepareStatement("""
-                update %s set relay_done = array(select distinct unnest(relay_done || done.relay_sinks))
-                from (select ?::text[]) done (relay_sinks)
-                where relay_seq = any (?) and (relay_done @> done.relay_sinks) is not true
-                """.formatted(queue.table().sql()))) {
-            update.setObject(1, outcome.doneSinks().toArray(String[]::new));
-            update.setObject(2, outcome.seqs());
-            update.executeUpdate();
-        }
-    }
+    
 }

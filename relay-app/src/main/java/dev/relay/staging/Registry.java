@@ -131,21 +131,7 @@ public final class Registry {
                 seen.revision()));
     }
 
-    /** Takes a turn for some events under a rate that all workers share, and returns how long to wait for it. */
-    public Duration pace(String pipeline, int events, int perSecond) {
-        return Duration.ofMillis(staging.query(handle -> handle.createQuery("""
-                        update relay.pipelines
-                        set paced_until = greatest(paced_until, clock_timestamp()) + make_interval(secs => :cost)
-                        where name = :pipeline
-                        returning 1000 * (extract(epoch from paced_until - clock_timestamp()) - :cost)
-                        """)
-                .bind("cost", (double) events / perSecond)
-                .bind("pipeline", pipeline)
-                .mapTo(double.class)
-                .findOne()
-                .orElse(0.0)
-                .longValue()));
-    }
+    
 
     private static Registration read(ResultSet row) throws SQLException {
         try {

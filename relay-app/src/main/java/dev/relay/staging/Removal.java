@@ -7,7 +7,7 @@ import dev.relay.postgres.Sql;
 /** Staging's part of a teardown. */
 public record Removal(Database staging, Registration registration) {
     public void requireEmpty() {
-        Backlog backlog = Backlog.of(staging, registration.name());
+        Backlog backlog = Backlog.of(staging, registration.name(), null);
         if (backlog.events() > 0 || backlog.deadLetters() > 0) {
             throw Failure.needsPerson(
                     backlog.events() + " events and " + backlog.deadLetters()

@@ -21,22 +21,22 @@ public final class RetryReader implements Ledger {
     private final EventSelect select;
     private final String source;
 
-    public RetryReader(
-            Database staging, Registration pipeline, List<String> sinks, String sink, Lease lease, EventSelect select) {
-        this.staging = staging;
+    public RetryReader(SinkRecord record, Lease lease, EventSelect select) {
+        Registration pipeline = record.pipeline();
+        this.staging = record.staging();
         this.pipeline = pipeline.name();
-        this.sinks = sinks;
-        this.sink = sink;
+        this.sinks = record.all();
+        this.sink = record.name();
         this.lease = lease;
         this.select = select;
         this.source = """
-                (select d.seq as relay_seq, d.failed_at as relay_at, d.replay as relay_replay, %s::text[] as relay_done, %s
+                (select d.seq as relay_seq, d.failed_at as relay_at, d.replay as relay_replay, null::text[] as relay_done, %s
                  from relay.dead_letters d, jsonb_populate_record(null::%s, d.event) staged
                  where d.pipeline = %s and d.sink = %s
                    and exists (select from relay.retries r where r.pipeline = d.pipeline and r.sink = d.sink
                                and hashtext(r.key) = hashtext(d.key) and r.key = d.key %s offset 0)) letters
                 """.formatted(
-                Sql.literal(Sql.array(sinks.stream().filter(other -> !other.equals(sink)))),
+                
                 select.shape().columns().stream()
                         .flatMap(column -> column.names().stream())
                         .map(name -> "staged." + Sql.identifier(name))
@@ -47,8 +47,7 @@ public final class RetryReader implements Ledger {
                 // A truncate that another worker is delivering must not be overtaken by a row that it supersedes.
                 pipeline.isLog()
                         ? ""
-                        : "and r.head < all (select relay_seq from %s where barrier)"
-                                .formatted(pipeline.queue().table().sql()));
+                        : "and r.head < all (select relay_seq from %s where barrier and relay_seq > %s)".formatted(pipeline.queue().table().sql(), record.checkpointSql()));
     }
 
     public List<Event> read(EventSelect.Limit limit) {
@@ -62,9 +61,7 @@ public final class RetryReader implements Ledger {
 
     @Override
     public void record(Outcome outcome) {
-        if (!outcome.doneSinks().contains(sink)) {
-            return;
-        }
+        
         List<Letter> rejected = outcome.letters().stream()
                 .filter(letter -> letter.error() != null)
                 .toList();

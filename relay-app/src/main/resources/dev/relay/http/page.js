@@ -80,8 +80,11 @@ function facts(stage, pipeline) {
     case 'workers':
       return [`${count(known(pipeline.backlog, () => pipeline.workers.length))} active`,
         known(pipeline.dead_letters, letters => counted(letters, 'dead letter'))];
-    default:
-      return [stage.detail];
+    default: {
+      const sink = pipeline.sinks.find(each => `sink:${each.name}` === stage.id);
+      return [stage.detail, known(sink, () => `${sink.backlog_estimated ? '≈ ' : ''}${count(sink.backlog)} waiting`),
+        known(sink?.oldest_age_seconds, seconds => `oldest ${age(seconds)}`)];
+    }
   }
 }
 
@@ -120,7 +123,7 @@ function sections(pipeline, history) {
     element('div', 'details',
       chart('Events a second', history, ['in', 'out']),
       chart('Backlog', history, ['backlog']),
-      table('workers', ['Worker', 'Lanes'], pipeline.workers.map(worker => [worker.process, worker.lanes]))),
+      table('workers', ['Worker', 'Sink', 'Lanes'], pipeline.workers.map(worker => [worker.process, worker.sink, worker.lanes]))),
   ];
 }
 

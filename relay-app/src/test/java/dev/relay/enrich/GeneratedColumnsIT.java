@@ -69,7 +69,7 @@ class GeneratedColumnsIT {
             bounds[2 * column] = values[column] == null ? -1 : data.length();
             bounds[2 * column + 1] = data.append(values[column]).length();
         }
-        Event event = new Event(1, false, 1, data.toString().getBytes(UTF_8), bounds);
+        Event event = new Event(1, false, true, data.toString().getBytes(UTF_8), bounds);
         Pipeline pipeline = new Pipeline("p", null, List.of(), List.of(), null, 0, Duration.ZERO);
         Enricher.ofTables(primary, pipeline, new ChangeShape(new Origin("p", "p", 0), id -> layout))
                 .enrich(List.of(event), 1 << 20, events -> {});

@@ -34,19 +34,20 @@ class MirrorOrderIT {
             Database staging = Database.direct("staging", config.staging());
             Registration mirror = new Registry(staging).get("m");
             try (Presence presence = new Presence(staging, "test")) {
-                Lease lease = new Lease(staging, new LeaseId(staging, presence), mirror);
-                lease.enlist(List.of("kafka"));
+                SinkRecord sink = new SinkRecord(staging, mirror, "kafka");
+Lease lease = new Lease(sink, new LeaseId(staging, presence));
+lease.enlist();
                 lease.claim(Lease.LANES);
-                EventSelect select = new EventSelect(staging, config.pipeline("m"), mirror.changeShape(staging));
-                RetryReader retries = new RetryReader(staging, mirror, List.of("kafka"), "kafka", lease, select);
+                EventSelect select = new EventSelect(staging, config.pipeline("m"), config.pipeline("m").sinks().get(0), mirror.changeShape(staging));
+                RetryReader retries = new RetryReader(sink, lease, select);
                 EventSelect.Limit limit = new EventSelect.Limit(10, 1 << 20);
                 assertThat(retries.read(limit)).hasSize(1);
-                assertThat(Frontier.ofMirror(staging, mirror, true).head()).isEqualTo(truncate - 1);
+                assertThat(Frontier.ofMirror(sink, true).head()).isEqualTo(truncate - 1);
 
                 rig.staging.execute("delete from relay.retries");
                 rig.relay("dead", "retry", "m", "--all").orThrow();
                 assertThat(retries.read(limit)).isEmpty();
-                assertThat(Frontier.ofMirror(staging, mirror, true).head()).isEqualTo(truncate);
+                assertThat(Frontier.ofMirror(sink, true).head()).isEqualTo(truncate);
 
                 rig.staging.execute("delete from relay.queue_m");
                 rig.primary.execute("create table u (id numeric primary key); insert into u values (7), (70.5)");

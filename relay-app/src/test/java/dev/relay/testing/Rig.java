@@ -163,11 +163,11 @@ public final class Rig implements AutoCloseable {
                 .isEqualTo(events));
     }
 
-    /** Waits until so many workers hold all the lanes between them. */
+    /** Waits until so many workers hold all the lanes of each sink between them. */
     public void awaitWorkers(int count) {
         eventually(() -> assertThat(
                         staging.number(
-                                "select case when count(owner) = count(*) then count(distinct owner) else -1 end from relay.lanes"))
+                                "select coalesce(min(owners), -1) from (select case when count(owner) = count(*) then count(distinct owner) else -1 end from relay.lanes group by sink) sinks (owners)"))
                 .isEqualTo(count));
     }
 

@@ -1,5 +1,6 @@
 package dev.relay.source.mirror;
 
+import dev.relay.staging.SinkRecord;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Definition;
@@ -100,7 +101,7 @@ final class MirrorUpdate {
                 + copySql(known, this::mustBeEmptied, true)
                 + copySql(known, sink -> !mustBeEmptied(sink), false)
                 + sweepSql(known)
-                + inheritedSweepsSql();
+                + inheritedSweepsSql() + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
     }
 
     private boolean needsCopy(SinkConfig sink) {

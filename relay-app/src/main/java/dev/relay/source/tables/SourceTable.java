@@ -116,18 +116,14 @@ record SourceTable(
 
     static SourceTable parse(String json) {
         try {
-            return JSON.readValue(json.substring(json.indexOf('\n') + 1), SourceTable.class);
+            return JSON.readValue(json,  SourceTable.class);
         } catch (JsonProcessingException damaged) {
             throw new UncheckedIOException(damaged);
         }
     }
 
-    /** Two lines. During an upgrade a release of format 1 reads the first, which may have no member that it does not know. */
     String json() {
-        JsonNode whole = JSON.valueToTree(this);
-        JsonNode format1 = whole.deepCopy();
-        format1.path("attributes").forEach(attribute -> ((ObjectNode) attribute).remove("versions"));
-        return format1 + "\n" + whole;
+        return JSON.valueToTree(this).toString();
     }
 
     /** Whether it can be mirrored, and all of it is published. */

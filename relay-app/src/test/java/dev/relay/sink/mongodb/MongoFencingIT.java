@@ -51,7 +51,7 @@ class MongoFencingIT {
             Target.CLIENT.getDatabase(database).getCollection("log", BsonDocument.class);
 
     private static List<Event> event(int id) {
-        return List.of(new Event(id, false, Event.ALL_SINKS, ("a" + id).getBytes(UTF_8), new int[] {0, 1, 1, 2}));
+        return List.of(new Event(id, false, true, ("a" + id).getBytes(UTF_8), new int[] {0, 1, 1, 2}));
     }
 
     @Test

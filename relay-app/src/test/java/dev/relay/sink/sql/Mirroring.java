@@ -185,7 +185,7 @@ abstract class Mirroring {
                 data.writeBytes(text == null ? new byte[0] : text.getBytes(UTF_8));
                 bounds[2 * column + 1] = data.size();
             }
-            events.add(new Event(events.size() + 1, false, Event.ALL_SINKS, data.toByteArray(), bounds));
+            events.add(new Event(events.size() + 1, false, true, data.toByteArray(), bounds));
         }
         return events;
     }

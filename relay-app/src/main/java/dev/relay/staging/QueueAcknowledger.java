@@ -1,0 +1,125 @@
+package dev.relay.staging;
+
+import java.sql.Connection;
+import dev.relay.postgres.Database;
+import java.time.Duration;
+import dev.relay.failure.Interval;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import dev.relay.postgres.Sql;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+/**
+ * Records what one worker has delivered from the queue. A pipeline's only sink deletes those rows. One of several
+ * advances its checkpoints, and rows are deleted once every sink has passed them. One thread at a time.
+ */
+public final class QueueAcknowledger implements Ledger {
+    /** How many numbers one delete may cover. */
+    private static final long TRIM_SPAN = 100_000;
+
+    private final Database staging;
+    private final SinkRecord sink;
+    private final Lease lease;
+    private final QueueTable queue;
+    private final String allSinks;
+    private final boolean shared;
+    private final Interval idleTrim = new Interval(Duration.ofMillis(500));
+    private long lanes;
+    private long advanced;
+    private long trimmed;
+
+    /** Rows up to here will be deleted as soon as the other sinks allow. */
+    private long passed = Long.MAX_VALUE;
+
+    public QueueAcknowledger(SinkRecord sink, Lease lease) {
+        this.staging = sink.staging();
+        this.sink = sink;
+        this.lease = lease;
+        this.queue = sink.pipeline().queue();
+        this.allSinks = Sql.literal(Sql.array(sink.all().stream())) + "::text[]";
+        this.shared = sink.all().size() > 1;
+    }
+
+    @Override
+    public void record(Outcome outcome) {
+        if (outcome.isRoutine()) {
+            // Losing this in a crash only repeats events, so it need not wait for the disk.
+            staging.jdbc(connection -> acknowledge(connection, "off", outcome.seqs(), outcome.through()));
+        } else {
+            lease.whileHeld(handle -> {
+                DeadLetters letters = new DeadLetters(staging, sink.pipeline());
+                letters.park(handle.getConnection(), outcome.letters());
+                letters.supersede(handle, outcome.superseding());
+                acknowledge(handle.getConnection(), "on", outcome.seqs(), outcome.through());
+            });
+        }
+        if (shared) {
+            trim(false);
+        }
+    }
+
+    /** For a read that has found nothing in this worker's lanes up to a {@code relay_seq}. */
+    public void pass(long through) {
+        if (shared && (through > advanced || lanes != lease.lanes())) {
+            record(new Outcome(new long[0], through, List.of(), List.of(), false));
+        }
+        // A sink may have died before its trim, or have left the pipeline.
+        if (trimmed < passed && idleTrim.due()) {
+            trim(true);
+        }
+    }
+
+    private boolean acknowledge(Connection connection, String synchronousCommit, long[] seqs, long through) throws SQLException {
+        String table = queue.table().sql();
+        if (!shared) {
+            try (PreparedStatement delete = connection.prepareStatement("""
+                    select set_config('synchronous_commit', ?, true);
+                    delete from %s where relay_seq = any (?) and (select relay.is_alive(?))
+                    """.formatted(table))) {
+                delete.setString(1, synchronousCommit);
+                delete.setObject(2, seqs);
+                delete.setLong(3, lease.id());
+                return delete.execute();
+            }
+        }
+        String alive = " and (select relay.is_alive(" + lease.id() + "));\n";
+        String sql = "select set_config('synchronous_commit', '" + synchronousCommit + "', true);\n" + sink.advanceSql(lease.lanes(), through) + alive;
+        // A row that has overtaken an open transaction is beyond any checkpoint, so it is marked by itself.
+        String beyond = LongStream.of(seqs).filter(seq -> seq > through).mapToObj(String::valueOf).collect(joining(","));
+        if (!beyond.isEmpty()) {
+            String rows = " where relay_seq = any ('{" + beyond + "}')";
+            sql += "update " + table + " set relay_done = relay_done || " + Sql.literal(sink.name()) + "::text" + rows + alive
+                    + "delete from " + table + rows + " and relay_done @> " + allSinks;
+        }
+        Sql.execute(connection, sql);
+        lanes = lease.lanes();
+        advanced = through;
+        return true;
+    }
+
+    /** Deletes rows that every sink has passed. While there is work, that is left to the sink that is furthest behind. */
+    private void trim(boolean anyway) {
+        // A sink that setup has just added has passed nothing.
+        List<@Nullable String> checkpoints = staging.jdbc(connection -> Sql.rows(connection, """
+                select %s, coalesce(min(relay.checkpoint(name, sink)), 0) from relay.pipelines, unnest(%s) sink
+                where name = %s and revision = %d
+                """.formatted(sink.checkpointSql(), allSinks, Sql.literal(sink.pipeline().name()), sink.pipeline().revision()))).get(0);
+        long own = Long.parseLong(requireNonNull(checkpoints.get(0)));
+        long byAll = Long.parseLong(requireNonNull(checkpoints.get(1)));
+        passed = Math.max(own, advanced);
+        if (byAll <= trimmed || (own > byAll && !anyway)) {
+            return;
+        }
+        long from = byAll - trimmed > TRIM_SPAN ? Math.min(byAll, queue.oldest(staging) - 1) : trimmed;
+        long to = Math.min(byAll, from + TRIM_SPAN);
+        staging.execute("set local synchronous_commit = off; delete from %s where relay_seq > %d and relay_seq <= %d"
+                .formatted(queue.table().sql(), from, to));
+        trimmed = to;
+        if (to < byAll) {
+            idleTrim.expire();
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package dev.relay.staging;
+
+import dev.relay.postgres.Database;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.LongStream;
+import dev.relay.postgres.Sql;
+/** One sink's row of {@code relay.sinks}, whose migration explains each field. */
+public record SinkRecord(Database staging, Registration pipeline, String name) {
+    /** Gives a pipeline exactly these sinks, each with its lanes. It writes nothing if it has them. */
+    public static String declareSql(String pipeline, List<String> sinks) {
+        return """
+                delete from relay.sinks where pipeline = %1$s and name <> all (%2$s);
+                delete from relay.sweeps where pipeline = %1$s and sink <> all (%2$s);
+                insert into relay.sinks (pipeline, name) select %1$s, unnest(%2$s) on conflict do nothing;
+                insert into relay.lanes (pipeline, sink, lane)
+                select %1$s, sink, generate_series(0, %3$d) from unnest(%2$s) sink on conflict do nothing;
+                """.formatted(Sql.literal(pipeline), Sql.literal(Sql.array(sinks.stream())) + "::text[]", Lease.LANES - 1);
+    }
+
+    /** This sink and the pipeline's others. */
+    List<String> all() {
+        return pipeline.definition().sinkNames();
+    }
+
+    /** SQL for the {@code relay_seq} up to which the sink needs no row of the queue. */
+    String checkpointSql() {
+        return "(select relay.checkpoint(%s, %s))".formatted(Sql.literal(pipeline.name()), Sql.literal(name));
+    }
+
+    /** Whether the sink has all rows up to this {@code relay_seq}. */
+    public boolean hasPassed(long seq) {
+        return staging.jdbc(connection -> Sql.rows(connection, "select from %s where relay_seq > %s and relay_seq <= %d order by relay_seq limit 1"
+                        .formatted(pipeline.queue().table().sql(), checkpointSql(), seq)))
+                .isEmpty();
+    }
+
+    /** The {@code relay_seq} up to which the sink has the rows of every lane. */
+    public long checkpoint() {
+        return LongStream.of(checkpoints()).min().orElseThrow();
+    }
+
+    /** By lane. */
+    long[] checkpoints() {
+        return staging.query(handle -> handle.select("select checkpoints from relay.sinks where pipeline = ? and name = ?", pipeline.name(), name)
+                .mapTo(long[].class)
+                .findOne()
+                .orElseGet(() -> new long[Lease.LANES]));
+    }
+
+    /** A new revision may put a row in another lane, so only the lowest checkpoint still holds. */
+    void adoptRevision() {
+        staging.query(handle -> handle.execute("""
+                update relay.sinks set revision = ?, checkpoints = array_fill((select min(lane) from unnest(checkpoints) lane), '{64}')
+                where pipeline = ? and name = ? and revision < ?
+                """, pipeline.revision(), pipeline.name(), name, pipeline.revision()));
+    }
+
+    String advanceSql(long lanes, long through) {
+        return """
+                update relay.sinks set checkpoints = array(
+                    select case when '%d'::int8 & (1::int8 << (lane::int - 1)) = 0 then seq else greatest(seq, %d) end
+                    from unnest(checkpoints) with ordinality was (seq, lane) order by lane)
+                where pipeline = %s and name = %s and revision = %d"""
+                .formatted(lanes, through, Sql.literal(pipeline.name()), Sql.literal(name), pipeline.revision());
+    }
+
+    /** Takes a turn for some events under a rate that all the sink's workers share, and returns how long to wait for it. */
+    public Duration pace(int events, int perSecond) {
+        return Duration.ofMillis(staging.query(handle -> handle.createQuery("""
+                        update relay.sinks
+                        set paced_until = greatest(paced_until, clock_timestamp()) + make_interval(secs => :cost)
+                        where pipeline = :pipeline and name = :sink
+                        returning 1000 * (extract(epoch from paced_until - clock_timestamp()) - :cost)
+                        """)
+                .bind("cost", (double) events / perSecond)
+                .bind("pipeline", pipeline.name())
+                .bind("sink", name)
+                .mapTo(double.class)
+                .findOne()
+                .orElse(0.0)
+                .longValue()));
+    }
+}

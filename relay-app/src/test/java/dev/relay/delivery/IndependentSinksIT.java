@@ -1,0 +1,161 @@
+package dev.relay.delivery;
+
+import dev.relay.testing.SharedServers;
+import dev.relay.sandbox.TcpProxy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+import java.util.Comparator;
+import java.sql.Connection;
+import java.util.HashSet;
+import dev.relay.testing.Json;
+import java.util.List;
+import java.util.Map;
+import dev.relay.sandbox.Ports;
+import dev.relay.testing.Published;
+import dev.relay.sandbox.RelayProcess;
+import dev.relay.testing.Rig;
+import java.util.Set;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import static java.util.stream.Collectors.groupingBy;
+import static org.assertj.core.api.Assertions.assertThat;
+import static dev.relay.testing.Rig.eventually;
+/** Guarantee 13: a sink that is down delays no other, and catches up in order. */
+class IndependentSinksIT {
+    private static final String SINKS = """
+              sinks:
+                - {type: kafka, name: up, brokers: "$BROKERS", topic: $TOPIC}
+                - {type: kafka, name: down, brokers: "%s", topic: $TOPIC.down}
+            """;
+
+    private static final String LOG = "p:\n  source: {type: log, url: \"$PRIMARY\", table: log, key: [k]}\n" + SINKS;
+    private static final String MIRROR = "p:\n  source: {type: tables, url: \"$PRIMARY\"}\n" + SINKS;
+
+    /** The second sink's way to the broker, which is closed at first. */
+    @AutoClose
+    private final TcpProxy link = TcpProxy.to(SharedServers.kafka().port());
+
+    private final String behindLink = "127.0.0.1:" + link.port();
+
+    @BeforeEach
+    void cutTheLink() {
+        link.refuse();
+    }
+
+    private static void insert(Rig rig, int rows) {
+        rig.primary.execute("insert into log (k) select n % 40 from generate_series(1, " + rows + ") n");
+    }
+
+    /** Each key's ids, in the order of their arrival. */
+    private static Map<String, List<String>> byKey(List<Published> events) {
+        return events.stream().collect(groupingBy(event -> event.json().path("k").asText(), mapping(Published::id, toList())));
+    }
+
+    private static Map<String, List<String>> written(Rig rig) {
+        return rig.primary.column("select k || ' ' || id from log order by id").stream()
+                .map(row -> row.split(" "))
+                .collect(groupingBy(row -> row[0], mapping(row -> row[1], toList())));
+    }
+
+    /** A mirror's keys, as a reader has them who applies the records in the order of the queue. */
+    private static Set<Integer> liveKeys(Rig rig, String topic) {
+        Set<Integer> keys = new HashSet<>();
+        rig.published(topic).stream()
+                .filter(change -> change.value() != null)
+                .sorted(Comparator.comparing(change -> Long.valueOf(change.id().replaceFirst(".*-", ""))))
+                .forEach(change -> {
+                    switch (change.json().path("op").asText()) {
+                        case "t" -> keys.clear();
+                        case "d" -> keys.remove(Json.parse(change.key()).path("id").asInt());
+                        default -> keys.add(change.json().at("/after/id").asInt());
+                    }
+                });
+        return keys;
+    }
+
+    private static List<String> backlogs(Rig rig) {
+        return rig.staging.column("select sink || ' ' || events from relay.sink_backlog order by sink");
+    }
+
+    @Test
+    void aHealthySinkGetsEveryEventOnceWhileAnotherIsDownAndTheFleetChanges() throws Exception {
+        try (Rig rig = new Rig().withLog(LOG.formatted(behindLink))) {
+            RelayProcess first = rig.start("run", "--workers", "3");
+            insert(rig, 80);
+            rig.awaitPublished(80);
+            eventually(() -> assertThat(backlogs(rig)).containsExactly("down 80", "up 0"));
+            assertThat(rig.status().path("sinks").valueStream().map(sink -> sink.path("name").asText() + " " + sink.path("backlog")))
+                    .containsExactlyInAnyOrder("up 0", "down 80");
+            assertThat(rig.relay("status").stdout()).contains("sink down: backlog 80, oldest");
+            assertThat(rig.relay("peek", "p").orThrow().stdout()).contains("\"down\"").doesNotContain("\"up\"");
+            assertThat(rig.staging.number("select count(relay_done) from log")).as("rewritten rows").isZero();
+
+            first.terminate();
+            insert(rig, 120);
+            link.resume();
+rig.drain().orThrow();
+
+            assertThat(byKey(rig.published())).isEqualTo(written(rig));
+            assertThat(byKey(rig.published(rig.topic + ".down"))).isEqualTo(written(rig));
+            assertThat(rig.staging.number("select count(*) from log")).isZero();
+        }
+    }
+
+    @Test
+    void aReplayThatCommitsAfterLaterRowsReachesEverySinkAndHoldsUpNone() throws Exception {
+        try (Rig rig = new Rig().withLog(LOG.formatted("$BROKERS"))) {
+            rig.start("run");
+            try (Connection slow = rig.staging.begin("insert into log (id, k) values (900, 1)")) {
+                insert(rig, 3);
+                rig.awaitPublished(3);
+                rig.awaitBacklog(0);
+                slow.commit();
+            }
+            rig.awaitPublished(4);
+            rig.awaitBacklog(0);
+
+            assertThat(List.of(rig.topic, rig.topic + ".down"))
+                    .allSatisfy(topic -> assertThat(rig.published(topic)).map(Published::id).containsExactlyInAnyOrder("1", "2", "3", "900"));
+        }
+    }
+
+    @Test
+    void removingASinkThatIsBehindEmptiesTheQueueAndRepeatsNothing() throws Exception {
+        try (Rig rig = new Rig().withLog(LOG.formatted(behindLink))) {
+            RelayProcess worker = rig.start("run");
+            insert(rig, 50);
+            rig.awaitPublished(50);
+            worker.terminate();
+
+            insert(rig, 5);
+            rig.setUp(LOG.substring(0, LOG.lastIndexOf("    - {"))).drain().orThrow();
+
+            assertThat(byKey(rig.published())).isEqualTo(written(rig));
+            assertThat(backlogs(rig)).containsExactly("up 0");
+        }
+    }
+
+    @Test
+    void eachSinkOfAMirrorPassesATruncateAndSweepsAtItsOwnPace() throws Exception {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute("""
+                    create table t (id int primary key) partition by list (id);
+                    create table odd partition of t for values in (1, 3); create table rest partition of t default;
+                    insert into t select generate_series(10, 60)
+                    """);
+            rig.setUp(MIRROR.formatted(behindLink));
+            RelayProcess first = rig.start("run", "--workers", "2");
+            rig.primary.execute("truncate t; insert into t values (1), (2), (20)");
+            eventually(() -> assertThat(liveKeys(rig, rig.topic)).containsExactlyInAnyOrder(1, 2, 20));
+            rig.primary.execute("drop table odd");
+            eventually(() -> assertThat(liveKeys(rig, rig.topic)).containsExactlyInAnyOrder(2, 20));
+
+            first.terminate();
+            link.resume();
+rig.drain().orThrow();
+            assertThat(liveKeys(rig, rig.topic + ".down")).containsExactlyInAnyOrder(2, 20);
+            rig.relay("verify", "p").orThrow();
+        }
+    }
+}
