@@ -1,12 +1,10 @@
 package dev.relay.cli;
 
-import java.util.Comparator;
-import java.util.function.Consumer;
-import dev.relay.config.SinkConfig;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.Quantities;
+import dev.relay.config.SinkConfig;
 import dev.relay.delivery.BatchBudget;
 import dev.relay.delivery.Meter;
 import dev.relay.delivery.Route;
@@ -22,6 +20,7 @@ import dev.relay.staging.SpaceReclaimer;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,6 +30,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -58,7 +58,10 @@ final class Crew {
         this.presence =
                 new Presence(staging, ManagementFactory.getRuntimeMXBean().getName());
         this.reclaimer = new SpaceReclaimer(staging);
-        BatchBudget budget = new BatchBudget(workersEach * pipelines.stream().mapToInt(pipeline -> pipeline.sinks().size()).sum());
+        BatchBudget budget = new BatchBudget(workersEach
+                * pipelines.stream()
+                        .mapToInt(pipeline -> pipeline.sinks().size())
+                        .sum());
         for (Pipeline pipeline : pipelines) {
             Source source = servers.sourceForWorkers(pipeline);
             Meter meter = meters.apply(pipeline);
@@ -70,12 +73,14 @@ final class Crew {
                     stops.add(() -> worker.stop(STOP_GRACE));
                 }
                 if (source instanceof Mirror mirror) {
-                    starts.add(() -> new Sweeper(pipeline, sink, mirror, staging, route.destinations()).start(presence, observer(pipeline, meter)));
+                    starts.add(() -> new Sweeper(pipeline, sink, mirror, staging, route.destinations())
+                            .start(presence, observer(pipeline, meter)));
                 }
             }
             starts.add(() -> stops.add(source.start(presence, observer(pipeline, meter))));
         }
-        LOG.info("running {}, with {} for each sink",
+        LOG.info(
+                "running {}, with {} for each sink",
                 pipelines.stream().map(Pipeline::name).collect(joining(", ")),
                 Quantities.counted(workersEach, "worker"));
     }
@@ -96,7 +101,8 @@ final class Crew {
     /** Why the pipeline's workers need a person, if they do. */
     Optional<String> stuckOn(Pipeline pipeline) {
         return stuck.values().stream()
-                .filter(found -> found.pipeline().equals(pipeline) && System.nanoTime() - found.since() > STUCK_AFTER.toNanos())
+                .filter(found ->
+                        found.pipeline().equals(pipeline) && System.nanoTime() - found.since() > STUCK_AFTER.toNanos())
                 .min(Comparator.comparingLong(Stuck::since))
                 .map(Stuck::problem);
     }

@@ -32,6 +32,4 @@ public record Pipeline(
     public LogSource log() {
         return (LogSource) source;
     }
-
-    
 }

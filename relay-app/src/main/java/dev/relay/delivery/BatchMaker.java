@@ -1,6 +1,5 @@
 package dev.relay.delivery;
 
-import dev.relay.staging.SinkRecord;
 import dev.relay.config.Quantities;
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
@@ -12,8 +11,8 @@ import dev.relay.failure.Waits;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.QueueReader;
 import dev.relay.staging.Registration;
-import dev.relay.staging.Registry;
 import dev.relay.staging.RetryReader;
+import dev.relay.staging.SinkRecord;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -124,7 +123,7 @@ final class BatchMaker {
         }
         Integer rate = route.pipeline().maxRate();
         if (rate != null) {
-            Waits.sleep(sink.pace( events.size(), rate));
+            Waits.sleep(sink.pace(events.size(), rate));
         }
         Stage.SOURCE.run(() -> route.source().beforeSending(registration));
         long start = System.nanoTime();

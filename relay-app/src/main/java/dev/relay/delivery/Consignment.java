@@ -22,7 +22,7 @@ final class Consignment {
             "the row's key changed while it was in dead letters, so its large values are not known. Run relay verify --repair, or backfill it";
 
     private final SinkConfig config;
-    
+
     private final EventShape shape;
     private final Function<List<Event>, Map<Event, String>> writer;
     private final Set<String> parked;
@@ -33,12 +33,9 @@ final class Consignment {
 
     /** {@code parked} are the batch's keys that already have dead letters for this sink. */
     Consignment(
-            SinkConfig config,
-            EventShape shape,
-            Function<List<Event>, Map<Event, String>> writer,
-            Set<String> parked) {
+            SinkConfig config, EventShape shape, Function<List<Event>, Map<Event, String>> writer, Set<String> parked) {
         this.config = config;
-        
+
         this.shape = shape;
         this.writer = writer;
         this.parked = new HashSet<>(parked);

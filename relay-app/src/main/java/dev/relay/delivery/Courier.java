@@ -1,18 +1,19 @@
 package dev.relay.delivery;
 
+import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeShape;
-import dev.relay.staging.DeadLetters;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
+import dev.relay.failure.Stage;
+import dev.relay.sink.Sink;
+import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Ledger;
+import dev.relay.staging.Stores;
 import java.util.List;
-import java.util.function.LongFunction;
 import java.util.Map;
 import java.util.Set;
-import dev.relay.sink.Sink;
-import dev.relay.config.SinkConfig;
-import dev.relay.failure.Stage;
-import dev.relay.staging.Stores;
+import java.util.function.LongFunction;
+
 /** One worker's connection to its sink. */
 final class Courier implements AutoCloseable {
     private final SinkConfig config;
@@ -27,11 +28,15 @@ final class Courier implements AutoCloseable {
         this.stage = Stage.sink(config.name());
         this.shape = shape;
         this.meter = route.meter();
-        this.sink = stage.get(() -> route.destinations().of(config, shape).open(worker, route.budget().evenShare()));
+        this.sink = stage.get(() -> route.destinations()
+                .of(config, shape)
+                .open(worker, route.budget().evenShare()));
         try {
             if (shape instanceof ChangeShape) {
                 Stores stores = new Stores(route.staging(), route.pipeline().name());
-                stage.run(() -> route.destinations().store(config).ifPresent(store -> stores.require(config.name(), store, revision)));
+                stage.run(() -> route.destinations()
+                        .store(config)
+                        .ifPresent(store -> stores.require(config.name(), store, revision)));
             }
         } catch (RuntimeException failed) {
             sink.close();
@@ -50,7 +55,8 @@ final class Courier implements AutoCloseable {
         Consignment consignment = new Consignment(config, shape, sendable -> stage.get(() -> write(sendable)), parked);
         consignment.deliver(events, meter);
         long[] seqs = events.stream().mapToLong(Event::seq).toArray();
-        boolean barrier = shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
+        boolean barrier =
+                shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
         return new Ledger.Outcome(seqs, batch.through(), consignment.letters(), consignment.superseding(), barrier);
     }
 
@@ -71,7 +77,8 @@ final class Courier implements AutoCloseable {
     /** Asks for a retry of the dead letters whose cause, by the sink's account, has gone. */
     void retryMended(DeadLetters letters) {
         List<String> reasons = letters.reasons(config.name());
-        List<String> mended = stage.get(() -> reasons.stream().filter(sink::isMended).toList());
+        List<String> mended =
+                stage.get(() -> reasons.stream().filter(sink::isMended).toList());
         if (!mended.isEmpty()) {
             letters.retryFor(config.name(), mended);
         }

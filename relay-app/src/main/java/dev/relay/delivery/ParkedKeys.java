@@ -4,14 +4,12 @@ import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.staging.DeadLetters;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /**
  * Finds the keys of a batch that have dead letters. Their later events only follow those, and are enriched when they are

@@ -1,17 +1,18 @@
 package dev.relay.delivery;
 
-import dev.relay.staging.ChangeFilter;
-import dev.relay.event.ChangeShape;
-import dev.relay.postgres.Database;
+import dev.relay.config.SinkConfig;
 import dev.relay.enrich.Enricher;
+import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
+import dev.relay.failure.Stage;
+import dev.relay.postgres.Database;
+import dev.relay.source.Source;
+import dev.relay.staging.ChangeFilter;
+import dev.relay.staging.Registration;
 import java.util.List;
 import java.util.Optional;
-import dev.relay.staging.Registration;
-import dev.relay.config.SinkConfig;
-import dev.relay.source.Source;
-import dev.relay.failure.Stage;
+
 /** Makes staged events what one sink gets: it completes their rows, applies the filter on rows, and enriches them. */
 final class Preparation {
     private final Source source;

@@ -1,23 +1,24 @@
 package dev.relay.delivery;
 
-import java.util.SortedMap;
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import dev.relay.postgres.Database;
-import dev.relay.sink.Destination;
-import dev.relay.event.Event;
-import dev.relay.staging.EventSelect;
-import dev.relay.event.EventShape;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import java.util.List;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
+import dev.relay.event.Event;
+import dev.relay.event.EventShape;
+import dev.relay.postgres.Database;
+import dev.relay.sink.Destination;
+import dev.relay.source.Source;
+import dev.relay.staging.EventSelect;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
-import dev.relay.config.SinkConfig;
 import dev.relay.staging.SinkRecord;
-import dev.relay.source.Source;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Consumer;
+
 /** Shows the events at the front of a queue as they would be published, and takes nothing. */
 public record Preview(Pipeline pipeline, Source source, Database staging, Destination.Factory destinations) {
     private static final long BATCH_BYTES = 8 << 20;
@@ -46,27 +47,38 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
                 }
                 row.wanted = true;
                 if (own.fate() != Event.Fate.SKIP) {
-                    row.lines.add(own.rejection() == null
-                            ? destination.preview(own)
-                            : line().put("sink", sink.name()).put("key", row.key).put("dead_letter", own.rejection()).toString());
+                    row.lines.add(
+                            own.rejection() == null
+                                    ? destination.preview(own)
+                                    : line().put("sink", sink.name())
+                                            .put("key", row.key)
+                                            .put("dead_letter", own.rejection())
+                                            .toString());
                 }
             });
         }
         rows.values().stream().limit(count).forEach(row -> {
             row.lines.forEach(lines);
             if (row.lines.isEmpty()) {
-                lines.accept(line().put("key", row.key).put("skipped", row.wanted ? "an enrichment finds no row" : "no sink wants it").toString());
+                lines.accept(line().put("key", row.key)
+                        .put("skipped", row.wanted ? "an enrichment finds no row" : "no sink wants it")
+                        .toString());
             }
         });
         return Math.min(count, rows.size());
     }
 
-    private void forFirst(int count, SinkConfig sink, Registration registration, EventShape shape, Consumer<Event> action) {
+    private void forFirst(
+            int count, SinkConfig sink, Registration registration, EventShape shape, Consumer<Event> action) {
         EventSelect select = new EventSelect(staging, pipeline, sink, shape);
         Preparation preparation = new Preparation(sink, source, staging, registration, shape);
         long after = 0;
         for (int left = count; left > 0; ) {
-            List<Event> read = select.read(registration.queue().table().sql(), "relay_seq > " + after, new EventSelect.Limit(left, BATCH_BYTES)).events();
+            List<Event> read = select.read(
+                            registration.queue().table().sql(),
+                            "relay_seq > " + after,
+                            new EventSelect.Limit(left, BATCH_BYTES))
+                    .events();
             List<Event> events = preparation.prepare(read, BATCH_BYTES);
             if (events.isEmpty()) {
                 return;

@@ -1,7 +1,5 @@
 package dev.relay.delivery;
 
-import dev.relay.staging.QueueAcknowledger;
-import dev.relay.staging.SinkRecord;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
@@ -12,10 +10,12 @@ import dev.relay.staging.EventSelect;
 import dev.relay.staging.Lease;
 import dev.relay.staging.LeaseId;
 import dev.relay.staging.Ledger;
+import dev.relay.staging.QueueAcknowledger;
 import dev.relay.staging.QueueReader;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.RetryReader;
+import dev.relay.staging.SinkRecord;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -82,7 +82,8 @@ final class Tenure implements AutoCloseable {
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
         EventShape shape = registration.shape(route.pipeline(), route.staging());
         EventSelect select = new EventSelect(route.staging(), route.pipeline(), route.sink(), shape);
-        SinkRecord sink = new SinkRecord(route.staging(), registration, route.sink().name());
+        SinkRecord sink =
+                new SinkRecord(route.staging(), registration, route.sink().name());
         this.route = route;
         this.pipeline = registration.name();
         this.deadLetters = new DeadLetters(route.staging(), registration);
@@ -163,7 +164,7 @@ final class Tenure implements AutoCloseable {
         if (!outcome.letters().isEmpty() && deadLetterNotice.due()) {
             LOG.warn("{}: events are going to dead letters. See why with: relay dead list {}", pipeline, pipeline);
         }
-        
+
         delivered.run();
         if (!batch.full()) {
             LockSupport.parkNanos(

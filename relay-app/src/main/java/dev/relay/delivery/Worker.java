@@ -48,7 +48,12 @@ public final class Worker {
         this.route = route;
         this.id = new LeaseId(route.staging(), presence);
         this.share = route.budget().newShare();
-        this.retrier = new Retrier(route.pipeline().sinks().size() == 1 ? pipeline : pipeline + " (sink " + route.sink().name() + ")", () -> stopping, new Trouble(route.staging(), presence, pipeline).andThen(observer));
+        this.retrier = new Retrier(
+                route.pipeline().sinks().size() == 1
+                        ? pipeline
+                        : pipeline + " (sink " + route.sink().name() + ")",
+                () -> stopping,
+                new Trouble(route.staging(), presence, pipeline).andThen(observer));
         this.thread = Threads.named(pipeline).newThread(this::work);
     }
 

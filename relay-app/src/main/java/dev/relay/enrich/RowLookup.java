@@ -140,8 +140,7 @@ final class RowLookup {
             boolean generated = wanted.stream().anyMatch(each -> each.column().generated());
             String reason = "the row's " + (generated ? "generated columns" : "TOAST values")
                     + " cannot be read, as the lookup " + match.problem;
-            match.events.forEach(
-                    event -> event.reject(reason));
+            match.events.forEach(event -> event.reject(reason));
             return;
         }
         // If two rows of a mirror have one key, capture notices, and copies the key or the table again.

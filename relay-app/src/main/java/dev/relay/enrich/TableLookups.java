@@ -48,9 +48,7 @@ final class TableLookups implements EventLookups {
     @Override
     public List<RowLookup> ownRow(Event event) {
         OfLayout lookups = of(event);
-        return (lookups.hasGenerated() || event.needsWhole()) && shape.hasRow(event)
-                ? lookups.ownRow()
-                : List.of();
+        return (lookups.hasGenerated() || event.needsWhole()) && shape.hasRow(event) ? lookups.ownRow() : List.of();
     }
 
     @Override
@@ -105,9 +103,7 @@ final class TableLookups implements EventLookups {
 
             @Override
             public List<String> unchanged(Event event) {
-                return !event.needsWhole()
-                        ? List.of()
-                        : shape.change(event).unchanged();
+                return !event.needsWhole() ? List.of() : shape.change(event).unchanged();
             }
 
             @Override

@@ -21,8 +21,6 @@ public final class Event {
         SKIP
     }
 
-    
-
     private final long seq;
     private final boolean replay;
     private final byte[] data;

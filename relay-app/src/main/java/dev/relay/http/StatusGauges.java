@@ -1,6 +1,7 @@
 package dev.relay.http;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.monitoring.PipelineStatus;
@@ -35,7 +36,11 @@ final class StatusGauges {
         each(status, "backlog.events", "Events that wait in staging.", PipelineStatus::backlog);
         each(status, "backlog.oldest.age.seconds", "How long the oldest event has waited.", StatusGauges::oldestAge);
         eachSink(status, "sink.backlog.events", "Events that a sink has yet to get.", SinkStatus::backlog);
-        eachSink(status, "sink.backlog.oldest.age.seconds", "How long the oldest of them has waited.", sink -> requireNonNullElse(sink.oldestAgeSeconds(), 0L));
+        eachSink(
+                status,
+                "sink.backlog.oldest.age.seconds",
+                "How long the oldest of them has waited.",
+                sink -> requireNonNullElse(sink.oldestAgeSeconds(), 0L));
         each(status, "dead.letters", "Events that are in dead letters.", PipelineStatus::deadLetters);
         each(status, "queue.size.bytes", "Size of the queue table.", PipelineStatus::queueBytes);
         each(status, "replication.lag.bytes", "WAL yet to reach staging.", PipelineStatus::replicationLagBytes);
@@ -74,8 +79,12 @@ final class StatusGauges {
     }
 
     private void eachSink(Status status, String name, String help, Function<SinkStatus, Number> figure) {
-        set(name, help, status.pipelines().stream()
-                .flatMap(one -> one.sinks().stream().flatMap(sink -> row(of(one.name()).and("sink", sink.name()), figure.apply(sink)))));
+        set(
+                name,
+                help,
+                status.pipelines().stream()
+                        .flatMap(one -> one.sinks().stream()
+                                .flatMap(sink -> row(of(one.name()).and("sink", sink.name()), figure.apply(sink)))));
     }
 
     private void limit(String name, String help, Function<Pipeline, Number> setting) {

@@ -65,7 +65,8 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
         Findings attended = new Findings();
         DelayCheck delays =
                 new DelayCheck(pipeline, attendance, stage -> stage.equals(Stage.WORKERS) ? unattended : attended);
-        Optional.ofNullable(Backlog.of(staging, pipeline.name(), null).oldestAge()).ifPresent(delays::inStaging);
+        Optional.ofNullable(Backlog.of(staging, pipeline.name(), null).oldestAge())
+                .ifPresent(delays::inStaging);
         delays.atSource(registration, capture, backlog);
         attended.problems().forEach(findings::problem);
         attended.warnings().forEach(findings::warning);

@@ -1,11 +1,11 @@
 package dev.relay.monitoring;
 
-import dev.relay.staging.Backlog;
-import java.time.Duration;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies.SnakeCaseStrategy;
 import com.fasterxml.jackson.databind.annotation.JsonNaming;
+import dev.relay.staging.Backlog;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +32,11 @@ public record PipelineStatus(
 
     /** The part of the pipeline's backlog that one sink has yet to get. The age is null while there is none. */
     @JsonNaming(SnakeCaseStrategy.class)
-    public record SinkStatus(String name, long backlog, boolean backlogEstimated, @Nullable Long oldestAgeSeconds) {
+    public record SinkStatus(
+            String name,
+            long backlog,
+            boolean backlogEstimated,
+            @Nullable Long oldestAgeSeconds) {
         static SinkStatus of(String name, Backlog backlog) {
             Duration age = backlog.oldestAge();
             return new SinkStatus(name, backlog.events(), backlog.estimated(), age == null ? null : age.toSeconds());
@@ -47,8 +51,8 @@ public record PipelineStatus(
 
     static PipelineStatus unknown(String name, List<StageStatus> stages) {
         return new PipelineStatus(
-                name, null, false, null, null, null, null, null, null, null, null, List.of(), List.of(), List.of(), stages,
-                List.of());
+                name, null, false, null, null, null, null, null, null, null, null, List.of(), List.of(), List.of(),
+                stages, List.of());
     }
 
     @JsonProperty

@@ -158,7 +158,8 @@ public final class StatusReader {
                 backlog.map(Backlog::bytes).orElse(null),
                 backlog.map(Backlog::staged).orElse(null),
                 backlog.map(Backlog::removed).orElse(null),
-                backlog.flatMap(whole -> inStaging.attempt(() -> sinks(registration, whole))).orElse(List.of()),
+                backlog.flatMap(whole -> inStaging.attempt(() -> sinks(registration, whole)))
+                        .orElse(List.of()),
                 attendance.workers(),
                 dead == 0 ? List.of() : checkDeadLetters(name, dead, stages),
                 stages.list(),
@@ -170,7 +171,8 @@ public final class StatusReader {
     private List<SinkStatus> sinks(Registration registration, Backlog whole) {
         List<String> sinks = registration.definition().sinkNames();
         return sinks.stream()
-                .map(sink -> SinkStatus.of(sink, sinks.size() == 1 ? whole : Backlog.of(staging, registration.name(), sink)))
+                .map(sink ->
+                        SinkStatus.of(sink, sinks.size() == 1 ? whole : Backlog.of(staging, registration.name(), sink)))
                 .toList();
     }
 

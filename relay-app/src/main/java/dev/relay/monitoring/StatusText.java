@@ -81,12 +81,21 @@ public final class StatusText {
 
     private static Stream<String> remarks(PipelineStatus pipeline) {
         // Sinks that are level need no more than the pipeline's figures.
-        Stream<String> sinks = pipeline.sinks().stream().map(PipelineStatus.SinkStatus::backlog).distinct().count() < 2
+        Stream<String> sinks = pipeline.sinks().stream()
+                                .map(PipelineStatus.SinkStatus::backlog)
+                                .distinct()
+                                .count()
+                        < 2
                 ? Stream.empty()
                 : pipeline.sinks().stream()
-                        .map(sink -> "sink " + sink.name() + ": backlog " + (sink.backlogEstimated() ? "~" : "") + sink.backlog()
+                        .map(sink -> "sink " + sink.name() + ": backlog " + (sink.backlogEstimated() ? "~" : "")
+                                + sink.backlog()
                                 + (sink.oldestAgeSeconds() == null ? "" : ", oldest " + age(sink.oldestAgeSeconds())));
-        return Stream.of(sinks, pipeline.problems().stream(), pipeline.notes().stream().map(note -> "note: " + note)).flatMap(lines -> lines);
+        return Stream.of(
+                        sinks,
+                        pipeline.problems().stream(),
+                        pipeline.notes().stream().map(note -> "note: " + note))
+                .flatMap(lines -> lines);
     }
 
     /** A table's name, or a server's words, must not steer the terminal. */

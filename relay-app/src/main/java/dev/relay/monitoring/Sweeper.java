@@ -1,7 +1,5 @@
 package dev.relay.monitoring;
 
-import dev.relay.staging.SinkRecord;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Enrichment;
@@ -27,6 +25,7 @@ import dev.relay.staging.Mirrored;
 import dev.relay.staging.Presence;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SinkRecord;
 import dev.relay.staging.Sweeps;
 import dev.relay.staging.Trouble;
 import java.time.Duration;
@@ -65,7 +64,8 @@ public final class Sweeper {
     private final Copies copies;
     private final List<Long> requests = new ArrayList<>();
 
-    public Sweeper(Pipeline pipeline, SinkConfig sink, Mirror mirror, Database staging, Destination.Factory destinations) {
+    public Sweeper(
+            Pipeline pipeline, SinkConfig sink, Mirror mirror, Database staging, Destination.Factory destinations) {
         this.sink = sink;
         this.pipeline = pipeline;
         this.mirror = mirror;
@@ -104,7 +104,9 @@ public final class Sweeper {
     }
 
     private List<Sweeps.Sweep> due() {
-        return staging.query(sweeps::due).stream().filter(sweep -> sweep.sink().equals(sink.name())).toList();
+        return staging.query(sweeps::due).stream()
+                .filter(sweep -> sweep.sink().equals(sink.name()))
+                .toList();
     }
 
     private Registration registration() {

@@ -49,8 +49,7 @@ final class EventCopy {
      * @param wanted SQL for whether the sink wants a row
      * @return whether rows were left out to keep within the limit's bytes
      */
-    boolean copy(
-            Connection connection, String wanted, String fromWhere, EventSelect.Limit limit, List<Event> events)
+    boolean copy(Connection connection, String wanted, String fromWhere, EventSelect.Limit limit, List<Event> events)
             throws SQLException {
         CopyOut copy = connection
                 .unwrap(PGConnection.class)
@@ -94,7 +93,7 @@ final class EventCopy {
         Event event = new Event(seq, replay, wanted, message, bounds);
         if (size > MAX_ROW_BYTES) {
             event.reject("the row is " + size + " bytes as text, over Relay's limit of " + MAX_ROW_BYTES
-                            + ". Shorten it in relay.dead_letters, or leave the column out");
+                    + ". Shorten it in relay.dead_letters, or leave the column out");
         }
         return event;
     }

@@ -1,6 +1,5 @@
 package dev.relay.staging;
 
-import java.util.Arrays;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.LogSource;
@@ -20,9 +19,8 @@ import dev.relay.postgres.SqlFailures;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.function.Function;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +42,7 @@ public final class EventSelect {
     private final SinkConfig sink;
     private final EventShape shape;
     private final String alias;
-    
+
     private final String named;
     private final EventCopy copy;
     private final String wanted;
@@ -59,7 +57,7 @@ public final class EventSelect {
         this.alias = pipeline.source() instanceof LogSource log
                 ? Sql.identifier(log.table().name())
                 : "change";
-        
+
         this.named = shape.columns().stream()
                 .flatMap(column ->
                         column.names().stream().map(name -> underAnyName(column) + " as " + Sql.identifier(name)))
@@ -82,11 +80,14 @@ public final class EventSelect {
 
     private String filter(@Nullable String where) {
         String taken = where == null ? "true" : Sql.enclose(where);
-        return shape instanceof ChangeShape && !sink.takesIndexes() ? "(op <> '" + Change.Op.INDEXES.letter() + "' and " + taken + ")" : taken;
+        return shape instanceof ChangeShape && !sink.takesIndexes()
+                ? "(op <> '" + Change.Op.INDEXES.letter() + "' and " + taken + ")"
+                : taken;
     }
 
     private String wanted(String filter) {
-        return "case when %s = any (relay_done) then false when %s then true else false end".formatted(Sql.literal(sink.name()), filter);
+        return "case when %s = any (relay_done) then false when %s then true else false end"
+                .formatted(Sql.literal(sink.name()), filter);
     }
 
     /** Tries the sink's filter on a row of the queue's types. The queue need not exist. */
@@ -98,18 +99,18 @@ public final class EventSelect {
                         .map(name -> "null::" + column.stagedAs() + " as " + Sql.identifier(name)))
                 .collect(joining(", "));
         String sql =
-                    "select from (select 0::int8 as relay_seq, now() as relay_at, true as relay_replay, %s offset 0) %s where %s limit 0"
-                            .formatted(row, alias, filter(sink.where()));
-            findings.check(() -> staging.jdbc(connection -> {
-                try {
-                    return Sql.rows(connection, sql);
-                } catch (SQLException error) {
-                    throw SqlFailures.mistakeIn(
-                            "sink " + sink.name() + ": where",
-                            error,
-                            "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.");
-                }
-            }));
+                "select from (select 0::int8 as relay_seq, now() as relay_at, true as relay_replay, %s offset 0) %s where %s limit 0"
+                        .formatted(row, alias, filter(sink.where()));
+        findings.check(() -> staging.jdbc(connection -> {
+            try {
+                return Sql.rows(connection, sql);
+            } catch (SQLException error) {
+                throw SqlFailures.mistakeIn(
+                        "sink " + sink.name() + ": where",
+                        error,
+                        "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.");
+            }
+        }));
     }
 
     EventShape shape() {
@@ -128,7 +129,10 @@ public final class EventSelect {
 
     /** A sink that takes one writer has all rows in its first lane. */
     private String lane() {
-        String key = shape.keyColumns().stream().map(shape.columns()::get).map(this::laneText).collect(joining(", "));
+        String key = shape.keyColumns().stream()
+                .map(shape.columns()::get)
+                .map(this::laneText)
+                .collect(joining(", "));
         return sink.oneWriter() ? "0" : "(hashtext(concat_ws(',', %s)) & %d)".formatted(key, Lease.LANES - 1);
     }
 
@@ -143,8 +147,6 @@ public final class EventSelect {
         // A replay and the primary may spell one moment, or one string of bytes, differently.
         return name + (PgText.dependsOnSettings(type) && type.element() == null ? "::" + type.name() : "") + "::text";
     }
-
-    
 
     /** A FROM item that shows the queue's columns as the sinks' filters know them, and some others of its source. */
     String underEveryName(String source, List<String> others) {
@@ -165,7 +167,7 @@ public final class EventSelect {
             List<Event> events = new ArrayList<>();
             try {
                 boolean overflowed =
-                        copy.copy(connection, wanted,  from + condition, new Limit(rows, limit.bytes()), events);
+                        copy.copy(connection, wanted, from + condition, new Limit(rows, limit.bytes()), events);
                 learnSize(events, limit.bytes(), overflowed);
                 return new Page(events, overflowed || events.size() == rows);
             } catch (SQLException error) {
@@ -183,7 +185,8 @@ public final class EventSelect {
         copy.copy(connection, wanted("true"), from + condition, new Limit(1, 0), first);
         for (Event event : first) {
             try {
-                if (!Sql.rows(connection, "select " + filter() + from + "relay_seq = " + event.seq()).contains(List.of("t"))) {
+                if (!Sql.rows(connection, "select " + filter() + from + "relay_seq = " + event.seq())
+                        .contains(List.of("t"))) {
                     event.drop();
                 }
             } catch (SQLException error) {

@@ -1,6 +1,5 @@
 package dev.relay.staging;
 
-import dev.relay.postgres.Database;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 
@@ -17,7 +16,8 @@ record Frontier(long head, long settled) {
      */
     static Frontier ofMirror(SinkRecord sink, boolean barriers) {
         return sink.staging().jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement("""
+            try (PreparedStatement select = connection.prepareStatement(
+                    """
                     with own as materialized (select *, relay.checkpoint(pipeline, sink) from (select ?::text, ?::text) given (pipeline, sink))
                     select case when barrier is null then head
                                 when barrier = (select min(relay_seq) from %1$s where relay_seq > own.checkpoint)

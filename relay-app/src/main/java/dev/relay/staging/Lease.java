@@ -1,7 +1,7 @@
 package dev.relay.staging;
 
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -51,19 +51,31 @@ public final class Lease {
     public void enlist() {
         staging.transaction(handle -> {
             // A pipeline that format 1 set up has no lanes yet.
-            if (handle.select("select 1 from relay.pipelines where name = ? and revision = ? for share", pipeline.name(), pipeline.revision())
-                    .mapTo(int.class).findOne().isPresent()) {
+            if (handle.select(
+                            "select 1 from relay.pipelines where name = ? and revision = ? for share",
+                            pipeline.name(),
+                            pipeline.revision())
+                    .mapTo(int.class)
+                    .findOne()
+                    .isPresent()) {
                 Sql.execute(handle.getConnection(), SinkRecord.declareSql(pipeline.name(), sink.all()));
             }
             handle.execute(
                     "insert into relay.workers (id, pipeline, process, revision, sinks) values (?, ?, ?, ?, array[?])",
-                    id, pipeline.name(), process, pipeline.revision(), sink.name());
+                    id,
+                    pipeline.name(),
+                    process,
+                    pipeline.revision(),
+                    sink.name());
         });
     }
 
     /** The names of a worker's sinks that have left the pipeline. */
     public List<String> formerSinksOf(long worker) {
-        return staging.query(handle -> handle.select("select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])", worker, allSinks)
+        return staging.query(handle -> handle.select(
+                        "select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])",
+                        worker,
+                        allSinks)
                 .mapTo(String.class)
                 .list());
     }
@@ -169,8 +181,13 @@ public final class Lease {
         staging.transaction(handle -> {
             handle.execute("select from relay.workers where id = ? for update", worker);
             handle.execute("update relay.lanes set owner = null where owner = ? and sink = ?", worker, sink.name());
-            handle.execute("update relay.workers set fenced_by = fenced_by || ?::text where id = ?", sink.name(), worker);
-            handle.execute("delete from relay.workers where id = ? and fenced_by @> case when sinks <@ ?::text[] then sinks else ?::text[] end", worker, allSinks, allSinks);
+            handle.execute(
+                    "update relay.workers set fenced_by = fenced_by || ?::text where id = ?", sink.name(), worker);
+            handle.execute(
+                    "delete from relay.workers where id = ? and fenced_by @> case when sinks <@ ?::text[] then sinks else ?::text[] end",
+                    worker,
+                    allSinks,
+                    allSinks);
         });
     }
 

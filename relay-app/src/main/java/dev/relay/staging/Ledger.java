@@ -15,15 +15,10 @@ public interface Ledger {
      * @param barrier whether later events rely on this outcome, which a crash of staging must then not undo
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and bound to SQL as it is.
-    record Outcome(
-            long[] seqs,
-            long through,
-            List<Letter> letters,
-            List<Letter> superseding,
-            boolean barrier) {
+    record Outcome(long[] seqs, long through, List<Letter> letters, List<Letter> superseding, boolean barrier) {
         /** Whether the rows only have to be acknowledged. */
         public boolean isRoutine() {
-            return  letters.isEmpty() && superseding.isEmpty() && !barrier;
+            return letters.isEmpty() && superseding.isEmpty() && !barrier;
         }
     }
 

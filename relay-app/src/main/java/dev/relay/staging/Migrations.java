@@ -27,7 +27,8 @@ public final class Migrations {
             "V2__supervision_and_repair.sql",
             "V2_1__health.sql",
             "V2_2__repairs.sql",
-            "V2_3__backfill.sql", "V2_4__sinks.sql");
+            "V2_3__backfill.sql",
+            "V2_4__sinks.sql");
 
     private static final int VERSION = 2;
 

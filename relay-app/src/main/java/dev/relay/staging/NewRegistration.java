@@ -31,18 +31,19 @@ public record NewRegistration(
                     %s, %s, %s, %d, %s::regclass::oid, %d)
                 on conflict (name) do update set definition = excluded.definition, id_columns = excluded.id_columns%s;
                 """.formatted(
-                        Sql.literal(pipeline.name()),
-                        Sql.literal(Definition.of(pipeline).yaml()),
-                        Sql.literal(queue.capture()),
-                        Sql.literal(queue.table().schema()),
-                        Sql.literal(queue.table().name()),
-                        Sql.literal(Sql.array(idColumns.stream())),
-                        Sql.literal(primaryIdentity),
-                        Sql.literal(primaryTimeline),
-                        Sql.literal(staging.identityAndTimeline()),
-                        sourceOid,
-                        Sql.literal(queue.table().sql()),
-                        deliveredXid,
-                        ifKnown) + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
+                                Sql.literal(pipeline.name()),
+                                Sql.literal(Definition.of(pipeline).yaml()),
+                                Sql.literal(queue.capture()),
+                                Sql.literal(queue.table().schema()),
+                                Sql.literal(queue.table().name()),
+                                Sql.literal(Sql.array(idColumns.stream())),
+                                Sql.literal(primaryIdentity),
+                                Sql.literal(primaryTimeline),
+                                Sql.literal(staging.identityAndTimeline()),
+                                sourceOid,
+                                Sql.literal(queue.table().sql()),
+                                deliveredXid,
+                                ifKnown)
+                + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
     }
 }

@@ -54,7 +54,9 @@ public final class NewestEvents {
         this.name = Sql.literal(pipeline.name());
         this.queue = registration.queue();
         this.shape = registration.logShape(pipeline);
-        this.selects = pipeline.sinks().stream().map(sink -> new EventSelect(staging, pipeline, sink, shape)).toList();
+        this.selects = pipeline.sinks().stream()
+                .map(sink -> new EventSelect(staging, pipeline, sink, shape))
+                .toList();
     }
 
     /**
@@ -133,7 +135,12 @@ public final class NewestEvents {
                 .flatMap(sink -> sink.routingColumns().stream())
                 .flatMap(column -> Column.find(shape.columns(), column).stream());
         String byTopic = hash(topics.toList());
-        String route = "md5(%s::text || (%s))::uuid".formatted(byTopic, selects.stream().map(select -> "(" + select.filter() + " is true)::text").collect(joining(" || ")));
+        String route = "md5(%s::text || (%s))::uuid"
+                .formatted(
+                        byTopic,
+                        selects.stream()
+                                .map(select -> "(" + select.filter() + " is true)::text")
+                                .collect(joining(" || ")));
         try {
             Sql.execute(staging, "savepoint filtered; " + statement.apply(route) + "; release filtered");
         } catch (SQLException error) {

@@ -1,17 +1,19 @@
 package dev.relay.staging;
 
-import java.sql.Connection;
-import dev.relay.postgres.Database;
-import java.time.Duration;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
 import dev.relay.failure.Interval;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
-import java.sql.PreparedStatement;
-import java.sql.SQLException;
-import dev.relay.postgres.Sql;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
+
 /**
  * Records what one worker has delivered from the queue. A pipeline's only sink deletes those rows. One of several
  * advances its checkpoints, and rows are deleted once every sink has passed them. One thread at a time.
@@ -72,7 +74,8 @@ public final class QueueAcknowledger implements Ledger {
         }
     }
 
-    private boolean acknowledge(Connection connection, String synchronousCommit, long[] seqs, long through) throws SQLException {
+    private boolean acknowledge(Connection connection, String synchronousCommit, long[] seqs, long through)
+            throws SQLException {
         String table = queue.table().sql();
         if (!shared) {
             try (PreparedStatement delete = connection.prepareStatement("""
@@ -86,13 +89,17 @@ public final class QueueAcknowledger implements Ledger {
             }
         }
         String alive = " and (select relay.is_alive(" + lease.id() + "));\n";
-        String sql = "select set_config('synchronous_commit', '" + synchronousCommit + "', true);\n" + sink.advanceSql(lease.lanes(), through) + alive;
+        String sql = "select set_config('synchronous_commit', '" + synchronousCommit + "', true);\n"
+                + sink.advanceSql(lease.lanes(), through) + alive;
         // A row that has overtaken an open transaction is beyond any checkpoint, so it is marked by itself.
-        String beyond = LongStream.of(seqs).filter(seq -> seq > through).mapToObj(String::valueOf).collect(joining(","));
+        String beyond = LongStream.of(seqs)
+                .filter(seq -> seq > through)
+                .mapToObj(String::valueOf)
+                .collect(joining(","));
         if (!beyond.isEmpty()) {
             String rows = " where relay_seq = any ('{" + beyond + "}')";
-            sql += "update " + table + " set relay_done = relay_done || " + Sql.literal(sink.name()) + "::text" + rows + alive
-                    + "delete from " + table + rows + " and relay_done @> " + allSinks;
+            sql += "update " + table + " set relay_done = relay_done || " + Sql.literal(sink.name()) + "::text" + rows
+                    + alive + "delete from " + table + rows + " and relay_done @> " + allSinks;
         }
         Sql.execute(connection, sql);
         lanes = lease.lanes();
@@ -106,7 +113,12 @@ public final class QueueAcknowledger implements Ledger {
         List<@Nullable String> checkpoints = staging.jdbc(connection -> Sql.rows(connection, """
                 select %s, coalesce(min(relay.checkpoint(name, sink)), 0) from relay.pipelines, unnest(%s) sink
                 where name = %s and revision = %d
-                """.formatted(sink.checkpointSql(), allSinks, Sql.literal(sink.pipeline().name()), sink.pipeline().revision()))).get(0);
+                """.formatted(
+                                sink.checkpointSql(),
+                                allSinks,
+                                Sql.literal(sink.pipeline().name()),
+                                sink.pipeline().revision())))
+                .get(0);
         long own = Long.parseLong(requireNonNull(checkpoints.get(0)));
         long byAll = Long.parseLong(requireNonNull(checkpoints.get(1)));
         passed = Math.max(own, advanced);

@@ -1,16 +1,13 @@
 package dev.relay.staging;
 
-import java.util.LongSummaryStatistics;
-import java.util.stream.IntStream;
-import dev.relay.postgres.Sql;
 import dev.relay.event.Event;
 import dev.relay.postgres.Database;
-import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.SQLException;
+import dev.relay.postgres.Sql;
 import java.time.Duration;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** One worker's way through the queue. One thread at a time. */
 public final class QueueReader {
@@ -50,7 +47,9 @@ public final class QueueReader {
         this.queue = sink.pipeline().queue();
         this.lease = lease;
         this.select = select;
-        this.frontier = sink.pipeline().isLog() ? new Horizon(staging, queue, shared)::frontier : () -> Frontier.ofMirror(sink, barriers);
+        this.frontier = sink.pipeline().isLog()
+                ? new Horizon(staging, queue, shared)::frontier
+                : () -> Frontier.ofMirror(sink, barriers);
         // An only sink must read such rows, to delete them.
         this.notDone = shared ? " and (" + Sql.literal(sink.name()) + " = any (relay_done)) is not true" : "";
     }
@@ -81,13 +80,17 @@ public final class QueueReader {
             long start = System.nanoTime();
             boolean windowed = settled > floor + WINDOW;
             String condition = "relay_seq > " + floor + " and relay_seq <= " + (windowed ? floor + WINDOW : head);
-            EventSelect.Page page =
-                    select.read(queue.table().sql(), condition + " and " + select.inLanes(lease.lanes()) + notDone + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""), limit);
+            EventSelect.Page page = select.read(
+                    queue.table().sql(),
+                    condition + " and " + select.inLanes(lease.lanes()) + notDone
+                            + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""),
+                    limit);
             List<Event> events = page.events();
             if (!page.full()) {
                 floor = windowed ? Math.max(floor + WINDOW, beforeOldest(settled)) : Math.max(floor, settled);
             } else if (!events.isEmpty()) {
-                floor = Math.max(floor, Math.min(settled, events.get(events.size() - 1).seq()));
+                floor = Math.max(
+                        floor, Math.min(settled, events.get(events.size() - 1).seq()));
             }
             long end = System.nanoTime();
             boolean fruitless = events.isEmpty() && head - settled > FRUITLESS_SPAN;
@@ -117,6 +120,4 @@ public final class QueueReader {
     public void unread(Event event) {
         floor = Math.min(floor, event.seq() - 1);
     }
-
-    
 }

@@ -16,7 +16,6 @@ import dev.relay.postgres.TableName;
 import java.io.UncheckedIOException;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jdbi.v3.core.Handle;
@@ -130,8 +129,6 @@ public final class Registry {
                 seen.name(),
                 seen.revision()));
     }
-
-    
 
     private static Registration read(ResultSet row) throws SQLException {
         try {

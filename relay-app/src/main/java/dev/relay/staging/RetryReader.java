@@ -36,7 +36,6 @@ public final class RetryReader implements Ledger {
                    and exists (select from relay.retries r where r.pipeline = d.pipeline and r.sink = d.sink
                                and hashtext(r.key) = hashtext(d.key) and r.key = d.key %s offset 0)) letters
                 """.formatted(
-                
                 select.shape().columns().stream()
                         .flatMap(column -> column.names().stream())
                         .map(name -> "staged." + Sql.identifier(name))
@@ -47,7 +46,8 @@ public final class RetryReader implements Ledger {
                 // A truncate that another worker is delivering must not be overtaken by a row that it supersedes.
                 pipeline.isLog()
                         ? ""
-                        : "and r.head < all (select relay_seq from %s where barrier and relay_seq > %s)".formatted(pipeline.queue().table().sql(), record.checkpointSql()));
+                        : "and r.head < all (select relay_seq from %s where barrier and relay_seq > %s)"
+                                .formatted(pipeline.queue().table().sql(), record.checkpointSql()));
     }
 
     public List<Event> read(EventSelect.Limit limit) {
@@ -61,7 +61,7 @@ public final class RetryReader implements Ledger {
 
     @Override
     public void record(Outcome outcome) {
-        
+
         List<Letter> rejected = outcome.letters().stream()
                 .filter(letter -> letter.error() != null)
                 .toList();

@@ -1,10 +1,11 @@
 package dev.relay.staging;
 
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.LongStream;
-import dev.relay.postgres.Sql;
+
 /** One sink's row of {@code relay.sinks}, whose migration explains each field. */
 public record SinkRecord(Database staging, Registration pipeline, String name) {
     /** Gives a pipeline exactly these sinks, each with its lanes. It writes nothing if it has them. */
@@ -15,7 +16,8 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
                 insert into relay.sinks (pipeline, name) select %1$s, unnest(%2$s) on conflict do nothing;
                 insert into relay.lanes (pipeline, sink, lane)
                 select %1$s, sink, generate_series(0, %3$d) from unnest(%2$s) sink on conflict do nothing;
-                """.formatted(Sql.literal(pipeline), Sql.literal(Sql.array(sinks.stream())) + "::text[]", Lease.LANES - 1);
+                """.formatted(
+                        Sql.literal(pipeline), Sql.literal(Sql.array(sinks.stream())) + "::text[]", Lease.LANES - 1);
     }
 
     /** This sink and the pipeline's others. */
@@ -30,8 +32,10 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
 
     /** Whether the sink has all rows up to this {@code relay_seq}. */
     public boolean hasPassed(long seq) {
-        return staging.jdbc(connection -> Sql.rows(connection, "select from %s where relay_seq > %s and relay_seq <= %d order by relay_seq limit 1"
-                        .formatted(pipeline.queue().table().sql(), checkpointSql(), seq)))
+        return staging.jdbc(connection -> Sql.rows(
+                        connection,
+                        "select from %s where relay_seq > %s and relay_seq <= %d order by relay_seq limit 1"
+                                .formatted(pipeline.queue().table().sql(), checkpointSql(), seq)))
                 .isEmpty();
     }
 
@@ -42,7 +46,8 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
 
     /** By lane. */
     long[] checkpoints() {
-        return staging.query(handle -> handle.select("select checkpoints from relay.sinks where pipeline = ? and name = ?", pipeline.name(), name)
+        return staging.query(handle -> handle.select(
+                        "select checkpoints from relay.sinks where pipeline = ? and name = ?", pipeline.name(), name)
                 .mapTo(long[].class)
                 .findOne()
                 .orElseGet(() -> new long[Lease.LANES]));
@@ -61,8 +66,7 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
                 update relay.sinks set checkpoints = array(
                     select case when '%d'::int8 & (1::int8 << (lane::int - 1)) = 0 then seq else greatest(seq, %d) end
                     from unnest(checkpoints) with ordinality was (seq, lane) order by lane)
-                where pipeline = %s and name = %s and revision = %d"""
-                .formatted(lanes, through, Sql.literal(pipeline.name()), Sql.literal(name), pipeline.revision());
+                where pipeline = %s and name = %s and revision = %d""".formatted(lanes, through, Sql.literal(pipeline.name()), Sql.literal(name), pipeline.revision());
     }
 
     /** Takes a turn for some events under a rate that all the sink's workers share, and returns how long to wait for it. */

@@ -37,7 +37,10 @@ final class HeldWorker implements AutoCloseable {
         Database primary = Database.direct("the primary", pipeline.log().url());
         worker = new Worker(
                 new Route(
-                        pipeline, pipeline.sinks().get(0), staging, new LogCapture(pipeline, primary, staging, (shape, tables, findings) -> {}),
+                        pipeline,
+                        pipeline.sinks().get(0),
+                        staging,
+                        new LogCapture(pipeline, primary, staging, (shape, tables, findings) -> {}),
                         new Holding(),
                         new BatchBudget(1),
                         Meter.NONE),

@@ -1,26 +1,27 @@
 package dev.relay.delivery;
 
-import dev.relay.testing.SharedServers;
-import dev.relay.sandbox.TcpProxy;
+import static dev.relay.testing.Rig.eventually;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
-import java.util.Comparator;
-import java.sql.Connection;
-import java.util.HashSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.relay.sandbox.RelayProcess;
+import dev.relay.sandbox.TcpProxy;
 import dev.relay.testing.Json;
+import dev.relay.testing.Published;
+import dev.relay.testing.Rig;
+import dev.relay.testing.SharedServers;
+import java.sql.Connection;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import dev.relay.sandbox.Ports;
-import dev.relay.testing.Published;
-import dev.relay.sandbox.RelayProcess;
-import dev.relay.testing.Rig;
 import java.util.Set;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import static java.util.stream.Collectors.groupingBy;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.relay.testing.Rig.eventually;
+
 /** Guarantee 13: a sink that is down delays no other, and catches up in order. */
 class IndependentSinksIT {
     private static final String SINKS = """
@@ -49,7 +50,8 @@ class IndependentSinksIT {
 
     /** Each key's ids, in the order of their arrival. */
     private static Map<String, List<String>> byKey(List<Published> events) {
-        return events.stream().collect(groupingBy(event -> event.json().path("k").asText(), mapping(Published::id, toList())));
+        return events.stream()
+                .collect(groupingBy(event -> event.json().path("k").asText(), mapping(Published::id, toList())));
     }
 
     private static Map<String, List<String>> written(Rig rig) {
@@ -67,7 +69,8 @@ class IndependentSinksIT {
                 .forEach(change -> {
                     switch (change.json().path("op").asText()) {
                         case "t" -> keys.clear();
-                        case "d" -> keys.remove(Json.parse(change.key()).path("id").asInt());
+                        case "d" ->
+                            keys.remove(Json.parse(change.key()).path("id").asInt());
                         default -> keys.add(change.json().at("/after/id").asInt());
                     }
                 });
@@ -85,16 +88,23 @@ class IndependentSinksIT {
             insert(rig, 80);
             rig.awaitPublished(80);
             eventually(() -> assertThat(backlogs(rig)).containsExactly("down 80", "up 0"));
-            assertThat(rig.status().path("sinks").valueStream().map(sink -> sink.path("name").asText() + " " + sink.path("backlog")))
+            assertThat(rig.status()
+                            .path("sinks")
+                            .valueStream()
+                            .map(sink -> sink.path("name").asText() + " " + sink.path("backlog")))
                     .containsExactlyInAnyOrder("up 0", "down 80");
             assertThat(rig.relay("status").stdout()).contains("sink down: backlog 80, oldest");
-            assertThat(rig.relay("peek", "p").orThrow().stdout()).contains("\"down\"").doesNotContain("\"up\"");
-            assertThat(rig.staging.number("select count(relay_done) from log")).as("rewritten rows").isZero();
+            assertThat(rig.relay("peek", "p").orThrow().stdout())
+                    .contains("\"down\"")
+                    .doesNotContain("\"up\"");
+            assertThat(rig.staging.number("select count(relay_done) from log"))
+                    .as("rewritten rows")
+                    .isZero();
 
             first.terminate();
             insert(rig, 120);
             link.resume();
-rig.drain().orThrow();
+            rig.drain().orThrow();
 
             assertThat(byKey(rig.published())).isEqualTo(written(rig));
             assertThat(byKey(rig.published(rig.topic + ".down"))).isEqualTo(written(rig));
@@ -116,7 +126,9 @@ rig.drain().orThrow();
             rig.awaitBacklog(0);
 
             assertThat(List.of(rig.topic, rig.topic + ".down"))
-                    .allSatisfy(topic -> assertThat(rig.published(topic)).map(Published::id).containsExactlyInAnyOrder("1", "2", "3", "900"));
+                    .allSatisfy(topic -> assertThat(rig.published(topic))
+                            .map(Published::id)
+                            .containsExactlyInAnyOrder("1", "2", "3", "900"));
         }
     }
 
@@ -153,7 +165,7 @@ rig.drain().orThrow();
 
             first.terminate();
             link.resume();
-rig.drain().orThrow();
+            rig.drain().orThrow();
             assertThat(liveKeys(rig, rig.topic + ".down")).containsExactlyInAnyOrder(2, 20);
             rig.relay("verify", "p").orThrow();
         }

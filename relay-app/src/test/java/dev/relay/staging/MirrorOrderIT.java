@@ -7,7 +7,6 @@ import dev.relay.config.Config;
 import dev.relay.postgres.Database;
 import dev.relay.testing.Rig;
 import java.io.IOException;
-import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -35,10 +34,14 @@ class MirrorOrderIT {
             Registration mirror = new Registry(staging).get("m");
             try (Presence presence = new Presence(staging, "test")) {
                 SinkRecord sink = new SinkRecord(staging, mirror, "kafka");
-Lease lease = new Lease(sink, new LeaseId(staging, presence));
-lease.enlist();
+                Lease lease = new Lease(sink, new LeaseId(staging, presence));
+                lease.enlist();
                 lease.claim(Lease.LANES);
-                EventSelect select = new EventSelect(staging, config.pipeline("m"), config.pipeline("m").sinks().get(0), mirror.changeShape(staging));
+                EventSelect select = new EventSelect(
+                        staging,
+                        config.pipeline("m"),
+                        config.pipeline("m").sinks().get(0),
+                        mirror.changeShape(staging));
                 RetryReader retries = new RetryReader(sink, lease, select);
                 EventSelect.Limit limit = new EventSelect.Limit(10, 1 << 20);
                 assertThat(retries.read(limit)).hasSize(1);

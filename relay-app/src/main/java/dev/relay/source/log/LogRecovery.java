@@ -91,6 +91,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, Report
         Long xid = registry.reread(pipeline.name()).deliveredXid();
         report.suggest("backfill", xid == null ? "" : " --where \"age(xmin) between 0 and age('" + xid + "'::xid)\"");
         setup.create(keepsSlot ? survey.withoutSubscription() : survey.withoutCapture());
+        new Recording(staging, pipeline.name()).includeNewQueue();
         setup.awaitStreaming();
         setup.settleColumns();
         survey.abandonedSlot(primary, staging).ifPresent(other -> LOG.warn("{}: {}", pipeline.name(), other.advice()));

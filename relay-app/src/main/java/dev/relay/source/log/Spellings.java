@@ -207,8 +207,8 @@ final class Spellings {
             String column = unknown.get(String.valueOf(event.seq()));
             if (column != null) {
                 event.reject("the column " + column
-                                + " changed its type, so its value may be respelled, as 007 to 7, and the primary no longer shows how it was written."
-                                + " Check or correct it in relay.dead_letters, then retry");
+                        + " changed its type, so its value may be respelled, as 007 to 7, and the primary no longer shows how it was written."
+                        + " Check or correct it in relay.dead_letters, then retry");
             }
         }
     }

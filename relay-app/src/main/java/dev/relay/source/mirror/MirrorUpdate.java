@@ -1,6 +1,5 @@
 package dev.relay.source.mirror;
 
-import dev.relay.staging.SinkRecord;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Definition;
@@ -11,6 +10,7 @@ import dev.relay.postgres.Sql;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
+import dev.relay.staging.SinkRecord;
 import dev.relay.staging.Stores;
 import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
@@ -101,7 +101,8 @@ final class MirrorUpdate {
                 + copySql(known, this::mustBeEmptied, true)
                 + copySql(known, sink -> !mustBeEmptied(sink), false)
                 + sweepSql(known)
-                + inheritedSweepsSql() + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
+                + inheritedSweepsSql()
+                + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
     }
 
     private boolean needsCopy(SinkConfig sink) {

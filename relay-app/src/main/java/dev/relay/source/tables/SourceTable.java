@@ -3,9 +3,7 @@ package dev.relay.source.tables;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
@@ -116,7 +114,7 @@ record SourceTable(
 
     static SourceTable parse(String json) {
         try {
-            return JSON.readValue(json,  SourceTable.class);
+            return JSON.readValue(json, SourceTable.class);
         } catch (JsonProcessingException damaged) {
             throw new UncheckedIOException(damaged);
         }
