@@ -33,7 +33,9 @@ public final class NewestEvents {
 
     /** Queues the newest events of the chunk's keys that meet a condition. Without ranks, the chunk is in order. */
     private static final String QUEUE_AGAIN = """
-            with last as (select distinct on (key, route) key, id, seq, rank from (%2$s) chunk order by key, route, seq desc),
+            with last as (select distinct on (key, route) key, id, seq, rank from (%2$s) chunk
+                          where (select true from relay.newest_events where pipeline = %1$s and key = chunk.key limit 1)
+                          order by key, route, seq desc),
             ending as (select key, array_agg(id order by seq) as ids, min(rank) as oldest from last group by key)
             insert into %3$s (%4$s, relay_replay, relay_done)
             select %5$s, %6$b, %7$s::text[]
@@ -68,14 +70,13 @@ public final class NewestEvents {
      */
     public void queueBehindChunk(Connection staging, long head, List<String> ranks, List<String> passedOver)
             throws SQLException {
-        String rank = ranks.isEmpty() ? "'{0}'::numeric[]" : "ranked.rank::numeric[]";
+        String rank = ranks.isEmpty()
+                ? "'{0}'::numeric[]"
+                : "(%s::jsonb ->> (row_number() over (order by relay_seq) - 1)::int)::numeric[]"
+                        .formatted(Sql.literal(ranks.stream().collect(joining("\",\"", "[\"", "\"]"))));
         String rows = """
-                (select relay_event.*, %s as relay_rank, row_to_json(relay_event.*) as relay_json
-                 from (select row_number() over (order by relay_seq), relay_seq from %2$s
-                       where relay_seq > %3$d and xmin = pg_current_xact_id()::xid) own (place, relay_seq)
-                 join %2$s relay_event using (relay_seq)
-                 left join unnest(%4$s::text[]) with ordinality ranked (rank, place) on ranked.place = own.place
-                 where relay_event.relay_seq > %3$d) chunk""".formatted(rank, queue.table().sql(), head, Sql.literal(Sql.array(ranks.stream())));
+                (select *, %s as relay_rank, row_to_json(relay_event.*) as relay_json from %s relay_event
+                 where relay_seq > %d and xmin = pg_current_xact_id()::xid) chunk""".formatted(rank, queue.table().sql(), head);
         if (!ranks.isEmpty()) {
             run(staging, route -> REMEMBER.formatted(name, candidates(rows, route)));
         }
