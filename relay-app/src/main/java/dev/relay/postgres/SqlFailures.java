@@ -102,7 +102,8 @@ public final class SqlFailures {
             return Failure.contention(server + " is busy: " + said
                     + " Another session, such as a schema change, holds a lock that Relay needs.");
         }
-        if (state.equals("53100")) {
+        // A login may have to write the catalog's cache to disk, and PostgreSQL 15 gives no code when that fails.
+        if (state.equals("53100") || said.startsWith("could not write init file")) {
             return Failure.unavailable(
                     server + DISK_FULL + said + " Free or add space there, and Relay goes on by itself.");
         }

@@ -38,6 +38,14 @@ class FullDiskIT {
             rig.primary.execute(
                     "create table log (id serial primary key, k int, note text); create table t (id serial primary key)");
             rig.setUp(PIPELINES);
+            assertThat(rig.staging.number("select pg_relation_size('relay.reserve')"))
+                    .isGreaterThan(400_000);
+            assertThat(rig.staging.column("""
+                            select name from unnest('{workers,problems,topic_claims,topic_ids}'::text[]) name
+                            where pg_relation_size('relay.' || name) = 0
+                            """))
+                    .as("tables that a worker could not begin to write on a full disk")
+                    .isEmpty();
             rig.primary.execute("insert into log (k, note) select 1, repeat('x', 1000) from generate_series(1, 300)");
             rig.awaitBacklog(300);
             String role = "lesser_" + rig.staging.name();

@@ -163,6 +163,34 @@ class StallIT {
         }
     }
 
+    @Test
+    void aCaptureThatStreamsForAWhileBeforeEachFailureIsUnhealthyThroughout() throws Exception {
+        try (Rig rig = new Rig(SharedServers.postgres(15), SharedServers.postgres(18), SharedServers.kafka())) {
+            rig.primary.execute(TABLES);
+            rig.setUp(PIPELINES.formatted("15min"));
+            rig.staging.execute("""
+                    create function fail() returns trigger language plpgsql as $$ begin
+                        perform pg_sleep(1);
+                        raise io_error;
+                    end $$;
+                    create trigger fail before insert on log for each row execute function fail();
+                    alter table log enable replica trigger fail;
+                    create trigger fail before insert on relay.queue_tables for each row execute function fail()
+                    """);
+            rig.start("run");
+            rig.primary.execute(ROWS);
+
+            eventually(() -> assertThat(problems(rig).get(0)).contains("keeps failing"));
+            await().during(Duration.ofSeconds(3))
+                    .atMost(Duration.ofSeconds(20))
+                    .untilAsserted(() -> assertThat(problems(rig)).doesNotContain("[]"));
+
+            rig.staging.execute("drop function fail cascade");
+            assertThat(rig.awaitPublished(1)).hasSize(1);
+            eventually(() -> assertThat(problems(rig)).containsOnly("[]"));
+        }
+    }
+
     static List<JsonNode> pipelines(Rig rig) {
         return Json.parse(rig.relay("status", "--json").stdout())
                 .path("pipelines")

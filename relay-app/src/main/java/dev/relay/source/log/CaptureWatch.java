@@ -8,10 +8,12 @@ import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.Presence;
 import dev.relay.staging.Recording;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
+import dev.relay.staging.Trouble;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -51,15 +53,16 @@ final class CaptureWatch {
     }
 
     /** Watches until the process ends. */
-    void start() {
+    void start(Presence presence) {
+        RepeatedErrors errors = new RepeatedErrors(new Trouble(staging, presence, pipeline.name()));
         Threads.start(pipeline.name() + "-watch", () -> {
-            while (retrier.get(this::look)) {
+            while (retrier.get(() -> look(errors))) {
                 Waits.sleep(PERIOD);
             }
         });
     }
 
-    private boolean look() {
+    private boolean look(RepeatedErrors errors) {
         Optional<Registration> registered = registry.findAgreeing(pipeline);
         if (registered.isEmpty() || !new SubscriptionRecord(staging, pipeline.name()).isAvailable()) {
             return true;
@@ -82,6 +85,7 @@ final class CaptureWatch {
         follower.check(registration);
         Inspector.Sighting sighting = inspector.inspect(registration);
         Slot slot = sighting.slot();
+        boolean failing = slot != null && errors.look(registration.capture(), slot, sighting.applyErrors());
         if (slot != null) {
             witness = progress.look(registration, slot);
             follower.settle(registration, slot.active() ? PERIOD : Duration.ZERO);
@@ -95,7 +99,8 @@ final class CaptureWatch {
         if (!sighting.state().problems().isEmpty()) {
             throw Failure.needsPerson(sighting.state().problems().get(0));
         }
-        lastHealthy = ColumnHistory.isSettled(registration.columns()) && progress.isSettled() ? activity : null;
+        lastHealthy =
+                !failing && ColumnHistory.isSettled(registration.columns()) && progress.isSettled() ? activity : null;
         return true;
     }
 

@@ -117,7 +117,7 @@ public final class LogCapture implements Source {
 
     @Override
     public Runnable start(Presence presence, Consumer<Optional<Failure>> observer) {
-        new CaptureWatch(pipeline, primary, staging, follower).start();
+        new CaptureWatch(pipeline, primary, staging, follower).start(presence);
         Supervisor supervisor = new Supervisor(pipeline.name(), primary, staging, presence);
         supervisor.start();
         return supervisor::stop;

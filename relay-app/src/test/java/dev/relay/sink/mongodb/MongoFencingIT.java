@@ -73,6 +73,24 @@ class MongoFencingIT {
     }
 
     @Test
+    void reopeningASinkUnderItsIdEndsTheTransactionThatItLeftOpen() {
+        try (Session old = new Session(config)) {
+            old.enlist(1, config.name(), ORIGIN);
+
+            assertThatThrownBy(() -> old.atomically(() -> {
+                        old.collection("other").insertOne(old.handle(), new BsonDocument());
+                        try (Sink reopened = destination.open(1, 0)) {
+                            reopened.write(event(2));
+                        }
+                    }))
+                    .isInstanceOf(MongoException.class);
+
+            assertThat(old.collection("other").countDocuments()).isZero();
+            assertThat(log.find()).containsExactlyElementsOf(documents("{_id: 'a', k: 'a', id: '2'}"));
+        }
+    }
+
+    @Test
     void aTransactionLeftOpenNeitherHoldsUpTheSuccessorNorCommits() {
         try (Session old = new Session(config);
                 Sink successor = destination.open(2, 0)) {

@@ -1,0 +1,38 @@
+package dev.relay.source.log;
+
+import dev.relay.failure.Failure;
+import dev.relay.failure.Stage;
+import dev.relay.source.slot.Slot;
+import dev.relay.staging.Trouble;
+import java.util.Optional;
+
+/**
+ * Reports a subscription that keeps failing at one position. It streams during each attempt, which for a large
+ * transaction is most of the time, so a single look would often find nothing wrong. One thread.
+ */
+final class RepeatedErrors {
+    private final Trouble trouble;
+    private long position = -1;
+    private long errorsBefore;
+
+    RepeatedErrors(Trouble trouble) {
+        this.trouble = trouble;
+    }
+
+    /** Returns whether it is failing. */
+    boolean look(String capture, Slot slot, long errors) {
+        if (slot.confirmedLsn() != position || slot.lag() == 0 || errors < errorsBefore) {
+            position = slot.confirmedLsn();
+            errorsBefore = errors;
+        }
+        boolean failing = errors - errorsBefore >= 2;
+        if (failing) {
+            String problem = "the subscription " + capture
+                    + " keeps failing, and stages nothing. Staging's server log says why.";
+            trouble.accept(Optional.of(Failure.unavailable(problem).at(Stage.SOURCE)));
+        } else {
+            trouble.accept(Optional.empty());
+        }
+        return failing;
+    }
+}
