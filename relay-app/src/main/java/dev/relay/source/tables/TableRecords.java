@@ -6,6 +6,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Change;
 import dev.relay.failure.Failure;
+import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Intake;
@@ -147,12 +148,24 @@ final class TableRecords {
         }
     }
 
-    /** The sinks may differ from the table in any way. A keyless one's rows must first be counted again. */
+    /**
+     * The sinks may differ from the table in any way. A copy for no sink renews what staging keeps for each row of a
+     * keyless table, or of one with an array in its key.
+     */
     private void repair(SourceTable table) {
         intake.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
-        if (table.key().isEmpty()) {
+        if (table.key().isEmpty() || hasArrayKey(table)) {
             addUnlessCovered(whole(table, pipeline.sinkNames(), false));
         }
+    }
+
+    private boolean hasArrayKey(SourceTable table) {
+        return table.attributes().stream()
+                .filter(column -> table.key().contains(column.name()))
+                .anyMatch(column -> catalog.primary()
+                                .query(handle -> PgType.load(handle, column.type()))
+                                .element()
+                        != null);
     }
 
     boolean isRepairing(TableName table) {

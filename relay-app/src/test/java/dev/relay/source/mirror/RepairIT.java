@@ -146,6 +146,7 @@ class RepairIT {
         backup.execute("drop table relay.queue_m");
         rig.primary.execute("""
                 create table late (id int primary key); insert into late values (1), (2);
+                create table arrays (id int[] primary key); insert into arrays values ('{1,2}');
                 insert into bag select n % 10 from generate_series(1, 50) n; update item set n = 1 where id <= 100
                 """);
         rig.drain().orThrow();
@@ -181,6 +182,7 @@ class RepairIT {
                 .as("what the slot still held")
                 .contains("{\"id\":301}")
                 .containsOnlyOnce("{\"id\":300}");
+        assertThat(backup.column("select relation from relay.array_keys")).containsExactly("public.arrays");
         assertThat(rig.problems()).isEqualTo("[]");
     }
 
