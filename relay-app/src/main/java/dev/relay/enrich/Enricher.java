@@ -66,12 +66,16 @@ public final class Enricher {
      * Enriches as many of the first events as fit in a budget of bytes, at least one, and returns those.
      *
      * @param filter gets the events once their own rows are read. Those that it leaves unwanted are not enriched.
+     * @param afterLookups runs last, if the primary was read
      */
-    public List<Event> enrich(List<Event> batch, long budget, Consumer<List<Event>> filter) {
+    public List<Event> enrich(List<Event> batch, long budget, Consumer<List<Event>> filter, Runnable afterLookups) {
         Round round = new Round(batch, budget);
         round.run(lookups::ownRow, round::readOwnRows);
         filter.accept(round.events);
         round.run(lookups::enrichments, round::findEnrichments);
+        if (round.committed) {
+            afterLookups.run();
+        }
         List<Event> events = round.events;
         if (events.size() < batch.size()) {
             fittingEvents = round.timedOut ? events.size() : 2 * events.size();

@@ -72,6 +72,9 @@ public interface Source {
     /** Runs next, before enrichment. It adds what the source has staged beside the columns, and rejects events whose values it cannot vouch for. */
     default void prepare(Registration registration, EventShape shape, List<Event> events) {}
 
+    /** Runs once a batch has been given values from the source, and before it is sent. */
+    default void afterLookups(Registration registration) {}
+
     /** For one worker. Empty if events need nothing from the source. */
     Optional<Enricher> enricher(Registration registration, EventShape shape);
 

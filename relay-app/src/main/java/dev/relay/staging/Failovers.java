@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
@@ -16,10 +17,13 @@ public record Failovers(Database staging) {
 
     /** The record on staging's new timeline, if the promotion is proved to have lost nothing. Otherwise it is unchanged. */
     public Registration followStaging(Registration seen, Server now) {
+        if (now.standby()) {
+            throw Failure.unavailable(staging + " is a standby. Promote it, or give the address of its primary.");
+        }
         String recorded = seen.landmarks().stagingIdentity();
         if (recorded.equals(now.identityAndTimeline())
                 || !recorded.startsWith(now.identity() + "/")
-                || now.standby()
+                
                 || !(comparesItsPosition(
                                 seen.definition().sourceType(),
                                 now,

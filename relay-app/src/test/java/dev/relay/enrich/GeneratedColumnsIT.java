@@ -72,7 +72,7 @@ class GeneratedColumnsIT {
         Event event = new Event(1, false, true, data.toString().getBytes(UTF_8), bounds);
         Pipeline pipeline = new Pipeline("p", null, List.of(), List.of(), null, 0, Duration.ZERO);
         Enricher.ofTables(primary, pipeline, new ChangeShape(new Origin("p", "p", 0), id -> layout))
-                .enrich(List.of(event), 1 << 20, events -> {});
+                .enrich(List.of(event), 1 << 20, events -> {}, () -> {});
         JsonBuffer out = new JsonBuffer(64);
         out.append('{');
         event.writeMembers(out);

@@ -244,6 +244,29 @@ class FailoverIT {
     }
 
     @Test
+    void nothingThatAQueryReadsIsSentBeforeTheAwaitedStandbyHasIt() throws Exception {
+        try (Site site = new Site(18, true)) {
+            site.primary().execute("alter table stock add big text storage external; update stock set big = repeat('old', 2000)");
+            site.pair.holdLogicalSlotsForStandby(true);
+            site.setUp(site.bothHosts());
+            site.primary().execute("update stock set left_over = 1");
+            site.rig.relay("backfill", "mirror").orThrow();
+            site.pair.awaitStandby();
+            site.pair.detachStandby();
+            site.primary().execute("update stock set big = repeat('undone', 2000)");
+
+            site.rig.start("run");
+            eventually(() -> assertThat(site.problems("mirror")).contains("worker", "whose standby is not connected"));
+            site.pair.primary().crash();
+            site.pair.promote();
+            
+            site.rig.awaitBacklog(0);
+            assertThat(site.rig.published(site.rig.topic + ".stock")).hasSize(3)
+                    .allSatisfy(change -> assertThat(change.json().at("/after/big").asText()).isEqualTo("old".repeat(2000)));
+        }
+    }
+
+    @Test
     void aSubscriptionThatResumedPastTheForkWhileNoWorkerRanIsAGap() throws Exception {
         try (Site site = new Site(18, true)) {
             site.setUp(site.bothHosts());

@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -157,6 +158,7 @@ final class Backfill {
     }
 
     private Progress store(Registration registration, Bounds bounds, Chunk chunk) {
+        new AwaitedStandbys(primary).awaitPresent(registration.capture());
         // This notices a change that came just before the read. The lock then keeps the queue's columns as they are.
         follower.follow(registration);
         long head = registration.queue().head(staging);

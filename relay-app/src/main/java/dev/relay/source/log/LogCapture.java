@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.Event;
@@ -30,12 +31,14 @@ public final class LogCapture implements Source {
     private final Fit fit;
     private final SchemaFollower follower;
     private final Inspector inspector;
+    private final AwaitedStandbys standbys;
 
     public LogCapture(Pipeline pipeline, Database primary, Database staging, Fit fit) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
         this.fit = fit;
+        this.standbys = new AwaitedStandbys(primary);
         this.follower = new SchemaFollower(pipeline, primary, staging.untimed());
         this.inspector = new Inspector(pipeline, primary, staging);
     }
@@ -137,6 +140,11 @@ public final class LogCapture implements Source {
     @Override
     public Optional<Enricher> enricher(Registration registration, EventShape shape) {
         return Enricher.ofLog(primary, pipeline, registration.landmarks().sourceOid(), (LogShape) shape);
+    }
+
+    @Override
+    public void afterLookups(Registration registration) {
+        standbys.awaitPresent(registration.capture());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.slot.Fork;
@@ -56,6 +57,12 @@ record LogFailover(Database primary, Database staging) {
         Past past = past(seen, server, fork);
         Long resumed = streaming && past.start() != null ? past.start() : position.applied();
 
+        if (streaming && past.start() == null && (resumed == null || resumed > fork.lsn())) {
+            // Another role may see it, so this is no verdict.
+            throw Failure.unavailable("the primary has failed over, and this role cannot see where the subscription resumed."
+                    + " Start relay run, or GRANT pg_read_all_stats to the role in the source's url.");
+        }
+
         List<String> gaps = new ArrayList<>();
         Slot.gap(slot, seen.capture()).ifPresent(gaps::add);
         if (resumed != null && resumed > fork.lsn()) {
@@ -64,9 +71,6 @@ record LogFailover(Database primary, Database staging) {
             long staged = Math.max(resumed == null ? 0 : resumed, seen.primaryLsn());
             if (!past.inherited() && slot.confirmedLsn() > Math.min(staged, fork.lsn())) {
                 gaps.add(Fork.lateSlot(seen.capture()));
-            } else if (streaming && resumed == null) {
-                gaps.add(
-                        "the primary failed over, and Relay's role, without pg_read_all_stats, cannot see where the subscription resumed");
             } else if (!streaming && (resumed == null || position.receiving())) {
                 // It may yet take more from the old primary. Its connection to this one will tell.
                 return seen;

@@ -211,6 +211,11 @@ public final class Mirror implements Source {
     }
 
     @Override
+    public void afterLookups(Registration registration) {
+        upstream.afterLookups(registration);
+    }
+
+    @Override
     public long backfill(BackfillRequest request, Report report) {
         return recopy().backfill(request, report);
     }

@@ -98,5 +98,7 @@ public interface Upstream {
         return Optional.empty();
     }
 
+    default void afterLookups(Registration registration) {}
+
     SourceRows rows();
 }

@@ -1,11 +1,19 @@
 package dev.relay.source.slot;
 
+import java.time.Duration;
+import dev.relay.failure.Failure;
+import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import java.util.List;
 import java.util.Optional;
 
 /** The standbys in synchronized_standby_slots. A failover slot sends nothing that one of them lacks. */
-final class AwaitedStandbys {
+public final class AwaitedStandbys {
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    /** For how long an empty setting is trusted, which spares each batch a query. */
+    private static final long TRUST_NANOS = Duration.ofSeconds(1).toNanos();
+
     private static final String HOLDING_BACK = """
             select name || case when standby.slot_type is distinct from 'physical' then ', which is not a physical slot there'
                                 when standby.wal_status = 'lost' or to_jsonb(standby) ->> 'invalidation_reason' is not null
@@ -20,7 +28,30 @@ final class AwaitedStandbys {
               and (standby.active and standby.slot_type = 'physical' and standby.restart_lsn - '0/0' >= ?) is not true
             """;
 
-    private AwaitedStandbys() {}
+    private final Database primary;
+    private volatile long noneUntil = System.nanoTime();
+
+    public AwaitedStandbys(Database primary) {
+        this.primary = primary;
+    }
+
+    /** PostgreSQL holds back only the stream. What a query has read must likewise wait until a failover cannot undo it. Thread-safe. */
+    public void awaitPresent(String slot) {
+        if (System.nanoTime() - noneUntil < 0) {
+            return;
+        }
+        Optional<Long> present = primary.query(handle -> handle.select(
+                        "select pg_current_wal_flush_lsn() - '0/0' where current_setting('synchronized_standby_slots', true) <> ''")
+                .mapTo(long.class)
+                .findOne());
+        if (present.isEmpty()) {
+            noneUntil = System.nanoTime() + TRUST_NANOS;
+        } else if (!Waits.until(PATIENCE, () -> obstacle(primary, slot, present.get()).isEmpty())) {
+            obstacle(primary, slot, present.get()).ifPresent(cause -> {
+                throw Failure.contention(cause);
+            });
+        }
+    }
 
     /** Names those that are away, or have yet to reach the WAL position. */
     static Optional<String> obstacle(Database primary, String slot, long lsn) {

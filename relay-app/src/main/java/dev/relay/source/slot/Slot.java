@@ -19,7 +19,7 @@ public record Slot(
         long catalogXmin,
         long confirmedLsn,
         long walHeld,
-        long lag) {
+        long lag, @Nullable String missingStandby) {
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
@@ -35,7 +35,10 @@ public record Slot(
                                wal_status = 'lost' or to_jsonb(s) ->> 'invalidation_reason' is not null,
                                exists (select from pg_stat_replication where pid = active_pid and sync_state <> 'async'),
                                catalog_xmin::text::int8, confirmed_flush_lsn - '0/0',
-                               pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn)
+                               pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn),
+                               (select min(name) from regexp_split_to_table(current_setting('synchronized_standby_slots', true), ',') listed,
+                                                      lower(btrim(listed, ' "')) name
+                                where (to_jsonb(s) ->> 'failover')::boolean and name <> '' and name not in (select slot_name from pg_replication_slots))
                         from pg_replication_slots s where slot_name = ?
                         """, name)
                 .map((row, context) -> new Slot(
@@ -45,7 +48,7 @@ public record Slot(
                         row.getLong(4),
                         row.getLong(5),
                         row.getLong(6),
-                        row.getLong(7)))
+                        row.getLong(7), row.getString(8)))
                 .findOne()
                 .orElse(null);
     }
@@ -76,6 +79,11 @@ public record Slot(
         if (synchronous) {
             problems.add("the primary counts " + reader + " as a synchronous standby, which slows every commit. "
                     + Prerequisites.NAME_THE_STANDBYS);
+        }
+        if (missingStandby != null) {
+            problems.add("the primary sends nothing, because synchronized_standby_slots names " + missingStandby
+                    + ", which is not a physical slot there. After a promotion, take it out of that setting and reload,"
+                    + " until a standby streams from such a slot.");
         }
         return problems;
     }

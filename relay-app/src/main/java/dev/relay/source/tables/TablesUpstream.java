@@ -1,5 +1,6 @@
 package dev.relay.source.tables;
 
+import dev.relay.source.slot.AwaitedStandbys;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
@@ -48,6 +49,7 @@ public final class TablesUpstream implements Upstream {
     private final TablesSource config;
     private final Database primary;
     private final Database staging;
+    private final AwaitedStandbys standbys;
     private final AtomicReference<TablesFeed.@Nullable First> first = new AtomicReference<>();
 
     public TablesUpstream(Pipeline pipeline, Database primary, Database staging) {
@@ -55,6 +57,7 @@ public final class TablesUpstream implements Upstream {
         this.config = (TablesSource) pipeline.source();
         this.primary = primary;
         this.staging = staging;
+        this.standbys = new AwaitedStandbys(primary);
     }
 
     private Catalog catalog(String capture) {
@@ -225,6 +228,11 @@ public final class TablesUpstream implements Upstream {
     @Override
     public Optional<Enricher> enricher(ChangeShape shape) {
         return Optional.of(Enricher.ofTables(primary, pipeline, shape));
+    }
+
+    @Override
+    public void afterLookups(Registration registration) {
+        standbys.awaitPresent(registration.capture());
     }
 
     @Override
