@@ -317,6 +317,25 @@ exception when insufficient_privilege then
     return null;
 end $$;
 
+-- Disables or enables a subscription around a failover, and returns whether it was otherwise. An apply worker that hangs
+-- on a silent host in the middle of a transaction would not notice, so it is ended too.
+create function relay.switch_subscription(pipeline text, enable boolean) returns boolean
+    language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '2s'
+as $$
+declare
+    state record;
+begin
+    perform pg_advisory_xact_lock(hashtext('relay'), hashtext((select capture from relay.pipelines where name = pipeline)));
+    state := relay.subscription_state(pipeline);
+    if (state.enabled <> enable and pg_has_role(state.owner, 'usage') and has_table_privilege(session_user, 'relay.pipelines', 'update')) is not true then
+        return false;
+    end if;
+    perform set_config('synchronous_commit', 'local', true);
+    execute format('alter subscription %I %s', state.name, case when enable then 'enable' else 'disable' end);
+    perform pg_terminate_backend(state.apply_pid) where not enable;
+    return true;
+end $$;
+
 -- Takes a stopped subscription back to where the primary's history forked. Left ahead, it would pass over the new
 -- primary's first commits, and release them from the slot.
 create function relay.rewind_subscription(pipeline text, fork bigint) returns void
@@ -327,7 +346,7 @@ begin
         perform pg_replication_origin_advance('pg_' || s.oid, '0/0'::pg_lsn + fork)
         from pg_subscription s join relay.pipelines p on subname = p.capture where p.name = pipeline;
     end if;
-exception when insufficient_privilege or object_in_use then
+exception when insufficient_privilege then
     null;
 end $$;
 

@@ -46,13 +46,18 @@ public record DeliveryProgress(Database staging) {
 
     /** Goes back to what was known before a fork, since the new primary gives the later transaction ids out again. */
     public void cutAt(Registration seen, long fork) {
+        String timeline = seen.landmarks().primaryTimeline();
         staging.transaction(handle -> {
-            handle.execute("delete from relay.progress where pipeline = ? and primary_lsn > ?", seen.name(), fork);
+            // Once another process has followed the failover, later progress is the new timeline's.
+            handle.execute("""
+                    delete from relay.progress old using relay.pipelines
+                    where pipeline = name and name = ? and primary_timeline = ? and old.primary_lsn > ?
+                    """, seen.name(), timeline, fork);
             handle.execute("""
                     update relay.pipelines set primary_lsn = ?,
                         delivered_xid = (select delivered_xid from relay.progress where pipeline = name order by witness desc limit 1)
-                    where name = ? and primary_lsn > ?
-                    """, fork, seen.name(), fork);
+                    where name = ? and primary_timeline = ? and primary_lsn > ?
+                    """, fork, seen.name(), timeline, fork);
         });
     }
 }

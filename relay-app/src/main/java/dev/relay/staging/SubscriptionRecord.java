@@ -24,9 +24,10 @@ public record SubscriptionRecord(Database staging, String pipeline) {
      * How far the subscription has got.
      *
      * @param applied where its last transaction ends; null if setup's role may not read that
-     * @param receiving it is connected to some primary
+     * @param running it has an apply worker
+     * @param receiving that is connected to some primary
      */
-    public record Position(@Nullable Long applied, boolean receiving) {}
+    public record Position(@Nullable Long applied, boolean enabled, boolean running, boolean receiving) {}
 
     /** What a step of supervision found. */
     public enum Supervision {
@@ -70,11 +71,17 @@ public record SubscriptionRecord(Database staging, String pipeline) {
 
     public Position position() {
         return staging.query(handle -> handle.select("""
-                        select relay.applied_lsn(name), exists (select from pg_stat_subscription where subname = capture and received_lsn is not null)
-                        from relay.pipelines where name = ?
+                        select relay.applied_lsn(p.name), state.enabled, state.apply_pid is not null,
+                               exists (select from pg_stat_subscription where pid = state.apply_pid and received_lsn is not null)
+                        from relay.pipelines p, relay.subscription_state(p.name) state where p.name = ?
                         """, pipeline)
-                .map((row, context) -> new Position(row.getObject(1, Long.class), row.getBoolean(2)))
+                .map((row, context) -> new Position(row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
                 .one());
+    }
+
+    /** Returns false if it already was so, or if this role may not change it. */
+    public boolean setEnabled(boolean enabled) {
+        return staging.query(handle -> handle.select("select relay.switch_subscription(?, ?)", pipeline, enabled).mapTo(boolean.class).one());
     }
 
     /** Takes a subscription that is stopped, and past this LSN, back to it. */

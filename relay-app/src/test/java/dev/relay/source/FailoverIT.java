@@ -1,5 +1,6 @@
 package dev.relay.source;
 
+import java.nio.file.Files;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -212,10 +213,16 @@ class FailoverIT {
         }
     }
 
-    @Test
-    void aLaggingStandbyIsReportedWithTheEventsThatItNeverHadAndItsOwnStillArrive() throws Exception {
-        try (Site site = new Site(18, true)) {
-            site.setUp(site.bothHosts());
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLaggingStandbyIsReportedWithTheEventsThatItNeverHadAndItsOwnStillArrive(boolean oldHostGoesSilent) throws Exception {
+        try (Site site = new Site(18, true);
+                TcpProxy oldHost = TcpProxy.to(site.pair.primary().port());
+                TcpProxy address = TcpProxy.to(oldHost.port())) {
+            site.configure(site.bothHosts());
+            String subscriptionUrl = site.paired().url().replace(":" + site.pair.primary().port(), ":" + address.port());
+            Files.writeString(site.rig.file, Files.readString(site.rig.file).replace("key: [k]", "key: [k], subscription_url: \"" + subscriptionUrl + "\""));
+            site.rig.relay("setup").orThrow();
             site.rig.start("run");
             site.write(3, true);
             site.awaitProgressRecorded();
@@ -225,7 +232,11 @@ class FailoverIT {
             site.awaitAllDelivered();
             site.awaitProgressRecorded();
 
+            if (oldHostGoesSilent) {
+                oldHost.blackhole();
+            }
             site.pair.primary().crash();
+            address.moveTo(site.pair.standby().port());
             site.pair.promote();
             site.primary().execute("insert into outbox values (100, 1); delete from outbox where id = 100");
             site.primary().execute("insert into outbox values (101, 1); insert into stock values (101, 0)");
@@ -249,9 +260,11 @@ class FailoverIT {
             site.primary().execute("alter table stock add big text storage external; update stock set big = repeat('old', 2000)");
             site.pair.holdLogicalSlotsForStandby(true);
             site.setUp(site.bothHosts());
+            RelayProcess first = site.rig.start("run");
+            site.pair.awaitStandby();
+            first.terminate();
             site.primary().execute("update stock set left_over = 1");
             site.rig.relay("backfill", "mirror").orThrow();
-            site.pair.awaitStandby();
             site.pair.detachStandby();
             site.primary().execute("update stock set big = repeat('undone', 2000)");
 

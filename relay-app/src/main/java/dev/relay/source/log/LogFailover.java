@@ -1,5 +1,8 @@
 package dev.relay.source.log;
 
+import java.time.Duration;
+import dev.relay.failure.Findings;
+import dev.relay.failure.Waits;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
@@ -10,6 +13,7 @@ import dev.relay.staging.Failovers;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.SubscriptionRecord;
+import dev.relay.staging.SubscriptionRecord.Position;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * timeline. So nothing is lost if that is at or before the fork, and the slot was there before the fork too.
  */
 record LogFailover(Database primary, Database staging) {
+    private static final Duration STOP_PATIENCE = Duration.ofSeconds(5);
+
     /**
      * What the primary shows of the slot's past.
      *
@@ -39,18 +45,38 @@ record LogFailover(Database primary, Database staging) {
         if (server.timeline().equals(timeline) || !new Migrations(staging).isCurrent()) {
             return seen;
         }
-        Failovers failovers = new Failovers(staging);
+        
         Fork fork = Fork.of(primary, server, timeline).orElse(null);
         if (fork == null) {
-            return failovers.followPrimary(
+            return new Failovers(staging).followPrimary(
                     seen,
                     server.timeline(),
                     List.of(Fork.NO_COMMON_HISTORY),
                     () -> new DeliveryProgress(staging).forget(seen));
         }
-        // In this order, a slot that is still unread shows that the position was reached on the old timeline.
+        // A role that may only read can still judge.
+        new Findings().check(() -> new DeliveryProgress(staging).cutAt(seen, fork.lsn()));
         SubscriptionRecord subscription = new SubscriptionRecord(staging, seen.name());
-        SubscriptionRecord.Position position = subscription.position();
+        Position position = subscription.position();
+        boolean ahead = position.applied() != null && position.applied() > fork.lsn();
+        // An apply worker that is still on the old primary would wait a minute for a silent host, and one that is ahead must not connect here.
+        boolean stops = (position.receiving() || ahead) && Slot.find(primary, seen.capture()).filter(slot -> !slot.active()).isPresent();
+        boolean paused = stops && subscription.setEnabled(false);
+        try {
+            if (stops) {
+                Waits.until(STOP_PATIENCE, () -> !subscription.position().running());
+            }
+            return judge(seen, server, fork, subscription, position.enabled());
+        } finally {
+            if (paused) {
+                subscription.setEnabled(true);
+            }
+        }
+    }
+
+    private Registration judge(Registration seen, Server server, Fork fork, SubscriptionRecord subscription, boolean enabled) {
+        // In this order, a slot that is still unread shows that the position was reached on the old timeline.
+        Position position = subscription.position();
         Slot slot = Slot.find(primary, seen.capture()).orElse(null);
         boolean streaming = slot != null && slot.active();
         boolean unread = slot == null || (!streaming && slot.confirmedLsn() <= fork.lsn());
@@ -71,7 +97,7 @@ record LogFailover(Database primary, Database staging) {
             long staged = Math.max(resumed == null ? 0 : resumed, seen.primaryLsn());
             if (!past.inherited() && slot.confirmedLsn() > Math.min(staged, fork.lsn())) {
                 gaps.add(Fork.lateSlot(seen.capture()));
-            } else if (!streaming && (resumed == null || position.receiving())) {
+            } else if (!streaming && (resumed == null || enabled)) {
                 // It may yet take more from the old primary. Its connection to this one will tell.
                 return seen;
             }
@@ -79,9 +105,8 @@ record LogFailover(Database primary, Database staging) {
         if (resumed == null && seen.primaryLsn() > fork.lsn()) {
             gaps.add(fork.passed(seen.primaryLsn(), false));
         }
-        return failovers.followPrimary(seen, server.timeline(), gaps, () -> {
-            new DeliveryProgress(staging).cutAt(seen, fork.lsn());
-            if (unread) {
+        return new Failovers(staging).followPrimary(seen, server.timeline(), gaps, () -> {
+            if (unread && slot != null) {
                 subscription.rewind(fork.lsn());
             }
         });

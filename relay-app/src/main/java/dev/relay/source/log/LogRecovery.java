@@ -58,7 +58,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, Report
         setup.rehearse(survey);
 
         Registry registry = new Registry(staging);
-        if (!sameDatabase || !old.primaryTimeline().equals(survey.primary().timeline()) || !survey.hasGap()) {
+        if (!sameDatabase || !survey.hasGap()) {
             // Progress went on being recorded past a gap that only a person knows of.
             new DeliveryProgress(staging).forget(registered);
         }
