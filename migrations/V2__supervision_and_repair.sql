@@ -381,3 +381,248 @@ begin
 exception when insufficient_privilege or undefined_file then
     return false;
 end $$;
+
+-- A repair is a sweep that also sends the rows that the sink lacks or holds differently, as after a gap.
+alter table relay.sweeps add column repair boolean not null default false;
+create index sweeps_by_table on relay.sweeps (pipeline, schema_name, table_name);
+
+-- The rows of mirrored tables whose keys hold an array. JSON drops an array's bounds, so two rows can share a key in
+-- the sinks, and capture notices that here.
+create table relay.array_keys (
+    pipeline text not null references relay.pipelines on delete cascade,
+    relation text not null,
+    key      uuid not null,                     -- a hash of the key's JSON
+    value    uuid not null,                     -- a hash of the key as PostgreSQL writes it
+    primary key (pipeline, relation, key, value)
+);
+select relay.grant_like_pipelines('relay.array_keys');
+
+-- A log's backfill queues old rows behind newer live events, so it must queue those events again. While a pipeline has
+-- a row here, a trigger on its queue records them.
+create table relay.recordings (
+    pipeline text not null references relay.pipelines on delete cascade,
+    request  text not null,                     -- as in relay.backfills, or '' for the backfill that recover has printed
+    used_at  timestamptz not null default now(),
+    primary key (pipeline, request)
+);
+select relay.grant_like_pipelines('relay.recordings');
+
+-- What the trigger has recorded, until a backfill moves it to the next table.
+create table relay.recorded_events (
+    pipeline text not null references relay.pipelines on delete cascade,
+    event    json not null
+);
+select relay.grant_like_pipelines('relay.recorded_events');
+
+-- The newest known event of each key, for each set of sinks and topics that the key's events go to.
+create table relay.newest_events (
+    pipeline text not null references relay.pipelines on delete cascade,
+    key      uuid not null,                     -- a hash, as are the next two
+    route    uuid not null,
+    id       uuid not null,
+    rank     numeric[] not null,                -- higher is newer: {1, relay_seq} for a live event, {0, ...} for a table's row
+    event    json not null,
+    primary key (pipeline, key, route)
+);
+select relay.grant_like_pipelines('relay.newest_events');
+
+-- The queue's head at the last recover. A row that was missed may be newer than the live events up to there.
+alter table relay.subscriptions add column recovered_seq bigint not null default 0;
+
+-- Fires for replication only. It reads none of the row's values, so that no row can make it stop the subscription.
+-- Arguments: the pipeline and its queue's sequence.
+create function relay.record_event() returns trigger
+    language plpgsql security definer set search_path = pg_catalog, pg_temp
+as $$
+begin
+    -- A backfill holds this lock from its last look at the recorded events until it commits. An event that it has not
+    -- seen must come after its rows, and so may need a new number.
+    perform pg_advisory_xact_lock_shared(hashtext('relay recording'), hashtext(tg_argv[0]));
+    if new.relay_seq <> pg_sequence_last_value(tg_argv[1]::regclass) then
+        new.relay_seq := nextval(tg_argv[1]);
+    end if;
+    insert into relay.recorded_events values (tg_argv[0], row_to_json(new));
+    return new;
+end $$;
+
+-- Switches the trigger on or off, as relay.recordings asks. It runs with the rights of the role that ran setup, so that
+-- a backfill need not own the queue.
+create function relay.switch_recording(pipeline text) returns void
+    language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '2s'
+as $$
+#variable_conflict use_variable
+declare
+    registered relay.pipelines := (select p from relay.pipelines p where name = pipeline);
+    queue      regclass := to_regclass(format('%I.%I', registered.queue_schema, registered.queue_table));
+    wanted     boolean := exists (select from relay.recordings r where r.pipeline = pipeline);
+    enabled    boolean := exists (select from pg_trigger where tgrelid = queue and tgname = 'relay_record' and tgenabled = 'R');
+begin
+    -- After a gap the queue may be missing, or another table may have its name.
+    if wanted = enabled or not exists (select from pg_attribute where attrelid = queue and attname = 'relay_seq') then
+        return;
+    end if;
+    if not has_table_privilege(session_user, queue, 'delete') then
+        raise insufficient_privilege using message = format('permission denied for queue %s', queue);
+    end if;
+
+    if wanted then
+        execute format('create or replace trigger relay_record before insert on %s for each row execute function relay.record_event(%L, %L)',
+                       queue, pipeline, format('relay.%I', registered.capture));
+        execute format('alter table %s enable replica trigger relay_record', queue);
+    else
+        -- Dropping it would wait for every reader of the queue.
+        execute format('alter table %s disable trigger relay_record', queue);
+    end if;
+end $$;
+
+-- Each sink now has its own workers, lanes and progress. A process of format 1 knows nothing of those, so the new
+-- revision makes it finish its batch and stop.
+update relay.format set readable_from = 2;
+update relay.pipelines set revision = revision + 1;
+
+-- A pipeline's only sink deletes the rows that it has delivered. Where there are several, each keeps checkpoints, and
+-- a row is deleted once all have passed it.
+create table relay.sinks (
+    pipeline    text not null references relay.pipelines on delete cascade,
+    name        text not null,
+    checkpoints bigint[] not null default array_fill(0, '{64}'), -- for each lane, the sink has its rows up to this relay_seq
+    revision    bigint not null default 0,                       -- the pipeline's, which decides the lane of each row
+    paced_until timestamptz,                                     -- the events let through by max_rate are paid off at this time
+    primary key (pipeline, name)
+) with (fillfactor = 25);
+select relay.grant_like_pipelines('relay.sinks');
+
+delete from relay.lanes;
+alter table relay.lanes
+    add column sink text not null,
+    drop constraint lanes_pkey,
+    add primary key (pipeline, sink, lane),
+    add foreign key (pipeline, sink) references relay.sinks on delete cascade;
+
+-- A dead worker of format 1, or of a sink that has been renamed, has to be fenced by several sinks.
+alter table relay.workers add column fenced_by text[] not null default '{}';
+
+-- The relay_seq up to which a sink has the rows of every lane.
+create function relay.checkpoint(pipeline text, sink text) returns bigint
+    language sql stable
+    return coalesce((select min(lane) from relay.sinks s, unnest(checkpoints) lane where (s.pipeline, s.name) = ($1, $2)), 0);
+
+-- Measures the rows after a relay_seq, in the way that format 1 measured them all.
+create function relay.measure_queue(pipeline text, after bigint, out events bigint, out estimated boolean, out oldest_at timestamptz)
+    language plpgsql stable security definer set search_path = pg_catalog, pg_temp
+    set enable_seqscan = off set enable_bitmapscan = off set max_parallel_workers_per_gather = 0 set jit = off
+as $$
+declare
+    queue regclass := (select to_regclass(format('%I.%I', queue_schema, queue_table)) from relay.pipelines
+                       where name = pipeline);
+    low   bigint;
+    part  bigint;
+begin
+    estimated := false;
+    if queue is null then
+        return;
+    end if;
+    execute format('select relay_seq, relay_at from %s where relay_seq > $1 order by relay_seq limit 1', queue)
+        into low, oldest_at using after;
+    execute format('select count(*) from (select from %s where relay_seq >= $1 order by relay_seq limit 100001) first', queue)
+        into events using low;
+    if events > 100000 then
+        estimated := true;
+        execute format('select (max(relay_seq) - $1) / 100 + 1 from %s', queue) into part using low;
+        execute format($sql$
+            select greatest($3, sum(case when seen < 500 then seen
+                                         else seen + (ending - last) * (seen - 1.0) / (last - first) end))
+            from generate_series($1, $1 + 99 * $2, $2) start,
+                 lateral (select count(*), min(relay_seq), max(relay_seq)
+                          from (select relay_seq from %1$s q where q.relay_seq >= start.start and q.relay_seq < start.start + $2
+                                order by relay_seq limit 500) head) sample (seen, first, last),
+                 lateral (select max(relay_seq) from %1$s q
+                          where q.relay_seq >= start.start and q.relay_seq < start.start + $2) tail (ending)$sql$, queue)
+            into events using low, part, events;
+    end if;
+end $$;
+
+create or replace view relay.backlog as
+select p.name as pipeline, queue.events, queue.oldest_at,
+       (select count(*) from relay.dead_letters d where d.pipeline = p.name) as dead_letters,
+       queue.estimated
+from relay.pipelines p, relay.measure_queue(p.name, 0) queue;
+drop function relay.measure_queue(text);
+
+create view relay.sink_backlog as
+select s.pipeline, s.name as sink, queue.events, queue.oldest_at,
+       (select count(*) from relay.dead_letters d where (d.pipeline, d.sink) = (s.pipeline, s.name)) as dead_letters,
+       queue.estimated
+from relay.sinks s, relay.measure_queue(s.pipeline, (select min(lane) from unnest(checkpoints) lane)) queue;
+select relay.grant_like_pipelines('relay.sink_backlog');
+
+-- Holds half a megabyte of disk, because truncating a queue needs new index pages before it frees the old ones.
+create table relay.reserve (filler name not null);
+select relay.grant_like_pipelines('relay.reserve');
+
+create function relay.fill_reserve() returns void
+    language sql
+as $$ insert into relay.reserve select '' from generate_series(1, 6000) where (select pg_relation_size('relay.reserve')) < 400000 $$;
+select relay.fill_reserve();
+
+-- Gives a queue's files back to the disk, if it is empty. Returns false if there was no room to, and the reserve has been
+-- freed for another try. It runs with the rights of the role that ran setup, so that workers need not own the queue.
+create function relay.shrink_queue(pipeline text) returns boolean
+    language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '500ms' set row_security = off
+as $$
+declare
+    queue    regclass := (select to_regclass(format('%I.%I', queue_schema, queue_table)) from relay.pipelines
+                          where name = pipeline and queue_oid = to_regclass(format('%I.%I', queue_schema, queue_table))::oid::bigint);
+    occupied text := format('select exists (select from %s)', queue);
+    has_rows boolean;
+begin
+    -- An older snapshot would miss the rows that were committed just before the lock.
+    if queue is null or not has_table_privilege(session_user, queue, 'delete')
+        or current_setting('transaction_isolation') <> 'read committed' or pg_total_relation_size(queue) < 128 * 1024 then
+        return true;
+    end if;
+    execute occupied into has_rows;
+    if not has_rows then
+        execute format('lock table %s', queue);
+        execute occupied into has_rows;
+    end if;
+    if not has_rows then
+        execute format('truncate %s', queue);
+    end if;
+    return true;
+exception when disk_full then
+    truncate relay.reserve;
+    return false;
+end $$;
+
+-- Who the subscription logs in as, and 16 bits of a hash of its password: enough for doctor to notice that the file has
+-- another, and too little to find it from. Only a superuser can read the subscription's own.
+alter table relay.subscriptions add column login_role text, add column login_check text;
+
+-- Workers must be able to start on a full disk, since only they can drain it. So lanes leave room to be updated in place,
+-- and each of Relay's tables keeps a page, which a row that is rolled back allocates here. New tables go above this.
+alter table relay.lanes set (fillfactor = 25);
+do $$
+declare
+    queues     bigint[] := array(select queue_oid from relay.pipelines);
+    each_table record;
+begin
+    for each_table in
+        select attrelid::regclass as name, string_agg(quote_ident(attname), ', ') as columns,
+               string_agg(quote_literal(case when typcategory = 'A' then '{}' when typcategory = 'D' then 'epoch'
+                                             when typname = 'uuid' then repeat('0', 32) when typname = 'pg_lsn' then '0/0'
+                                             else '0' end), ', ') as dummies
+        from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0 and attnotnull join pg_type t on t.oid = atttypid
+        where relnamespace = 'relay'::regnamespace and relkind = 'r' and relname !~ '^(flyway|format)'
+          and c.oid::bigint <> all (queues)
+        group by attrelid
+    loop
+        execute format('alter table %s set (vacuum_truncate = false)', each_table.name);
+        begin
+            execute format('insert into %s (%s) overriding system value values (%s)', each_table.name, each_table.columns, each_table.dummies);
+            raise no_data_found;
+        exception when no_data_found or integrity_constraint_violation then
+            null;
+        end;
+    end loop;
+end $$;

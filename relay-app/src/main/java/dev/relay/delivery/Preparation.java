@@ -57,7 +57,8 @@ final class Preparation {
             filter(events);
             return events;
         }
-        return Stage.ENRICHMENT.get(() -> enricher.get().enrich(events, budget, this::filter, () -> source.afterLookups(registration)));
+        return Stage.ENRICHMENT.get(
+                () -> enricher.get().enrich(events, budget, this::filter, () -> source.afterLookups(registration)));
     }
 
     private void filter(List<Event> events) {

@@ -23,7 +23,6 @@ public record Failovers(Database staging) {
         String recorded = seen.landmarks().stagingIdentity();
         if (recorded.equals(now.identityAndTimeline())
                 || !recorded.startsWith(now.identity() + "/")
-                
                 || !(comparesItsPosition(
                                 seen.definition().sourceType(),
                                 now,

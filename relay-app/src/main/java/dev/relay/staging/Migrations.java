@@ -21,16 +21,10 @@ import org.flywaydb.core.api.FlywayException;
 
 /** Creates and upgrades Relay's own schema in staging. */
 public final class Migrations {
-    /** The files in migrations/, in order. Those after the first all belong to format 2. */
-    static final List<String> SCRIPTS = List.of(
-            "V1__staging.sql",
-            "V2__supervision_and_repair.sql",
-            "V2_1__health.sql",
-            "V2_2__repairs.sql",
-            "V2_3__backfill.sql",
-            "V2_4__sinks.sql");
+    /** The files in migrations/, in order. Their number is the format version. */
+    static final List<String> SCRIPTS = List.of("V1__staging.sql", "V2__supervision_and_repair.sql");
 
-    private static final int VERSION = 2;
+    private static final int VERSION = SCRIPTS.size();
 
     private final Database staging;
 

@@ -75,13 +75,16 @@ public record SubscriptionRecord(Database staging, String pipeline) {
                                exists (select from pg_stat_subscription where pid = state.apply_pid and received_lsn is not null)
                         from relay.pipelines p, relay.subscription_state(p.name) state where p.name = ?
                         """, pipeline)
-                .map((row, context) -> new Position(row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
+                .map((row, context) -> new Position(
+                        row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
                 .one());
     }
 
     /** Returns false if it already was so, or if this role may not change it. */
     public boolean setEnabled(boolean enabled) {
-        return staging.query(handle -> handle.select("select relay.switch_subscription(?, ?)", pipeline, enabled).mapTo(boolean.class).one());
+        return staging.query(handle -> handle.select("select relay.switch_subscription(?, ?)", pipeline, enabled)
+                .mapTo(boolean.class)
+                .one());
     }
 
     /** Takes a subscription that is stopped, and past this LSN, back to it. */

@@ -1,6 +1,5 @@
 package dev.relay.source;
 
-import java.nio.file.Files;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,6 +13,7 @@ import dev.relay.testing.Page;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -215,13 +215,18 @@ class FailoverIT {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void aLaggingStandbyIsReportedWithTheEventsThatItNeverHadAndItsOwnStillArrive(boolean oldHostGoesSilent) throws Exception {
+    void aLaggingStandbyIsReportedWithTheEventsThatItNeverHadAndItsOwnStillArrive(boolean oldHostGoesSilent)
+            throws Exception {
         try (Site site = new Site(18, true);
                 TcpProxy oldHost = TcpProxy.to(site.pair.primary().port());
                 TcpProxy address = TcpProxy.to(oldHost.port())) {
             site.configure(site.bothHosts());
-            String subscriptionUrl = site.paired().url().replace(":" + site.pair.primary().port(), ":" + address.port());
-            Files.writeString(site.rig.file, Files.readString(site.rig.file).replace("key: [k]", "key: [k], subscription_url: \"" + subscriptionUrl + "\""));
+            String subscriptionUrl =
+                    site.paired().url().replace(":" + site.pair.primary().port(), ":" + address.port());
+            Files.writeString(
+                    site.rig.file,
+                    Files.readString(site.rig.file)
+                            .replace("key: [k]", "key: [k], subscription_url: \"" + subscriptionUrl + "\""));
             site.rig.relay("setup").orThrow();
             site.rig.start("run");
             site.write(3, true);
@@ -257,7 +262,9 @@ class FailoverIT {
     @Test
     void nothingThatAQueryReadsIsSentBeforeTheAwaitedStandbyHasIt() throws Exception {
         try (Site site = new Site(18, true)) {
-            site.primary().execute("alter table stock add big text storage external; update stock set big = repeat('old', 2000)");
+            site.primary()
+                    .execute(
+                            "alter table stock add big text storage external; update stock set big = repeat('old', 2000)");
             site.pair.holdLogicalSlotsForStandby(true);
             site.setUp(site.bothHosts());
             RelayProcess first = site.rig.start("run");
@@ -272,10 +279,12 @@ class FailoverIT {
             eventually(() -> assertThat(site.problems("mirror")).contains("worker", "whose standby is not connected"));
             site.pair.primary().crash();
             site.pair.promote();
-            
+
             site.rig.awaitBacklog(0);
-            assertThat(site.rig.published(site.rig.topic + ".stock")).hasSize(3)
-                    .allSatisfy(change -> assertThat(change.json().at("/after/big").asText()).isEqualTo("old".repeat(2000)));
+            assertThat(site.rig.published(site.rig.topic + ".stock"))
+                    .hasSize(3)
+                    .allSatisfy(change ->
+                            assertThat(change.json().at("/after/big").asText()).isEqualTo("old".repeat(2000)));
         }
     }
 

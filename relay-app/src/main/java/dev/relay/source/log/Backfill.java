@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
@@ -12,6 +11,7 @@ import dev.relay.source.Source;
 import dev.relay.source.log.BackfillReader.Bounds;
 import dev.relay.source.log.BackfillReader.Chunk;
 import dev.relay.source.log.BackfillRecord.Progress;
+import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.staging.NewestEvents;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Recording;

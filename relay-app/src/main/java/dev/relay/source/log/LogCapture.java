@@ -1,6 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.Event;
@@ -12,6 +11,7 @@ import dev.relay.postgres.Database;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Report;
 import dev.relay.source.Source;
+import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Migrations;

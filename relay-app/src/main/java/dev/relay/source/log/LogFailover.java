@@ -1,9 +1,8 @@
 package dev.relay.source.log;
 
-import java.time.Duration;
+import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
-import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.slot.Fork;
@@ -14,6 +13,7 @@ import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.SubscriptionRecord;
 import dev.relay.staging.SubscriptionRecord.Position;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -45,22 +45,27 @@ record LogFailover(Database primary, Database staging) {
         if (server.timeline().equals(timeline) || !new Migrations(staging).isCurrent()) {
             return seen;
         }
-        
+
         Fork fork = Fork.of(primary, server, timeline).orElse(null);
         if (fork == null) {
-            return new Failovers(staging).followPrimary(
-                    seen,
-                    server.timeline(),
-                    List.of(Fork.NO_COMMON_HISTORY),
-                    () -> new DeliveryProgress(staging).forget(seen));
+            return new Failovers(staging)
+                    .followPrimary(
+                            seen,
+                            server.timeline(),
+                            List.of(Fork.NO_COMMON_HISTORY),
+                            () -> new DeliveryProgress(staging).forget(seen));
         }
         // A role that may only read can still judge.
         new Findings().check(() -> new DeliveryProgress(staging).cutAt(seen, fork.lsn()));
         SubscriptionRecord subscription = new SubscriptionRecord(staging, seen.name());
         Position position = subscription.position();
         boolean ahead = position.applied() != null && position.applied() > fork.lsn();
-        // An apply worker that is still on the old primary would wait a minute for a silent host, and one that is ahead must not connect here.
-        boolean stops = (position.receiving() || ahead) && Slot.find(primary, seen.capture()).filter(slot -> !slot.active()).isPresent();
+        // An apply worker that is still on the old primary would wait a minute for a silent host, and one that is ahead
+        // must not connect here.
+        boolean stops = (position.receiving() || ahead)
+                && Slot.find(primary, seen.capture())
+                        .filter(slot -> !slot.active())
+                        .isPresent();
         boolean paused = stops && subscription.setEnabled(false);
         try {
             if (stops) {
@@ -74,7 +79,8 @@ record LogFailover(Database primary, Database staging) {
         }
     }
 
-    private Registration judge(Registration seen, Server server, Fork fork, SubscriptionRecord subscription, boolean enabled) {
+    private Registration judge(
+            Registration seen, Server server, Fork fork, SubscriptionRecord subscription, boolean enabled) {
         // In this order, a slot that is still unread shows that the position was reached on the old timeline.
         Position position = subscription.position();
         Slot slot = Slot.find(primary, seen.capture()).orElse(null);
@@ -85,8 +91,9 @@ record LogFailover(Database primary, Database staging) {
 
         if (streaming && past.start() == null && (resumed == null || resumed > fork.lsn())) {
             // Another role may see it, so this is no verdict.
-            throw Failure.unavailable("the primary has failed over, and this role cannot see where the subscription resumed."
-                    + " Start relay run, or GRANT pg_read_all_stats to the role in the source's url.");
+            throw Failure.unavailable(
+                    "the primary has failed over, and this role cannot see where the subscription resumed."
+                            + " Start relay run, or GRANT pg_read_all_stats to the role in the source's url.");
         }
 
         List<String> gaps = new ArrayList<>();

@@ -39,7 +39,9 @@ record Surveyor(Pipeline pipeline, Database primary, Database staging, Findings 
                 .filter(other -> other.name().equals(pipeline.name()))
                 .findAny()
                 .map(known -> new Failovers(staging).followStaging(known.withSourceOf(pipeline), stagingServer))
-                .map(known -> new Findings().attempt(() -> new LogFailover(primary, staging).follow(known)).orElse(known))
+                .map(known -> new Findings()
+                        .attempt(() -> new LogFailover(primary, staging).follow(known))
+                        .orElse(known))
                 .orElse(null);
         Capture capture =
                 registration == null ? Capture.of(pipeline.name(), stagingServer) : new Capture(registration.capture());

@@ -1,9 +1,9 @@
 package dev.relay.source.slot;
 
-import java.time.Duration;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
@@ -46,7 +46,8 @@ public final class AwaitedStandbys {
                 .findOne());
         if (present.isEmpty()) {
             noneUntil = System.nanoTime() + TRUST_NANOS;
-        } else if (!Waits.until(PATIENCE, () -> obstacle(primary, slot, present.get()).isEmpty())) {
+        } else if (!Waits.until(
+                PATIENCE, () -> obstacle(primary, slot, present.get()).isEmpty())) {
             obstacle(primary, slot, present.get()).ifPresent(cause -> {
                 throw Failure.contention(cause);
             });

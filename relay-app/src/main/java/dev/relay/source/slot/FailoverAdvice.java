@@ -42,11 +42,17 @@ public record FailoverAdvice(Pipeline pipeline, Database primary, Database stagi
                         "exists (select from pg_replication_slots where slot_name = '" + slot + "' and failover)")) {
             return "would not survive, since " + slot + " is no failover slot." + SEE;
         }
-        List<Database> standbys = primary.hosts().stream().filter(host -> isUpAnd(host, "pg_is_in_recovery()")).toList();
+        List<Database> standbys = primary.hosts().stream()
+                .filter(host -> isUpAnd(host, "pg_is_in_recovery()"))
+                .toList();
         for (Database standby : standbys) {
-            if (isUpAnd(standby, "exists (select from pg_replication_slots where slot_name = '" + slot + "' and not synced)")) {
-                return "would not survive, since " + standby + " still has the slot from its time as the primary, which holds its WAL"
-                        + " and stops it from copying slots. Run there: SELECT pg_drop_replication_slot('" + slot + "')";
+            if (isUpAnd(
+                    standby,
+                    "exists (select from pg_replication_slots where slot_name = '" + slot + "' and not synced)")) {
+                return "would not survive, since " + standby
+                        + " still has the slot from its time as the primary, which holds its WAL"
+                        + " and stops it from copying slots. Run there: SELECT pg_drop_replication_slot('" + slot
+                        + "')";
             }
         }
         if (!holds(primary, "exists (select from pg_stat_activity where application_name like '%slotsync worker')")) {
@@ -65,8 +71,10 @@ public record FailoverAdvice(Pipeline pipeline, Database primary, Database stagi
                         + " SELECT pg_log_standby_snapshot() until it has." + SEE;
             }
             if (isUpAnd(standby, "current_setting('synchronized_standby_slots') <> ''")) {
-                return "would lose nothing, but capture would then wait until the new primary has a standby, since " + standby
-                        + " has synchronized_standby_slots set too. Clear it there, or as a step of the promotion." + SEE;
+                return "would lose nothing, but capture would then wait until the new primary has a standby, since "
+                        + standby
+                        + " has synchronized_standby_slots set too. Clear it there, or as a step of the promotion."
+                        + SEE;
             }
         }
         return (holds(primary, "current_setting('synchronized_standby_slots') <> ''")

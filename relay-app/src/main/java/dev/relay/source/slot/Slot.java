@@ -19,7 +19,8 @@ public record Slot(
         long catalogXmin,
         long confirmedLsn,
         long walHeld,
-        long lag, @Nullable String missingStandby) {
+        long lag,
+        @Nullable String missingStandby) {
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
@@ -48,7 +49,8 @@ public record Slot(
                         row.getLong(4),
                         row.getLong(5),
                         row.getLong(6),
-                        row.getLong(7), row.getString(8)))
+                        row.getLong(7),
+                        row.getString(8)))
                 .findOne()
                 .orElse(null);
     }

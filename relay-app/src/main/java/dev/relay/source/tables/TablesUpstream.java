@@ -1,6 +1,5 @@
 package dev.relay.source.tables;
 
-import dev.relay.source.slot.AwaitedStandbys;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
@@ -20,6 +19,7 @@ import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
 import dev.relay.source.mirror.Upstream.Sighting;
 import dev.relay.source.slot.AbandonedSlot;
+import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Intake;
