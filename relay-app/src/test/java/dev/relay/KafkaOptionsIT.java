@@ -43,7 +43,7 @@ class KafkaOptionsIT {
                       brokers: $BROKERS
                       topic: $TOPIC.{aggregatetype}.v1
                       value: payload
-                      headers: {eventType: type, attachment: blob}
+                      headers: {eventType: type, attachment: blob, region: {text: eu}, text: {text: "{{{aggregateid}}} {type} {blob}"}}
                       where: id < 9
                     - {type: kafka, name: bytes, brokers: "$BROKERS", topic: $TOPIC.bytes, value: blob, key_format: json, fencing: false, where: id < 3}
                     - {type: kafka, name: all, brokers: "$BROKERS", topic: $TOPIC.all, where: id < 9}
@@ -107,6 +107,13 @@ class KafkaOptionsIT {
         assertThat(published("order.v1"))
                 .map(event -> event.header("eventType"))
                 .containsExactly("Created", null);
+    }
+
+    @Test
+    void aHeadersTextIsFilledFromTheRowAndIsNullIfAPartIs() {
+        assertThat(published("order.v1"))
+                .map(event -> event.header("region"), event -> event.header("text"))
+                .containsExactly(tuple("eu", "{ö\"1} Created \\x00ff5c"), tuple("eu", null));
     }
 
     @Test

@@ -111,8 +111,7 @@ public record Definition(String yaml) {
                     changes);
         }
         return changes.stream()
-                .allMatch(
-                        change -> List.of("transactions", "fencing", "brokers").contains(change.path()));
+                .allMatch(change -> change.path().matches("(?s)transactions|fencing|brokers|headers(\\..*)?"));
     }
 
     public List<String> sinkNames() {

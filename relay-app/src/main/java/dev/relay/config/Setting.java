@@ -128,7 +128,23 @@ public record Setting(String file, Map<String, String> environment, String path,
         return text;
     }
 
+    public boolean isMapping() {
+        return node instanceof MappingNode;
+    }
+
+    public Template template() {
+        try {
+            return Template.parse(written(), this::withVariables);
+        } catch (IllegalArgumentException invalid) {
+            throw error(String.valueOf(invalid.getMessage()));
+        }
+    }
+
     public String textOrEmpty() {
+        return withVariables(written());
+    }
+
+    private String written() {
         if (!(node instanceof ScalarNode scalar)) {
             throw error("must be a single value. If it starts with { or [, put quotes round it");
         }
@@ -137,7 +153,11 @@ public record Setting(String file, Map<String, String> environment, String path,
                 || (scalar.getAnchor() != null && scalar.getValue().isEmpty())) {
             throw error("starts with ! or &, which YAML does not read as text. Put quotes round it");
         }
-        return VARIABLE.matcher(scalar.getValue()).replaceAll(variable -> {
+        return scalar.getValue();
+    }
+
+    private String withVariables(String written) {
+        return VARIABLE.matcher(written).replaceAll(variable -> {
             if (variable.group().startsWith("$$")) {
                 return "\\${";
             }

@@ -119,6 +119,10 @@ class ConfigFileTest {
             fencing: maybe                           | fencing must be true or false
             key_format: avro                         | key_format must be text or json
             headers: {id: ad_id}                     | headers.id is a header that Relay writes itself
+            headers: {id: {text: eu}}                | headers.id is a header that Relay writes itself
+            headers: {h: {txt: hunter2}}             | headers.h has the unknown key "txt"
+            headers: {h: {text: "hunter2-{id"}}      | headers.h.text has a brace that is not part of a {column}
+            headers: {h: {text: "${UNSET}"}}         | headers.h.text reads the environment variable UNSET
             where: !deleted and seen                 | where starts with ! or &
             properties: {acks: 1}                    | properties.acks is set by Relay
             properties: {transactional.id: mine}     | properties.transactional.id is set by Relay
@@ -132,6 +136,22 @@ class ConfigFileTest {
             """)
     void aMistakeInASinkIsReportedWithItsLineAndNoPassword(String line, String message) {
         assertThat(mistakeIn(VALID + line.indent(8))).contains("line 17: ", message);
+    }
+
+    @Test
+    void aHeadersVariablesAreSentButNotRecorded() {
+        String headers = "        headers: {a: ad_id, b: {text: \"${SECRET} ${UNSET:-hunter3} {ad_id}\"}}";
+        Pipeline pipeline = Sinks.configFile()
+                .parse("relay.yaml", VALID + headers, Map.of("SECRET", "{hunter2}"))
+                .pipeline("ads");
+
+        assertThat(sink(pipeline).headers().get("b").text().fill(index -> "7")).isEqualTo("{hunter2} hunter3 7");
+        assertThat(Definition.of(pipeline).yaml()).endsWith("""
+                    headers:
+                      a: "ad_id"
+                      b:
+                        text: "${SECRET} ${UNSET} {ad_id}"
+                """);
     }
 
     @Test

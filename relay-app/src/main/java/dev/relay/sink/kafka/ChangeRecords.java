@@ -1,5 +1,7 @@
 package dev.relay.sink.kafka;
 
+import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.event.Change;
@@ -30,6 +32,7 @@ final class ChangeRecords implements KafkaRecords {
         private final Version version;
         private final Layout layout;
         private final String topic;
+        private final List<Header> headers = new ArrayList<>();
 
         /** The members of {@code source} that name the table. */
         private final byte[] source;
@@ -49,6 +52,8 @@ final class ChangeRecords implements KafkaRecords {
                         stored.cluster(), stored.database(), table, stored.oid(), stored.columns(), stored.key());
             }
             this.topic = config.topic().fill(layout);
+            config.headers().forEach((name, value) -> headers.add(new RecordHeader(
+                    name, TopicTemplate.fill(requireNonNull(value.text()), layout).getBytes(UTF_8))));
             this.source = source(event, table, layout.database());
         }
 
@@ -131,6 +136,9 @@ final class ChangeRecords implements KafkaRecords {
         // A mirror's relay_seq is on disk before any worker sees it, so a duplicate has the same.
         record.headers().add("id", (change.commit().lsn() + "-" + event.seq()).getBytes(UTF_8));
         record.headers().add(origin);
+        for (Header header : place.headers) {
+            record.headers().add(header);
+        }
         if (event.replay()) {
             record.headers().add(REPLAY);
         }

@@ -23,7 +23,6 @@ import org.jspecify.annotations.Nullable;
  * A Kafka sink.
  *
  * @param value the column whose text or bytes are the record's value, or null for the event as JSON
- * @param headers header to column
  */
 public record KafkaSinkConfig(
         String name,
@@ -31,7 +30,7 @@ public record KafkaSinkConfig(
         String brokers,
         TopicTemplate topic,
         @Nullable String value,
-        Map<String, String> headers,
+        Map<String, HeaderValue> headers,
         boolean jsonKey,
         boolean fencing,
         Map<String, String> properties)
@@ -80,13 +79,15 @@ public record KafkaSinkConfig(
         return String.join(",", brokers);
     }
 
-    private static Map<String, String> headers(Setting setting) {
-        setting.entries().forEach((header, column) -> {
+    private static Map<String, HeaderValue> headers(Setting setting) {
+        Map<String, HeaderValue> headers = new LinkedHashMap<>();
+        setting.entries().forEach((header, value) -> {
             if (header.equals("id") || header.equals("relay_replay")) {
-                throw column.error("is a header that Relay writes itself. Choose another name");
+                throw value.error("is a header that Relay writes itself. Choose another name");
             }
+            headers.put(header, HeaderValue.read(value));
         });
-        return setting.texts();
+        return headers;
     }
 
     private static Map<String, String> properties(Setting setting) {
@@ -115,6 +116,8 @@ public record KafkaSinkConfig(
 
     @Override
     public Map<String, Object> definition() {
+        Map<String, Object> recordedHeaders = new LinkedHashMap<>();
+        headers.forEach((header, content) -> recordedHeaders.put(header, content.definition()));
         return Definition.section(
                 "type",
                 TYPE.name(),
@@ -126,8 +129,7 @@ public record KafkaSinkConfig(
                 where,
                 "value",
                 value,
-                "headers",
-                headers,
+                "headers", recordedHeaders,
                 "key_format",
                 jsonKey ? "json" : null,
                 "fencing",
@@ -159,16 +161,23 @@ public record KafkaSinkConfig(
         if (source instanceof LogSource) {
             return Optional.empty();
         }
-        if (value != null || !headers.isEmpty() || jsonKey) {
-            return Optional.of("has value, headers or key_format, which are for a log source. Remove them");
+        if (value != null || jsonKey || headers.values().stream().anyMatch(header -> header.text() == null)) {
+            return Optional.of("has value, key_format or headers from columns, which are for a log source. Remove them");
         }
-        if (source instanceof MongoSource && topic.columns().contains("cluster")) {
-            return Optional.of("has {cluster} in its topic, which is for a tables source. Use {db} and {collection}");
+        if (headers.containsKey(ChangeRecords.ORIGIN)) {
+            return Optional.of("has the header relay_origin, which Relay writes itself. Choose another name");
         }
-        return Set.of("schema", "table", "db", "collection", "cluster").containsAll(topic.columns())
+        List<String> inHeaders = headers.values().stream().flatMap(header -> header.columns().stream()).toList();
+        return wrongPart("topic", topic.columns(), source).or(() -> wrongPart("header", inHeaders, source));
+    }
+
+    private static Optional<String> wrongPart(String setting, List<String> parts, SourceConfig source) {
+        if (source instanceof MongoSource && parts.contains("cluster")) {
+            return Optional.of("has {cluster} in its " + setting + ", which is for a tables source. Use {db} and {collection}");
+        }
+        return Set.of("schema", "table", "db", "collection", "cluster").containsAll(parts)
                 ? Optional.empty()
-                : Optional.of(
-                        "has a topic with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
+                : Optional.of("has a " + setting + " with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
     }
 
     /** Leaves out the properties, which may hold passwords. */

@@ -1,5 +1,7 @@
 package dev.relay.sink.kafka;
 
+import dev.relay.config.Template;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.LogShape;
@@ -10,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns a log's events into records. */
 final class LogRecords implements KafkaRecords {
-    private record HeaderColumn(String header, int column) {}
+    private record HeaderColumns(String header, List<Integer> columns, @Nullable Template text) {}
 
     private final KafkaSinkConfig config;
     private final LogShape shape;
     private final List<Integer> topicColumns;
     private final @Nullable Integer valueColumn;
-    private final List<HeaderColumn> headerColumns = new ArrayList<>();
+    private final List<HeaderColumns> headerColumns = new ArrayList<>();
 
     LogRecords(KafkaSinkConfig config, LogShape shape) {
         this.config = config;
@@ -27,19 +29,23 @@ final class LogRecords implements KafkaRecords {
                 .map(name -> shape.publishedColumn(name, sink + "topic"))
                 .toList();
         this.valueColumn = value == null ? null : shape.publishedColumn(value, sink + "value");
-        // Events can do without a header whose column is dropped, but not without their topic or value.
         config.headers()
-                .forEach((header, name) -> headerColumns.add(new HeaderColumn(
+                .forEach((header, content) -> headerColumns.add(new HeaderColumns(
                         header,
-                        Column.find(shape.columns(), name)
-                                .filter(index -> shape.columns().get(index).dropped()
-                                        && !shape.columns().get(index).withheld())
-                                .orElseGet(() -> shape.publishedColumn(name, sink + "headers")))));
+                        content.columns().stream().map(name -> headerColumn(name, sink + "headers")).toList(),
+                        content.text())));
+    }
+
+    /** Events can do without a header whose column is dropped, but not without their topic or value. */
+    private int headerColumn(String name, String setting) {
+        return Column.find(shape.columns(), name)
+                .filter(index -> shape.columns().get(index).dropped() && !shape.columns().get(index).withheld())
+                .orElseGet(() -> shape.publishedColumn(name, setting));
     }
 
     @Override
     public @Nullable String topic(Event event) {
-        return config.topic().fill(index -> event.text(topicColumns.get(index)));
+        return config.topic().template().fill(index -> event.text(topicColumns.get(index)));
     }
 
     @Override
@@ -47,13 +53,24 @@ final class LogRecords implements KafkaRecords {
         byte[] key = config.jsonKey() ? shape.jsonKey(event) : shape.key(event);
         ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, key, value(event));
         record.headers().add("id", shape.id(event));
-        for (HeaderColumn header : headerColumns) {
-            record.headers().add(header.header(), shape.raw(event, header.column()));
+        for (HeaderColumns header : headerColumns) {
+            record.headers().add(header.header(), header(header, event));
         }
         if (event.replay()) {
             record.headers().add(REPLAY);
         }
         return record;
+    }
+
+    private byte @Nullable [] header(HeaderColumns header, Event event) {
+        if (header.text() == null) {
+            return shape.raw(event, header.columns().get(0));
+        }
+        String text = header.text().fill(index -> {
+            byte[] part = shape.text(event, header.columns().get(index));
+            return part == null ? null : new String(part, UTF_8);
+        });
+        return text == null ? null : text.getBytes(UTF_8);
     }
 
     private byte @Nullable [] value(Event event) {

@@ -1,5 +1,6 @@
 package dev.relay.sink.kafka;
 
+import dev.relay.config.Template;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.Layout;
@@ -8,12 +9,8 @@ import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A topic name with {@code {column}} in it wherever the row supplies a part.
- *
- * @param literals the text before, between and after the columns: one more than there are columns
- */
-public record TopicTemplate(String text, List<String> literals, List<String> columns) {
+/** A topic name with {@code {column}} in it wherever the row supplies a part. */
+public record TopicTemplate(Template template) {
     static final String RULE = "Kafka allows 1 to 249 of a-z A-Z 0-9 . _ -";
 
     private static final Pattern COLUMN = Pattern.compile("\\{([^{}]+)}");
@@ -23,29 +20,25 @@ public record TopicTemplate(String text, List<String> literals, List<String> col
         if (!isLegal(COLUMN.matcher(text).replaceAll("x"))) {
             throw new IllegalArgumentException("is not a topic name. " + RULE + ", and Relay adds {column}");
         }
-        return new TopicTemplate(
-                text,
-                List.of(COLUMN.split(text, -1)),
-                COLUMN.matcher(text).results().map(column -> column.group(1)).toList());
+        return new TopicTemplate(Template.parse(text, variable -> variable));
     }
 
-    /** The name, given the value of its first, second… column. Null if one of them is. */
-    @Nullable
-    String fill(IntFunction<@Nullable String> values) {
-        String name = literals.get(0);
-        for (int index = 0; index < columns.size(); index++) {
-            String part = values.apply(index);
-            if (part == null) {
-                return null;
-            }
-            name = name + part + literals.get(index + 1);
-        }
-        return name;
+    public String text() {
+        return template.text();
     }
 
-    /** A mirrored table's topic. A collection's database is also its schema. */
+    List<String> columns() {
+        return template.columns();
+    }
+
+    /** A mirrored table's topic. */
     String fill(Layout table) {
-        return requireNonNull(fill(index -> switch (columns.get(index)) {
+        return fill(template, table);
+    }
+
+    /** In a mirror, the parts name the table. A collection's database is also its schema. */
+    static String fill(Template template, Layout table) {
+        return requireNonNull(template.fill(index -> switch (template.columns().get(index)) {
             case "schema" -> table.table().schema();
             case "db" -> table.database();
             case "cluster" -> table.cluster();
@@ -54,7 +47,7 @@ public record TopicTemplate(String text, List<String> literals, List<String> col
     }
 
     boolean isFixed() {
-        return columns.isEmpty();
+        return columns().isEmpty();
     }
 
     /** Is the same for names that Kafka does not let exist side by side. */
