@@ -52,7 +52,7 @@ final class BackfillCommand extends ConfiguredCommand {
     long maxBacklog;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         Pipeline pipeline = config.pipeline(name);
         if (sink != null && !pipeline.sinkNames().contains(sink)) {
             throw Failure.usage(name + " has no sink \"" + sink + "\". " + Spelling.hint(sink, pipeline.sinkNames()));
@@ -60,7 +60,8 @@ final class BackfillCommand extends ConfiguredCommand {
         if (maxBacklog < 0) {
             throw Failure.usage("--max-backlog must be 0 or more.");
         }
-        long rows = servers.source(pipeline)
+        long rows = stagings.of(pipeline)
+                .source(pipeline)
                 .backfill(new Source.BackfillRequest(where, sink, tables, maxBacklog, dryRun, restart), report(name));
         print(name + ": " + (dryRun ? "would queue " : "queued ") + Quantities.counted(rows, "row") + ".");
         return true;

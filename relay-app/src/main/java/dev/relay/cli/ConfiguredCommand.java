@@ -23,13 +23,13 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     CommandSpec spec;
 
     /** Returns whether it succeeded, or found all healthy. */
-    abstract boolean run(Config config, Servers servers);
+    abstract boolean run(Config config, Stagings stagings);
 
     @Override
     public final Integer call() {
         Config config = Sinks.configFile().read(file, System.getenv());
-        try (Servers servers = new Servers(config)) {
-            return run(config, servers) ? 0 : 1;
+        try (Stagings stagings = new Stagings(config)) {
+            return run(config, stagings) ? 0 : 1;
         }
     }
 

@@ -21,6 +21,7 @@ import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -47,37 +48,37 @@ final class Crew {
 
     private record Stuck(Pipeline pipeline, String problem, long since) {}
 
-    private final Presence presence;
-    private final SpaceReclaimer reclaimer;
+    private final Map<Database, SpaceReclaimer> reclaimers = new ConcurrentHashMap<>();
     private final List<Runnable> starts = new ArrayList<>();
     private final List<Runnable> stops = new CopyOnWriteArrayList<>();
     private final Map<Object, Stuck> stuck = new ConcurrentHashMap<>();
 
-    Crew(List<Pipeline> pipelines, int workersEach, Servers servers, Function<Pipeline, Meter> meters) {
-        Database staging = servers.stagingForWorkers();
-        this.presence =
-                new Presence(staging, ManagementFactory.getRuntimeMXBean().getName());
-        this.reclaimer = new SpaceReclaimer(staging);
+    Crew(List<Pipeline> pipelines, int workersEach, Stagings stagings, Function<Pipeline, Meter> meters) {
+        String process = ManagementFactory.getRuntimeMXBean().getName();
+        Map<Database, Presence> presences = new HashMap<>();
         BatchBudget budget = new BatchBudget(workersEach
                 * pipelines.stream()
                         .mapToInt(pipeline -> pipeline.sinks().size())
                         .sum());
         for (Pipeline pipeline : pipelines) {
-            Source source = servers.sourceForWorkers(pipeline);
+            Database staging = stagings.of(pipeline).stagingForWorkers();
+            Presence presence = presences.computeIfAbsent(staging, database -> new Presence(database, process));
+            SpaceReclaimer reclaimer = reclaimers.computeIfAbsent(staging, SpaceReclaimer::new);
+            Source source = stagings.of(pipeline).sourceForWorkers(pipeline);
             Meter meter = meters.apply(pipeline);
             for (SinkConfig sink : pipeline.sinks()) {
                 Route route = new Route(pipeline, sink, staging, source, new Sinks(staging), budget, meter);
                 for (int count = 0; count < workersEach; count++) {
-                    Worker worker = new Worker(route, presence, observer(pipeline, meter));
+                    Worker worker = new Worker(route, presence, observer(pipeline, meter, reclaimer));
                     starts.add(worker::start);
                     stops.add(() -> worker.stop(STOP_GRACE));
                 }
                 if (source instanceof Mirror mirror) {
                     starts.add(() -> new Sweeper(pipeline, sink, mirror, staging, route.destinations())
-                            .start(presence, observer(pipeline, meter)));
+                            .start(presence, observer(pipeline, meter, reclaimer)));
                 }
             }
-            starts.add(() -> stops.add(source.start(presence, observer(pipeline, meter))));
+            starts.add(() -> stops.add(source.start(presence, observer(pipeline, meter, reclaimer))));
         }
         LOG.info(
                 "running {}, with {} for each sink",
@@ -86,7 +87,7 @@ final class Crew {
     }
 
     /** Hears of one thread's failures. */
-    private Consumer<Optional<Failure>> observer(Pipeline pipeline, Meter meter) {
+    private Consumer<Optional<Failure>> observer(Pipeline pipeline, Meter meter, SpaceReclaimer reclaimer) {
         Object thread = new Object();
         return failure -> {
             failure.ifPresent(meter::failed);
@@ -109,7 +110,7 @@ final class Crew {
 
     void start() {
         starts.forEach(Runnable::run);
-        reclaimer.start();
+        reclaimers.values().forEach(SpaceReclaimer::start);
     }
 
     void stop() {

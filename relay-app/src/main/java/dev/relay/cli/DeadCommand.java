@@ -39,13 +39,14 @@ final class DeadCommand extends ConfiguredCommand {
     boolean all;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         if (all && key != null) {
             throw Failure.usage("give --key or --all, not both.");
         }
         if (action == Action.DISCARD && !all && key == null) {
             throw Failure.usage("discard loses events for good, so it needs --key K or --all.");
         }
+        Servers servers = stagings.of(name);
         Registry registry = new Registry(servers.staging());
         DeadLetters letters = new DeadLetters(
                 servers.staging(),

@@ -14,9 +14,10 @@ import picocli.CommandLine.Command;
         footer = "%nExample: relay doctor -c relay.yaml")
 final class DoctorCommand extends ConfiguredCommand {
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         boolean sound = true;
         for (Pipeline pipeline : config.pipelines()) {
+            Servers servers = stagings.of(pipeline);
             sound &= show(pipeline.name(), servers.doctor(pipeline).checkAll(servers.source(pipeline)));
             if (pipeline.source() instanceof PostgresSource source) {
                 // A server that cannot be asked is among the problems already.
@@ -27,7 +28,7 @@ final class DoctorCommand extends ConfiguredCommand {
                         .ifPresent(advice -> advice.forEach(sentence -> print("  " + sentence)));
             }
         }
-        Findings fleet = servers.connectionBudget().check();
+        Findings fleet = stagings.connectionBudget().check();
         if (!fleet.problems().isEmpty() || !fleet.warnings().isEmpty()) {
             sound &= show("all pipelines", fleet);
         }

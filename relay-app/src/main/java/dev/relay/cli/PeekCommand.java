@@ -25,11 +25,12 @@ final class PeekCommand extends ConfiguredCommand {
     int limit;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         if (limit < 1) {
             throw Failure.usage("--limit must be 1 or more.");
         }
         Pipeline pipeline = config.pipeline(name);
+        Servers servers = stagings.of(pipeline);
         // A worker's sessions are read-only and time out, so that a look cannot harm the primary.
         Preview preview = new Preview(pipeline, servers.sourceForWorkers(pipeline), servers.staging(), servers.sinks());
         if (preview.show(limit, this::print) == 0) {

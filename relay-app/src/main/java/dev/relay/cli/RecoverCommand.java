@@ -20,8 +20,9 @@ final class RecoverCommand extends ConfiguredCommand {
     boolean force;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         Pipeline pipeline = config.pipeline(name);
+        Servers servers = stagings.of(pipeline);
         try (SetupLock alone = new SetupLock(servers.staging())) {
             print(name
                     + (servers.source(pipeline).recover(force, report(name))

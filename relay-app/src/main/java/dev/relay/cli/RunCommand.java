@@ -4,6 +4,7 @@ import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.delivery.Meter;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Threads;
 import dev.relay.http.Endpoints;
 import dev.relay.monitoring.Drain;
 import dev.relay.staging.Lease;
@@ -44,13 +45,18 @@ final class RunCommand extends ConfiguredCommand {
     String http;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         if (workers < 1 || workers > Lease.LANES) {
             throw Failure.usage("--workers must be from 1 to " + Lease.LANES + ", the number of lanes.");
         }
         List<Pipeline> pipelines = chosen(config, names);
+        List<Servers> used =
+                pipelines.isEmpty() ? List.of(stagings.at(config.stagings().get(0))) : stagings.of(pipelines);
         Crew crew = new Crew(
-                pipelines, workers, servers, http == null ? pipeline -> Meter.NONE : serve(http, config, servers));
+                pipelines,
+                workers,
+                stagings,
+                http == null ? pipeline -> Meter.NONE : serve(http, config, stagings, used));
         // The JVM would exit with the signal's number. A stop that was asked for is a success.
         Thread onSignal = new Thread(() -> {
             crew.stop();
@@ -59,11 +65,12 @@ final class RunCommand extends ConfiguredCommand {
         Runtime.getRuntime().addShutdownHook(onSignal);
         crew.start();
         // Asked after the start, which must not wait for staging. Workers refuse such a format by themselves.
-        Optional<String> objection = new Migrations(servers.stagingForWorkers()).objection();
-        if (objection.isPresent()) {
+        List<Optional<String>> objections =
+                Threads.map(used, servers -> new Migrations(servers.stagingForWorkers()).objection());
+        if (objections.stream().allMatch(Optional::isPresent)) {
             crew.stop();
             Runtime.getRuntime().removeShutdownHook(onSignal);
-            throw Failure.needsPerson(objection.get());
+            throw Failure.needsPerson(objections.get(0).orElseThrow());
         }
         while (!untilEmpty) {
             LockSupport.park();
@@ -71,8 +78,8 @@ final class RunCommand extends ConfiguredCommand {
         List<String> shortfalls = Drain.all(pipelines.stream()
                 .map(pipeline -> new Drain(
                         pipeline,
-                        servers.sourceForWorkers(pipeline),
-                        servers.stagingForWorkers(),
+                        stagings.of(pipeline).sourceForWorkers(pipeline),
+                        stagings.of(pipeline).stagingForWorkers(),
                         () -> crew.stuckOn(pipeline)))
                 .toList());
         crew.stop();
@@ -81,8 +88,10 @@ final class RunCommand extends ConfiguredCommand {
         return shortfalls.isEmpty();
     }
 
-    private static Function<Pipeline, Meter> serve(String address, Config config, Servers servers) {
-        Endpoints endpoints = new Endpoints(config, servers.stagingForStatus(), servers.repeatedStatus());
+    private static Function<Pipeline, Meter> serve(
+            String address, Config config, Stagings stagings, List<Servers> used) {
+        Endpoints endpoints = new Endpoints(
+                config, used.stream().map(Servers::stagingForStatus).toList(), stagings.repeatedStatus());
         String page = endpoints.serve(address);
         LoggerFactory.getLogger(RunCommand.class).info("the status page is at {}", page);
         return endpoints::meter;

@@ -8,7 +8,6 @@ import dev.relay.config.PostgresSource;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.mongo.MongoServer;
-import dev.relay.monitoring.ConnectionBudget;
 import dev.relay.monitoring.Doctor;
 import dev.relay.monitoring.StatusReader;
 import dev.relay.postgres.ConnectionPool;
@@ -25,13 +24,12 @@ import dev.relay.source.tables.TablesUpstream;
 import dev.relay.staging.EventSelect;
 import java.time.Duration;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** The databases that a configuration names. All work on one primary server shares one pool. Nothing connects until used. */
+/** One staging database, and the sources and sinks of its pipelines. All work on one primary server shares one pool. */
 final class Servers implements AutoCloseable {
-    private static final int STAGING_CONNECTIONS = 16;
+    static final int STAGING_CONNECTIONS = 16;
     private static final Duration STATEMENT_TIMEOUT = Duration.ofSeconds(30);
 
     private static final int STATUS_CONNECTIONS = 2;
@@ -41,15 +39,21 @@ final class Servers implements AutoCloseable {
     private final Database staging;
     private final Database stagingForWorkers;
     private final Database stagingForStatus;
-    private final Map<String, ConnectionPool> primaries = new ConcurrentHashMap<>();
-    private final Map<MongoUrl, MongoServer> mongoSources = new ConcurrentHashMap<>();
+    private final Map<String, ConnectionPool> primaries;
+    private final Map<MongoUrl, MongoServer> mongoSources;
 
-    Servers(Config config) {
-        this.config = config;
-        this.stagingForWorkers = Database.pooled(
-                "staging", config.staging(), STAGING_CONNECTIONS, STATEMENT_TIMEOUT, EventSelect.PLANNER_SETTINGS);
+    Servers(
+            Config file,
+            PostgresUrl url,
+            Map<String, ConnectionPool> primaries,
+            Map<MongoUrl, MongoServer> mongoSources) {
+        this.config = file.in(url);
+        this.primaries = primaries;
+        this.mongoSources = mongoSources;
+        this.stagingForWorkers =
+                Database.pooled("staging", url, STAGING_CONNECTIONS, STATEMENT_TIMEOUT, EventSelect.PLANNER_SETTINGS);
         this.staging = stagingForWorkers.untimed();
-        this.stagingForStatus = Database.pooled("staging", config.staging(), STATUS_CONNECTIONS, STATUS_TIMEOUT, "");
+        this.stagingForStatus = Database.pooled("staging", url, STATUS_CONNECTIONS, STATUS_TIMEOUT, "");
     }
 
     /** For a command: statements take as long as they need. */
@@ -98,10 +102,6 @@ final class Servers implements AutoCloseable {
 
     Doctor doctor(Pipeline pipeline) {
         return new Doctor(pipeline, staging(), backlog(pipeline, staging, this::primary), sinks());
-    }
-
-    ConnectionBudget connectionBudget() {
-        return new ConnectionBudget(config, staging, this::primary, STAGING_CONNECTIONS);
     }
 
     Source source(Pipeline pipeline) {
@@ -153,7 +153,5 @@ final class Servers implements AutoCloseable {
     public void close() {
         stagingForWorkers.close();
         stagingForStatus.close();
-        primaries.values().forEach(ConnectionPool::close);
-        mongoSources.values().forEach(MongoServer::close);
     }
 }

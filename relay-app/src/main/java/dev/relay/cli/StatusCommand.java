@@ -2,9 +2,9 @@ package dev.relay.cli;
 
 import dev.relay.config.Config;
 import dev.relay.failure.Waits;
+import dev.relay.monitoring.CombinedStatus;
 import dev.relay.monitoring.Rates;
 import dev.relay.monitoring.Status;
-import dev.relay.monitoring.StatusReader;
 import dev.relay.monitoring.StatusText;
 import java.time.Duration;
 import java.time.Instant;
@@ -28,18 +28,18 @@ final class StatusCommand extends ConfiguredCommand {
     boolean watch;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         if (watch) {
-            watch(servers.repeatedStatus());
+            watch(stagings.repeatedStatus());
             return true;
         }
-        Status status = servers.status().read();
+        Status status = stagings.status().read();
         print(json ? StatusText.json(status) : StatusText.table(status));
         return status.healthy();
     }
 
     /** Returns once nothing reads the output, as after {@code | head}. */
-    private void watch(StatusReader reader) {
+    private void watch(CombinedStatus reader) {
         Rates rates = new Rates();
         while (true) {
             Status status = reader.read();

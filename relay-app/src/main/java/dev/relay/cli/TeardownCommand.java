@@ -41,8 +41,17 @@ final class TeardownCommand extends ConfiguredCommand {
     @Nullable
     String source;
 
+    @Option(
+            names = "--staging",
+            paramLabel = "URL",
+            description =
+                    "The staging to remove it from, if the file gives it another or none. HOST/DATABASE will do for one that the file names.")
+    @Nullable
+    String staging;
+
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
+        Servers servers = staging == null ? stagings.of(name) : stagings.at(address(config, staging));
         List<PostgresUrl> candidates = new ArrayList<>();
         if (source != null) {
             candidates.add(Options.parse("--source", source, PostgresUrl::parse));
@@ -58,6 +67,9 @@ final class TeardownCommand extends ConfiguredCommand {
                 if (registration.isPresent()) {
                     remove(registration.get(), candidates, config, servers);
                     release(config, registration.get(), servers.sinks());
+                } else if (config.find(name).isEmpty() && config.hasOwnStagings()) {
+                    throw Failure.usage("neither the file nor " + (staging == null ? "a staging in it" : "that staging")
+                            + " has such a pipeline. If it had a staging of its own, give that with --staging URL.");
                 } else if (config.pipeline(name).source() instanceof PostgresSource postgres) {
                     SlotTeardown.removeLeftovers(name, servers.primary(postgres.url()), servers.staging());
                 }
@@ -68,6 +80,13 @@ final class TeardownCommand extends ConfiguredCommand {
                     + (registration.isPresent() ? ": removed, with all that setup made for it." : ": is not set up."));
             return true;
         }
+    }
+
+    private static PostgresUrl address(Config config, String typed) {
+        return config.stagings().stream()
+                .filter(url -> url.toString().equals(typed))
+                .findFirst()
+                .orElseGet(() -> Options.parse("--staging", typed, PostgresUrl::parse));
     }
 
     /** A pipeline that has left the file may share its primary, or its sinks, with any that remain. */
@@ -93,13 +112,13 @@ final class TeardownCommand extends ConfiguredCommand {
     }
 
     private void remove(Registration registration, List<PostgresUrl> candidates, Config config, Servers servers) {
-        Database staging = servers.staging();
+        Database database = servers.staging();
         if (registration.definition().sourceType().equals("mongodb")) {
-            new MongoTeardown(staging, registration).run(mongoUpstream(config, servers), force);
+            new MongoTeardown(database, registration).run(mongoUpstream(config, servers), force);
         } else if (registration.isLog()) {
-            new LogTeardown(staging, registration).run(candidates, force);
+            new LogTeardown(database, registration).run(candidates, force);
         } else {
-            new SlotTeardown(staging, registration).run(candidates, force, () -> {});
+            new SlotTeardown(database, registration).run(candidates, force, () -> {});
         }
     }
 }

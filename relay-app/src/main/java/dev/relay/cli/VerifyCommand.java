@@ -50,8 +50,9 @@ final class VerifyCommand extends ConfiguredCommand {
     private long differing;
 
     @Override
-    boolean run(Config config, Servers servers) {
+    boolean run(Config config, Stagings stagings) {
         Pipeline pipeline = config.pipeline(name);
+        Servers servers = stagings.of(pipeline);
         if (!(servers.source(pipeline) instanceof Mirror mirror)) {
             throw Failure.usage(name + " relays a log. Only a mirror can be compared with its source.");
         }

@@ -26,7 +26,7 @@ public final class ConfigFile {
     static final List<String> KEYS =
             List.of("staging", "pipelines", "max_connections", "max_wal_held", "max_backlog_age");
     static final List<String> PIPELINE_KEYS =
-            List.of("source", "enrich", "sinks", "max_rate", "max_wal_held", "max_backlog_age");
+            List.of("staging", "source", "enrich", "sinks", "max_rate", "max_wal_held", "max_backlog_age");
 
     private final Map<String, SinkType<?>> sinkTypes = new LinkedHashMap<>();
 
@@ -49,7 +49,8 @@ public final class ConfigFile {
 
     private Config config(Setting root) {
         root.allow(KEYS);
-        PostgresUrl staging = root.required("staging").as(PostgresUrl::parse);
+        PostgresUrl staging =
+                root.optional("staging").map(url -> url.as(PostgresUrl::parse)).orElse(null);
         if (!root.entries().containsKey("pipelines")) {
             throw root.error("needs \"pipelines\"");
         }
@@ -59,14 +60,19 @@ public final class ConfigFile {
             for (Pipeline other : pipelines) {
                 if (other.source() instanceof LogSource theirs
                         && pipeline.source() instanceof LogSource ours
-                        && theirs.table().equals(ours.table())) {
-                    throw setting.error("reads a table named " + ours.table() + ", as " + other.name()
-                            + " does, and their rows would share one queue. Put both sets of sinks in one pipeline,"
-                            + " or give this one a file with another staging database");
+                        && theirs.table().equals(ours.table())
+                        && other.isStagedIn(pipeline.staging())) {
+                    throw setting.error(
+                            "reads a table named " + ours.table() + ", as " + other.name()
+                                    + " does, and their rows would share one queue. Give this pipeline a staging database of its own, with"
+                                    + " \"staging:\" beside its \"source:\". If both read the same table, put all the sinks in one pipeline instead");
                 }
             }
             pipelines.add(pipeline);
         });
+        if (staging == null && pipelines.isEmpty()) {
+            throw root.error("needs \"staging\"");
+        }
         return new Config(
                 staging,
                 List.copyOf(pipelines),
@@ -99,20 +105,23 @@ public final class ConfigFile {
         }
         return new Pipeline(
                 name,
+                inherited("staging", PostgresUrl::parse, pipeline, root)
+                        .orElseThrow(() -> pipeline.error("needs \"staging\", here or at the top of the file")),
                 source,
                 enrichments,
                 sinks(pipeline.required("sinks"), source),
                 pipeline.optional("max_rate")
                         .map(rate -> rate.as(Quantities::count))
                         .orElse(null),
-                limit("max_wal_held", Quantities::bytes, pipeline, root).orElse(1L << 30),
-                limit("max_backlog_age", Quantities::duration, pipeline, root).orElse(Duration.ofMinutes(15)));
+                inherited("max_wal_held", Quantities::bytes, pipeline, root).orElse(1L << 30),
+                inherited("max_backlog_age", Quantities::duration, pipeline, root)
+                        .orElse(Duration.ofMinutes(15)));
     }
 
-    /** The pipeline's own limit, or else the file's. A mistake in either is reported. */
-    private static <T> Optional<T> limit(String key, Function<String, T> parser, Setting pipeline, Setting root) {
-        Optional<T> inherited = root.optional(key).map(limit -> limit.as(parser));
-        return pipeline.optional(key).map(limit -> limit.as(parser)).or(() -> inherited);
+    /** The pipeline's own setting, or else the file's. A mistake in either is reported. */
+    private static <T> Optional<T> inherited(String key, Function<String, T> parser, Setting pipeline, Setting root) {
+        Optional<T> fallback = root.optional(key).map(setting -> setting.as(parser));
+        return pipeline.optional(key).map(setting -> setting.as(parser)).or(() -> fallback);
     }
 
     private static SourceConfig source(Setting source) {

@@ -1,5 +1,6 @@
 package dev.relay.config;
 
+import dev.relay.postgres.PostgresUrl;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Predicate;
@@ -13,12 +14,18 @@ import org.jspecify.annotations.Nullable;
  */
 public record Pipeline(
         String name,
+        PostgresUrl staging,
         SourceConfig source,
         List<Enrichment> enrichments,
         List<SinkConfig> sinks,
         @Nullable Integer maxRate,
         long maxWalHeld,
         Duration maxBacklogAge) {
+
+    /** Whether the address names its staging database, with whatever role. */
+    public boolean isStagedIn(PostgresUrl url) {
+        return staging.server().equals(url.server()) && staging.database().equals(url.database());
+    }
 
     public List<String> sinkNames() {
         return sinkNamesWhere(sink -> true);

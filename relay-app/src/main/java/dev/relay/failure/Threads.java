@@ -1,6 +1,11 @@
 package dev.relay.failure;
 
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ThreadFactory;
+import java.util.function.Function;
 
 /** Background threads, none of which keeps the process alive. */
 public final class Threads {
@@ -12,6 +17,21 @@ public final class Threads {
             thread.setDaemon(true);
             return thread;
         };
+    }
+
+    /** Does the work for each item on a thread of its own, so that one item's wait for a server delays no other. */
+    public static <T, R> List<R> map(Collection<T> items, Function<T, R> work) {
+        List<CompletableFuture<R>> results = items.stream()
+                .map(item -> CompletableFuture.supplyAsync(() -> work.apply(item), task -> start("parallel", task)))
+                .toList();
+        try {
+            return results.stream().map(CompletableFuture::join).toList();
+        } catch (CompletionException wrapped) {
+            if (wrapped.getCause() instanceof Error error) {
+                throw error;
+            }
+            throw wrapped.getCause() instanceof RuntimeException thrown ? thrown : wrapped;
+        }
     }
 
     public static Thread start(String name, Runnable work) {

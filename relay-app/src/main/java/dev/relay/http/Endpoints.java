@@ -2,13 +2,16 @@ package dev.relay.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.delivery.Meter;
 import dev.relay.failure.Findings;
+import dev.relay.failure.Threads;
+import dev.relay.monitoring.CombinedStatus;
+import dev.relay.monitoring.Placement;
 import dev.relay.monitoring.Status;
-import dev.relay.monitoring.StatusReader;
 import dev.relay.monitoring.StatusText;
 import dev.relay.postgres.Database;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
@@ -17,6 +20,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -28,16 +32,16 @@ public final class Endpoints {
 
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final Reading<Status> status;
-    private final Reading<List<String>> stagingTrouble;
+    private final Map<Database, Reading<List<String>>> stagingTrouble = new LinkedHashMap<>();
     private final StatusGauges gauges;
 
-    public Endpoints(Config config, Database staging, StatusReader reader) {
+    public Endpoints(Config config, List<Database> stagings, CombinedStatus reader) {
         this.status = new Reading<>(reader::read);
-        this.stagingTrouble = new Reading<>(() -> {
+        stagings.forEach(staging -> stagingTrouble.put(staging, new Reading<>(() -> {
             Findings findings = new Findings();
             findings.check(() -> staging.execute("select"));
             return findings.problems();
-        });
+        })));
         this.gauges = new StatusGauges(registry, config);
     }
 
@@ -65,11 +69,15 @@ public final class Endpoints {
                 .listen(address);
     }
 
+    /** One staging is enough, since a process that is not ready is cut off from those who ask for the others' status. */
     private Response ready() {
-        List<String> trouble = stagingTrouble
-                .within(PATIENCE)
-                .orElse(List.of("staging does not answer. Check that it is up at its address."));
-        return trouble.isEmpty() ? Response.text(200, "ready") : Response.text(503, trouble.get(0));
+        List<List<String>> troubles = Threads.map(
+                stagingTrouble.entrySet(),
+                staging -> staging.getValue().within(PATIENCE).orElse(List.of(Placement.silence(staging.getKey()))));
+        String reasons = troubles.stream().flatMap(List::stream).collect(joining("\n"));
+        return troubles.contains(List.of())
+                ? Response.text(200, ("ready\n" + reasons).strip())
+                : Response.text(503, reasons);
     }
 
     private Response status() {

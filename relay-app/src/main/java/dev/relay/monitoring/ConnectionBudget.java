@@ -7,20 +7,23 @@ import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.config.PostgresSource;
 import dev.relay.failure.Findings;
+import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 
 /**
  * Adds up the connections that all running processes may need at once, and compares that with what each server allows.
  *
- * @param stagingLimit the most that one process pools on staging
+ * @param stagingLimit the most that one process pools on each staging database
  */
 public record ConnectionBudget(
-        Config config, Database staging, Function<PostgresUrl, Database> primaries, int stagingLimit) {
+        Config config,
+        Function<PostgresUrl, Database> stagings,
+        Function<PostgresUrl, Database> primaries,
+        int stagingLimit) {
 
     /** Replication connections have a limit of their own. Any role may see these columns of the others' sessions. */
     private static final String ROOM = """
@@ -41,18 +44,29 @@ public record ConnectionBudget(
 
     private record Room(int total, int others, int forRole, String role) {}
 
-    private record Worker(String process, String pipeline) {}
+    private record Worker(String process, String pipeline, PostgresUrl staging) {}
 
     /** A server that cannot be reached is left out, since each of its pipelines reports that. */
     public Findings check() {
         Findings findings = new Findings();
-        List<Worker> workers = new Findings().attempt(this::workers).orElse(List.of());
+        List<Worker> workers =
+                Threads.map(
+                                config.stagings(),
+                                url -> new Findings()
+                                        .attempt(() -> workers(url))
+                                        .orElse(List.of()))
+                        .stream()
+                        .flatMap(List::stream)
+                        .toList();
         config.pipelines().stream()
                 .filter(pipeline -> pipeline.source() instanceof PostgresSource)
                 .collect(groupingBy(pipeline -> url(pipeline).server(), LinkedHashMap::new, toList()))
                 .values()
                 .forEach(pipelines -> new Findings().check(() -> checkPrimary(pipelines, workers, findings)));
-        new Findings().check(() -> checkStaging(workers, findings));
+        workers.stream()
+                .collect(groupingBy(worker -> worker.staging().server(), LinkedHashMap::new, toList()))
+                .values()
+                .forEach(onServer -> new Findings().check(() -> checkStaging(onServer, findings)));
         return findings;
     }
 
@@ -60,10 +74,10 @@ public record ConnectionBudget(
         return ((PostgresSource) pipeline.source()).url();
     }
 
-    private List<Worker> workers() {
-        return staging.query(
-                handle -> handle.select("select process, pipeline from relay.workers where relay.is_alive(id)")
-                        .map((row, context) -> new Worker(row.getString(1), row.getString(2)))
+    private List<Worker> workers(PostgresUrl staging) {
+        return stagings.apply(staging)
+                .query(handle -> handle.select("select process, pipeline from relay.workers where relay.is_alive(id)")
+                        .map((row, context) -> new Worker(row.getString(1), row.getString(2), staging))
                         .list());
     }
 
@@ -95,19 +109,25 @@ public record ConnectionBudget(
         }
     }
 
-    /** Only Relay suffers from a full staging, and it tries again, so this is no more than a warning. */
+    /**
+     * For the workers of one server, on each of whose databases a process has connections. Only Relay suffers from a
+     * full staging, and it tries again, so this is no more than a warning.
+     */
     private void checkStaging(List<Worker> workers, Findings findings) {
-        Map<String, List<Worker>> processes = workers.stream().collect(groupingBy(Worker::process));
+        Database staging = stagings.apply(workers.get(0).staging());
+        long processes = workers.stream().map(Worker::process).distinct().count();
         long need = 0;
-        for (List<Worker> own : processes.values()) {
+        for (List<Worker> own : workers.stream()
+                .collect(groupingBy(worker -> List.of(worker.process(), worker.staging())))
+                .values()) {
             long pipelines = own.stream().map(Worker::pipeline).distinct().count();
             need += FOR_A_PROCESS + Math.min(stagingLimit, (long) FOR_A_WORKER * own.size() + pipelines);
         }
         Room room = room(staging);
-        if (need > 0 && need + room.others() > room.total()) {
+        if (need + room.others() > room.total()) {
             findings.warning(("with a backlog, %s may open %d connections to %s, whose max_connections has room for %d,"
                             + " and others use %d now. Raise it there, or run fewer processes.")
-                    .formatted(processes(processes.size()), need, staging, room.total(), room.others()));
+                    .formatted(processes(processes), need, staging, room.total(), room.others()));
         }
     }
 

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All of {@code relay status}. It holds no payload and no secret, so it may be served over HTTP.
  *
- * @param stagingBytes the size of the staging database, or null if it could not be read
+ * @param stagingBytes the size of the staging databases that could be read, or null if none could
  */
 @JsonNaming(SnakeCaseStrategy.class)
 public record Status(

@@ -34,7 +34,7 @@ import java.util.concurrent.Executors;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Finds out how each pipeline is doing, from staging and the sources. It needs no running worker. */
+/** Finds out how each pipeline of one staging is doing, from there and the sources. It needs no running worker. */
 public final class StatusReader {
     /** Pipelines are read side by side, so that the waits for a source that is down do not add up. */
     private static final int AT_ONCE = 8;
@@ -59,8 +59,8 @@ public final class StatusReader {
                 .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging, destinations)));
     }
 
-    /** The file's pipelines, then those that have left it. */
-    public Status read() {
+    /** The file's pipelines, then those that have left it. The function knows of problems in other stagings. */
+    Status read(Function<Pipeline, Optional<String>> elsewhere) {
         List<Registration> registered;
         try {
             registered = new Registry(staging).all();
@@ -71,22 +71,36 @@ public final class StatusReader {
             if (config.pipelines().isEmpty()) {
                 throw failure;
             }
-            return new Status(
-                    config.pipelines().stream()
-                            .map(pipeline -> unknown(pipeline.name(), failure.text()))
-                            .toList(),
-                    null);
+            return unread(failure.text(), elsewhere);
         }
         ExecutorService readers = Executors.newFixedThreadPool(AT_ONCE, Threads.named("status"));
         List<CompletableFuture<PipelineStatus>> reads = Stream.concat(
                         config.pipelines().stream().map(Pipeline::name),
                         registered.stream().map(Registration::name))
                 .distinct()
-                .map(name -> CompletableFuture.supplyAsync(() -> read(name, registered), readers))
+                .map(name ->
+                        CompletableFuture.supplyAsync(() -> read(name, registered, stages(name, elsewhere)), readers))
                 .toList();
         readers.shutdown();
         Optional<Long> size = new Findings().attempt(this::stagingBytes);
         return new Status(reads.stream().map(CompletableFuture::join).toList(), size.orElse(null));
+    }
+
+    /** The status while staging cannot be read. */
+    Status unread(String problem, Function<Pipeline, Optional<String>> elsewhere) {
+        return new Status(
+                config.pipelines().stream()
+                        .map(pipeline -> unknown(pipeline.name(), problem, stages(pipeline.name(), elsewhere)))
+                        .toList(),
+                null);
+    }
+
+    private Stages stages(String name, Function<Pipeline, Optional<String>> elsewhere) {
+        Stages stages = new Stages(config.find(name));
+        config.find(name)
+                .flatMap(elsewhere)
+                .ifPresent(problem -> stages.at(Stage.STAGING).problem(problem));
+        return stages;
     }
 
     private long stagingBytes() {
@@ -94,24 +108,22 @@ public final class StatusReader {
                 staging.jdbc(connection -> Sql.value(connection, "select pg_database_size(current_database())")));
     }
 
-    private PipelineStatus unknown(String name, String problem) {
-        Stages stages = new Stages(config.find(name));
+    private static PipelineStatus unknown(String name, String problem, Stages stages) {
         stages.at(Stage.STAGING).problem(problem);
         return PipelineStatus.unknown(name, stages.list());
     }
 
-    private PipelineStatus read(String name, List<Registration> registered) {
+    private PipelineStatus read(String name, List<Registration> registered, Stages stages) {
         return registered.stream()
                 .filter(registration -> registration.name().equals(name))
                 .findAny()
-                .map(this::read)
-                .orElseGet(() -> unknown(name, "it is not set up, so nothing is captured. Run relay setup."));
+                .map(registration -> read(registration, stages))
+                .orElseGet(() -> unknown(name, "it is not set up, so nothing is captured. Run relay setup.", stages));
     }
 
-    private PipelineStatus read(Registration registration) {
+    private PipelineStatus read(Registration registration, Stages stages) {
         String name = registration.name();
         Optional<Pipeline> pipeline = config.find(name);
-        Stages stages = new Stages(pipeline);
         Findings inStaging = stages.at(Stage.STAGING);
         Optional<Backlog> backlog = inStaging.attempt(() -> Backlog.of(staging, name, null));
         Optional<CaptureState> capture = pipeline.map(sources::get)

@@ -164,7 +164,16 @@ class ConfigFileTest {
     void twoPipelinesCannotShareAQueue() {
         String second = VALID.substring(VALID.indexOf("  ads:")).replace("  ads:", "  more:");
 
-        assertThat(mistakeIn(VALID + second)).contains("line 17: pipelines.more", "would share one queue");
+        assertThat(mistakeIn(VALID + second))
+                .contains("line 17: pipelines.more", "would share one queue", "a staging database of its own");
+        assertThat(mistakeIn(VALID + second + "    staging: postgresql://other@STAGING:5432/relay"))
+                .contains("would share one queue");
+    }
+
+    @Test
+    void aPipelineNeedsAStagingOfItsOwnIfTheFileHasNone() {
+        assertThat(mistakeIn(VALID.substring(VALID.indexOf("pipelines:"))))
+                .contains("pipelines.ads needs \"staging\", here or at the top");
     }
 
     @ParameterizedTest

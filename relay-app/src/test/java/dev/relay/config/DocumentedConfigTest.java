@@ -49,6 +49,7 @@ class DocumentedConfigTest {
                      key_format: json, fencing: false, properties: {linger.ms: 1}}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,
                      timestamps: text, fencing: false, transactions: false}
+                staging: postgresql://staging/own
                 max_rate: 5
                 max_wal_held: 3GB
                 max_backlog_age: 2h

@@ -70,7 +70,7 @@ class GeneratedColumnsIT {
             bounds[2 * column + 1] = data.append(values[column]).length();
         }
         Event event = new Event(1, false, true, data.toString().getBytes(UTF_8), bounds);
-        Pipeline pipeline = new Pipeline("p", null, List.of(), List.of(), null, 0, Duration.ZERO);
+        Pipeline pipeline = new Pipeline("p", null, null, List.of(), List.of(), null, 0, Duration.ZERO);
         Enricher.ofTables(primary, pipeline, new ChangeShape(new Origin("p", "p", 0), id -> layout))
                 .enrich(List.of(event), 1 << 20, events -> {}, () -> {});
         JsonBuffer out = new JsonBuffer(64);

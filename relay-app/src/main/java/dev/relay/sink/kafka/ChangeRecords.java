@@ -1,8 +1,7 @@
 package dev.relay.sink.kafka;
 
-import java.util.ArrayList;
-import static java.util.Objects.requireNonNull;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.Change;
 import dev.relay.event.ChangeShape;
@@ -11,6 +10,7 @@ import dev.relay.event.Event;
 import dev.relay.event.Layout;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.TableName;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,8 +52,11 @@ final class ChangeRecords implements KafkaRecords {
                         stored.cluster(), stored.database(), table, stored.oid(), stored.columns(), stored.key());
             }
             this.topic = config.topic().fill(layout);
-            config.headers().forEach((name, value) -> headers.add(new RecordHeader(
-                    name, TopicTemplate.fill(requireNonNull(value.text()), layout).getBytes(UTF_8))));
+            config.headers()
+                    .forEach((name, value) -> headers.add(new RecordHeader(
+                            name,
+                            TopicTemplate.fill(requireNonNull(value.text()), layout)
+                                    .getBytes(UTF_8))));
             this.source = source(event, table, layout.database());
         }
 

@@ -129,7 +129,8 @@ public record KafkaSinkConfig(
                 where,
                 "value",
                 value,
-                "headers", recordedHeaders,
+                "headers",
+                recordedHeaders,
                 "key_format",
                 jsonKey ? "json" : null,
                 "fencing",
@@ -162,22 +163,27 @@ public record KafkaSinkConfig(
             return Optional.empty();
         }
         if (value != null || jsonKey || headers.values().stream().anyMatch(header -> header.text() == null)) {
-            return Optional.of("has value, key_format or headers from columns, which are for a log source. Remove them");
+            return Optional.of(
+                    "has value, key_format or headers from columns, which are for a log source. Remove them");
         }
         if (headers.containsKey(ChangeRecords.ORIGIN)) {
             return Optional.of("has the header relay_origin, which Relay writes itself. Choose another name");
         }
-        List<String> inHeaders = headers.values().stream().flatMap(header -> header.columns().stream()).toList();
+        List<String> inHeaders = headers.values().stream()
+                .flatMap(header -> header.columns().stream())
+                .toList();
         return wrongPart("topic", topic.columns(), source).or(() -> wrongPart("header", inHeaders, source));
     }
 
     private static Optional<String> wrongPart(String setting, List<String> parts, SourceConfig source) {
         if (source instanceof MongoSource && parts.contains("cluster")) {
-            return Optional.of("has {cluster} in its " + setting + ", which is for a tables source. Use {db} and {collection}");
+            return Optional.of(
+                    "has {cluster} in its " + setting + ", which is for a tables source. Use {db} and {collection}");
         }
         return Set.of("schema", "table", "db", "collection", "cluster").containsAll(parts)
                 ? Optional.empty()
-                : Optional.of("has a " + setting + " with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
+                : Optional.of("has a " + setting
+                        + " with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
     }
 
     /** Leaves out the properties, which may hold passwords. */

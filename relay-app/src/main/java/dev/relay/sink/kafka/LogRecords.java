@@ -1,7 +1,8 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.config.Template;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.relay.config.Template;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.LogShape;
@@ -12,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns a log's events into records. */
 final class LogRecords implements KafkaRecords {
-    private record HeaderColumns(String header, List<Integer> columns, @Nullable Template text) {}
+    private record HeaderColumns(
+            String header, List<Integer> columns, @Nullable Template text) {}
 
     private final KafkaSinkConfig config;
     private final LogShape shape;
@@ -32,14 +34,17 @@ final class LogRecords implements KafkaRecords {
         config.headers()
                 .forEach((header, content) -> headerColumns.add(new HeaderColumns(
                         header,
-                        content.columns().stream().map(name -> headerColumn(name, sink + "headers")).toList(),
+                        content.columns().stream()
+                                .map(name -> headerColumn(name, sink + "headers"))
+                                .toList(),
                         content.text())));
     }
 
     /** Events can do without a header whose column is dropped, but not without their topic or value. */
     private int headerColumn(String name, String setting) {
         return Column.find(shape.columns(), name)
-                .filter(index -> shape.columns().get(index).dropped() && !shape.columns().get(index).withheld())
+                .filter(index -> shape.columns().get(index).dropped()
+                        && !shape.columns().get(index).withheld())
                 .orElseGet(() -> shape.publishedColumn(name, setting));
     }
 

@@ -1,13 +1,11 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.config.Template;
 import static java.util.Objects.requireNonNull;
 
+import dev.relay.config.Template;
 import dev.relay.event.Layout;
 import java.util.List;
-import java.util.function.IntFunction;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /** A topic name with {@code {column}} in it wherever the row supplies a part. */
 public record TopicTemplate(Template template) {

@@ -1,12 +1,13 @@
 package dev.relay.sink.kafka;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.io.IOException;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.relay.testing.Rig;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
+
+import dev.relay.testing.Rig;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class MirrorHeadersIT {
     private static final String PIPELINE = """
@@ -25,8 +26,13 @@ class MirrorHeadersIT {
             rig.drain().orThrow();
 
             assertThat(rig.published())
-                    .map(record -> record.value() == null ? "tombstone" : record.json().path("op").asText(), record -> record.header("from"))
-                    .containsExactly(tuple("r", "eu/public.t"), tuple("d", "eu/public.t"), tuple("tombstone", "eu/public.t"));
+                    .map(
+                            record -> record.value() == null
+                                    ? "tombstone"
+                                    : record.json().path("op").asText(),
+                            record -> record.header("from"))
+                    .containsExactly(
+                            tuple("r", "eu/public.t"), tuple("d", "eu/public.t"), tuple("tombstone", "eu/public.t"));
         }
     }
 

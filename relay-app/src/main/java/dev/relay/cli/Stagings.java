@@ -1,0 +1,83 @@
+package dev.relay.cli;
+
+import dev.relay.config.Config;
+import dev.relay.config.MongoUrl;
+import dev.relay.config.Pipeline;
+import dev.relay.mongo.MongoServer;
+import dev.relay.monitoring.CombinedStatus;
+import dev.relay.monitoring.ConnectionBudget;
+import dev.relay.monitoring.Placement;
+import dev.relay.postgres.ConnectionPool;
+import dev.relay.postgres.PostgresUrl;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The staging databases of a configuration, each with its {@link Servers}. Equal addresses share theirs, and all share
+ * the connections to the sources. Nothing connects until used. Thread-safe.
+ */
+final class Stagings implements AutoCloseable {
+    /** How long a staging that does not answer may hold up what is asked of all of them. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+    /** Less than a scrape of the metrics waits. */
+    private static final Duration REPEATED_TIMEOUT = Duration.ofSeconds(2);
+
+    private final Config config;
+    private final Map<PostgresUrl, Servers> stagings = new ConcurrentHashMap<>();
+    private final Map<String, ConnectionPool> primaries = new ConcurrentHashMap<>();
+    private final Map<MongoUrl, MongoServer> mongoSources = new ConcurrentHashMap<>();
+
+    Stagings(Config config) {
+        this.config = config;
+    }
+
+    Servers at(PostgresUrl staging) {
+        return stagings.computeIfAbsent(staging, url -> new Servers(config, url, primaries, mongoSources));
+    }
+
+    Servers of(Pipeline pipeline) {
+        return at(pipeline.staging());
+    }
+
+    /** Also finds a pipeline that has left the file, if the file still names its staging. */
+    Servers of(String name) {
+        return at(config.find(name)
+                .map(Pipeline::staging)
+                .orElseGet(() -> placement().stagingOf(name)));
+    }
+
+    List<Servers> of(List<Pipeline> pipelines) {
+        return pipelines.stream().map(this::of).distinct().toList();
+    }
+
+    Placement placement() {
+        return Placement.read(config, url -> at(url).staging(), TIMEOUT);
+    }
+
+    CombinedStatus status() {
+        return new CombinedStatus(config, url -> at(url).status(), this::placement);
+    }
+
+    /** For reading status again and again. */
+    CombinedStatus repeatedStatus() {
+        return new CombinedStatus(
+                config,
+                url -> at(url).repeatedStatus(),
+                () -> Placement.read(config, url -> at(url).stagingForStatus(), REPEATED_TIMEOUT));
+    }
+
+    ConnectionBudget connectionBudget() {
+        return new ConnectionBudget(
+                config, url -> at(url).staging(), at(config.stagings().get(0))::primary, Servers.STAGING_CONNECTIONS);
+    }
+
+    @Override
+    public void close() {
+        stagings.values().forEach(Servers::close);
+        primaries.values().forEach(ConnectionPool::close);
+        mongoSources.values().forEach(MongoServer::close);
+    }
+}
