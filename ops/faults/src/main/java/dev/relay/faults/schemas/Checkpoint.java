@@ -25,8 +25,8 @@ final class Checkpoint {
     /** Status is read afresh once a second. */
     private static final Duration POLL = Duration.ofSeconds(1);
 
-    /** On a busy machine, capture looks at the catalog up to 30 seconds apart, and a sink may differ until it has. */
-    private static final Duration GRACE = Duration.ofSeconds(40);
+    /** Capture looks at the catalog every second, and a sink may differ until it has. The rest is for a busy machine. */
+    private static final Duration GRACE = Duration.ofSeconds(15);
 
     /** The manual gives a running worker this long to follow a change of a log's columns by itself. */
     private static final Duration SELF_HEALING = Duration.ofSeconds(30);
