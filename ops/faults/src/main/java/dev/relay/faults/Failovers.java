@@ -116,8 +116,7 @@ final class Failovers {
                 () -> health.since(promoted).stream()
                         .anyMatch(reading -> reading.gaps().keySet().containsAll(Cluster.TOPICS)));
         Set<String> mended = new HashSet<>();
-        Waiting.until("the remedies have made every pipeline healthy", () -> {
-            HealthWatch.Reading reading = health.next();
+        for (HealthWatch.Reading reading = awaitNews(mended); !reading.isHealthy(); reading = awaitNews(mended)) {
             reading.gaps().forEach((pipeline, gap) -> {
                 if (mended.add(pipeline)) {
                     Run.say(gap);
@@ -126,8 +125,15 @@ final class Failovers {
                     health.checkers().values().forEach(HealthChecker::startOver);
                 }
             });
-            return reading.isHealthy();
+        }
+    }
+
+    private HealthWatch.Reading awaitNews(Set<String> mended) {
+        Waiting.until("the remedies have made every pipeline healthy, or another has a gap", () -> {
+            HealthWatch.Reading reading = health.next();
+            return reading.isHealthy() || !mended.containsAll(reading.gaps().keySet());
         });
+        return health.latest();
     }
 
     /** Runs the command that a text gives, if it has one, and returns its output. */

@@ -132,7 +132,7 @@ final class HealthWatch implements AutoCloseable {
         return latest();
     }
 
-    private Reading latest() {
+    Reading latest() {
         return readings.get(readings.size() - 1);
     }
 
