@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * The log table on the primary, and the changes to its columns. Spare columns come and go, each filled by its default.
@@ -18,11 +19,11 @@ import java.util.stream.Collectors;
 final class Ledger {
     static final String TOPIC = "ledger";
 
-    /** Each session draws ids from a block of its own, so even one account's ids commit out of order. */
+    /** With a cache, each session draws ids from a block of its own, so even one account's ids commit out of order. */
     private static final String TABLES = """
             create table accounts (id bigint primary key, version bigint not null);
             create table ledger (
-                id      bigint generated always as identity (cache 500) primary key,
+                id      bigint generated always as identity (cache %d) primary key,
                 account bigint not null,
                 version bigint not null,
                 amount  numeric(12, 2) not null,
@@ -60,9 +61,9 @@ final class Ledger {
     private final List<Spare> spares = new ArrayList<>();
     private int added;
 
-    Ledger(PostgresService primary) {
+    Ledger(PostgresService primary, boolean orderedIds) {
         this.primary = primary;
-        primary.execute(TABLES);
+        primary.execute(TABLES.formatted(orderedIds ? 1 : 500));
         addColumn();
     }
 
@@ -97,6 +98,14 @@ final class Ledger {
             addColumn();
         }
         alter("drop column " + spares.remove(0).name());
+    }
+
+    /** The numbers of the spare columns that are gone. */
+    List<Integer> droppedSpares() {
+        return IntStream.rangeClosed(1, added)
+                .filter(number -> spares.stream().noneMatch(spare -> spare.number() == number))
+                .boxed()
+                .toList();
     }
 
     /** Writers always give four decimals, which the primary rounds away until now. */

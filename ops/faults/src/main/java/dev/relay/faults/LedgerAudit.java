@@ -17,13 +17,18 @@ final class LedgerAudit {
 
     private final Checker checker;
     private final Map<Row, Boolean> lostInFailover = new HashMap<>();
+    private final Map<Long, Row> committed = new HashMap<>();
+    private final List<Integer> droppedSpares;
     private final Instant healedAt;
     private final long events;
     private long records;
     private long sentAmidFaults;
     private long neverHad;
 
-    private LedgerAudit(List<Row> rows, List<Failovers.Fork> forks, Instant healedAt) {
+    private LedgerAudit(Ledger ledger, List<Failovers.Fork> forks, Instant healedAt) {
+        List<Row> rows = ledger.committedRows();
+        rows.forEach(row -> committed.put(row.id(), row));
+        droppedSpares = ledger.droppedSpares();
         this.healedAt = healedAt;
         events = rows.size();
         checker = new Checker(rows);
@@ -33,8 +38,8 @@ final class LedgerAudit {
     }
 
     /** A row that a failover lost counts as invented, unless status announced that such rows were delivered. */
-    static Outcome of(TopicReader topic, List<Row> rows, List<Failovers.Fork> forks, Instant healedAt) {
-        LedgerAudit audit = new LedgerAudit(rows, forks, healedAt);
+    static Outcome of(TopicReader topic, Ledger ledger, List<Failovers.Fork> forks, Instant healedAt) {
+        LedgerAudit audit = new LedgerAudit(ledger, forks, healedAt);
         try (topic) {
             topic.readToEnd(audit::accept);
         }
@@ -48,7 +53,15 @@ final class LedgerAudit {
         if (lostInFailover.getOrDefault(arrival.row(), false)) {
             neverHad++;
         } else {
-            checker.accept(arrival);
+            checker.accept(record.headers().lastHeader("relay_replay") == null ? arrival : withDroppedColumns(arrival));
         }
+    }
+
+    /** A backfill cannot send a column that has been dropped since the row was written. */
+    private Arrival withDroppedColumns(Arrival replay) {
+        Row row = committed.get(replay.row().id());
+        return row != null && row.without(droppedSpares).equals(replay.row().without(droppedSpares))
+                ? new Arrival(replay.partition(), replay.key(), replay.id(), row, replay.enrichedVersion())
+                : replay;
     }
 }

@@ -46,10 +46,10 @@ final class Run {
     private final Failovers failovers;
     private final long seed;
 
-    Run(Topology topology, long seed, @Nullable Safeguard without) {
+    Run(Topology topology, long seed, boolean orderedIds, @Nullable Safeguard without) {
         this.seed = seed;
         cluster = new Cluster(topology, seed % 2 == 0);
-        ledger = new Ledger(cluster.primary);
+        ledger = new Ledger(cluster.primary, orderedIds);
         stock = new Stock(cluster.primary);
         writers = new Writers(cluster.primary);
         mirrors = topology.mongodb() ? Optional.of(new Mirrors(cluster)) : Optional.empty();
@@ -167,8 +167,7 @@ final class Run {
     }
 
     private Outcome check(Instant healedAt) {
-        LedgerAudit.Outcome audit =
-                LedgerAudit.of(cluster.tail(Ledger.TOPIC), ledger.committedRows(), failovers.forks(), healedAt);
+        LedgerAudit.Outcome audit = LedgerAudit.of(cluster.tail(Ledger.TOPIC), ledger, failovers.forks(), healedAt);
         Tally stockInKafka = stock.check(cluster.tail(Stock.TOPIC), cluster.topology.lagging());
         health.checkers()
                 .forEach((name, checker) -> checker.finish(name.equals(Stock.TOPIC) ? stockInKafka : audit.tally()));

@@ -75,6 +75,9 @@ public final class Torture extends TortureCommand {
                     + " and the printed remedy must mend it.")
     private boolean lagging;
 
+    @Option(names = "--ordered-ids", description = "Each key's ids rise in commit order, as a backfill assumes.")
+    private boolean orderedIds;
+
     @Option(names = "--switchovers", paramLabel = "N", description = "With --cluster. Default: 20; with --lagging, 0.")
     private @Nullable Integer switchovers;
 
@@ -98,7 +101,7 @@ public final class Torture extends TortureCommand {
                 seed, postgresVersion, Worker.COUNT, without == null ? "" : ", without " + without);
         Map<Kind, String> impossible = new TreeMap<>();
         Plan plan = without == null ? plan(topology, impossible) : without.plan();
-        Run run = new Run(topology, seed, without);
+        Run run = new Run(topology, seed, orderedIds, without);
         int wanted = requireNonNullElse(events, cluster ? 20_000 : 1_000_000);
         Run.Outcome outcome;
         try {

@@ -23,6 +23,13 @@ class CheckerTest {
     private static final Row B1 = new Row(40, 8, 1, "other");
 
     @Test
+    void aRowLosesOnlyTheSpareColumnsThatWereDropped() {
+        Row row = new Row(1, 1, 1, "amount=5 spare_1=1 or so spare_12=12 spare_2=2.5 spares={\"spare_1\":\"1\"}");
+
+        assertThat(row.without(List.of(1, 2)).content()).isEqualTo("amount=5 spare_12=12 spares={\"spare_1\":\"1\"}");
+    }
+
+    @Test
     void accountsMayInterleaveAndIdsMayFall() {
         Tally tally = check(of(A1), of(B1), of(A2), of(A3));
 
