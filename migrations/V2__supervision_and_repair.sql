@@ -21,8 +21,10 @@ create table relay.sweeps (
     pipeline    text not null references relay.pipelines on delete cascade,
     schema_name text not null,
     table_name  text not null,
-    sink        text not null
+    sink        text not null,
+    repair      boolean not null default false  -- it also sends the rows that the sink lacks or holds differently, as after a gap
 );
+create index sweeps_by_table on relay.sweeps (pipeline, schema_name, table_name);
 select relay.grant_like_pipelines('relay.sweeps');
 
 -- The mirrors that have been torn down. Their topics miss the deletes from then on.
@@ -49,7 +51,12 @@ create table relay.subscriptions (
     disabled_by_hand boolean not null default false,
     checked_seq      bigint not null default 0,      -- rows up to here were written under the recorded column types
     publication      text,                           -- its version, once it has been seen
-    partitions       bigint[]                        -- the source table's, once they have been seen
+    partitions       bigint[],                       -- the source table's, once they have been seen
+    recovered_seq    bigint not null default 0,      -- the queue's head at the last recover; a missed row may be newer than those
+    -- Who it logs in as, and 16 bits of a hash of the password: enough for doctor to notice that the file has another,
+    -- and too little to find it from. Only a superuser can read the subscription's own.
+    login_role       text,
+    login_check      text
 );
 select relay.grant_like_pipelines('relay.subscriptions');
 
@@ -382,10 +389,6 @@ exception when insufficient_privilege or undefined_file then
     return false;
 end $$;
 
--- A repair is a sweep that also sends the rows that the sink lacks or holds differently, as after a gap.
-alter table relay.sweeps add column repair boolean not null default false;
-create index sweeps_by_table on relay.sweeps (pipeline, schema_name, table_name);
-
 -- The rows of mirrored tables whose keys hold an array. JSON drops an array's bounds, so two rows can share a key in
 -- the sinks, and capture notices that here.
 create table relay.array_keys (
@@ -425,9 +428,6 @@ create table relay.newest_events (
     primary key (pipeline, key, route)
 );
 select relay.grant_like_pipelines('relay.newest_events');
-
--- The queue's head at the last recover. A row that was missed may be newer than the live events up to there.
-alter table relay.subscriptions add column recovered_seq bigint not null default 0;
 
 -- Fires for replication only. It reads none of the row's values, so that no row can make it stop the subscription.
 -- Arguments: the pipeline and its queue's sequence.
@@ -594,10 +594,6 @@ exception when disk_full then
     truncate relay.reserve;
     return false;
 end $$;
-
--- Who the subscription logs in as, and 16 bits of a hash of its password: enough for doctor to notice that the file has
--- another, and too little to find it from. Only a superuser can read the subscription's own.
-alter table relay.subscriptions add column login_role text, add column login_check text;
 
 -- Workers must be able to start on a full disk, since only they can drain it. So lanes leave room to be updated in place,
 -- and each of Relay's tables keeps a page, which a row that is rolled back allocates here. New tables go above this.

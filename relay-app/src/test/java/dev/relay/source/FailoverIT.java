@@ -126,12 +126,16 @@ class FailoverIT {
                     .toString();
         }
 
-        /** Recovers the log, and runs the backfill that it prints. */
-        void recoverOutbox() {
+        /** Recovers the log, and returns the condition of the backfill that it prints. */
+        String recoverOutbox() {
             Matcher where = Pattern.compile("--where \"(.*)\"")
                     .matcher(rig.relay("recover", "outbox").orThrow().stdout());
             assertThat(where.find()).isTrue();
-            rig.relay("backfill", "outbox", "--where", where.group(1)).orThrow();
+            return where.group(1);
+        }
+
+        void backfill(String where) {
+            rig.relay("backfill", "outbox", "--where", where).orThrow();
         }
 
         void awaitProgressRecorded() {
@@ -251,7 +255,7 @@ class FailoverIT {
             assertThat(site.problems("mirror"))
                     .contains("events that the new primary never had", "relay recover mirror");
 
-            site.recoverOutbox();
+            site.backfill(site.recoverOutbox());
             site.rig.relay("recover", "mirror").orThrow();
             eventually(() -> assertThat(site.events()).endsWith(23, 100, 101, 101));
             site.awaitSuccess("status");
@@ -306,7 +310,7 @@ class FailoverIT {
                     .isPositive());
             site.primary().execute("create table filler as select generate_series(1, 10000)");
             assertThat(site.problems("outbox")).contains("events that the new primary never had");
-            site.recoverOutbox();
+            site.backfill(site.recoverOutbox());
             assertThat(site.rig.staging.column("select id from outbox")).containsExactly("100");
         }
     }
@@ -360,15 +364,11 @@ class FailoverIT {
             assertThat(steps.get(0).strip()).isEqualTo("relay run --until-empty");
             site.rig.drain().orThrow();
             site.pair.switchOver();
-            steps.get(1)
-                    .replace("ad-events", "outbox")
-                    .replace("shop", "mirror")
-                    .strip()
-                    .lines()
-                    .forEach(step -> site.rig
-                            .relay(step.strip().substring("relay ".length()).split(" "))
-                            .orThrow());
+            assertThat(steps.get(1).strip().lines().map(String::strip)).containsExactly("relay recover ad-events", "relay recover shop");
+            String where = site.recoverOutbox();
+            site.rig.relay("recover", "mirror").orThrow();
             site.write(5, false);
+            site.backfill(where);
             site.awaitAllDelivered();
         }
     }
@@ -404,7 +404,7 @@ class FailoverIT {
             site.configure(site.bothHosts());
             assertThat(List.of(site.problems("outbox"), site.problems("mirror")))
                     .allSatisfy(problems -> assertThat(problems).contains("events may have been missed", "standby"));
-            site.recoverOutbox();
+            site.backfill(site.recoverOutbox());
             assertThat(site.paired().column("select id from outbox order by relay_seq"))
                     .containsExactly("10", "11", "12");
         }

@@ -38,7 +38,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, Report
         Optional.ofNullable(new Registry(staging).reread(pipeline.name()).gap()).ifPresent(gap -> {
             throw Failure.needsPerson(requireNonNull(survey.registration()).gapProblem(gap));
         });
-        report.result("nothing was missed. The subscription has the file's address again, and reads on from its slot.");
+        report.result("no gap is reported, but the subscription was not streaming. It now has the file's address, and keeps its slot.");
         return true;
     }
 

@@ -37,11 +37,10 @@ public record Slot(
                                exists (select from pg_stat_replication where pid = active_pid and sync_state <> 'async'),
                                catalog_xmin::text::int8, confirmed_flush_lsn - '0/0',
                                pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn),
-                               (select min(name) from regexp_split_to_table(current_setting('synchronized_standby_slots', true), ',') listed,
-                                                      lower(btrim(listed, ' "')) name
-                                where (to_jsonb(s) ->> 'failover')::boolean and name <> '' and name not in (select slot_name from pg_replication_slots))
+                               (select min(name) from %s
+                                where (to_jsonb(s) ->> 'failover')::boolean and name not in (select slot_name from pg_replication_slots))
                         from pg_replication_slots s where slot_name = ?
-                        """, name)
+                        """.formatted(AwaitedStandbys.LISTED), name)
                 .map((row, context) -> new Slot(
                         row.getBoolean(1),
                         row.getBoolean(2),
