@@ -17,7 +17,7 @@ import java.util.function.Function;
  */
 record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Findings> findings) {
     /** Long enough for a restart. */
-    private static final Duration UNATTENDED_LIMIT = Duration.ofSeconds(30);
+    private static final Duration STANDSTILL_LIMIT = Duration.ofSeconds(30);
 
     private static final String START = "No worker is running: start relay run.";
 
@@ -50,7 +50,9 @@ record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Find
             return Optional.of(behind);
         }
         Findings verdict = unattended ? findings.apply(Stage.WORKERS) : source;
-        Optional<Duration> age = verdict.attempt(() -> backlog.ageOver(limit(unattended), registration))
+        // Behind a standby that is away nothing moves at all, as with no worker.
+        boolean blocked = source.attempt(() -> backlog.obstacle(registration, false).isPresent()).orElse(false);
+        Optional<Duration> age = verdict.attempt(() -> backlog.ageOver(limit(unattended || blocked), registration))
                 .flatMap(found -> found);
         Optional<String> obstacle = source.attempt(() -> backlog.obstacle(registration, age.isPresent() && !unattended))
                 .flatMap(found -> found);
@@ -73,9 +75,9 @@ record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Find
                 : ". Mend what the workers report.";
     }
 
-    private Duration limit(boolean unattended) {
+    private Duration limit(boolean standsStill) {
         Duration most = pipeline.maxBacklogAge();
-        return unattended && UNATTENDED_LIMIT.compareTo(most) < 0 ? UNATTENDED_LIMIT : most;
+        return standsStill && STANDSTILL_LIMIT.compareTo(most) < 0 ? STANDSTILL_LIMIT : most;
     }
 
     private String describe(Duration age) {

@@ -14,11 +14,6 @@ public final class AwaitedStandbys {
     /** For how long an empty setting is trusted, which spares each batch a query. */
     private static final long TRUST_NANOS = Duration.ofSeconds(1).toNanos();
 
-    /** A FROM item with the {@code name} of each slot that the setting lists. */
-    static final String LISTED = """
-            (select name from regexp_split_to_table(current_setting('synchronized_standby_slots', true), ',') item,
-                              lower(btrim(item, ' "')) name where name <> '') listed""";
-
     private static final String HOLDING_BACK = """
             select name || case when standby.slot_type is distinct from 'physical' then ', which is not a physical slot there'
                                 when standby.wal_status = 'lost' or to_jsonb(standby) ->> 'invalidation_reason' is not null
@@ -26,11 +21,12 @@ public final class AwaitedStandbys {
                                 when not standby.active then ', whose standby is not connected'
                                 else ', whose standby is behind' end
             from pg_replication_slots own
-            cross join %s
+            cross join regexp_split_to_table(current_setting('synchronized_standby_slots', true), ',') listed
+            cross join lower(btrim(listed, ' "')) name
             left join pg_replication_slots standby on standby.slot_name = name
-            where own.slot_name = ? and (to_jsonb(own) ->> 'failover')::boolean
+            where own.slot_name = ? and (to_jsonb(own) ->> 'failover')::boolean and name <> ''
               and (standby.active and standby.slot_type = 'physical' and standby.restart_lsn - '0/0' >= ?) is not true
-            """.formatted(LISTED);
+            """;
 
     private final Database primary;
     private volatile long noneUntil = System.nanoTime();

@@ -19,8 +19,7 @@ public record Slot(
         long catalogXmin,
         long confirmedLsn,
         long walHeld,
-        long lag,
-        @Nullable String missingStandby) {
+        long lag) {
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
@@ -36,11 +35,9 @@ public record Slot(
                                wal_status = 'lost' or to_jsonb(s) ->> 'invalidation_reason' is not null,
                                exists (select from pg_stat_replication where pid = active_pid and sync_state <> 'async'),
                                catalog_xmin::text::int8, confirmed_flush_lsn - '0/0',
-                               pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn),
-                               (select min(name) from %s
-                                where (to_jsonb(s) ->> 'failover')::boolean and name not in (select slot_name from pg_replication_slots))
+                               pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn)
                         from pg_replication_slots s where slot_name = ?
-                        """.formatted(AwaitedStandbys.LISTED), name)
+                        """, name)
                 .map((row, context) -> new Slot(
                         row.getBoolean(1),
                         row.getBoolean(2),
@@ -48,8 +45,7 @@ public record Slot(
                         row.getLong(4),
                         row.getLong(5),
                         row.getLong(6),
-                        row.getLong(7),
-                        row.getString(8)))
+                        row.getLong(7)))
                 .findOne()
                 .orElse(null);
     }
@@ -81,11 +77,7 @@ public record Slot(
             problems.add("the primary counts " + reader + " as a synchronous standby, which slows every commit. "
                     + Prerequisites.NAME_THE_STANDBYS);
         }
-        if (missingStandby != null) {
-            problems.add("the primary sends nothing, because synchronized_standby_slots names " + missingStandby
-                    + ", which is not a physical slot there. After a promotion, take it out of that setting and reload,"
-                    + " until a standby streams from such a slot.");
-        }
+        
         return problems;
     }
 
