@@ -52,23 +52,23 @@ final class RunCommand extends ConfiguredCommand {
         List<Pipeline> pipelines = chosen(config, names);
         List<Servers> used =
                 pipelines.isEmpty() ? List.of(stagings.at(config.stagings().get(0))) : stagings.of(pipelines);
-        Crew crew = new Crew(
+        WorkerPool pool = new WorkerPool(
                 pipelines,
                 workers,
                 stagings,
                 http == null ? pipeline -> Meter.NONE : serve(http, config, stagings, used));
         // The JVM would exit with the signal's number. A stop that was asked for is a success.
         Thread onSignal = new Thread(() -> {
-            crew.stop();
+            pool.stop();
             Runtime.getRuntime().halt(untilEmpty ? 1 : 0);
         });
         Runtime.getRuntime().addShutdownHook(onSignal);
-        crew.start();
+        pool.start();
         // Asked after the start, which must not wait for staging. Workers refuse such a format by themselves.
         List<Optional<String>> objections =
                 Threads.map(used, servers -> new Migrations(servers.stagingForWorkers()).objection());
         if (objections.stream().allMatch(Optional::isPresent)) {
-            crew.stop();
+            pool.stop();
             Runtime.getRuntime().removeShutdownHook(onSignal);
             throw Failure.needsPerson(objections.get(0).orElseThrow());
         }
@@ -80,9 +80,9 @@ final class RunCommand extends ConfiguredCommand {
                         pipeline,
                         stagings.of(pipeline).sourceForWorkers(pipeline),
                         stagings.of(pipeline).stagingForWorkers(),
-                        () -> crew.stuckOn(pipeline)))
+                        () -> pool.stuckOn(pipeline)))
                 .toList());
-        crew.stop();
+        pool.stop();
         Runtime.getRuntime().removeShutdownHook(onSignal);
         shortfalls.forEach(shortfall -> say("relay: " + shortfall));
         return shortfalls.isEmpty();

@@ -57,7 +57,7 @@ final class VerifyCommand extends ConfiguredCommand {
             throw Failure.usage(name + " relays a log. Only a mirror can be compared with its source.");
         }
         Registration registration = new Registry(servers.staging()).get(name).agreeingWith(pipeline);
-        List<TableName> tables = mirror.recopy().chosen(names);
+        List<TableName> tables = mirror.resnapshot().chosen(names);
         List<SinkConfig> comparable =
                 pipeline.sinks().stream().filter(SinkConfig::isComparable).toList();
         List<SinkConfig> chosen = chosen(comparable);
@@ -215,7 +215,7 @@ final class VerifyCommand extends ConfiguredCommand {
             List<String> others = pipeline.sinkNames().stream()
                     .filter(other -> !other.equals(sink.name()))
                     .toList();
-            mirror.recopy()
+            mirror.resnapshot()
                     .copy(
                             List.of(new Copies.Request(
                                     table,

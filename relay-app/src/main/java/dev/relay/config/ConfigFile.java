@@ -144,7 +144,7 @@ public final class ConfigFile {
         Map<String, SinkConfig> sinks = new LinkedHashMap<>();
         for (Setting item : list.items()) {
             SinkConfig sink = sink(item);
-            sink.misfit(source).ifPresent(problem -> {
+            sink.validationError(source).ifPresent(problem -> {
                 throw item.error(problem);
             });
             if (sinks.put(sink.name(), sink) != null) {

@@ -56,5 +56,5 @@ public interface SinkConfig {
     }
 
     /** Why it cannot serve this source, as the end of the sentence "this sink …". */
-    Optional<String> misfit(SourceConfig source);
+    Optional<String> validationError(SourceConfig source);
 }

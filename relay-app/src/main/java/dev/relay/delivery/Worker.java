@@ -4,9 +4,9 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Retrier;
 import dev.relay.failure.Threads;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.LeaseId;
-import dev.relay.staging.Presence;
-import dev.relay.staging.Trouble;
+import dev.relay.staging.ProblemReporter;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -33,27 +33,27 @@ public final class Worker {
     private final Retrier retrier;
     private final Thread thread;
 
-    /** Held during a step, so that whoever holds it between steps may end the tenure. */
+    /** Held during a step, so that whoever holds it between steps may end the session. */
     private final ReentrantLock stepping = new ReentrantLock();
 
     private volatile boolean stopping;
-    private @Nullable Tenure tenure;
+    private @Nullable WorkerSession session;
 
-    /** A tenure has failed, and its id, with any lanes, is kept for the next. */
+    /** A session has failed, and its id, with any lanes, is kept for the next. */
     private boolean keepsLanes;
 
     /** The observer hears of each failure, and of the end of a run of them. */
-    public Worker(Route route, Presence presence, Consumer<Optional<Failure>> observer) {
+    public Worker(Route route, Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
         String pipeline = route.pipeline().name();
         this.route = route;
-        this.id = new LeaseId(route.staging(), presence);
+        this.id = new LeaseId(route.staging(), heartbeat);
         this.share = route.budget().newShare();
         this.retrier = new Retrier(
                 route.pipeline().sinks().size() == 1
                         ? pipeline
                         : pipeline + " (sink " + route.sink().name() + ")",
                 () -> stopping,
-                new Trouble(route.staging(), presence, pipeline).andThen(observer));
+                new ProblemReporter(route.staging(), heartbeat, pipeline).andThen(observer));
         this.thread = Threads.named(pipeline).newThread(this::work);
     }
 
@@ -65,9 +65,9 @@ public final class Worker {
         long lastDelivery = System.nanoTime();
         while (!stopping) {
 
-            Tenure.Step step = retrier.get(this::step);
+            WorkerSession.Step step = retrier.get(this::step);
             long now = System.nanoTime();
-            if (step == Tenure.Step.IDLE) {
+            if (step == WorkerSession.Step.IDLE) {
                 share.rest();
                 long pause = (now - lastDelivery) / PAUSE_DIVISOR;
                 LockSupport.parkNanos(Math.max(SHORTEST_PAUSE, Math.min(pause, LONGEST_PAUSE)));
@@ -77,22 +77,22 @@ public final class Worker {
         }
     }
 
-    private Tenure.Step step() {
+    private WorkerSession.Step step() {
         stepping.lock();
         try {
             if (stopping) {
-                return Tenure.Step.OVER;
+                return WorkerSession.Step.OVER;
             }
-            Tenure current = tenure;
+            WorkerSession current = session;
             if (current == null) {
-                current = new Tenure(route, id, share);
-                tenure = current;
+                current = new WorkerSession(route, id, share);
+                session = current;
                 current.enlist(keepsLanes);
                 keepsLanes = false;
             }
-            Tenure.Step step = current.step();
-            if (step == Tenure.Step.OVER) {
-                endTenure();
+            WorkerSession.Step step = current.step();
+            if (step == WorkerSession.Step.OVER) {
+                endSession();
             }
             return step;
         } catch (RuntimeException failed) {
@@ -110,13 +110,13 @@ public final class Worker {
      * up only so that others can fence this worker: at its first failure, and when it cannot reopen its sinks to do that itself.
      */
     private void afterFailure() {
-        Tenure failed = tenure;
+        WorkerSession failed = session;
         if (failed == null) {
             if (keepsLanes) {
                 releaseId();
             }
         } else if (!failed.recover()) {
-            tenure = null;
+            session = null;
             keepsLanes = true;
             try {
                 failed.close();
@@ -134,9 +134,9 @@ public final class Worker {
         id.release();
     }
 
-    private void endTenure() {
-        try (Tenure ending = tenure) {
-            tenure = null;
+    private void endSession() {
+        try (WorkerSession ending = session) {
+            session = null;
             if (ending != null) {
                 ending.leave();
             }
@@ -155,7 +155,7 @@ public final class Worker {
             }
         }
         try {
-            endTenure();
+            endSession();
         } catch (RuntimeException stagingIsDown) {
             // The lease ends with the process, and the next worker fences it.
         } finally {

@@ -3,7 +3,7 @@ package dev.relay.monitoring;
 import dev.relay.failure.Stage;
 import dev.relay.monitoring.PipelineStatus.WorkerStatus;
 import dev.relay.postgres.Database;
-import dev.relay.staging.Trouble;
+import dev.relay.staging.ProblemReporter;
 import java.util.List;
 import java.util.Map;
 
@@ -12,7 +12,7 @@ record Attendance(List<WorkerStatus> workers, Map<String, Stage> reported) {
     static final Attendance NONE = new Attendance(List.of(), Map.of());
 
     static Attendance of(Database staging, String pipeline) {
-        return new Attendance(StatusReader.workers(staging, pipeline), Trouble.reported(staging, pipeline));
+        return new Attendance(StatusReader.workers(staging, pipeline), ProblemReporter.reported(staging, pipeline));
     }
 
     /** A worker that cannot open its sinks has no lease, and shows only by its problem. */

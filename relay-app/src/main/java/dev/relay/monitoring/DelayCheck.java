@@ -51,7 +51,9 @@ record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Find
         }
         Findings verdict = unattended ? findings.apply(Stage.WORKERS) : source;
         // Behind a standby that is away nothing moves at all, as with no worker.
-        boolean blocked = source.attempt(() -> backlog.obstacle(registration, false).isPresent()).orElse(false);
+        boolean blocked = source.attempt(
+                        () -> backlog.obstacle(registration, false).isPresent())
+                .orElse(false);
         Optional<Duration> age = verdict.attempt(() -> backlog.ageOver(limit(unattended || blocked), registration))
                 .flatMap(found -> found);
         Optional<String> obstacle = source.attempt(() -> backlog.obstacle(registration, age.isPresent() && !unattended))

@@ -80,7 +80,7 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
                         where (c.oid = ?::oid or c.relnamespace = 'relay'::regnamespace and c.relkind = 'r' and c.relname !~ '^(flyway|format)')
                           and not has_table_privilege(c.oid, privilege)
                         group by c.oid
-                        """, registration.landmarks().queueOid())
+                        """, registration.identity().queueOid())
                         .mapTo(String.class)
                         .list())
                 .forEach(grant -> findings.problem("workers lack a right on " + staging + ". Run there: " + grant));

@@ -20,14 +20,14 @@ import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.staging.Copies;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
-import dev.relay.staging.Presence;
+import dev.relay.staging.ProblemReporter;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SinkRecord;
 import dev.relay.staging.Sweeps;
-import dev.relay.staging.Trouble;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -76,11 +76,11 @@ public final class Sweeper {
     }
 
     /** Sweeps until the process ends. The observer hears of each failure, and of the end of a run of them. */
-    public void start(Presence presence, Consumer<Optional<Failure>> observer) {
+    public void start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
         Retrier retrier = new Retrier(
                 pipeline.name() + " (sweep)",
                 () -> false,
-                new Trouble(staging, presence, pipeline.name()).andThen(observer));
+                new ProblemReporter(staging, heartbeat, pipeline.name()).andThen(observer));
         Threads.start(pipeline.name() + "-sweep", () -> {
             while (retrier.get(this::sweepIfDue)) {
                 Waits.sleep(PAUSE);

@@ -9,7 +9,7 @@ import java.util.Optional;
 
 /** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
 public interface Connector extends SinkConfig {
-    /** Connects to nothing. The shape is that of a source for which {@link #misfit} found nothing. */
+    /** Connects to nothing. The shape is that of a source for which {@link #validationError} found nothing. */
     Destination destination(EventShape shape, Database staging);
 
     /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */

@@ -7,7 +7,7 @@ import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
-import dev.relay.staging.Presence;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Registration;
 import java.util.List;
 import java.util.Optional;
@@ -64,7 +64,7 @@ public interface Source {
     Predicate<Registration> present();
 
     /** Starts this process's part in capture, and returns what stops it. The observer hears of failures, and of their end. */
-    Runnable start(Presence presence, Consumer<Optional<Failure>> observer);
+    Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer);
 
     /** Runs after each read. It may change the pipeline's revision, which ends the lease before the batch is sent. */
     default void beforeSending(Registration registration) {}

@@ -38,7 +38,7 @@ public final class DeadLetters {
     }
 
     /** Copies rows from the queue. The caller's transaction deletes or marks them. */
-    void park(Connection connection, List<Ledger.Letter> letters) throws SQLException {
+    void park(Connection connection, List<Acknowledger.Letter> letters) throws SQLException {
         try (PreparedStatement insert = connection.prepareStatement(
                 """
                 insert into relay.dead_letters (pipeline, sink, key, event, error, seq, replay)
@@ -50,9 +50,10 @@ public final class DeadLetters {
                 """.formatted(pipeline.queue().table().sql()))) {
             insert.setString(1, pipeline.name());
             insert.setObject(2, QueueTable.OWN_COLUMNS.toArray(String[]::new));
-            insert.setObject(3, letters.stream().mapToLong(Ledger.Letter::seq).toArray());
-            insert.setObject(4, letters.stream().map(Ledger.Letter::sink).toArray(String[]::new));
-            insert.setObject(5, letters.stream().map(Ledger.Letter::key).toArray(String[]::new));
+            insert.setObject(
+                    3, letters.stream().mapToLong(Acknowledger.Letter::seq).toArray());
+            insert.setObject(4, letters.stream().map(Acknowledger.Letter::sink).toArray(String[]::new));
+            insert.setObject(5, letters.stream().map(Acknowledger.Letter::key).toArray(String[]::new));
             insert.setObject(
                     6,
                     letters.stream()
@@ -63,7 +64,7 @@ public final class DeadLetters {
     }
 
     /** Deletes the letters that came before each of these for its key or, before a truncate, for its table. */
-    void supersede(Handle handle, List<Ledger.Letter> later) {
+    void supersede(Handle handle, List<Acknowledger.Letter> later) {
         if (later.isEmpty()) {
             return;
         }
@@ -77,15 +78,15 @@ public final class DeadLetters {
           and hashtext(d.key) = hashtext(later.key) and d.key = later.key
         """)
                 .bind("pipeline", pipeline.name())
-                .bind("seqs", later.stream().mapToLong(Ledger.Letter::seq).toArray())
+                .bind("seqs", later.stream().mapToLong(Acknowledger.Letter::seq).toArray())
                 .bindArray(
                         "sinks",
                         String.class,
-                        later.stream().map(Ledger.Letter::sink).toList())
+                        later.stream().map(Acknowledger.Letter::sink).toList())
                 .bindArray(
                         "keys",
                         String.class,
-                        later.stream().map(Ledger.Letter::key).toList())
+                        later.stream().map(Acknowledger.Letter::key).toList())
                 .execute();
     }
 

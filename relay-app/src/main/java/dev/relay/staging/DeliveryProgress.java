@@ -30,7 +30,7 @@ public record DeliveryProgress(Database staging) {
                 .bind("lsn", primaryLsn)
                 .bind("name", seen.name())
                 .bind("revision", seen.revision())
-                .bind("timeline", seen.landmarks().primaryTimeline())
+                .bind("timeline", seen.identity().primaryTimeline())
                 .mapTo(long.class)
                 .findOne()
                 .orElse(seen.witness()));
@@ -46,7 +46,7 @@ public record DeliveryProgress(Database staging) {
 
     /** Goes back to what was known before a fork, since the new primary gives the later transaction ids out again. */
     public void cutAt(Registration seen, long fork) {
-        String timeline = seen.landmarks().primaryTimeline();
+        String timeline = seen.identity().primaryTimeline();
         staging.transaction(handle -> {
             // Once another process has followed the failover, later progress is the new timeline's.
             handle.execute("""

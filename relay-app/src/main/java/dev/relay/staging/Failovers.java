@@ -20,17 +20,17 @@ public record Failovers(Database staging) {
         if (now.standby()) {
             throw Failure.unavailable(staging + " is a standby. Promote it, or give the address of its primary.");
         }
-        String recorded = seen.landmarks().stagingIdentity();
+        String recorded = seen.identity().stagingIdentity();
         if (recorded.equals(now.identityAndTimeline())
                 || !recorded.startsWith(now.identity() + "/")
                 || !(comparesItsPosition(
                                 seen.definition().sourceType(),
                                 now,
-                                seen.landmarks().primaryIdentity())
+                                seen.identity().primaryIdentity())
                         || tookOverCleanly(recorded.substring(recorded.lastIndexOf('/') + 1)))) {
             return seen;
         }
-        Registration moved = seen.on(seen.landmarks().primaryTimeline(), now.identityAndTimeline(), seen.gap());
+        Registration moved = seen.on(seen.identity().primaryTimeline(), now.identityAndTimeline(), seen.gap());
         return record(
                 seen,
                 moved,
@@ -67,13 +67,13 @@ public record Failovers(Database staging) {
     public Registration followPrimary(Registration seen, String timeline, List<String> gaps, Runnable alongside) {
         String gap = gaps.isEmpty() ? null : String.join(", and ", gaps);
         Registration moved =
-                seen.on(timeline, seen.landmarks().stagingIdentity(), seen.gap() == null ? gap : seen.gap());
+                seen.on(timeline, seen.identity().stagingIdentity(), seen.gap() == null ? gap : seen.gap());
         return record(seen, moved, "following the primary's promotion", handle -> {
             boolean first = handle.execute(
                             """
                     update relay.pipelines set primary_timeline = ?, gap = nullif(concat_ws(', and ', gap, ?::text), '')
                     where name = ? and primary_timeline = ? and revision = ?
-                    """, timeline, gap, seen.name(), seen.landmarks().primaryTimeline(), seen.revision())
+                    """, timeline, gap, seen.name(), seen.identity().primaryTimeline(), seen.revision())
                     > 0;
             if (first) {
                 alongside.run();

@@ -10,16 +10,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LeaseId {
     private final Database staging;
-    private final Presence presence;
+    private final Heartbeat heartbeat;
     private @Nullable Long id;
 
-    public LeaseId(Database staging, Presence presence) {
+    public LeaseId(Database staging, Heartbeat heartbeat) {
         this.staging = staging;
-        this.presence = presence;
+        this.heartbeat = heartbeat;
     }
 
     String process() {
-        return presence.process();
+        return heartbeat.process();
     }
 
     /** The same as before, unless that was released or has expired. */
@@ -27,7 +27,7 @@ public final class LeaseId {
         if (id == null
                 || !staging.jdbc(connection -> Sql.value(connection, "select relay.is_alive(" + id + ")"))
                         .equals("t")) {
-            id = presence.hold();
+            id = heartbeat.hold();
         }
         return id;
     }
@@ -35,7 +35,7 @@ public final class LeaseId {
     /** Lanes that the id still has move once another worker has fenced it. */
     public void release() {
         if (id != null) {
-            presence.release(id);
+            heartbeat.release(id);
         }
         id = null;
     }

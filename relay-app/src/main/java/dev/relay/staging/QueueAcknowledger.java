@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Records what one worker has delivered from the queue. A pipeline's only sink deletes those rows. One of several
  * advances its checkpoints, and rows are deleted once every sink has passed them. One thread at a time.
  */
-public final class QueueAcknowledger implements Ledger {
+public final class QueueAcknowledger implements Acknowledger {
     /** How many numbers one delete may cover. */
     private static final long TRIM_SPAN = 100_000;
 

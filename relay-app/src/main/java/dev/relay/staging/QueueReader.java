@@ -27,7 +27,7 @@ public final class QueueReader {
     private final QueueTable queue;
     private final Lease lease;
     private final EventSelect select;
-    private final Supplier<Frontier> frontier;
+    private final Supplier<ReadLimit> readLimit;
     private final String notDone;
 
     /** Every row of this worker's lanes up to here has been read, and no other can appear. */
@@ -47,9 +47,9 @@ public final class QueueReader {
         this.queue = sink.pipeline().queue();
         this.lease = lease;
         this.select = select;
-        this.frontier = sink.pipeline().isLog()
-                ? new Horizon(staging, queue, shared)::frontier
-                : () -> Frontier.ofMirror(sink, barriers);
+        this.readLimit = sink.pipeline().isLog()
+                ? new CommitWatermark(staging, queue, shared)::readLimit
+                : () -> ReadLimit.ofMirror(sink, barriers);
         // An only sink must read such rows, to delete them.
         this.notDone = shared ? " and (" + Sql.literal(sink.name()) + " = any (relay_done)) is not true" : "";
     }
@@ -61,7 +61,7 @@ public final class QueueReader {
 
     /** The next events of this worker's lanes. Those that {@link #isBehind} is not true of are read again until acknowledged. */
     public EventSelect.Page read(EventSelect.Limit limit) {
-        Frontier now = frontier.get();
+        ReadLimit now = readLimit.get();
         long head = now.head();
         long settled = now.settled();
         if (rewound) {

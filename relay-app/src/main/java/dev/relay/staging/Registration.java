@@ -28,14 +28,14 @@ public record Registration(
         List<Column> columns,
         List<String> idColumns,
         long revision,
-        Landmarks landmarks,
+        SourceIdentity identity,
         @Nullable Long deliveredXid,
         long primaryLsn,
         long witness,
         @Nullable String gap) {
 
     /** What capture was built on. */
-    public record Landmarks(
+    public record SourceIdentity(
             String primaryIdentity,
             String primaryTimeline,
             String stagingIdentity,
@@ -49,19 +49,19 @@ public record Registration(
     }
 
     Registration on(String primaryTimeline, String stagingIdentity, @Nullable String found) {
-        Landmarks moved = new Landmarks(
-                landmarks.primaryIdentity(),
+        SourceIdentity moved = new SourceIdentity(
+                identity.primaryIdentity(),
                 primaryTimeline,
                 stagingIdentity,
-                landmarks.sourceOid(),
-                landmarks.queueOid(),
-                landmarks.membership());
+                identity.sourceOid(),
+                identity.queueOid(),
+                identity.membership());
         return new Registration(
                 name, definition, queue, columns, idColumns, revision, moved, deliveredXid, primaryLsn, witness, found);
     }
 
     public Origin origin() {
-        return new Origin(name, capture(), landmarks.queueOid());
+        return new Origin(name, capture(), identity.queueOid());
     }
 
     public boolean isLog() {
@@ -99,10 +99,10 @@ public record Registration(
 
     /** Why rows may have been missed, going by staging's identity and that of the table that has the queue's name. */
     public Optional<String> gapInStaging(Server staging, @Nullable Long queueOid) {
-        if (!staging.identityAndTimeline().equals(landmarks.stagingIdentity())) {
+        if (!staging.identityAndTimeline().equals(identity.stagingIdentity())) {
             return Optional.of("staging was restored or moved, or failed over to a standby that may have lagged");
         }
-        return Objects.equals(queueOid, landmarks.queueOid())
+        return Objects.equals(queueOid, identity.queueOid())
                 ? Optional.empty()
                 : Optional.of("the queue table " + queue.table() + " was dropped, renamed or made again in staging");
     }
@@ -123,11 +123,11 @@ public record Registration(
         requireSamePrimary(primary, server.identity(), server.standby());
     }
 
-    public void requireSamePrimary(Database primary, String identity, boolean standby) {
+    public void requireSamePrimary(Database primary, String found, boolean standby) {
         if (standby) {
             throw Failure.needsPerson(primary + " is a standby. Point the source's url at the primary.");
         }
-        if (!identity.equals(landmarks.primaryIdentity())) {
+        if (!found.equals(identity.primaryIdentity())) {
             throw Failure.needsPerson(
                     primary + " is not the database that this pipeline was set up on. Correct the source's url or,"
                             + " if the database has been replaced, run: relay recover " + name);

@@ -107,8 +107,8 @@ public final class Registry {
                         cause,
                         seen.name(),
                         seen.revision(),
-                        seen.landmarks().primaryTimeline(),
-                        seen.landmarks().stagingIdentity()))
+                        seen.identity().primaryTimeline(),
+                        seen.identity().stagingIdentity()))
                 > 0;
     }
 
@@ -141,7 +141,7 @@ public final class Registry {
                     List.of(JSON.readValue(row.getString("columns"), Column[].class)),
                     List.of((String[]) row.getArray("id_columns").getArray()),
                     row.getLong("revision"),
-                    new Registration.Landmarks(
+                    new Registration.SourceIdentity(
                             row.getString("primary_identity"),
                             row.getString("primary_timeline"),
                             row.getString("staging_identity"),

@@ -12,7 +12,7 @@ import org.jdbi.v3.core.Handle;
  * The dead letters of one sink that an operator has asked to retry. They are sent from where they are, by the worker
  * that owns their lane, and their key stays parked until the last has gone. So nothing in the queue overtakes them.
  */
-public final class RetryReader implements Ledger {
+public final class RetryReader implements Acknowledger {
     private final Database staging;
     private final String pipeline;
     private final List<String> sinks;

@@ -54,8 +54,8 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     }
 
     /** A lease for {@link #supervise}. */
-    public long join(Presence presence) {
-        return presence.hold();
+    public long join(Heartbeat heartbeat) {
+        return heartbeat.hold();
     }
 
     /** Keeps the subscription fast and running. */
@@ -92,8 +92,8 @@ public record SubscriptionRecord(Database staging, String pipeline) {
         staging.query(handle -> handle.execute("select relay.rewind_subscription(?, ?)", pipeline, lsn));
     }
 
-    public void leave(Presence presence, long lease) {
-        presence.release(lease);
+    public void leave(Heartbeat heartbeat, long lease) {
+        heartbeat.release(lease);
         staging.execute(releaseSql(pipeline));
     }
 

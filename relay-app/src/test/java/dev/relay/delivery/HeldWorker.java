@@ -12,7 +12,7 @@ import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Sink;
 import dev.relay.source.log.LogCapture;
-import dev.relay.staging.Presence;
+import dev.relay.staging.Heartbeat;
 import dev.relay.testing.Rig;
 import java.time.Duration;
 import java.util.List;
@@ -26,14 +26,14 @@ final class HeldWorker implements AutoCloseable {
     private final CountDownLatch released = new CountDownLatch(1);
     private final CountDownLatch written = new CountDownLatch(1);
     private final Database staging;
-    private final Presence presence;
+    private final Heartbeat heartbeat;
     private final Worker worker;
 
     HeldWorker(Rig rig) throws InterruptedException {
         Config config = Sinks.configFile().read(rig.file, Map.of());
         Pipeline pipeline = config.pipelines().get(0);
         staging = Database.pooled("staging", config.staging(), 4, Duration.ofSeconds(30), "");
-        presence = new Presence(staging, "held");
+        heartbeat = new Heartbeat(staging, "held");
         Database primary = Database.direct("the primary", pipeline.log().url());
         worker = new Worker(
                 new Route(
@@ -44,7 +44,7 @@ final class HeldWorker implements AutoCloseable {
                         new Holding(),
                         new BatchBudget(1),
                         Meter.NONE),
-                presence,
+                heartbeat,
                 failure -> {});
         worker.start();
         assertThat(holding.await(45, TimeUnit.SECONDS)).isTrue();
@@ -52,7 +52,7 @@ final class HeldWorker implements AutoCloseable {
 
     /** Ends the heartbeat, as the server does when a process freezes. */
     void loseLease() {
-        presence.close();
+        heartbeat.close();
     }
 
     /** Lets the write go on, and waits until it has succeeded or failed. */
@@ -65,7 +65,7 @@ final class HeldWorker implements AutoCloseable {
     public void close() {
         released.countDown();
         worker.stop(Duration.ofSeconds(20));
-        presence.close();
+        heartbeat.close();
         staging.close();
     }
 

@@ -364,7 +364,8 @@ class FailoverIT {
             assertThat(steps.get(0).strip()).isEqualTo("relay run --until-empty");
             site.rig.drain().orThrow();
             site.pair.switchOver();
-            assertThat(steps.get(1).strip().lines().map(String::strip)).containsExactly("relay recover ad-events", "relay recover shop");
+            assertThat(steps.get(1).strip().lines().map(String::strip))
+                    .containsExactly("relay recover ad-events", "relay recover shop");
             String where = site.recoverOutbox();
             site.rig.relay("recover", "mirror").orThrow();
             site.write(5, false);

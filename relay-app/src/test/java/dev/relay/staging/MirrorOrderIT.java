@@ -32,9 +32,9 @@ class MirrorOrderIT {
             Config config = Sinks.configFile().read(rig.file, Map.of());
             Database staging = Database.direct("staging", config.staging());
             Registration mirror = new Registry(staging).get("m");
-            try (Presence presence = new Presence(staging, "test")) {
+            try (Heartbeat heartbeat = new Heartbeat(staging, "test")) {
                 SinkRecord sink = new SinkRecord(staging, mirror, "kafka");
-                Lease lease = new Lease(sink, new LeaseId(staging, presence));
+                Lease lease = new Lease(sink, new LeaseId(staging, heartbeat));
                 lease.enlist();
                 lease.claim(Lease.LANES);
                 EventSelect select = new EventSelect(
@@ -45,12 +45,12 @@ class MirrorOrderIT {
                 RetryReader retries = new RetryReader(sink, lease, select);
                 EventSelect.Limit limit = new EventSelect.Limit(10, 1 << 20);
                 assertThat(retries.read(limit)).hasSize(1);
-                assertThat(Frontier.ofMirror(sink, true).head()).isEqualTo(truncate - 1);
+                assertThat(ReadLimit.ofMirror(sink, true).head()).isEqualTo(truncate - 1);
 
                 rig.staging.execute("delete from relay.retries");
                 rig.relay("dead", "retry", "m", "--all").orThrow();
                 assertThat(retries.read(limit)).isEmpty();
-                assertThat(Frontier.ofMirror(sink, true).head()).isEqualTo(truncate);
+                assertThat(ReadLimit.ofMirror(sink, true).head()).isEqualTo(truncate);
 
                 rig.staging.execute("delete from relay.queue_m");
                 rig.primary.execute("create table u (id numeric primary key); insert into u values (7), (70.5)");

@@ -12,8 +12,8 @@ import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
-import dev.relay.staging.Bookmark;
 import dev.relay.staging.Mirrored;
+import dev.relay.staging.ScriptCheckpoint;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -40,11 +40,11 @@ record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database stag
     private ScriptFormat format(ScriptSinkConfig settings) {
         return settings instanceof FileSinkConfig mongo
                 ? new MongoScript(mongo, shape, new CollectionOwners(mongo, this::mirrored))
-                : new SqlScript((SqlFileSinkConfig) settings, shape, bookmark());
+                : new SqlScript((SqlFileSinkConfig) settings, shape, checkpoint());
     }
 
-    private Bookmark bookmark() {
-        return new Bookmark(
+    private ScriptCheckpoint checkpoint() {
+        return new ScriptCheckpoint(
                 staging, shape.origin().pipeline(), config.name(), config.path().toString());
     }
 
@@ -64,12 +64,12 @@ record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database stag
     @Override
     public Sink open(long worker, long bufferBytes) {
         Path script = config.path().toAbsolutePath();
-        Bookmark bookmark = bookmark();
+        ScriptCheckpoint checkpoint = checkpoint();
         return new FileSink(
                 shape,
                 format(config),
-                new Marker(script, shape.origin().capture() + "/" + config.name(), bookmark),
-                new ScriptFile(script, bookmark, worker));
+                new Marker(script, shape.origin().capture() + "/" + config.name(), checkpoint),
+                new ScriptFile(script, checkpoint, worker));
     }
 
     /** Without a source transaction round it, which one event does not show. */

@@ -5,7 +5,7 @@ import dev.relay.event.EventShape;
 import dev.relay.failure.FileTrouble;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
-import dev.relay.staging.Bookmark.Mark;
+import dev.relay.staging.ScriptCheckpoint.Mark;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +30,7 @@ final class FileSink implements Sink {
     public Map<Event, String> write(List<Event> events) {
         onDisk(marker::claim);
         long generation = shape.origin().generation();
-        Mark mark = file.bookmark().read();
+        Mark mark = file.checkpoint().read();
         Written written = new Written(mark.generation() == generation ? mark.written() : List.of());
         List<Event> fresh =
                 events.stream().dropWhile(event -> written.has(event.seq())).toList();

@@ -72,7 +72,7 @@ public record FileSinkConfig(
     }
 
     @Override
-    public Optional<String> misfit(SourceConfig source) {
+    public Optional<String> validationError(SourceConfig source) {
         return source instanceof TablesSource
                 ? Optional.empty()
                 : Optional.of("has format mongo, which is for a tables source. Choose another format or type of sink");

@@ -6,7 +6,7 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.SYNC;
 
 import dev.relay.failure.Failure;
-import dev.relay.staging.Bookmark;
+import dev.relay.staging.ScriptCheckpoint;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -20,20 +20,20 @@ import java.util.UUID;
  *
  * @param owner the capture's name and the sink's
  */
-record Marker(Path script, String owner, Bookmark bookmark) {
+record Marker(Path script, String owner, ScriptCheckpoint checkpoint) {
     private Path path() {
         return Path.of(script + ".relay");
     }
 
     /** Throws unless this process sees the place that was written to so far. Returns false if there is none yet. */
     boolean check() throws IOException {
-        Optional<String> expected = bookmark.token();
+        Optional<String> expected = checkpoint.token();
         Optional<String> found = token();
         if (expected.isPresent() && !expected.equals(found)) {
             throw Failure.needsPerson("this process does not see the file that was written so far: " + path()
                     + (found.isEmpty() ? " is missing" : " is another")
                     + ". Run it with the same volume and working directory. If that place is lost for good, write the line \""
-                    + expected.get() + "\" to that file, and run: relay recover " + bookmark.pipeline() + " --force");
+                    + expected.get() + "\" to that file, and run: relay recover " + checkpoint.pipeline() + " --force");
         }
         if (found.isPresent() && !found.get().startsWith(owner + "/")) {
             throw Failure.needsPerson(script + " belongs to another sink or pipeline. Choose another path or, if that"
@@ -52,7 +52,7 @@ record Marker(Path script, String owner, Bookmark bookmark) {
             Files.writeString(path(), owner + "/" + UUID.randomUUID() + "\n", CREATE, APPEND, SYNC);
         }
         ScriptFile.syncDirectoryOf(script);
-        token().filter(token -> token.startsWith(owner + "/")).ifPresent(bookmark::offerToken);
+        token().filter(token -> token.startsWith(owner + "/")).ifPresent(checkpoint::offerToken);
         check();
     }
 

@@ -9,8 +9,8 @@ import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.relay.failure.Failure;
-import dev.relay.staging.Bookmark;
-import dev.relay.staging.Bookmark.Mark;
+import dev.relay.staging.ScriptCheckpoint;
+import dev.relay.staging.ScriptCheckpoint.Mark;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A writer that freezes before the first note is refused when it wakes. One that freezes after it still has the
  * lock, so its successor puts a copy in the file's place, and leaves it to write to a file that no longer has a name.
  */
-record ScriptFile(Path path, Bookmark bookmark, long worker) {
+record ScriptFile(Path path, ScriptCheckpoint checkpoint, long worker) {
     private static final int BUFFER_BYTES = 1 << 20;
 
     /** Where the script stands after an append, but for its length. */
@@ -67,14 +67,14 @@ record ScriptFile(Path path, Bookmark bookmark, long worker) {
 
     /** False if the file was moved meanwhile. It may have been read too early, so the statements belong in the next. */
     private boolean append(FileChannel file, Content content, List<String> statements) throws IOException {
-        Mark mark = bookmark.read();
+        Mark mark = checkpoint.read();
         long start = soundLength(file, mark);
         boolean opens = start == 0 || !mark.opening().equals(content.opening());
         List<byte[]> pieces = Stream.concat(opens ? Stream.of(content.opening()) : Stream.empty(), statements.stream())
                 .map(piece -> piece.getBytes(UTF_8))
                 .toList();
         long end = start + pieces.stream().mapToLong(piece -> piece.length).sum();
-        bookmark.save(
+        checkpoint.save(
                 worker, new Mark(mark.opening(), start, Math.max(end, file.size()), mark.generation(), mark.written()));
         write(file, start, pieces);
         if (start == 0) {
@@ -84,7 +84,7 @@ record ScriptFile(Path path, Bookmark bookmark, long worker) {
             file.truncate(start);
             return false;
         }
-        bookmark.save(
+        checkpoint.save(
                 worker,
                 new Mark(
                         content.opening(),
@@ -104,7 +104,7 @@ record ScriptFile(Path path, Bookmark bookmark, long worker) {
         }
         if (size < mark.length() || size > mark.reach()) {
             // A worker that has been succeeded finds the same, and must not alarm anyone.
-            bookmark.save(worker, mark);
+            checkpoint.save(worker, mark);
             throw Failure.needsPerson(path + " has " + size + " bytes, where this sink wrote " + mark.length()
                     + ": it was there before, or has been changed. Move it away, and Relay begins a new one.");
         }
@@ -143,8 +143,8 @@ record ScriptFile(Path path, Bookmark bookmark, long worker) {
         Path copy = copyOf(worker);
         try (FileChannel to = FileChannel.open(copy, CREATE, WRITE, TRUNCATE_EXISTING);
                 FileChannel from = FileChannel.open(path, READ)) {
-            Mark mark = bookmark.read();
-            bookmark.save(worker, mark);
+            Mark mark = checkpoint.read();
+            checkpoint.save(worker, mark);
             Files.setPosixFilePermissions(copy, Files.getPosixFilePermissions(path));
             long length = soundLength(from, mark);
             while (to.position() < length) {

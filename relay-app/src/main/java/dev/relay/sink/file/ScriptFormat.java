@@ -18,7 +18,7 @@ interface ScriptFormat {
      */
     List<String> statements(List<Event> events, Rejections rejections);
 
-    /** What the bookmark must remember once the last {@link #statements} are on disk; null if that has not changed. */
+    /** What the checkpoint must remember once the last {@link #statements} are on disk; null if that has not changed. */
     default @Nullable String newState() {
         return null;
     }

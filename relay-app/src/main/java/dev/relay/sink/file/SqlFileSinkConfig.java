@@ -43,7 +43,7 @@ public record SqlFileSinkConfig(String name, @Nullable String where, Path path, 
     }
 
     @Override
-    public Optional<String> misfit(SourceConfig source) {
+    public Optional<String> validationError(SourceConfig source) {
         return source instanceof MongoSource
                 ? Optional.empty()
                 : Optional.of("has format sql, which is for a mongodb source. Choose another format or type of sink");

@@ -16,7 +16,7 @@ import dev.relay.event.Event;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.sql.Changes;
-import dev.relay.staging.Bookmark;
+import dev.relay.staging.ScriptCheckpoint;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,14 +27,14 @@ import org.bson.BsonString;
 import org.jspecify.annotations.Nullable;
 
 /**
- * {@code format: sql}: a batch's DDL, then its rows in one transaction. The mapping is the bookmark's state, so it moves
+ * {@code format: sql}: a batch's DDL, then its rows in one transaction. The mapping is the checkpoint's state, so it moves
  * on exactly when the script does. One thread.
  */
 final class SqlScript implements ScriptFormat {
     private static final String END = ";\n";
 
     private final ChangeShape shape;
-    private final Bookmark bookmark;
+    private final ScriptCheckpoint checkpoint;
     private final boolean mysql;
     private final Dialect dialect;
     private final RowSql sql;
@@ -42,9 +42,9 @@ final class SqlScript implements ScriptFormat {
     private long version;
     private @Nullable String newState;
 
-    SqlScript(SqlFileSinkConfig config, ChangeShape shape, Bookmark bookmark) {
+    SqlScript(SqlFileSinkConfig config, ChangeShape shape, ScriptCheckpoint checkpoint) {
         this.shape = shape;
-        this.bookmark = bookmark;
+        this.checkpoint = checkpoint;
         this.mysql = config.mysql();
         this.dialect = (config.mysql() ? Dialect.mysql() : Dialect.postgresql()).live();
         this.sql = new RowSql(dialect);
@@ -58,7 +58,7 @@ final class SqlScript implements ScriptFormat {
 
     @Override
     public List<String> statements(List<Event> events, Rejections rejections) {
-        bookmark.stateAfter(version).ifPresent(this::resume);
+        checkpoint.stateAfter(version).ifPresent(this::resume);
         List<String> script = new ArrayList<>();
         Ddl ddl = new Ddl(catalog, statement -> script.add(wholeOrNothing(statement)));
         List<String> rows = new ArrayList<>();
@@ -101,10 +101,10 @@ final class SqlScript implements ScriptFormat {
                 : "BEGIN" + END + ddl + END + "COMMIT" + END;
     }
 
-    private void resume(Bookmark.State state) {
+    private void resume(ScriptCheckpoint.State state) {
         BsonDocument saved = BsonDocument.parse(state.text());
         if (!saved.getString("dialect").getValue().equals(dialect.name())) {
-            throw Failure.needsPerson(bookmark.path() + " was begun in another dialect. Give this sink a new path.");
+            throw Failure.needsPerson(checkpoint.path() + " was begun in another dialect. Give this sink a new path.");
         }
         catalog = CatalogCodec.restore(saved, dialect);
         version = state.version();

@@ -158,7 +158,7 @@ public record KafkaSinkConfig(
     }
 
     @Override
-    public Optional<String> misfit(SourceConfig source) {
+    public Optional<String> validationError(SourceConfig source) {
         if (source instanceof LogSource) {
             return Optional.empty();
         }

@@ -83,8 +83,8 @@ public record CollectionTemplate(String database, String text) {
                 : Optional.empty();
     }
 
-    /** As {@link SinkConfig#misfit}. */
-    Optional<String> misfit(SourceConfig source) {
+    /** As {@link SinkConfig#validationError}. */
+    Optional<String> validationError(SourceConfig source) {
         return source instanceof LogSource && (text.contains("{cluster}") || text.contains("{db}"))
                 ? Optional.of(
                         "has a collection with {cluster} or {db}, which are for a tables source. Write the name out")

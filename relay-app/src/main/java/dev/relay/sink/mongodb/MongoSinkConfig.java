@@ -122,7 +122,7 @@ public record MongoSinkConfig(
     }
 
     @Override
-    public Optional<String> misfit(SourceConfig source) {
+    public Optional<String> validationError(SourceConfig source) {
         if (!(source instanceof PostgresSource)) {
             return Optional.of("is for a log or a tables source. Give a mongodb source an sql or a kafka sink");
         }
@@ -135,6 +135,6 @@ public record MongoSinkConfig(
         if (transactions && !fencing) {
             return Optional.of("has transactions: true, and fencing: false, which uses none. Remove one");
         }
-        return collections.misfit(source);
+        return collections.validationError(source);
     }
 }

@@ -118,7 +118,7 @@ final class SqlSink implements WatchedSink.Growing {
         return tables.preparations();
     }
 
-    /** A failure here does not end the worker's tenure, and this session never reconnects, so it takes one of its own. */
+    /** A failure here does not end the worker's session, and this session never reconnects, so it takes one of its own. */
     @Override
     public void fence(List<Long> workers) {
         fence(workers, name);

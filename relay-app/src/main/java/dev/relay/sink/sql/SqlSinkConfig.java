@@ -75,7 +75,7 @@ public record SqlSinkConfig(
     }
 
     @Override
-    public Optional<String> misfit(SourceConfig source) {
+    public Optional<String> validationError(SourceConfig source) {
         return source instanceof MongoSource
                 ? Optional.empty()
                 : Optional.of("turns documents into tables, so it needs a mongodb source. Send a " + source.type()

@@ -63,7 +63,7 @@ final class Backfill {
         this.recording = new Recording(staging, pipeline.name());
         this.reader = new BackfillReader(pipeline, primary, request, endsOnNewest);
         this.tableOid =
-                registry.get(pipeline.name()).agreeingWith(pipeline).landmarks().sourceOid();
+                registry.get(pipeline.name()).agreeingWith(pipeline).identity().sourceOid();
     }
 
     /** The planner's guess at the table's rows, or -1. */

@@ -130,7 +130,7 @@ final class BackfillReader {
     /** Locks the table, and makes sure that the reads which follow see all its rows and no others. */
     private IdRanges open(Connection connection, Registration registration) throws SQLException {
         TableName table = pipeline.log().table();
-        long oid = registration.landmarks().sourceOid();
+        long oid = registration.identity().sourceOid();
         // A table that merely inherits from the log is not published, so its rows are no events.
         String from = " from " + ("p".equals(kind(connection, table, oid)) ? "" : "only ") + table.sql();
         // This comes before any query, since a policy that is not meant for Relay may fail, as on a setting that it
@@ -163,7 +163,7 @@ final class BackfillReader {
         return endsOnNewest
                 ? RowRank.sql(
                                 connection,
-                                registration.landmarks().sourceOid(),
+                                registration.identity().sourceOid(),
                                 ids.from(),
                                 positions(shape, shape.idColumns()),
                                 positions(shape, shape.keyColumns()))

@@ -8,12 +8,12 @@ import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.source.slot.Slot;
-import dev.relay.staging.Presence;
+import dev.relay.staging.Heartbeat;
+import dev.relay.staging.ProblemReporter;
 import dev.relay.staging.Recording;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
-import dev.relay.staging.Trouble;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -53,8 +53,8 @@ final class CaptureWatch {
     }
 
     /** Watches until the process ends. */
-    void start(Presence presence) {
-        RepeatedErrors errors = new RepeatedErrors(new Trouble(staging, presence, pipeline.name()));
+    void start(Heartbeat heartbeat) {
+        RepeatedErrors errors = new RepeatedErrors(new ProblemReporter(staging, heartbeat, pipeline.name()));
         Threads.start(pipeline.name() + "-watch", () -> {
             while (retrier.get(() -> look(errors))) {
                 Waits.sleep(PERIOD);
@@ -83,21 +83,21 @@ final class CaptureWatch {
         quietLook.restart();
         new Recording(staging, pipeline.name()).endIfAbandoned();
         follower.check(registration);
-        Inspector.Sighting sighting = inspector.inspect(registration);
-        Slot slot = sighting.slot();
-        boolean failing = slot != null && errors.look(registration.capture(), slot, sighting.applyErrors());
+        Inspector.Inspection inspection = inspector.inspect(registration);
+        Slot slot = inspection.slot();
+        boolean failing = slot != null && errors.look(registration.capture(), slot, inspection.applyErrors());
         if (slot != null) {
             witness = progress.look(registration, slot);
             follower.settle(registration, slot.active() ? PERIOD : Duration.ZERO);
             if (!slot.active()
-                    && sighting.applyErrors() != applyErrors
+                    && inspection.applyErrors() != applyErrors
                     && registry.reread(pipeline.name()).revision() == registration.revision()) {
                 follower.followStream(registration);
             }
-            applyErrors = sighting.applyErrors();
+            applyErrors = inspection.applyErrors();
         }
-        if (!sighting.state().problems().isEmpty()) {
-            throw Failure.needsPerson(sighting.state().problems().get(0));
+        if (!inspection.state().problems().isEmpty()) {
+            throw Failure.needsPerson(inspection.state().problems().get(0));
         }
         lastHealthy =
                 !failing && ColumnHistory.isSettled(registration.columns()) && progress.isSettled() ? activity : null;

@@ -30,9 +30,9 @@ final class CapturedColumns {
         LogSource source = pipeline.log();
         List<Column> known = List.of();
         if (registration != null) {
-            Registration.Landmarks landmarks = registration.landmarks();
-            boolean sameTable = landmarks.sourceOid() == table.oid()
-                    && landmarks.primaryIdentity().equals(primary.identity());
+            Registration.SourceIdentity identity = registration.identity();
+            boolean sameTable = identity.sourceOid() == table.oid()
+                    && identity.primaryIdentity().equals(primary.identity());
             List<String> noLongerExcluded =
                     new ArrayList<>(registration.definition().excludedColumns());
             noLongerExcluded.removeAll(source.excludeColumns());

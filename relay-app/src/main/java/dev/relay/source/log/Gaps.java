@@ -27,7 +27,7 @@ final class Gaps {
 
     /** The subscription skips all that such a primary writes, until its WAL is back where it was. A new timeline is for {@link LogFailover}. */
     static boolean primaryWentBack(Registration registration, Server primary, PrimarySide source) {
-        return primary.timeline().equals(registration.landmarks().primaryTimeline())
+        return primary.timeline().equals(registration.identity().primaryTimeline())
                 && source.lsn() < registration.primaryLsn();
     }
 
@@ -35,7 +35,7 @@ final class Gaps {
         TableName table = registration.queue().table();
         Slot slot = source.slot();
         Membership membership = source.membership();
-        String recorded = registration.landmarks().membership();
+        String recorded = registration.identity().membership();
         if (primaryWentBack(registration, primary, source)) {
             return Optional.of(Slot.WENT_BACK);
         }
@@ -43,7 +43,7 @@ final class Gaps {
         if (gap.isPresent()) {
             return gap;
         }
-        if (!Objects.equals(source.tableOid(), registration.landmarks().sourceOid())) {
+        if (!Objects.equals(source.tableOid(), registration.identity().sourceOid())) {
             return Optional.of(table + " was dropped, renamed or swapped for another table on the primary");
         }
         if (membership == null) {

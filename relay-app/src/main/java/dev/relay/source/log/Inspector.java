@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Compares a capture with what setup built, and records any gap that it finds. */
 final class Inspector {
     /** What an inspection saw, for the watch that acts on it. The slot is null unless all is whole. */
-    record Sighting(CaptureState state, @Nullable Slot slot, long applyErrors) {}
+    record Inspection(CaptureState state, @Nullable Slot slot, long applyErrors) {}
 
     private final Pipeline pipeline;
     private final Database primary;
@@ -46,11 +46,11 @@ final class Inspector {
     }
 
     /** Does not look for the apply worker's error, which would keep the slot from a subscription that is restarting. */
-    Sighting inspect(Registration registration) {
+    Inspection inspect(Registration registration) {
         return inspect(registration, false);
     }
 
-    private Sighting inspect(Registration seen, boolean diagnose) {
+    private Inspection inspect(Registration seen, boolean diagnose) {
         Server stagingServer = Server.of(staging);
         Registration registration = new Failovers(staging).followStaging(seen, stagingServer);
         Capture capture = new Capture(registration.capture());
@@ -104,14 +104,14 @@ final class Inspector {
         checkRestarts(capture, restarts, problems, notes);
         Slot slot = source == null ? null : source.slot();
         if (slot == null || slot.lost()) {
-            return new Sighting(
+            return new Inspection(
                     new CaptureState(halted, problems, notes, false, null, null, null), null, queue.applyErrors());
         }
         if (!slot.active() && halted == null) {
             problems.add(whyNotStreaming(registration, diagnose ? queue.applyErrors() : 0));
         }
         problems.addAll(slot.problems(pipeline.maxWalHeld(), "the subscription"));
-        return new Sighting(
+        return new Inspection(
                 new CaptureState(halted, problems, notes, slot.active(), slot.walHeld(), slot.lag(), null),
                 whole ? slot : null,
                 queue.applyErrors());
@@ -122,7 +122,7 @@ final class Inspector {
         Membership membership = source.membership();
         return membership != null
                 && registration.definition().changesTo(pipeline).isEmpty()
-                && !Capture.comment(pipeline.log(), registration.landmarks().sourceOid(), registration.columns())
+                && !Capture.comment(pipeline.log(), registration.identity().sourceOid(), registration.columns())
                         .equals(membership.comment());
     }
 
@@ -135,7 +135,7 @@ final class Inspector {
             }
             if (whole
                     && membership != null
-                    && !membership.text().equals(registration.landmarks().membership())) {
+                    && !membership.text().equals(registration.identity().membership())) {
                 registry.recordMembership(registration, membership.text());
             }
         });

@@ -14,8 +14,8 @@ import dev.relay.source.Source;
 import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Migrations;
-import dev.relay.staging.Presence;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
@@ -119,9 +119,9 @@ public final class LogCapture implements Source {
     }
 
     @Override
-    public Runnable start(Presence presence, Consumer<Optional<Failure>> observer) {
-        new CaptureWatch(pipeline, primary, staging, follower).start(presence);
-        Supervisor supervisor = new Supervisor(pipeline.name(), primary, staging, presence);
+    public Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
+        new CaptureWatch(pipeline, primary, staging, follower).start(heartbeat);
+        Supervisor supervisor = new Supervisor(pipeline.name(), primary, staging, heartbeat);
         supervisor.start();
         return supervisor::stop;
     }
@@ -139,7 +139,7 @@ public final class LogCapture implements Source {
 
     @Override
     public Optional<Enricher> enricher(Registration registration, EventShape shape) {
-        return Enricher.ofLog(primary, pipeline, registration.landmarks().sourceOid(), (LogShape) shape);
+        return Enricher.ofLog(primary, pipeline, registration.identity().sourceOid(), (LogShape) shape);
     }
 
     @Override

@@ -41,7 +41,7 @@ record LogFailover(Database primary, Database staging) {
 
     /** Records the verdict. While there can be none yet, the result is still on the old timeline. */
     Registration follow(Registration seen, Server server) {
-        String timeline = seen.landmarks().primaryTimeline();
+        String timeline = seen.identity().primaryTimeline();
         if (server.timeline().equals(timeline) || !new Migrations(staging).isCurrent()) {
             return seen;
         }

@@ -38,7 +38,8 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, Report
         Optional.ofNullable(new Registry(staging).reread(pipeline.name()).gap()).ifPresent(gap -> {
             throw Failure.needsPerson(requireNonNull(survey.registration()).gapProblem(gap));
         });
-        report.result("no gap is reported, but the subscription was not streaming. It now has the file's address, and keeps its slot.");
+        report.result(
+                "no gap is reported, but the subscription was not streaming. It now has the file's address, and keeps its slot.");
         return true;
     }
 
@@ -48,7 +49,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, Report
      */
     void rebuild(Survey survey) {
         Registration registered = requireNonNull(survey.registration());
-        Registration.Landmarks old = registered.landmarks();
+        Registration.SourceIdentity old = registered.identity();
         boolean sameDatabase = old.primaryIdentity().equals(survey.primary().identity());
 
         Findings rights = new Findings();

@@ -36,7 +36,7 @@ final class ProgressWatch {
 
     /** Counts only rows that have left the queue, which can itself be lost. Writes nothing while nothing happens. Returns the witness. */
     long look(Registration registration, Slot slot) {
-        List<Object> current = List.of(registration.revision(), registration.landmarks());
+        List<Object> current = List.of(registration.revision(), registration.identity());
         if (!current.equals(history)) {
             history = current;
             committed = null;

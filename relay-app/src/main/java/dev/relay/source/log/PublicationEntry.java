@@ -32,7 +32,7 @@ record PublicationEntry(
 
     /** An edit by hand that makes the rows that arrive unfit to send, with what to do before recovering. */
     Optional<String> harmfulEdit(LogSource source, Registration registration) {
-        if (!comment.equals(Capture.comment(source, registration.landmarks().sourceOid(), registration.columns()))) {
+        if (!comment.equals(Capture.comment(source, registration.identity().sourceOid(), registration.columns()))) {
             return Optional.empty();
         }
         String publication = "the publication " + registration.capture();

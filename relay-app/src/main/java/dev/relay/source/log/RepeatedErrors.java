@@ -3,7 +3,7 @@ package dev.relay.source.log;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.source.slot.Slot;
-import dev.relay.staging.Trouble;
+import dev.relay.staging.ProblemReporter;
 import java.util.Optional;
 
 /**
@@ -11,12 +11,12 @@ import java.util.Optional;
  * transaction is most of the time, so a single look would often find nothing wrong. One thread.
  */
 final class RepeatedErrors {
-    private final Trouble trouble;
+    private final ProblemReporter reporter;
     private long position = -1;
     private long errorsBefore;
 
-    RepeatedErrors(Trouble trouble) {
-        this.trouble = trouble;
+    RepeatedErrors(ProblemReporter reporter) {
+        this.reporter = reporter;
     }
 
     /** Returns whether it is failing. */
@@ -29,9 +29,9 @@ final class RepeatedErrors {
         if (failing) {
             String problem = "the subscription " + capture
                     + " keeps failing, and stages nothing. Staging's server log says why.";
-            trouble.accept(Optional.of(Failure.unavailable(problem).at(Stage.SOURCE)));
+            reporter.accept(Optional.of(Failure.unavailable(problem).at(Stage.SOURCE)));
         } else {
-            trouble.accept(Optional.empty());
+            reporter.accept(Optional.empty());
         }
         return failing;
     }

@@ -60,7 +60,7 @@ final class RowCopier {
     /** Returns whether the message was a row of the log. */
     boolean copy(Message message) throws SQLException {
         if (message instanceof Message.Relation relation
-                && relation.oid() == registration.landmarks().sourceOid()) {
+                && relation.oid() == registration.identity().sourceOid()) {
             log = relation;
         }
         if (!(message instanceof Message.Row row)) {

@@ -180,7 +180,7 @@ final class SchemaFollower {
         List<Column> known = registration.columns();
         List<Column> catalog = primary
                 .query(handle ->
-                        SourceTable.columns(handle, registration.landmarks().sourceOid(), entry.generated()))
+                        SourceTable.columns(handle, registration.identity().sourceOid(), entry.generated()))
                 .stream()
                 .filter(column -> pipeline.log().columns().isEmpty()
                         || known.stream().anyMatch(listed -> listed.position() == column.position()))
@@ -201,8 +201,8 @@ final class SchemaFollower {
                                || array(select (r.oid, p.xmin) from pg_publication_rel r join pg_publication p on p.oid = prpubid
                                         where prrelid = ?::oid order by r.oid)::text
                     """.formatted(Server.IDENTITY))) {
-                select.setLong(1, registration.landmarks().sourceOid());
-                select.setLong(2, registration.landmarks().sourceOid());
+                select.setLong(1, registration.identity().sourceOid());
+                select.setLong(2, registration.identity().sourceOid());
                 ResultSet row = select.executeQuery();
                 row.next();
                 registration.requireSamePrimary(primary, row.getString(1), row.getBoolean(2));
@@ -223,7 +223,7 @@ final class SchemaFollower {
         }
         Set<Integer> dropped = primary.query(handle -> handle.select(
                         "select attnum from pg_attribute where attrelid = ?::oid and attisdropped",
-                        registration.landmarks().sourceOid())
+                        registration.identity().sourceOid())
                 .mapTo(int.class)
                 .set());
         List<Column> columns = registration.columns();

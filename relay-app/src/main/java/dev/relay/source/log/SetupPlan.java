@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The SQL that takes both servers from a survey to a working capture. Each part is one transaction, or empty. */
 record SetupPlan(Survey survey) {
-    private static final String NEW_LANDMARKS = """
+    private static final String NEW_IDENTITY = """
             ,
                 primary_identity = excluded.primary_identity, primary_timeline = excluded.primary_timeline,
                 staging_identity = excluded.staging_identity, source_oid = excluded.source_oid, queue_oid = excluded.queue_oid,
@@ -87,7 +87,7 @@ record SetupPlan(Survey survey) {
                         survey.staging(),
                         survey.table().oid(),
                         firstXid)
-                .insertSql(building ? NEW_LANDMARKS : ""));
+                .insertSql(building ? NEW_IDENTITY : ""));
 
         return sql.append(Registry.setColumnsSql(survey.pipeline().name(), survey.columns()))
                 .toString();

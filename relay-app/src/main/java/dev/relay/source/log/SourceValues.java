@@ -80,7 +80,7 @@ record SourceValues(Database primary, Registration registration, List<Column> id
                 table.sql(),
                 alias,
                 Sql.identifier(column.name()),
-                registration.landmarks().sourceOid(),
+                registration.identity().sourceOid(),
                 column.position(),
                 Sql.literal(Sql.array(rows.stream().map(row -> String.valueOf(row.seq())))),
                 IntStream.range(0, id.size())

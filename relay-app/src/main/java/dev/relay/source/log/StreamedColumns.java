@@ -22,7 +22,7 @@ final class StreamedColumns {
                         """, pipeline.capture(), changes, pipeline.capture()).mapTo(byte[].class).list().stream()
                         .map(message -> (Message.Relation) PgOutput.decode(ByteBuffer.wrap(message)))
                         .filter(relation ->
-                                relation.oid() == pipeline.landmarks().sourceOid())
+                                relation.oid() == pipeline.identity().sourceOid())
                         .map(relation -> relation.attributes().stream()
                                 .map(attribute ->
                                         Column.of(attribute.name(), 0, PgType.load(handle, attribute.type()), false))

@@ -6,7 +6,7 @@ import dev.relay.failure.Interval;
 import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
-import dev.relay.staging.Presence;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
 import dev.relay.staging.SubscriptionRecord.Supervision;
@@ -35,17 +35,17 @@ final class Supervisor {
     private final LogFailover failover;
     private final Interval hold = new Interval(LONGEST_HOLD);
     private final Interval primaryLook = new Interval(Duration.ofSeconds(1));
-    private final Presence presence;
+    private final Heartbeat heartbeat;
     private final SubscriptionRecord subscription;
     private final Interval warning = new Interval(Duration.ofMinutes(1));
     private @Nullable Long lease;
     private boolean failed;
     private volatile boolean stopped;
 
-    Supervisor(String pipeline, Database primary, Database staging, Presence presence) {
+    Supervisor(String pipeline, Database primary, Database staging, Heartbeat heartbeat) {
         this.failover = new LogFailover(primary, staging);
         this.staging = staging;
-        this.presence = presence;
+        this.heartbeat = heartbeat;
         this.subscription = new SubscriptionRecord(staging, pipeline);
     }
 
@@ -76,7 +76,7 @@ final class Supervisor {
                         || Durability.of(staging).waitsForDisk()) {
                     return IDLE_PERIOD;
                 }
-                lease = subscription.join(presence);
+                lease = subscription.join(heartbeat);
             }
             Supervision found = stopped ? Supervision.FINE : subscription.supervise(lease, mayRestart);
             lease = found == Supervision.LEASE_LOST ? null : lease;
@@ -99,7 +99,7 @@ final class Supervisor {
         synchronized (this) {
             try {
                 if (lease != null) {
-                    subscription.leave(presence, lease);
+                    subscription.leave(heartbeat, lease);
                 }
             } catch (Failure failure) {
                 LOG.warn(

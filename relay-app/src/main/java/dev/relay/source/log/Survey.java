@@ -63,7 +63,7 @@ record Survey(
     boolean hasGap() {
         return registration != null
                 && (registration.gap() != null
-                        || !registration.landmarks().primaryIdentity().equals(primary.identity()));
+                        || !registration.identity().primaryIdentity().equals(primary.identity()));
     }
 
     /** Whether the slot still follows the table that was set up, through the publication that setup made. */
@@ -73,7 +73,7 @@ record Survey(
         if (registration == null || slot == null || membership == null) {
             return false;
         }
-        Registration.Landmarks old = registration.landmarks();
+        Registration.SourceIdentity old = registration.identity();
         return !slot.lost()
                 && slot.confirmedLsn() <= source.lsn()
                 && old.primaryIdentity().equals(primary.identity())

@@ -8,8 +8,8 @@ import dev.relay.failure.Stage;
 import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
-import dev.relay.staging.Intake;
-import dev.relay.staging.Presence;
+import dev.relay.staging.CaptureWriter;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.time.Duration;
@@ -27,17 +27,17 @@ final class Capturer implements AutoCloseable {
     /** A capture that was stuck works again once its position moves, or it has had nothing to commit for so long. */
     private static final Duration PROBATION = Duration.ofSeconds(3);
 
-    private record Tenure(Intake intake, Feed feed) {}
+    private record CaptureSession(CaptureWriter captureWriter, ChangeReader reader) {}
 
     private final Pipeline pipeline;
     private final Database staging;
-    private final Presence presence;
+    private final Heartbeat heartbeat;
     private final Upstream upstream;
     private final Interval review = new Interval(Duration.ofSeconds(1));
     private final CountDownLatch stopping = new CountDownLatch(1);
     private final Thread thread;
 
-    private volatile @Nullable Tenure tenure;
+    private volatile @Nullable CaptureSession session;
     private Optional<String> failedAt = Optional.empty();
 
     /** It has failed twice at one position. */
@@ -46,19 +46,19 @@ final class Capturer implements AutoCloseable {
     Capturer(
             Pipeline pipeline,
             Database staging,
-            Presence presence,
+            Heartbeat heartbeat,
             Upstream upstream,
             Consumer<Optional<Failure>> observer) {
         this.pipeline = pipeline;
         this.staging = staging;
-        this.presence = presence;
+        this.heartbeat = heartbeat;
         this.upstream = upstream;
         Retrier retrier = new Retrier(pipeline.name() + " (capture)", () -> stopping.getCount() == 0, observer);
         this.thread = Threads.named(pipeline.name() + "-capture").newThread(() -> {
             while (stopping.getCount() > 0) {
                 retrier.get(() -> Stage.SOURCE.get(this::advance));
             }
-            endTenure();
+            endSession();
         });
     }
 
@@ -68,32 +68,36 @@ final class Capturer implements AutoCloseable {
     }
 
     boolean isCapturing() {
-        return tenure != null;
+        return session != null;
     }
 
-    /** A feed that fails at each commit has steps that succeed in between, and those must not clear its problem. */
+    /** A reader that fails at each commit has steps that succeed in between, and those must not clear its problem. */
     private boolean advance() {
         Interval probation = new Interval(PROBATION);
         probation.restart();
         do {
             step();
-            Tenure current = tenure;
-            boolean busy = current != null && current.intake().hasUncommitted();
-            stuck = stuck && (busy || !probation.due()) && failedAt.equals(Intake.position(staging, pipeline.name()));
+            CaptureSession current = session;
+            boolean busy = current != null && current.captureWriter().hasUncommitted();
+            stuck = stuck
+                    && (busy || !probation.due())
+                    && failedAt.equals(CaptureWriter.position(staging, pipeline.name()));
         } while (stuck && stopping.getCount() > 0);
         return true;
     }
 
     private boolean step() {
         try {
-            Tenure current = tenure;
+            CaptureSession current = session;
             if (stopping.getCount() == 0
-                    || (current != null && review.due() && !current.intake().isCurrent())) {
-                endTenure();
+                    || (current != null
+                            && review.due()
+                            && !current.captureWriter().isCurrent())) {
+                endSession();
             } else if (current != null) {
-                current.feed().step();
-            } else if (beginTenure()) {
-                // A run of failures has not ended until the feed works.
+                current.reader().step();
+            } else if (beginSession()) {
+                // A run of failures has not ended until the reader works.
                 return step();
             } else {
                 return stopping.await(STANDBY_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
@@ -102,19 +106,19 @@ final class Capturer implements AutoCloseable {
         } catch (InterruptedException interrupted) {
             return false;
         } catch (RuntimeException failed) {
-            Optional<String> position =
-                    Optional.ofNullable(tenure).map(ending -> ending.intake().position());
+            Optional<String> position = Optional.ofNullable(session)
+                    .map(ending -> ending.captureWriter().position());
             stuck = position.isPresent() && position.equals(failedAt);
             failedAt = position;
-            endTenure();
+            endSession();
             throw failed;
         }
     }
 
-    private boolean beginTenure() {
+    private boolean beginSession() {
         // The workers say so if the pipeline is not set up, or not as in this file.
         Optional<Registration> registered = new Registry(staging).findAgreeing(pipeline);
-        if (registered.isEmpty() || Intake.isTaken(staging, pipeline.name())) {
+        if (registered.isEmpty() || CaptureWriter.isTaken(staging, pipeline.name())) {
             return false;
         }
         String halted =
@@ -123,28 +127,28 @@ final class Capturer implements AutoCloseable {
             throw Failure.needsPerson(halted);
         }
         // The inspection may have followed a failover.
-        Optional<Intake> intake = new Registry(staging)
+        Optional<CaptureWriter> captureWriter = new Registry(staging)
                 .findAgreeing(pipeline)
-                .flatMap(current -> Intake.take(staging, presence, current));
+                .flatMap(current -> CaptureWriter.take(staging, heartbeat, current));
         try {
-            intake.ifPresent(taken -> tenure = new Tenure(taken, upstream.open(taken)));
+            captureWriter.ifPresent(taken -> session = new CaptureSession(taken, upstream.open(taken)));
         } catch (RuntimeException failed) {
-            intake.ifPresent(Intake::close);
+            captureWriter.ifPresent(CaptureWriter::close);
             throw failed;
         }
-        return intake.isPresent();
+        return captureWriter.isPresent();
     }
 
-    private void endTenure() {
-        Tenure ending = tenure;
-        tenure = null;
+    private void endSession() {
+        CaptureSession ending = session;
+        session = null;
         if (ending != null) {
-            ending.feed().close();
-            ending.intake().close();
+            ending.reader().close();
+            ending.captureWriter().close();
         }
     }
 
-    /** A feed that is blocked is left to end with the process. */
+    /** A reader that is blocked is left to end with the process. */
     @Override
     public void close() {
         stopping.countDown();

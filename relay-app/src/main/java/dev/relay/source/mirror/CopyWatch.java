@@ -7,7 +7,7 @@ import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.source.Report;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Presence;
+import dev.relay.staging.Heartbeat;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -40,8 +40,8 @@ final class CopyWatch {
     /** Returns how many rows the chosen copies queued, once all have been asked for and have finished. */
     long await(Predicate<Copies.Copy> chosen, BooleanSupplier allRequested, Report report) {
         Copies copies = new Copies(pipeline.name());
-        try (Presence presence = new Presence(staging, "command");
-                Capturer capturer = new Capturer(pipeline, staging, presence, upstream, this::note).started();
+        try (Heartbeat heartbeat = new Heartbeat(staging, "command");
+                Capturer capturer = new Capturer(pipeline, staging, heartbeat, upstream, this::note).started();
                 Report.Progress bar = report.progress();
                 Handle session = staging.open()) {
             boolean requested = false;

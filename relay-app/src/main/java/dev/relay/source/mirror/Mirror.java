@@ -17,14 +17,14 @@ import dev.relay.source.Report;
 import dev.relay.source.Source;
 import dev.relay.source.mirror.MirrorBuilder.Survey;
 import dev.relay.staging.Copies;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Mirrored;
-import dev.relay.staging.Presence;
+import dev.relay.staging.ProblemReporter;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.Stores;
-import dev.relay.staging.Trouble;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -187,13 +187,13 @@ public final class Mirror implements Source {
     }
 
     @Override
-    public Runnable start(Presence presence, Consumer<Optional<Failure>> observer) {
+    public Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
         Capturer started = new Capturer(
                         pipeline,
                         staging,
-                        presence,
+                        heartbeat,
                         upstream,
-                        new Trouble(staging, presence, pipeline.name()).andThen(observer))
+                        new ProblemReporter(staging, heartbeat, pipeline.name()).andThen(observer))
                 .started();
         capturer = started;
         return started::close;
@@ -217,11 +217,11 @@ public final class Mirror implements Source {
 
     @Override
     public long backfill(BackfillRequest request, Report report) {
-        return recopy().backfill(request, report);
+        return resnapshot().backfill(request, report);
     }
 
-    public Recopy recopy() {
-        return new Recopy(pipeline, staging, upstream);
+    public Resnapshot resnapshot() {
+        return new Resnapshot(pipeline, staging, upstream);
     }
 
     @Override
@@ -230,7 +230,7 @@ public final class Mirror implements Source {
         Registration registered = registry.reread(pipeline.name());
         if (!force
                 && registered.gap() == null
-                && registered.landmarks().primaryIdentity().equals(upstream.identity())) {
+                && registered.identity().primaryIdentity().equals(upstream.identity())) {
             return false;
         }
         Findings findings = new Findings();

@@ -4,9 +4,9 @@ import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.CaptureState;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
 import dev.relay.staging.Failovers;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
@@ -28,7 +28,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
         List<String> problems = new ArrayList<>();
         List<String> notes = new ArrayList<>();
         String halted = null;
-        Upstream.Sighting source = Upstream.Sighting.of(null);
+        Upstream.SourceHealth source = Upstream.SourceHealth.of(null);
         try {
             registration = upstream.followFailover(registration);
             source = upstream.inspect(registration);
@@ -66,7 +66,7 @@ record MirrorInspector(Database staging, Upstream upstream) {
                         problems.add("sinks lack rows of " + copy.request().table()
                                 + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
                                 + " writing on the source or has locked the table. If this lasts, end the oldest."));
-        boolean capturing = Intake.isTaken(staging, name);
+        boolean capturing = CaptureWriter.isTaken(staging, name);
 
         return new CaptureState(halted, problems, notes, capturing, source.walHeld(), source.lag(), source.behind());
     }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 record MirrorPlan(Pipeline pipeline, String capture) {
     private static final int MAX_NAME_BYTES = 63;
 
-    private static final String NEW_LANDMARKS = """
+    private static final String NEW_IDENTITY = """
             , revision = p.revision + 1, gap = null,
                 primary_identity = excluded.primary_identity, primary_timeline = excluded.primary_timeline,
                 staging_identity = excluded.staging_identity, queue_oid = excluded.queue_oid""";
@@ -57,7 +57,7 @@ record MirrorPlan(Pipeline pipeline, String capture) {
                 select relay.compress_quickly(%3$s);
                 """.formatted(
                         queue.table().sql(), capture, Sql.literal(queue.table().sql()))
-                + registration.insertSql(NEW_LANDMARKS)
+                + registration.insertSql(NEW_IDENTITY)
                 + """
                 insert into relay.streams (pipeline, position) values (%1$s, %2$s)
                 on conflict (pipeline) do update set position = excluded.position, owner = null;

@@ -5,7 +5,7 @@ import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import java.time.Duration;
@@ -31,7 +31,7 @@ public interface Upstream {
      *
      * @param gap why changes may have been missed
      */
-    record Sighting(
+    record SourceHealth(
             @Nullable String gap,
             List<String> problems,
             @Nullable Long walHeld,
@@ -39,8 +39,8 @@ public interface Upstream {
             @Nullable Duration behind) {
 
         /** With no figures. */
-        public static Sighting of(@Nullable String gap) {
-            return new Sighting(gap, List.of(), null, null, null);
+        public static SourceHealth of(@Nullable String gap) {
+            return new SourceHealth(gap, List.of(), null, null, null);
         }
     }
 
@@ -77,8 +77,8 @@ public interface Upstream {
     /** What {@link #begin} or {@link #update} would run, for a DBA. */
     String script(String capture, boolean setUp);
 
-    /** Starts to read from the intake's position, which is null if a DBA's script did the setup. */
-    Feed open(Intake intake);
+    /** Starts to read from the capture writer's position, which is null if a DBA's script did the setup. */
+    ChangeReader open(CaptureWriter captureWriter);
 
     /** Comes before {@link #inspect}, and throws likewise. After a failover, it returns the record with the verdict. */
     default Registration followFailover(Registration registration) {
@@ -86,7 +86,7 @@ public interface Upstream {
     }
 
     /** Throws if the source cannot be seen, or is not the one that was set up. */
-    Sighting inspect(Registration registration);
+    SourceHealth inspect(Registration registration);
 
     /** Whether capture has taken note of the source's tables as they are now. */
     boolean isKnown(Registration registration, Map<TableName, Mirrored> known);

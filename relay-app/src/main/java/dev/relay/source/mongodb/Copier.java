@@ -5,8 +5,8 @@ import dev.relay.event.Change;
 import dev.relay.event.Documents;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Copier(
         Database staging,
-        Intake intake,
+        CaptureWriter captureWriter,
         Followed followed,
         DocumentReader reader,
         Copies copies,
@@ -33,21 +33,21 @@ record Copier(
                 if (followed.isAbsent(name)) {
                     copy.request()
                             .removedKeys()
-                            .forEach(key -> intake.add(
+                            .forEach(key -> captureWriter.add(
                                     Change.removal(name, key, 0, position.moment()),
                                     false,
                                     copy.request().done()));
                     advance(copy, null, 0);
                 } else {
-                    intake.inTransaction(handle -> copies.cancel(handle, name));
+                    captureWriter.inTransaction(handle -> copies.cancel(handle, name));
                 }
-            } else if (copy.hasRoom(staging, intake.pipeline().queue(), 1) && followed.isCurrent(name)) {
+            } else if (copy.hasRoom(staging, captureWriter.pipeline().queue(), 1) && followed.isCurrent(name)) {
                 reader.notBefore(position.through());
                 stageOrFail(copy, position.moment());
             } else {
                 continue;
             }
-            intake.commit(position.text());
+            captureWriter.commit(position.text());
             return true;
         }
         return false;
@@ -65,7 +65,7 @@ record Copier(
             if (copy.request().condition() == null || !Conditions.areToBlame(error)) {
                 throw error;
             }
-            intake.inTransaction(handle -> copies.fail(
+            captureWriter.inTransaction(handle -> copies.fail(
                     handle, copy.id(), Conditions.problem(copy.request().table(), error)));
         }
     }
@@ -75,7 +75,7 @@ record Copier(
         BsonDocument condition = Conditions.parse(request.condition());
         DocumentReader.Chunk chunk = reader.chunk(request.table(), condition, copy.position());
         if (request.emptyFirst() && copy.position() == null) {
-            intake.add(Change.removal(request.table(), "", 0, at), false, request.done());
+            captureWriter.add(Change.removal(request.table(), "", 0, at), false, request.done());
         }
         Set<String> heldBack = repeatedIds.possible()
                 ? heldBack(
@@ -98,7 +98,8 @@ record Copier(
             gone.remove(DocumentReader.key(document));
             return true;
         });
-        gone.forEach(key -> intake.add(Change.removal(request.table(), key, 0, at), request.replay(), request.done()));
+        gone.forEach(key ->
+                captureWriter.add(Change.removal(request.table(), key, 0, at), request.replay(), request.done()));
         advance(copy, null, keys.size());
     }
 
@@ -111,12 +112,13 @@ record Copier(
     private void stage(Copies.Request request, RawBsonDocument document, Change.Commit at, Set<String> heldBack) {
         Change read = Documents.whole(Change.Op.READ, request.table(), document, at);
         if (!heldBack.contains(read.key())) {
-            intake.add(read, request.replay(), request.done());
+            captureWriter.add(read, request.replay(), request.done());
         }
-        intake.keepAlive();
+        captureWriter.keepAlive();
     }
 
     private void advance(Copies.Copy copy, @Nullable String next, int staged) {
-        intake.inTransaction(handle -> copies.advance(handle, copy.id(), next, copy.copied() + staged, next == null));
+        captureWriter.inTransaction(
+                handle -> copies.advance(handle, copy.id(), next, copy.copied() + staged, next == null));
     }
 }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.relay.event.Change;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +15,7 @@ import org.bson.RawBsonDocument;
 /** Turns the stream's events into changes. The caller commits. */
 record EventStager(
         Scope scope,
-        Intake intake,
+        CaptureWriter captureWriter,
         Followed followed,
         CatalogWatch watch,
         DocumentReader reader,
@@ -41,7 +41,7 @@ record EventStager(
                 }
                 default -> followed.sendIndexes(event.collection(), List.of(), event.commit());
             }
-            intake.keepAlive();
+            captureWriter.keepAlive();
         }
         keys.forEach((name, asked) -> repeatedIds.record(name, asked, repeated.getOrDefault(name, Set.of())));
     }
@@ -62,9 +62,10 @@ record EventStager(
         RawBsonDocument document =
                 needsLookup(event) ? lookups.document(event).orElse(event.document()) : event.document();
         if (document != null) {
-            intake.add(Documents.whole(op == Change.Op.DELETE ? Change.Op.UPDATE : op, name, document, event.commit()));
+            captureWriter.add(
+                    Documents.whole(op == Change.Op.DELETE ? Change.Op.UPDATE : op, name, document, event.commit()));
         } else if (op == Change.Op.DELETE) {
-            intake.add(Change.removal(name, Lookups.key(event), 0, event.commit()));
+            captureWriter.add(Change.removal(name, Lookups.key(event), 0, event.commit()));
         }
     }
 

@@ -3,8 +3,8 @@ package dev.relay.source.mongodb;
 import dev.relay.event.Change;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Sweeps;
 import java.util.List;
@@ -17,16 +17,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class Followed {
     private final Catalog catalog;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final Copies copies;
     private final Map<TableName, Mirrored> known;
 
-    Followed(Catalog catalog, Intake intake) {
+    Followed(Catalog catalog, CaptureWriter captureWriter) {
         this.catalog = catalog;
-        this.intake = intake;
-        this.copies = new Copies(intake.pipeline().name());
-        this.known = intake.inTransaction(handle -> Mirrored.all(handle, copies.pipeline()));
-        intake.commitBookkeeping();
+        this.captureWriter = captureWriter;
+        this.copies = new Copies(captureWriter.pipeline().name());
+        this.known = captureWriter.inTransaction(handle -> Mirrored.all(handle, copies.pipeline()));
+        captureWriter.commitBookkeeping();
     }
 
     Map<TableName, Mirrored> all() {
@@ -49,7 +49,7 @@ final class Followed {
             return;
         }
         Copies.Request request = Copies.Request.of(name, false, catalog.estimate(name));
-        intake.inTransaction(handle -> copies.add(handle, request) + copies.forget(handle, List.of()));
+        captureWriter.inTransaction(handle -> copies.add(handle, request) + copies.forget(handle, List.of()));
     }
 
     /** The name has no collection now. The note tells of a view or a time series. */
@@ -70,21 +70,21 @@ final class Followed {
         Sweeps sweeps = new Sweeps(copies.pipeline());
         String state = get(now.table()).state();
         boolean repaired =
-                Mirrored.STALE.equals(state) || intake.look(handle -> sweeps.isRepairing(handle, now.table()));
+                Mirrored.STALE.equals(state) || captureWriter.look(handle -> sweeps.isRepairing(handle, now.table()));
         if (repaired) {
-            intake.execute(
-                    sweeps.repairSql(now.table(), intake.pipeline().definition().sinkNames()));
+            captureWriter.execute(sweeps.repairSql(
+                    now.table(), captureWriter.pipeline().definition().sinkNames()));
         } else if (state != null) {
-            intake.add(Change.removal(now.table(), "", 0, at));
+            captureWriter.add(Change.removal(now.table(), "", 0, at));
         }
         store(now);
         return repaired;
     }
 
     private void store(Mirrored now) {
-        intake.inTransaction(handle -> copies.cancel(handle, now.table()));
-        RepeatedIds.forget(intake, now.table());
-        intake.execute(now.storeSql(copies.pipeline()));
+        captureWriter.inTransaction(handle -> copies.cancel(handle, now.table()));
+        RepeatedIds.forget(captureWriter, now.table());
+        captureWriter.execute(now.storeSql(copies.pipeline()));
         known.put(now.table(), now);
         known.remove(now.table(), new Mirrored(now.table(), null, null, null));
     }
@@ -101,7 +101,7 @@ final class Followed {
 
     void sendIndexes(TableName name, List<String> done, Change.Commit at) {
         if (isCurrent(name)) {
-            intake.add(Documents.indexes(name, catalog.indexes(name), at), false, done);
+            captureWriter.add(Documents.indexes(name, catalog.indexes(name), at), false, done);
         }
     }
 }

@@ -9,11 +9,11 @@ import dev.relay.failure.Findings;
 import dev.relay.mongo.MongoServer;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
-import dev.relay.source.mirror.Feed;
+import dev.relay.source.mirror.ChangeReader;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import java.time.Duration;
@@ -47,7 +47,7 @@ public final class MongoUpstream implements Upstream {
     }
 
     private Optional<StreamPosition> position() {
-        return Intake.position(staging, pipeline.name()).map(StreamPosition::parse);
+        return CaptureWriter.position(staging, pipeline.name()).map(StreamPosition::parse);
     }
 
     @Override
@@ -79,7 +79,7 @@ public final class MongoUpstream implements Upstream {
     public Optional<Beginning> resume(Registration registration) {
         boolean usable = !ChangeStream.TOO_LARGE.equals(registration.gap())
                 && !ChangeStream.WENT_BACK.equals(registration.gap())
-                && identity().equals(registration.landmarks().primaryIdentity());
+                && identity().equals(registration.identity().primaryIdentity());
         return position()
                 .filter(stored -> usable
                         && ask(catalog -> StreamPosition.at(catalog.now()).covers(stored.through())
@@ -101,28 +101,28 @@ public final class MongoUpstream implements Upstream {
     }
 
     @Override
-    public Feed open(Intake intake) {
-        return ask(catalog -> new MongoFeed(server.get(), scope, staging, intake));
+    public ChangeReader open(CaptureWriter captureWriter) {
+        return ask(catalog -> new MongoChangeReader(server.get(), scope, staging, captureWriter));
     }
 
     @Override
-    public Sighting inspect(Registration registration) {
-        if (!identity().equals(registration.landmarks().primaryIdentity())) {
+    public SourceHealth inspect(Registration registration) {
+        if (!identity().equals(registration.identity().primaryIdentity())) {
             throw Failure.needsPerson(
-                    server.get() + " is not the " + registration.landmarks().primaryIdentity()
+                    server.get() + " is not the " + registration.identity().primaryIdentity()
                             + " that this pipeline was set up on. Correct the source's url or, if the deployment has been"
                             + " replaced, run: relay recover " + pipeline.name());
         }
         Optional<StreamPosition> stored = position();
         if (stored.isEmpty()) {
-            return Sighting.of(null);
+            return SourceHealth.of(null);
         }
         // A capture that runs meets a gap by itself.
-        boolean capturing = Intake.isTaken(staging, pipeline.name());
+        boolean capturing = CaptureWriter.isTaken(staging, pipeline.name());
         return ask(catalog -> {
             Duration behind = stored.get().behind(catalog.now());
             List<String> problems = RepeatedIds.problems(staging, pipeline.name());
-            return new Sighting(capturing ? null : gapAt(catalog, stored.get()), problems, null, null, behind);
+            return new SourceHealth(capturing ? null : gapAt(catalog, stored.get()), problems, null, null, behind);
         });
     }
 

@@ -5,7 +5,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.mongo.MongoServer;
 import dev.relay.postgres.Database;
 import dev.relay.source.SourceBacklog;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Registration;
 import java.time.Duration;
 import java.util.Optional;
@@ -20,7 +20,7 @@ public record OplogBacklog(Pipeline pipeline, Supplier<MongoServer> server, Data
     @Override
     public Optional<Duration> ageOver(Duration limit, Registration registration) {
         Scope scope = new Scope(((MongoSource) pipeline.source()).collections());
-        return Intake.position(staging, pipeline.name())
+        return CaptureWriter.position(staging, pipeline.name())
                 .map(StreamPosition::parse)
                 .flatMap(stored -> server.get()
                         .call(() -> ageOver(limit, new Catalog(server.get().client(), scope), stored)));

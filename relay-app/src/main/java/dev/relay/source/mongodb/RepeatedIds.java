@@ -3,7 +3,7 @@ package dev.relay.source.mongodb;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
@@ -15,7 +15,7 @@ import java.util.Set;
  *
  * @param possible whether the source is a sharded cluster. Which collections are sharded takes more rights to see.
  */
-record RepeatedIds(boolean possible, DocumentReader reader, Intake intake) {
+record RepeatedIds(boolean possible, DocumentReader reader, CaptureWriter captureWriter) {
     private static final String OF_COLLECTION = "(pipeline, schema_name, table_name) = (?, ?, ?)";
 
     /** Those of the keys that several documents have now. */
@@ -28,15 +28,15 @@ record RepeatedIds(boolean possible, DocumentReader reader, Intake intake) {
         if (!possible) {
             return;
         }
-        String pipeline = intake.pipeline().name();
-        intake.inTransaction(handle -> handle.execute(
+        String pipeline = captureWriter.pipeline().name();
+        captureWriter.inTransaction(handle -> handle.execute(
                 "delete from relay.repeated_ids where " + OF_COLLECTION + " and key = any (?::text[])",
                 pipeline,
                 name.schema(),
                 name.name(),
                 Sql.array(keys.stream())));
         if (!repeated.isEmpty()) {
-            intake.inTransaction(handle -> handle.execute(
+            captureWriter.inTransaction(handle -> handle.execute(
                     "insert into relay.repeated_ids select ?, ?, ?, unnest(?::text[])",
                     pipeline,
                     name.schema(),
@@ -46,10 +46,10 @@ record RepeatedIds(boolean possible, DocumentReader reader, Intake intake) {
     }
 
     /** For a collection that is gone, or that is about to be copied afresh. */
-    static void forget(Intake intake, TableName name) {
-        intake.inTransaction(handle -> handle.execute(
+    static void forget(CaptureWriter captureWriter, TableName name) {
+        captureWriter.inTransaction(handle -> handle.execute(
                 "delete from relay.repeated_ids where " + OF_COLLECTION,
-                intake.pipeline().name(),
+                captureWriter.pipeline().name(),
                 name.schema(),
                 name.name()));
     }

@@ -77,7 +77,7 @@ public record Slot(
             problems.add("the primary counts " + reader + " as a synchronous standby, which slows every commit. "
                     + Prerequisites.NAME_THE_STANDBYS);
         }
-        
+
         return problems;
     }
 

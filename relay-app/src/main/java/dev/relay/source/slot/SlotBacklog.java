@@ -6,7 +6,7 @@ import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.source.SourceBacklog;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Registration;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
@@ -121,7 +121,7 @@ public final class SlotBacklog implements SourceBacklog {
     }
 
     private long staged() {
-        return Intake.position(staging, pipeline.name())
+        return CaptureWriter.position(staging, pipeline.name())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
                 .orElse(0L);
     }

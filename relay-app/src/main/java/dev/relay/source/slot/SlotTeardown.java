@@ -36,7 +36,7 @@ public final class SlotTeardown {
                 .filter(database -> search.attempt(() -> Server.of(database))
                         .filter(server -> !server.standby()
                                 && server.identity()
-                                        .equals(registration.landmarks().primaryIdentity()))
+                                        .equals(registration.identity().primaryIdentity()))
                         .isPresent())
                 .findFirst();
         if (!force) {

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -43,13 +43,13 @@ final class ArrayKeys {
     /** A change without its row. */
     private record Noted(String key, String value, boolean deletes, boolean rejected) {}
 
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final String pipeline;
     private final Map<TableName, List<Noted>> held = new HashMap<>();
 
-    ArrayKeys(Intake intake) {
-        this.intake = intake;
-        this.pipeline = intake.pipeline().name();
+    ArrayKeys(CaptureWriter captureWriter) {
+        this.captureWriter = captureWriter;
+        this.pipeline = captureWriter.pipeline().name();
     }
 
     void note(SourceChange read) {
@@ -71,22 +71,23 @@ final class ArrayKeys {
     /** For a table that is emptied. */
     void forget(TableName table) {
         flush();
-        intake.inTransaction(handle -> handle.execute(
+        captureWriter.inTransaction(handle -> handle.execute(
                 "delete from relay.array_keys where pipeline = ? and relation = ?", pipeline, table.toString()));
     }
 
     /** For keys whose rows are about to be copied. */
     void forget(TableName table, Collection<String> keys) {
         flush();
-        intake.inTransaction(handle -> handle.execute("""
+        captureWriter.inTransaction(
+                handle -> handle.execute("""
                 delete from relay.array_keys where pipeline = ? and relation = ?
                 and key = any (array(select md5(text)::uuid from unnest(?::text[]) text))
                 """, pipeline, table.toString(), keys.toArray(String[]::new)));
     }
 
-    /** Must come before the intake's commit. */
+    /** Must come before the capture writer's commit. */
     void flush() {
-        held.forEach((table, changes) -> intake.inTransaction(handle -> {
+        held.forEach((table, changes) -> captureWriter.inTransaction(handle -> {
             List<String> shared = handle.createQuery(STORE)
                     .bind("pipeline", pipeline)
                     .bind("relation", table.toString())

@@ -4,8 +4,8 @@ import dev.relay.event.Change;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,7 +28,7 @@ final class Copier {
     }
 
     private final TableWatch watch;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final EqualRows equalRows;
     private final Snapshot snapshot;
     private final Copies copies;
@@ -36,12 +36,12 @@ final class Copier {
     private @Nullable Reading reading;
     private long copied;
 
-    Copier(TableWatch watch, Intake intake, Snapshot snapshot) {
+    Copier(TableWatch watch, CaptureWriter captureWriter, Snapshot snapshot) {
         this.watch = watch;
-        this.intake = intake;
-        this.equalRows = new EqualRows(intake);
+        this.captureWriter = captureWriter;
+        this.equalRows = new EqualRows(captureWriter);
         this.snapshot = snapshot;
-        this.copies = new Copies(intake.pipeline().name());
+        this.copies = new Copies(captureWriter.pipeline().name());
         this.moment = new Change.Commit(0, snapshot.lsn(), System.currentTimeMillis());
     }
 
@@ -65,13 +65,13 @@ final class Copier {
             copied = copy.copied();
             CopyPosition next = stage(copy, reading);
             equalRows.flush();
-            intake.inTransaction(handle ->
+            captureWriter.inTransaction(handle ->
                     copies.advance(handle, copy.id(), next == null ? null : next.text(), copied, next == null));
-            intake.commit(intake.position());
+            captureWriter.commit(captureWriter.position());
             return true;
         } catch (SQLException error) {
             equalRows.flush();
-            intake.rollBack();
+            captureWriter.rollBack();
             if (!(error instanceof GaveWay || error instanceof TableReader.TableChanged)) {
                 explain(copy, table, error);
             }
@@ -86,10 +86,10 @@ final class Copier {
             watch.formats()
                     .lastRowsOf(request.table())
                     .ifPresent(format -> request.removedKeys()
-                            .forEach(key -> intake.add(format.removal(key, moment), false, request.done())));
+                            .forEach(key -> captureWriter.add(format.removal(key, moment), false, request.done())));
         }
-        intake.inTransaction(handle -> copies.cancel(handle, copy.id()));
-        intake.commit(intake.position());
+        captureWriter.inTransaction(handle -> copies.cancel(handle, copy.id()));
+        captureWriter.commit(captureWriter.position());
     }
 
     /** Most errors come from DDL that the watch has yet to see. */
@@ -103,12 +103,12 @@ final class Copier {
                 || !SqlFailures.causedByStatementOrData(error)) {
             throw watch.catalog().primary().failure(error).about("copying " + table.name());
         }
-        intake.inTransaction(handle -> copies.fail(
+        captureWriter.inTransaction(handle -> copies.fail(
                 handle,
                 copy.id(),
                 "the condition fails on " + table.name() + " (SQLSTATE " + error.getSQLState()
                         + "). Correct --where."));
-        intake.commit(intake.position());
+        captureWriter.commit(captureWriter.position());
     }
 
     private @Nullable CopyPosition stage(Copies.Copy copy, Reading from) throws SQLException {
@@ -167,7 +167,7 @@ final class Copier {
     private Consumer<List<SourceChange>> each(Consumer<SourceChange> action) {
         return chunk -> {
             chunk.forEach(action);
-            intake.keepAlive();
+            captureWriter.keepAlive();
         };
     }
 

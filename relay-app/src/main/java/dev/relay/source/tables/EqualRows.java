@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toMap;
 import dev.relay.event.Change;
 import dev.relay.event.Layout;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.RowCounts;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Passes changes to the intake, and gives keys to the rows of keyless tables. Equal rows are numbered from 1, and a
+ * Passes changes to the capture writer, and gives keys to the rows of keyless tables. Equal rows are numbered from 1, and a
  * delete takes the highest. The counts are committed with the changes, so a change that is delivered twice has one key.
  */
 final class EqualRows {
@@ -32,17 +32,17 @@ final class EqualRows {
         }
     }
 
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final List<String> sinks;
     private final ArrayKeys arrayKeys;
     private final List<Held> held = new ArrayList<>();
 
     private long bytes;
 
-    EqualRows(Intake intake) {
-        this.intake = intake;
-        this.sinks = intake.pipeline().definition().sinkNames();
-        this.arrayKeys = new ArrayKeys(intake);
+    EqualRows(CaptureWriter captureWriter) {
+        this.captureWriter = captureWriter;
+        this.sinks = captureWriter.pipeline().definition().sinkNames();
+        this.arrayKeys = new ArrayKeys(captureWriter);
     }
 
     ArrayKeys arrayKeys() {
@@ -74,10 +74,10 @@ final class EqualRows {
             // A copy for no sink is only there to count the rows.
             return;
         }
-        intake.add(change, as.replay(), as.done());
+        captureWriter.add(change, as.replay(), as.done());
         String rejection = as.read().rejection();
         if (rejection != null) {
-            intake.rejectLast(change.table() + " " + change.key(), rejection);
+            captureWriter.rejectLast(change.table() + " " + change.key(), rejection);
         }
     }
 
@@ -95,21 +95,21 @@ final class EqualRows {
     /** Whether a keyless table has a row with one of these keys. */
     boolean hasAny(TableName table, Set<String> keys) {
         flush();
-        RowCounts counts = new RowCounts(intake.pipeline().name(), table);
-        return intake.look(handle -> counts.absent(handle, keys)).size() < keys.size();
+        RowCounts counts = new RowCounts(captureWriter.pipeline().name(), table);
+        return captureWriter.look(handle -> counts.absent(handle, keys)).size() < keys.size();
     }
 
     /** A table's counts start again with a truncate or a copy. */
     void forget(TableName table) {
         arrayKeys.forget(table);
         flush();
-        intake.inTransaction(handle -> handle.execute(
+        captureWriter.inTransaction(handle -> handle.execute(
                 "delete from relay.equal_rows where pipeline = ? and relation = ?",
-                intake.pipeline().name(),
+                captureWriter.pipeline().name(),
                 table.toString()));
     }
 
-    /** Must come before the intake's commit. */
+    /** Must come before the capture writer's commit. */
     void flush() {
         arrayKeys.flush();
         if (held.isEmpty()) {
@@ -137,12 +137,12 @@ final class EqualRows {
     }
 
     private Map<Hash, Long> takeCounts(List<Hash> hashes) {
-        return intake.inTransaction(handle -> handle.createQuery("""
+        return captureWriter.inTransaction(handle -> handle.createQuery("""
                 delete from relay.equal_rows e using unnest(:relations, :hashes::uuid[]) wanted (relation, hash)
                 where (e.pipeline, e.relation, e.hash) = (:pipeline, wanted.relation, wanted.hash)
                 returning e.relation, e.hash, count
                 """)
-                .bind("pipeline", intake.pipeline().name())
+                .bind("pipeline", captureWriter.pipeline().name())
                 .bindArray(
                         "relations",
                         String.class,
@@ -154,11 +154,11 @@ final class EqualRows {
     }
 
     private void putCounts(Map<Hash, Long> counts) {
-        intake.inTransaction(handle -> handle.createUpdate("""
+        captureWriter.inTransaction(handle -> handle.createUpdate("""
                 insert into relay.equal_rows
                 select :pipeline, * from unnest(:relations, :hashes::uuid[], :counts) given (relation, hash, count) where count > 0
                 """)
-                .bind("pipeline", intake.pipeline().name())
+                .bind("pipeline", captureWriter.pipeline().name())
                 .bindArray(
                         "relations",
                         String.class,

@@ -2,8 +2,8 @@ package dev.relay.source.tables;
 
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,13 +18,13 @@ import java.util.stream.Stream;
 final class MovedRows {
     private static final int KEYS_AT_A_TIME = 5_000;
 
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final Copies copies;
     private final Map<TableName, List<String>> keys = new HashMap<>();
 
-    MovedRows(Intake intake) {
-        this.intake = intake;
-        this.copies = new Copies(intake.pipeline().name());
+    MovedRows(CaptureWriter captureWriter) {
+        this.captureWriter = captureWriter;
+        this.copies = new Copies(captureWriter.pipeline().name());
     }
 
     void note(Change change) {
@@ -37,18 +37,18 @@ final class MovedRows {
         }
     }
 
-    /** Must come before the intake's commit. */
+    /** Must come before the capture writer's commit. */
     void flush() {
         keys.forEach((table, moved) -> underWay(table)
                 .map(request -> new Copies.Request(
                         table, null, moved, request.done(), false, request.replay(), null, moved.size()))
                 .distinct()
-                .forEach(request -> intake.inTransaction(handle -> copies.add(handle, request))));
+                .forEach(request -> captureWriter.inTransaction(handle -> copies.add(handle, request))));
         keys.clear();
     }
 
     private Stream<Copies.Request> underWay(TableName table) {
-        return intake.inTransaction(handle -> new Sweeps(copies.pipeline()).isRepairing(handle, table)
+        return captureWriter.inTransaction(handle -> new Sweeps(copies.pipeline()).isRepairing(handle, table)
                 ? Stream.of(Copies.Request.of(table, false, 0))
                 : copies.pending(handle, table).stream()
                         .filter(copy ->

@@ -6,7 +6,7 @@ import dev.relay.event.Change;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -27,7 +27,7 @@ final class StreamReader implements AutoCloseable {
     private static final long LINGER_PER_CHANGE_NANOS = 50_000;
 
     private final Wal wal;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final EqualRows queue;
     private final MovedRows moved;
     private final StreamedTables tables;
@@ -44,20 +44,20 @@ final class StreamReader implements AutoCloseable {
     private long lastMessage = System.nanoTime();
 
     /** Where staging {@code sharesWal} with the primary, storing a position moves the WAL on, so an idle one is only confirmed. */
-    StreamReader(TableWatch watch, Intake intake, boolean sharesWal) {
+    StreamReader(TableWatch watch, CaptureWriter captureWriter, boolean sharesWal) {
         this.encoding = watch.formats().encoding();
-        this.position = Optional.ofNullable(intake.position())
+        this.position = Optional.ofNullable(captureWriter.position())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
                 .orElse(0L);
-        this.wal = Wal.open(watch.catalog().primary(), encoding, intake.pipeline(), position);
-        this.intake = intake;
-        this.queue = new EqualRows(intake);
-        this.moved = new MovedRows(intake);
+        this.wal = Wal.open(watch.catalog().primary(), encoding, captureWriter.pipeline(), position);
+        this.captureWriter = captureWriter;
+        this.queue = new EqualRows(captureWriter);
+        this.moved = new MovedRows(captureWriter);
         this.tables = new StreamedTables(watch);
         this.sharesWal = sharesWal;
     }
 
-    /** Whether the intake holds nothing uncommitted. */
+    /** Whether the capture writer holds nothing uncommitted. */
     boolean isSettled() {
         return open == null && changes == 0;
     }
@@ -86,7 +86,7 @@ final class StreamReader implements AutoCloseable {
         if (open == null && changes > 0) {
             commit(position);
         }
-        intake.keepAlive();
+        captureWriter.keepAlive();
         return false;
     }
 
@@ -161,7 +161,7 @@ final class StreamReader implements AutoCloseable {
         if (changes > 0 || !sharesWal) {
             queue.flush();
             moved.flush();
-            intake.commit(LogSequenceNumber.valueOf(position).asString());
+            captureWriter.commit(LogSequenceNumber.valueOf(position).asString());
         }
         wal.confirm(position);
         confirmed = position;

@@ -8,8 +8,8 @@ import dev.relay.event.Change;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Sweeps;
 import java.util.Collection;
@@ -24,34 +24,36 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps {@code relay.mirrored} in step with tables as they are described, and asks for the copies and sweeps that make up
- * for what the stream does not say. All of it goes into the intake's transaction.
+ * for what the stream does not say. All of it goes into the capture writer's transaction.
  */
 final class TableRecords {
     private static final String NOT_PUBLISHED = " is not mirrored yet, because it could not be published. ";
 
     private final Pipeline pipeline;
     private final Catalog catalog;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final Copies copies;
     private final Sweeps sweeps;
 
     /** For each table and partition that this has been the first to record, the end of the WAL at that time. */
     private final Map<Long, Long> recordedAt = new HashMap<>();
 
-    TableRecords(Pipeline pipeline, Catalog catalog, Intake intake) {
+    TableRecords(Pipeline pipeline, Catalog catalog, CaptureWriter captureWriter) {
         this.pipeline = pipeline;
         this.catalog = catalog;
-        this.intake = intake;
+        this.captureWriter = captureWriter;
         this.copies = new Copies(pipeline.name());
         this.sweeps = new Sweeps(pipeline.name());
     }
 
     Collection<Mirrored> all() {
-        return intake.look(handle -> Mirrored.all(handle, pipeline.name())).values();
+        return captureWriter
+                .look(handle -> Mirrored.all(handle, pipeline.name()))
+                .values();
     }
 
     Mirrored of(TableName name) {
-        return intake.look(handle -> Mirrored.of(handle, pipeline.name(), name));
+        return captureWriter.look(handle -> Mirrored.of(handle, pipeline.name(), name));
     }
 
     /** Empty unless it is followed now. */
@@ -91,7 +93,7 @@ final class TableRecords {
 
     private void store(Mirrored was, Mirrored now) {
         if (!now.equals(was)) {
-            intake.execute(now.storeSql(pipeline.name()));
+            captureWriter.execute(now.storeSql(pipeline.name()));
         }
         if (was.isMirrored() && !now.isMirrored()) {
             cancelAll(was.table());
@@ -99,7 +101,7 @@ final class TableRecords {
     }
 
     private void cancelAll(TableName table) {
-        intake.inTransaction(handle -> copies.cancel(handle, table) + sweeps.cancel(handle, table));
+        captureWriter.inTransaction(handle -> copies.cancel(handle, table) + sweeps.cancel(handle, table));
     }
 
     private Mirrored follow(SourceTable table, Mirrored was, long lsn) {
@@ -153,7 +155,7 @@ final class TableRecords {
      * keyless table, or of one with an array in its key.
      */
     private void repair(SourceTable table) {
-        intake.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
+        captureWriter.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
         if (table.key().isEmpty() || hasArrayKey(table)) {
             addUnlessCovered(whole(table, pipeline.sinkNames(), false));
         }
@@ -169,7 +171,7 @@ final class TableRecords {
     }
 
     boolean isRepairing(TableName table) {
-        return intake.look(handle -> sweeps.isRepairing(handle, table));
+        return captureWriter.look(handle -> sweeps.isRepairing(handle, table));
     }
 
     /** Rows in the stream may have left the table without a delete. */
@@ -185,7 +187,7 @@ final class TableRecords {
     private void sweep(SourceTable table, Consumer<Copies.Request> request) {
         List<String> swept = pipeline.sinkNamesWhere(SinkConfig::isComparable);
         if (!swept.isEmpty()) {
-            intake.execute(sweeps.requestSql(table.name(), swept));
+            captureWriter.execute(sweeps.requestSql(table.name(), swept));
         }
         if (swept.size() < pipeline.sinks().size()) {
             request.accept(whole(table, swept, true));
@@ -213,7 +215,7 @@ final class TableRecords {
     private void replace(Copies.Request request, boolean evenIfBegun) {
         pending(request.table())
                 .filter(copy -> copy.position() == null ? request.covers(copy.request()) : evenIfBegun)
-                .forEach(copy -> intake.inTransaction(handle -> copies.cancel(handle, copy.id())));
+                .forEach(copy -> captureWriter.inTransaction(handle -> copies.cancel(handle, copy.id())));
         add(request);
     }
 
@@ -225,11 +227,11 @@ final class TableRecords {
     }
 
     private Stream<Copies.Copy> pending(TableName table) {
-        return intake.look(handle -> copies.pending(handle, table)).stream();
+        return captureWriter.look(handle -> copies.pending(handle, table)).stream();
     }
 
     private void add(Copies.Request request) {
-        intake.inTransaction(handle -> copies.add(handle, request));
+        captureWriter.inTransaction(handle -> copies.add(handle, request));
     }
 
     private Mirrored leaveOut(SourceTable table, Mirrored was, @Nullable Failure refusal) {

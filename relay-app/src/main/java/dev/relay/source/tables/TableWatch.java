@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -34,7 +34,7 @@ final class TableWatch {
     private final Catalog catalog;
     private final Formats formats;
     private final Publication publication;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final TableRecords records;
 
     /** The tables that the pipeline takes, as they were last described, and their versions just before that. */
@@ -52,12 +52,12 @@ final class TableWatch {
     private long nextLook = System.nanoTime();
     private long nextRetry;
 
-    TableWatch(Pipeline pipeline, Catalog catalog, Formats formats, Intake intake) {
+    TableWatch(Pipeline pipeline, Catalog catalog, Formats formats, CaptureWriter captureWriter) {
         this.catalog = catalog;
         this.formats = formats;
         this.publication = new Publication(catalog.primary(), catalog.publication());
-        this.intake = intake;
-        this.records = new TableRecords(pipeline, catalog, intake);
+        this.captureWriter = captureWriter;
+        this.records = new TableRecords(pipeline, catalog, captureWriter);
         records.all().forEach(known -> TableRecords.state(known).ifPresent(this::remember));
     }
 
@@ -186,6 +186,6 @@ final class TableWatch {
         }
         Set<TableName> present = tables.values().stream().map(SourceTable::name).collect(toSet());
         records.all().stream().filter(known -> !present.contains(known.table())).forEach(records::recordGone);
-        intake.commitBookkeeping();
+        captureWriter.commitBookkeeping();
     }
 }

@@ -6,12 +6,12 @@ import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
-import dev.relay.source.mirror.Upstream.Sighting;
+import dev.relay.source.mirror.Upstream.SourceHealth;
 import dev.relay.source.slot.Fork;
 import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Failovers;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.ArrayList;
@@ -22,10 +22,10 @@ import org.postgresql.replication.LogSequenceNumber;
 
 /** Compares the primary of a {@code tables} pipeline with staging's record, and follows a failover that has lost nothing. */
 record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
-    Sighting inspect(Registration registration) {
+    SourceHealth inspect(Registration registration) {
         Server server = Server.of(primary);
         registration.requireSamePrimary(primary, server);
-        if (!server.timeline().equals(registration.landmarks().primaryTimeline())) {
+        if (!server.timeline().equals(registration.identity().primaryTimeline())) {
             throw Failure.unavailable(primary + " has just failed over.");
         }
         String capture = registration.capture();
@@ -33,10 +33,10 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
         Slot slot = Slot.find(primary, capture).orElse(null);
         Long stored = storedPosition();
         boolean storesEveryPosition =
-                !server.sharesClusterWith(registration.landmarks().stagingIdentity());
+                !server.sharesClusterWith(registration.identity().stagingIdentity());
         String gap = Slot.gap(slot, capture).orElse(null);
         if (slot == null || gap != null) {
-            return Sighting.of(gap);
+            return SourceHealth.of(gap);
         }
         if (!isPublishedAsSetUp(registration)) {
             gap = "the publication " + capture + " was dropped, or changed by hand";
@@ -46,19 +46,20 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
             gap = "the slot " + capture + " is ahead of staging, which was restored from a backup or failed over to a"
                     + " standby that lagged, unless something else has made or read the slot";
         }
-        return new Sighting(gap, slot.problems(pipeline.maxWalHeld(), "relay run"), slot.walHeld(), slot.lag(), null);
+        return new SourceHealth(
+                gap, slot.problems(pipeline.maxWalHeld(), "relay run"), slot.walHeld(), slot.lag(), null);
     }
 
     /** Capture reads no new timeline before this has judged it, so the slot and the position are as the failover left them. */
     Registration followFailover(Registration seen) {
         Server server = Server.of(primary);
         seen.requireSamePrimary(primary, server);
-        if (server.timeline().equals(seen.landmarks().primaryTimeline())) {
+        if (server.timeline().equals(seen.identity().primaryTimeline())) {
             return seen;
         }
         Slot slot = Slot.find(primary, seen.capture()).orElse(null);
         Long stored = storedPosition();
-        Fork fork = Fork.of(primary, server, seen.landmarks().primaryTimeline()).orElse(null);
+        Fork fork = Fork.of(primary, server, seen.identity().primaryTimeline()).orElse(null);
         List<String> gaps = new ArrayList<>();
         Slot.gap(slot, seen.capture()).ifPresent(gaps::add);
         if (fork == null) {
@@ -81,14 +82,14 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
                         && slot.confirmedLsn() <= endOfWal()
                         && Server.of(primary)
                                 .identity()
-                                .equals(registration.landmarks().primaryIdentity())
+                                .equals(registration.identity().primaryIdentity())
                         && published != null
-                        && published.equals(registration.landmarks().membership())
+                        && published.equals(registration.identity().membership())
                         && isPublishedAsSetUp(registration));
     }
 
     private @Nullable Long storedPosition() {
-        return Intake.position(staging, pipeline.name())
+        return CaptureWriter.position(staging, pipeline.name())
                 .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
                 .orElse(null);
     }
@@ -104,7 +105,7 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
                 .state()
                 .map(Publication.State::version)
                 .orElse(null);
-        String recorded = registration.landmarks().membership();
+        String recorded = registration.identity().membership();
         if (version == null || version.wasAlteredSince(recorded)) {
             return false;
         }

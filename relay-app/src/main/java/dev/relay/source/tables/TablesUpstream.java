@@ -14,15 +14,15 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
-import dev.relay.source.mirror.Feed;
+import dev.relay.source.mirror.ChangeReader;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.source.mirror.Upstream;
-import dev.relay.source.mirror.Upstream.Sighting;
+import dev.relay.source.mirror.Upstream.SourceHealth;
 import dev.relay.source.slot.AbandonedSlot;
 import dev.relay.source.slot.AwaitedStandbys;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.source.slot.Slot;
-import dev.relay.staging.Intake;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
@@ -50,7 +50,7 @@ public final class TablesUpstream implements Upstream {
     private final Database primary;
     private final Database staging;
     private final AwaitedStandbys standbys;
-    private final AtomicReference<TablesFeed.@Nullable First> first = new AtomicReference<>();
+    private final AtomicReference<TablesChangeReader.@Nullable First> first = new AtomicReference<>();
 
     public TablesUpstream(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
@@ -118,7 +118,7 @@ public final class TablesUpstream implements Upstream {
                     "{}: creating the slot, which waits for transactions that are writing on the primary now",
                     pipeline.name());
             Snapshot snapshot = Snapshot.ofNewSlot(primary, capture, server.version() >= Slot.FAILOVER_VERSION);
-            first.set(new TablesFeed.First(snapshot, versions));
+            first.set(new TablesChangeReader.First(snapshot, versions));
             String lsn = LogSequenceNumber.valueOf(snapshot.lsn()).asString();
             return new Beginning(lsn, "LSN " + lsn, snapshot::close);
         } catch (Failure failure) {
@@ -195,14 +195,15 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public Feed open(Intake intake) {
-        TablesFeed.First made = first.getAndSet(null);
+    public ChangeReader open(CaptureWriter captureWriter) {
+        TablesChangeReader.First made = first.getAndSet(null);
         if (made != null
-                && !LogSequenceNumber.valueOf(made.snapshot().lsn()).asString().equals(intake.position())) {
+                && !LogSequenceNumber.valueOf(made.snapshot().lsn()).asString().equals(captureWriter.position())) {
             made.snapshot().close();
             made = null;
         }
-        return new TablesFeed(pipeline, catalog(intake.pipeline().capture()), staging, intake, made);
+        return new TablesChangeReader(
+                pipeline, catalog(captureWriter.pipeline().capture()), staging, captureWriter, made);
     }
 
     @Override
@@ -211,7 +212,7 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public Sighting inspect(Registration registration) {
+    public SourceHealth inspect(Registration registration) {
         return new TablesInspector(pipeline, primary, staging).inspect(registration);
     }
 

@@ -45,7 +45,7 @@ final class Wal implements AutoCloseable {
         senderCheck.restart();
     }
 
-    /** The caller holds the intake, so whoever still reads the slot is frozen, or cut off. */
+    /** The caller holds the capture writer, so whoever still reads the slot is frozen, or cut off. */
     static Wal open(Database primary, SourceEncoding encoding, Registration pipeline, long from) {
         String slot = pipeline.capture();
         BooleanSupplier free = () -> primary.query(handle -> handle.select(
@@ -62,7 +62,7 @@ final class Wal implements AutoCloseable {
                 // The position counts on the recorded timeline. After a failover, an inspection must come first.
                 String timeline = Sql.rows(connection, "IDENTIFY_SYSTEM").get(0).get(1);
                 if (Integer.parseInt(timeline)
-                        != Integer.parseInt(pipeline.landmarks().primaryTimeline(), 16)) {
+                        != Integer.parseInt(pipeline.identity().primaryTimeline(), 16)) {
                     throw new SQLException("it has just failed over", "57P03");
                 }
                 Sql.execute(connection, "set client_encoding = " + encoding.sent());

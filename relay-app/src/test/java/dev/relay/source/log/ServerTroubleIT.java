@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Trouble that takes a whole server, so each test has its own. */
+/** ProblemReporter that takes a whole server, so each test has its own. */
 class ServerTroubleIT {
     @ParameterizedTest
     @ValueSource(ints = {15, 18})

@@ -11,8 +11,8 @@ import dev.relay.event.Documents;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.TableName;
-import dev.relay.staging.Intake;
-import dev.relay.staging.Presence;
+import dev.relay.staging.CaptureWriter;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Registry;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -53,28 +53,29 @@ class RepeatedIdsIT {
                             .pipeline("p")
                             .source())
                     .collections());
-            try (Intake intake = Intake.take(staging, new Presence(staging, "test"), new Registry(staging).get("p"))
+            try (CaptureWriter captureWriter = CaptureWriter.take(
+                            staging, new Heartbeat(staging, "test"), new Registry(staging).get("p"))
                     .orElseThrow()) {
                 Catalog catalog = new Catalog(client, scope);
-                Followed followed = new Followed(catalog, intake);
+                Followed followed = new Followed(catalog, captureWriter);
                 EventStager stager = new EventStager(
                         scope,
-                        intake,
+                        captureWriter,
                         followed,
                         new CatalogWatch(catalog, followed),
                         reader,
-                        new RepeatedIds(true, reader, intake));
+                        new RepeatedIds(true, reader, captureWriter));
 
                 stager.stage(List.of(insert("eu", 1)));
                 stager.stage(List.of(insert("us", 1), insert("us", 2)));
-                intake.commit(intake.position());
+                captureWriter.commit(captureWriter.position());
                 assertThat(staged()).containsExactly("c {\"_id\":1,\"zone\":\"eu\"}", "c {\"_id\":2,\"zone\":\"us\"}");
                 assertThat(rig.problems()).contains("item has documents on different shards with the same _id");
                 assertThat(rig.staging.column("select key from relay.repeated_ids"))
                         .containsExactly("{\"_id\":1}");
 
                 stager.stage(List.of(delete("eu", 1), delete("us", 2)));
-                intake.commit(intake.position());
+                captureWriter.commit(captureWriter.position());
                 assertThat(staged()).hasSize(4).endsWith("u {\"_id\":1,\"zone\":\"us\"}", "d {\"_id\":2}");
                 assertThat(rig.problems()).isEqualTo("[]");
             }

@@ -15,7 +15,7 @@ import dev.relay.monitoring.Sweeper;
 import dev.relay.postgres.Database;
 import dev.relay.source.Source;
 import dev.relay.source.mirror.Mirror;
-import dev.relay.staging.Presence;
+import dev.relay.staging.Heartbeat;
 import dev.relay.staging.SpaceReclaimer;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -37,8 +37,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The workers and captures of one {@code relay run}. */
-final class Crew {
-    private static final Logger LOG = LoggerFactory.getLogger(Crew.class);
+final class WorkerPool {
+    private static final Logger LOG = LoggerFactory.getLogger(WorkerPool.class);
 
     /** With the interruption that follows it, inside the 30 seconds that Kubernetes allows. */
     private static final Duration STOP_GRACE = Duration.ofSeconds(20);
@@ -53,32 +53,32 @@ final class Crew {
     private final List<Runnable> stops = new CopyOnWriteArrayList<>();
     private final Map<Object, Stuck> stuck = new ConcurrentHashMap<>();
 
-    Crew(List<Pipeline> pipelines, int workersEach, Stagings stagings, Function<Pipeline, Meter> meters) {
+    WorkerPool(List<Pipeline> pipelines, int workersEach, Stagings stagings, Function<Pipeline, Meter> meters) {
         String process = ManagementFactory.getRuntimeMXBean().getName();
-        Map<Database, Presence> presences = new HashMap<>();
+        Map<Database, Heartbeat> heartbeats = new HashMap<>();
         BatchBudget budget = new BatchBudget(workersEach
                 * pipelines.stream()
                         .mapToInt(pipeline -> pipeline.sinks().size())
                         .sum());
         for (Pipeline pipeline : pipelines) {
             Database staging = stagings.of(pipeline).stagingForWorkers();
-            Presence presence = presences.computeIfAbsent(staging, database -> new Presence(database, process));
+            Heartbeat heartbeat = heartbeats.computeIfAbsent(staging, database -> new Heartbeat(database, process));
             SpaceReclaimer reclaimer = reclaimers.computeIfAbsent(staging, SpaceReclaimer::new);
             Source source = stagings.of(pipeline).sourceForWorkers(pipeline);
             Meter meter = meters.apply(pipeline);
             for (SinkConfig sink : pipeline.sinks()) {
                 Route route = new Route(pipeline, sink, staging, source, new Sinks(staging), budget, meter);
                 for (int count = 0; count < workersEach; count++) {
-                    Worker worker = new Worker(route, presence, observer(pipeline, meter, reclaimer));
+                    Worker worker = new Worker(route, heartbeat, observer(pipeline, meter, reclaimer));
                     starts.add(worker::start);
                     stops.add(() -> worker.stop(STOP_GRACE));
                 }
                 if (source instanceof Mirror mirror) {
                     starts.add(() -> new Sweeper(pipeline, sink, mirror, staging, route.destinations())
-                            .start(presence, observer(pipeline, meter, reclaimer)));
+                            .start(heartbeat, observer(pipeline, meter, reclaimer)));
                 }
             }
-            starts.add(() -> stops.add(source.start(presence, observer(pipeline, meter, reclaimer))));
+            starts.add(() -> stops.add(source.start(heartbeat, observer(pipeline, meter, reclaimer))));
         }
         LOG.info(
                 "running {}, with {} for each sink",

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * This process's heartbeat: one session on staging that holds an advisory lock for each lease. The locks go at once
  * when the process dies, and {@link #EXPIRY} after it freezes or is cut off. Thread-safe.
  */
-public final class Presence implements AutoCloseable {
+public final class Heartbeat implements AutoCloseable {
     private static final Duration EXPIRY = Duration.ofSeconds(20);
     private static final Duration HEARTBEAT = Duration.ofSeconds(3);
 
@@ -31,7 +31,7 @@ public final class Presence implements AutoCloseable {
     private @Nullable Connection session;
 
     /** The process is how {@code relay status} names this one. */
-    public Presence(Database staging, String process) {
+    public Heartbeat(Database staging, String process) {
         this.staging = staging;
         this.process = process;
         this.beating = heart.scheduleWithFixedDelay(this::beat, 0, HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS);

@@ -7,9 +7,9 @@ import dev.relay.config.TablesSource;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
-import dev.relay.source.mirror.Feed;
+import dev.relay.source.mirror.ChangeReader;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Layouts;
 import java.time.Duration;
 import java.util.Collections;
@@ -24,17 +24,17 @@ import org.slf4j.LoggerFactory;
  * Streams until a copy is asked for. Then it takes a snapshot, streams up to exactly that, copies from it for a while,
  * and streams again.
  */
-final class TablesFeed implements Feed {
+final class TablesChangeReader implements ChangeReader {
     /** How long the stream stands still for a copy, and the primary keeps a snapshot. The first copy has one snapshot however long it takes. */
     private static final Duration TURN = Duration.ofSeconds(10);
 
     private static final Duration FIRST_PATIENCE = Duration.ofSeconds(1);
     private static final Duration MOST_PATIENCE = Duration.ofMinutes(1);
-    private static final Logger LOG = LoggerFactory.getLogger(TablesFeed.class);
+    private static final Logger LOG = LoggerFactory.getLogger(TablesChangeReader.class);
 
     private final Catalog catalog;
     private final Database staging;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
 
     private final TableWatch watch;
     private final Copies copies;
@@ -59,20 +59,21 @@ final class TablesFeed implements Feed {
     /** The snapshot of the slot's making, if the stream has not left it, with the tables' versions just before it. */
     record First(Snapshot snapshot, Map<Long, Long> versions) {}
 
-    TablesFeed(Pipeline pipeline, Catalog catalog, Database staging, Intake intake, @Nullable First first) {
+    TablesChangeReader(
+            Pipeline pipeline, Catalog catalog, Database staging, CaptureWriter captureWriter, @Nullable First first) {
         this.catalog = catalog;
         this.staging = staging;
-        this.intake = intake;
+        this.captureWriter = captureWriter;
         Formats formats =
                 new Formats(catalog.primary(), (TablesSource) pipeline.source(), new Layouts(staging, pipeline.name()));
-        this.watch = new TableWatch(pipeline, catalog, formats, intake);
+        this.watch = new TableWatch(pipeline, catalog, formats, captureWriter);
         this.copies = new Copies(pipeline.name());
         this.sharesWal = Server.of(staging)
-                .sharesClusterWith(intake.pipeline().landmarks().primaryIdentity());
+                .sharesClusterWith(captureWriter.pipeline().identity().primaryIdentity());
         watch.look();
         if (first != null && first.versions().equals(watch.versions())) {
             snapshot = first.snapshot();
-            lastServable = intake.look(copies::pending).stream()
+            lastServable = captureWriter.look(copies::pending).stream()
                     .mapToLong(Copies.Copy::id)
                     .max()
                     .orElse(0);
@@ -93,7 +94,7 @@ final class TablesFeed implements Feed {
             return;
         }
         if (stream == null) {
-            stream = new StreamReader(watch, intake, sharesWal);
+            stream = new StreamReader(watch, captureWriter, sharesWal);
         }
         if (stream.step(snapshot == null ? Long.MAX_VALUE : snapshot.lsn())) {
             stream.close();
@@ -108,7 +109,7 @@ final class TablesFeed implements Feed {
     }
 
     private void takeSnapshot() {
-        List<Copies.Copy> pending = intake.look(copies::pending);
+        List<Copies.Copy> pending = captureWriter.look(copies::pending);
         if (pending.stream().noneMatch(copy -> hasRoom(copy, 2))) {
             return;
         }
@@ -117,7 +118,7 @@ final class TablesFeed implements Feed {
         if (snapshot == null) {
             LOG.info(
                     "{}: a copy waits for a transaction that is writing on the primary",
-                    intake.pipeline().name());
+                    captureWriter.pipeline().name());
             nextSnapshot = System.nanoTime() + 4 * patience.toNanos();
         }
         patience =
@@ -126,17 +127,18 @@ final class TablesFeed implements Feed {
 
     /** A backfill that has filled the queue goes on when half is delivered, so that it does not take a snapshot for every chunk. */
     private boolean hasRoom(Copies.Copy copy, int divisor) {
-        return copy.hasRoom(staging, intake.pipeline().queue(), divisor);
+        return copy.hasRoom(staging, captureWriter.pipeline().queue(), divisor);
     }
 
     private void startCopying(Snapshot from, Duration turn) {
-        copier = new Copier(watch, intake, from);
+        copier = new Copier(watch, captureWriter, from);
         passed = 0;
         turnEnds = System.nanoTime() + turn.toNanos();
     }
 
     private void copy(Copier current) {
-        Copies.Copy next = intake.look(handle -> copies.next(handle, passed)).orElse(null);
+        Copies.Copy next =
+                captureWriter.look(handle -> copies.next(handle, passed)).orElse(null);
         if (next == null || next.id() > lastServable || System.nanoTime() - turnEnds > 0) {
             endTurn();
         } else if (hasRoom(next, 1) && current.serve(next)) {

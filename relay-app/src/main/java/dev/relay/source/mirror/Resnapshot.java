@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Set;
 
 /** The copies that people ask of a mirror: backfills and repairs. */
-public record Recopy(Pipeline pipeline, Database staging, Upstream upstream) {
+public record Resnapshot(Pipeline pipeline, Database staging, Upstream upstream) {
 
     long backfill(Source.BackfillRequest request, Report report) {
         new Registry(staging).get(pipeline.name()).agreeingWith(pipeline);

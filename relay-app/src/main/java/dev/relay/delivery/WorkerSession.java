@@ -5,11 +5,11 @@ import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
+import dev.relay.staging.Acknowledger;
 import dev.relay.staging.DeadLetters;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Lease;
 import dev.relay.staging.LeaseId;
-import dev.relay.staging.Ledger;
 import dev.relay.staging.QueueAcknowledger;
 import dev.relay.staging.QueueReader;
 import dev.relay.staging.Registration;
@@ -27,8 +27,8 @@ import org.slf4j.LoggerFactory;
  * A worker's life under one lease, with the sink that was opened under its id. It ends when the lease is lost, the
  * sink fails or the pipeline changes, and the worker then begins another. One thread at a time.
  */
-final class Tenure implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Tenure.class);
+final class WorkerSession implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(WorkerSession.class);
 
     /**
      * A worker that keeps up with a flood would spend all its CPU, and the servers', on small batches. So it pauses in
@@ -54,14 +54,14 @@ final class Tenure implements AutoCloseable {
     private final Route route;
     private final String pipeline;
     private final Lease lease;
-    private final Courier courier;
+    private final SinkWriter writer;
     private final BatchMaker batches;
     private final QueueReader queue;
     private final QueueAcknowledger acknowledger;
     private final RetryReader retries;
     private final DeadLetters deadLetters;
     private final ParkedKeys parkedKeys;
-    private final Overlap overlap;
+    private final Prefetcher prefetcher;
     private final Stopwatch stopwatch;
     private final Interval review = new Interval(Duration.ofMillis(500));
 
@@ -77,7 +77,7 @@ final class Tenure implements AutoCloseable {
     /** It has handed its lanes back, since other processes may reach the source that this one cannot. */
     private boolean standsAside;
 
-    Tenure(Route route, LeaseId id, BatchBudget.Share share) {
+    WorkerSession(Route route, LeaseId id, BatchBudget.Share share) {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
         EventShape shape = registration.shape(route.pipeline(), route.staging());
@@ -89,17 +89,17 @@ final class Tenure implements AutoCloseable {
         this.deadLetters = new DeadLetters(route.staging(), registration);
         this.parkedKeys = new ParkedKeys(deadLetters, sink.name(), shape);
         this.batches = new BatchMaker(route, share, sink, shape, parkedKeys);
-        this.overlap = new Overlap(pipeline);
+        this.prefetcher = new Prefetcher(pipeline);
         this.stopwatch = new Stopwatch(route, registration.queue());
         this.lease = new Lease(sink, id);
         this.queue = new QueueReader(sink, lease, select, !route.sink().transactions());
         this.acknowledger = new QueueAcknowledger(sink, lease);
         this.retries = new RetryReader(sink, lease, select);
         // The sink knows this id before any other worker can, so a fence always comes after it was opened.
-        this.courier = new Courier(route, shape, lease.id(), registration.revision());
+        this.writer = new SinkWriter(route, shape, lease.id(), registration.revision());
     }
 
-    /** If it {@code succeeds} a failed tenure under the same id, opening the sink has fenced that one. */
+    /** If it {@code succeeds} a failed session under the same id, opening the sink has fenced that one. */
     void enlist(boolean succeeds) {
         if (succeeds) {
             lease.leave();
@@ -132,35 +132,35 @@ final class Tenure implements AutoCloseable {
             }
             retrying = false;
         }
-        BatchMaker.Batch batch = overlap.next(() -> batches.fromQueue(queue));
+        BatchMaker.Batch batch = prefetcher.next(() -> batches.fromQueue(queue));
         if (batch.events().isEmpty()) {
-            overlap.awaitRecorded();
+            prefetcher.awaitRecorded();
             acknowledger.pass(batch.through());
             return Step.IDLE;
         }
         return send(batch, acknowledger, stopwatch.start(batch.events().get(0)));
     }
 
-    private Step send(BatchMaker.Batch batch, Ledger ledger, Runnable delivered) {
+    private Step send(BatchMaker.Batch batch, Acknowledger target, Runnable delivered) {
         // Asked after the read, so that no row is sent under a definition or columns older than the row.
         Lease.Standing standing = lease.standing();
         if (!standing.current()) {
             return Step.OVER;
         }
         parkedKeys.noteExist(standing.hasDeadLetters());
-        Set<String> parked = ledger instanceof RetryReader ? Set.of() : parkedKeys.among(batch.events());
+        Set<String> parked = target instanceof RetryReader ? Set.of() : parkedKeys.among(batch.events());
         if (!parkedKeys.stillFollow(batch.events(), parked)) {
             restart();
             return Step.DELIVERED;
         }
-        Ledger.Outcome outcome = courier.deliver(batch, parked);
+        Acknowledger.Outcome outcome = writer.deliver(batch, parked);
         if (!outcome.letters().isEmpty()) {
             parkedKeys.noteExist(true);
         }
         // A stop interrupts a sink that hangs. If it has taken the batch after all, that must still be recorded.
         Thread.interrupted();
         // The next batch must see these dead letters, to send their keys after them.
-        overlap.record(() -> ledger.record(outcome), batch.readAhead() && outcome.isRoutine());
+        prefetcher.record(() -> target.record(outcome), batch.readAhead() && outcome.isRoutine());
         if (!outcome.letters().isEmpty() && deadLetterNotice.due()) {
             LOG.warn("{}: events are going to dead letters. See why with: relay dead list {}", pipeline, pipeline);
         }
@@ -174,11 +174,11 @@ final class Tenure implements AutoCloseable {
     }
 
     private void reviewSinks() {
-        courier.review();
+        writer.review();
         long start = System.nanoTime();
         // One worker asks for the whole sink: the one that has the first lane.
         if (parkedKeys.exist() && (lease.lanes() & 1) != 0 && start - reasonsRestUntil >= 0) {
-            courier.retryMended(deadLetters);
+            writer.retryMended(deadLetters);
             long end = System.nanoTime();
             reasonsRestUntil = end + REST_AFTER_REASONS * (end - start);
         }
@@ -196,7 +196,7 @@ final class Tenure implements AutoCloseable {
             return false;
         }
         if (!fleet.dead().isEmpty()) {
-            courier.fence(fleet.dead(), lease::formerSinksOf);
+            writer.fence(fleet.dead(), lease::formerSinksOf);
             fleet.dead().forEach(lease::dismiss);
             fleet = lease.fleet();
         }
@@ -217,13 +217,13 @@ final class Tenure implements AutoCloseable {
 
     private void restart() {
         try {
-            overlap.drain();
+            prefetcher.drain();
         } finally {
             queue.rewind();
         }
     }
 
-    /** After a failed step: returns whether this tenure can go on, from the oldest row. */
+    /** After a failed step: returns whether this session can go on, from the oldest row. */
     boolean recover() {
         if (standsAside) {
             return true;
@@ -231,7 +231,7 @@ final class Tenure implements AutoCloseable {
         try {
             restart();
             review.expire();
-            if (!enlisted || courier.broken() || !lease.isAsRecorded()) {
+            if (!enlisted || writer.broken() || !lease.isAsRecorded()) {
                 return false;
             }
             try {
@@ -253,15 +253,15 @@ final class Tenure implements AutoCloseable {
 
     /** Hands the lanes back, so that no one has to fence this worker. */
     void leave() {
-        overlap.awaitRecorded();
-        if (!courier.broken()) {
+        prefetcher.awaitRecorded();
+        if (!writer.broken()) {
             lease.leave();
         }
     }
 
     @Override
     public void close() {
-        overlap.close();
-        courier.close();
+        prefetcher.close();
+        writer.close();
     }
 }

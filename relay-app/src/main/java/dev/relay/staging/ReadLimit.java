@@ -9,12 +9,12 @@ import java.sql.ResultSet;
  * @param head the last {@code relay_seq} to read
  * @param settled up to here no row can still appear
  */
-record Frontier(long head, long settled) {
+record ReadLimit(long head, long settled) {
     /**
      * One process writes a mirror's queue, so all is settled. Reading stops short of a barrier until the sink has all
      * earlier rows, and the retries that were asked for before it are over. Then it stops at the barrier until the sink has that.
      */
-    static Frontier ofMirror(SinkRecord sink, boolean barriers) {
+    static ReadLimit ofMirror(SinkRecord sink, boolean barriers) {
         return sink.staging().jdbc(connection -> {
             try (PreparedStatement select = connection.prepareStatement(
                     """
@@ -30,7 +30,7 @@ record Frontier(long head, long settled) {
                 select.setString(2, sink.name());
                 ResultSet row = select.executeQuery();
                 long head = row.next() ? row.getLong(1) : 0;
-                return new Frontier(head, head);
+                return new ReadLimit(head, head);
             }
         });
     }

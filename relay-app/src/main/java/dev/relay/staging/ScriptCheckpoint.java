@@ -7,7 +7,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** How far a file sink has come: its row of {@code relay.scripts}, whose migration explains each field. */
-public record Bookmark(Database staging, String pipeline, String sink, String path) {
+public record ScriptCheckpoint(Database staging, String pipeline, String sink, String path) {
     /** What the file holds. It is between {@code length} and {@code reach} bytes long. */
     public record Mark(String opening, long length, long reach, long generation, List<Long> written) {}
 
@@ -48,7 +48,7 @@ public record Bookmark(Database staging, String pipeline, String sink, String pa
                                 row.getLong("generation"),
                                 List.of((Long[]) row.getArray("written").getArray())))
                         .findOne())
-                .orElseThrow(Bookmark::superseded);
+                .orElseThrow(ScriptCheckpoint::superseded);
     }
 
     /** Empty unless the state has changed since that version. None has version 0. */

@@ -9,12 +9,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Lets the next batch be read, and the last one deleted, while the current one is being sent. One thread calls it. */
-final class Overlap implements AutoCloseable {
+final class Prefetcher implements AutoCloseable {
     private final ExecutorService threads;
     private @Nullable CompletableFuture<BatchMaker.Batch> reading;
     private @Nullable CompletableFuture<Void> recording;
 
-    Overlap(String pipeline) {
+    Prefetcher(String pipeline) {
         this.threads = Executors.newCachedThreadPool(Threads.named(pipeline + "-staging"));
     }
 

@@ -15,16 +15,16 @@ import org.jspecify.annotations.Nullable;
  * Shows {@code relay status} what one thread is stuck on, for as long as it is and its process lives. If staging takes
  * no row, as when it is full or read-only, an advisory lock stands in for it, since that needs no write.
  */
-public final class Trouble implements Consumer<Optional<Failure>> {
+public final class ProblemReporter implements Consumer<Optional<Failure>> {
     private final Database staging;
-    private final Presence presence;
+    private final Heartbeat heartbeat;
     private final String pipeline;
     private @Nullable Long id;
     private @Nullable String lock;
 
-    public Trouble(Database staging, Presence presence, String pipeline) {
+    public ProblemReporter(Database staging, Heartbeat heartbeat, String pipeline) {
         this.staging = staging;
-        this.presence = presence;
+        this.heartbeat = heartbeat;
         this.pipeline = pipeline;
     }
 
@@ -39,13 +39,13 @@ public final class Trouble implements Consumer<Optional<Failure>> {
         } catch (Failure refused) {
             // If staging is down this does nothing, and status meets that failure itself.
             lock = lockClass(pipeline) + ", " + (SqlFailures.isDiskFull(refused) ? 1 : 0);
-            presence.tell("select pg_advisory_lock_shared(" + lock + ")");
+            heartbeat.tell("select pg_advisory_lock_shared(" + lock + ")");
         }
         if (previous != null) {
-            presence.release(previous);
+            heartbeat.release(previous);
         }
         if (previousLock != null) {
-            presence.tell("select pg_advisory_unlock_shared(" + previousLock + ")");
+            heartbeat.tell("select pg_advisory_unlock_shared(" + previousLock + ")");
         }
     }
 
@@ -54,13 +54,13 @@ public final class Trouble implements Consumer<Optional<Failure>> {
     }
 
     private void post(Failure failure) {
-        long held = presence.hold();
+        long held = heartbeat.hold();
         id = held;
         staging.query(handle -> handle.execute(
                 """
                 with stale as (delete from relay.problems where not relay.is_alive(id))
                 insert into relay.problems (id, pipeline, process, stage, problem) values (?, ?, ?, ?, ?)
-                """, held, pipeline, presence.process(), failure.stage().id(), failure.text()));
+                """, held, pipeline, heartbeat.process(), failure.stage().id(), failure.text()));
     }
 
     /** What the pipeline's live processes are stuck on, each with its stage. */

@@ -7,7 +7,7 @@ import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
-import dev.relay.staging.Ledger;
+import dev.relay.staging.Acknowledger;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -17,7 +17,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One batch's way into one sink: which events are written, and which become dead letters. */
-final class Consignment {
+final class SinkBatch {
     private static final String MOVED_FROM_PARKED =
             "the row's key changed while it was in dead letters, so its large values are not known. Run relay verify --repair, or backfill it";
 
@@ -26,13 +26,13 @@ final class Consignment {
     private final EventShape shape;
     private final Function<List<Event>, Map<Event, String>> writer;
     private final Set<String> parked;
-    private final List<Ledger.Letter> letters = new ArrayList<>();
-    private final List<Ledger.Letter> superseding = new ArrayList<>();
+    private final List<Acknowledger.Letter> letters = new ArrayList<>();
+    private final List<Acknowledger.Letter> superseding = new ArrayList<>();
     private int written;
     private long writtenBytes;
 
     /** {@code parked} are the batch's keys that already have dead letters for this sink. */
-    Consignment(
+    SinkBatch(
             SinkConfig config, EventShape shape, Function<List<Event>, Map<Event, String>> writer, Set<String> parked) {
         this.config = config;
 
@@ -41,11 +41,11 @@ final class Consignment {
         this.parked = new HashSet<>(parked);
     }
 
-    List<Ledger.Letter> letters() {
+    List<Acknowledger.Letter> letters() {
         return letters;
     }
 
-    List<Ledger.Letter> superseding() {
+    List<Acknowledger.Letter> superseding() {
         return superseding;
     }
 
@@ -139,7 +139,7 @@ final class Consignment {
         return rejections;
     }
 
-    private Ledger.Letter letter(Event event, @Nullable String error) {
-        return new Ledger.Letter(event.seq(), config.name(), shape.keyText(event), error);
+    private Acknowledger.Letter letter(Event event, @Nullable String error) {
+        return new Acknowledger.Letter(event.seq(), config.name(), shape.keyText(event), error);
     }
 }

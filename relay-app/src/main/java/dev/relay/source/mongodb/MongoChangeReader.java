@@ -5,21 +5,21 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.mongo.MongoServer;
 import dev.relay.postgres.Database;
-import dev.relay.source.mirror.Feed;
+import dev.relay.source.mirror.ChangeReader;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Copies;
-import dev.relay.staging.Intake;
 import dev.relay.staging.Registry;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Streams, and while there are copies gives them turns. The stream catches up after each, so the oplog need not outlast a copy. */
-final class MongoFeed implements Feed {
+final class MongoChangeReader implements ChangeReader {
     private static final int BATCH_EVENTS = 5000;
 
     private final MongoServer server;
     private final Database staging;
-    private final Intake intake;
+    private final CaptureWriter captureWriter;
     private final Catalog catalog;
     private final DocumentReader reader;
     private final CatalogWatch watch;
@@ -36,19 +36,24 @@ final class MongoFeed implements Feed {
     private boolean caughtUp;
     private long catchUpTo;
 
-    MongoFeed(MongoServer server, Scope scope, Database staging, Intake intake) {
+    MongoChangeReader(MongoServer server, Scope scope, Database staging, CaptureWriter captureWriter) {
         this.server = server;
         this.staging = staging;
-        this.intake = intake;
+        this.captureWriter = captureWriter;
         this.catalog = new Catalog(server.client(), scope);
         this.catchUpTo = catalog.now();
-        Followed followed = new Followed(catalog, intake);
+        Followed followed = new Followed(catalog, captureWriter);
         this.reader = new DocumentReader(server.client());
         this.watch = new CatalogWatch(catalog, followed);
-        RepeatedIds repeatedIds = new RepeatedIds(catalog.isSharded(), reader, intake);
-        this.stager = new EventStager(scope, intake, followed, watch, reader, repeatedIds);
+        RepeatedIds repeatedIds = new RepeatedIds(catalog.isSharded(), reader, captureWriter);
+        this.stager = new EventStager(scope, captureWriter, followed, watch, reader, repeatedIds);
         this.copier = new Copier(
-                staging, intake, followed, reader, new Copies(intake.pipeline().name()), repeatedIds);
+                staging,
+                captureWriter,
+                followed,
+                reader,
+                new Copies(captureWriter.pipeline().name()),
+                repeatedIds);
     }
 
     @Override
@@ -62,8 +67,8 @@ final class MongoFeed implements Feed {
                 }
             } catch (Gap gap) {
                 String cause = String.valueOf(gap.getMessage());
-                new Registry(staging).recordGap(intake.pipeline(), cause);
-                throw Failure.needsPerson(intake.pipeline().gapProblem(cause));
+                new Registry(staging).recordGap(captureWriter.pipeline(), cause);
+                throw Failure.needsPerson(captureWriter.pipeline().gapProblem(cause));
             }
         });
     }
@@ -93,18 +98,18 @@ final class MongoFeed implements Feed {
         StreamPosition position = stream.position();
         if (!batch.isEmpty()) {
             stager.stage(batch);
-            intake.commit(position.text());
+            captureWriter.commit(position.text());
         }
         boolean mended = watch.reconcile(position);
-        if (mended || (!position.text().equals(intake.position()) && idleCommit.due())) {
-            intake.commit(position.text());
+        if (mended || (!position.text().equals(captureWriter.position()) && idleCommit.due())) {
+            captureWriter.commit(position.text());
         }
         caughtUp = batch.isEmpty() || position.covers(catchUpTo);
         copying = copying || mended || copyCheck.due();
     }
 
     private StreamPosition start() {
-        String stored = intake.position();
+        String stored = captureWriter.position();
         return stored == null ? StreamPosition.at(catalog.now()) : StreamPosition.parse(stored);
     }
 

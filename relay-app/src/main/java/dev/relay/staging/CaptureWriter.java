@@ -17,12 +17,12 @@ import org.jspecify.annotations.Nullable;
  * The lease under which one process writes a mirror's queue. Changes, the stream's position and the caller's
  * bookkeeping are committed together, and only while the lease is this one's. After a failure it is closed. One thread.
  */
-public final class Intake implements AutoCloseable {
+public final class CaptureWriter implements AutoCloseable {
     /** Staging ends a transaction that is idle for 20 seconds, taking its client for frozen. */
     private static final Duration KEEP_ALIVE = Duration.ofSeconds(5);
 
     private final Database staging;
-    private final Presence presence;
+    private final Heartbeat heartbeat;
     private final Registration pipeline;
     private final long id;
     private final Handle session;
@@ -32,9 +32,9 @@ public final class Intake implements AutoCloseable {
     private @Nullable String position;
     private boolean added;
 
-    private Intake(Database staging, Presence presence, Registration pipeline, long id) {
+    private CaptureWriter(Database staging, Heartbeat heartbeat, Registration pipeline, long id) {
         this.staging = staging;
-        this.presence = presence;
+        this.heartbeat = heartbeat;
         this.pipeline = pipeline;
         this.id = id;
         this.session = staging.open();
@@ -42,22 +42,22 @@ public final class Intake implements AutoCloseable {
     }
 
     /** Empty while another process has it. */
-    public static Optional<Intake> take(Database staging, Presence presence, Registration pipeline) {
+    public static Optional<CaptureWriter> take(Database staging, Heartbeat heartbeat, Registration pipeline) {
         if (isTaken(staging, pipeline.name())) {
             return Optional.empty();
         }
-        long id = presence.hold();
-        Intake intake = null;
+        long id = heartbeat.hold();
+        CaptureWriter captureWriter = null;
         boolean claimed = false;
         try {
-            intake = new Intake(staging, presence, pipeline, id);
-            claimed = intake.claim();
-            return claimed ? Optional.of(intake) : Optional.empty();
+            captureWriter = new CaptureWriter(staging, heartbeat, pipeline, id);
+            claimed = captureWriter.claim();
+            return claimed ? Optional.of(captureWriter) : Optional.empty();
         } finally {
-            if (intake == null) {
-                presence.release(id);
+            if (captureWriter == null) {
+                heartbeat.release(id);
             } else if (!claimed) {
-                intake.close();
+                captureWriter.close();
             }
         }
     }
@@ -167,7 +167,7 @@ public final class Intake implements AutoCloseable {
         });
     }
 
-    /** Reads on the intake's own session, and begins no transaction. */
+    /** Reads on the capture writer's own session, and begins no transaction. */
     public <T> T look(HandleCallback<T, SQLException> work) {
         return staging.on(session, work);
     }
@@ -231,6 +231,6 @@ public final class Intake implements AutoCloseable {
     @Override
     public void close() {
         Sql.hangUp(session.getConnection());
-        presence.release(id);
+        heartbeat.release(id);
     }
 }

@@ -16,7 +16,7 @@ import java.util.Set;
  * <p>{@code nextval} locks the sequence until its transaction ends. So once all who held that lock after the head was
  * read have gone, every number up to that head is committed or never will be.
  */
-final class Horizon {
+final class CommitWatermark {
     private static final long PATIENCE_NANOS = Duration.ofMillis(100).toNanos();
 
     private final Database staging;
@@ -29,14 +29,14 @@ final class Horizon {
     private long candidate;
     private Set<String> candidateWriters = Set.of();
 
-    /** A reader that {@code keepsCheckpoints} pays for each row beyond the horizon, so it gives the writers a moment to finish. */
-    Horizon(Database staging, QueueTable queue, boolean keepsCheckpoints) {
+    /** A reader that {@code keepsCheckpoints} pays for each row beyond the watermark, so it gives the writers a moment to finish. */
+    CommitWatermark(Database staging, QueueTable queue, boolean keepsCheckpoints) {
         this.keepsCheckpoints = keepsCheckpoints;
         this.staging = staging;
         this.queue = queue;
     }
 
-    Frontier frontier() {
+    ReadLimit readLimit() {
         long head = queue.head(staging);
         if (head > settled && (keepsCheckpoints || look.due())) {
             Set<String> writers = writers();
@@ -50,7 +50,8 @@ final class Horizon {
                 movedAt = System.nanoTime();
             }
         }
-        return new Frontier(keepsCheckpoints && System.nanoTime() - movedAt < PATIENCE_NANOS ? settled : head, settled);
+        return new ReadLimit(
+                keepsCheckpoints && System.nanoTime() - movedAt < PATIENCE_NANOS ? settled : head, settled);
     }
 
     private Set<String> writers() {

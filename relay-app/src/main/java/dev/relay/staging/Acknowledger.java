@@ -4,7 +4,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Where a batch came from, and so where its outcome is recorded. */
-public interface Ledger {
+public interface Acknowledger {
 
     /**
      * What became of a batch.

@@ -6,8 +6,8 @@ import dev.relay.event.Event;
 import dev.relay.event.EventShape;
 import dev.relay.failure.Stage;
 import dev.relay.sink.Sink;
+import dev.relay.staging.Acknowledger;
 import dev.relay.staging.DeadLetters;
-import dev.relay.staging.Ledger;
 import dev.relay.staging.Stores;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.function.LongFunction;
 
 /** One worker's connection to its sink. */
-final class Courier implements AutoCloseable {
+final class SinkWriter implements AutoCloseable {
     private final SinkConfig config;
     private final Stage stage;
     private final EventShape shape;
@@ -23,7 +23,7 @@ final class Courier implements AutoCloseable {
     private final Meter meter;
     private boolean broken;
 
-    Courier(Route route, EventShape shape, long worker, long revision) {
+    SinkWriter(Route route, EventShape shape, long worker, long revision) {
         this.config = route.sink();
         this.stage = Stage.sink(config.name());
         this.shape = shape;
@@ -50,14 +50,14 @@ final class Courier implements AutoCloseable {
     }
 
     /** {@code parked} are the batch's keys that already have dead letters. */
-    Ledger.Outcome deliver(BatchMaker.Batch batch, Set<String> parked) {
+    Acknowledger.Outcome deliver(BatchMaker.Batch batch, Set<String> parked) {
         List<Event> events = batch.events();
-        Consignment consignment = new Consignment(config, shape, sendable -> stage.get(() -> write(sendable)), parked);
-        consignment.deliver(events, meter);
+        SinkBatch sinkBatch = new SinkBatch(config, shape, sendable -> stage.get(() -> write(sendable)), parked);
+        sinkBatch.deliver(events, meter);
         long[] seqs = events.stream().mapToLong(Event::seq).toArray();
         boolean barrier =
                 shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
-        return new Ledger.Outcome(seqs, batch.through(), consignment.letters(), consignment.superseding(), barrier);
+        return new Acknowledger.Outcome(seqs, batch.through(), sinkBatch.letters(), sinkBatch.superseding(), barrier);
     }
 
     private Map<Event, String> write(List<Event> events) {
