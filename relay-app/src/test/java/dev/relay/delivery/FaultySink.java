@@ -1,0 +1,94 @@
+package dev.relay.delivery;
+
+import static java.util.stream.Collectors.toMap;
+
+import dev.relay.event.Event;
+import dev.relay.failure.Failure;
+import dev.relay.failure.Waits;
+import dev.relay.sink.Destination;
+import dev.relay.sink.Sink;
+import dev.relay.testing.Rig;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
+
+/** A sink in memory that fences as a real one does, and whose next write can be made to go wrong. */
+final class FaultySink implements Destination {
+    enum Fault {
+        /** Nothing is written. */
+        FAIL,
+        /** All is written, and the worker is told that it failed. */
+        LOSE_ACKNOWLEDGEMENT,
+        /** The write waits for {@link #wake}. */
+        HANG
+    }
+
+    final Queue<Fault> faults = new ConcurrentLinkedQueue<>();
+    final CountDownLatch hanging = new CountDownLatch(1);
+    final CountDownLatch refusedLateWrite = new CountDownLatch(1);
+    private final CountDownLatch woken = new CountDownLatch(1);
+    private final Map<String, List<Integer>> idsByKey = new HashMap<>();
+    private final Set<Long> fenced = new HashSet<>();
+
+    void wake() {
+        woken.countDown();
+    }
+
+    /** Each key's ids, in the order of their arrival. */
+    synchronized Map<String, List<Integer>> received() {
+        return idsByKey.entrySet().stream().collect(toMap(Map.Entry::getKey, entry -> List.copyOf(entry.getValue())));
+    }
+
+    private synchronized void append(long worker, List<Event> events) {
+        if (fenced.contains(worker)) {
+            refusedLateWrite.countDown();
+            throw Failure.unavailable("this worker is fenced");
+        }
+        events.forEach(event -> idsByKey.computeIfAbsent(event.text(1), key -> new ArrayList<>())
+                .add(Integer.valueOf(event.text(0))));
+    }
+
+    private synchronized void fence(List<Long> workers) {
+        fenced.addAll(workers);
+    }
+
+    @Override
+    public Sink open(long worker, long bufferBytes) {
+        return new Sink() {
+            @Override
+            public Map<Event, String> write(List<Event> events) {
+                Fault fault = faults.poll();
+                if (fault == Fault.HANG) {
+                    hanging.countDown();
+                    Waits.until(Rig.PATIENCE, () -> woken.getCount() == 0);
+                }
+                if (fault != Fault.FAIL) {
+                    append(worker, events);
+                }
+                if (fault == Fault.FAIL || fault == Fault.LOSE_ACKNOWLEDGEMENT) {
+                    throw Failure.unavailable("the sink does not answer");
+                }
+                return Map.of();
+            }
+
+            @Override
+            public void fence(List<Long> workers) {
+                FaultySink.this.fence(workers);
+            }
+
+            @Override
+            public void close() {}
+        };
+    }
+
+    @Override
+    public String preview(Event event) {
+        return event.text(0);
+    }
+}
