@@ -88,7 +88,7 @@ class MongoTransactionsIT {
         }
     }
 
-    /** The second sink does not keep transactions whole, but gets the same batches, with moves in their midst. */
+    /** The second sink does not keep transactions whole, so it gets each move alone, and never again after a later one. */
     @Test
     void aRepeatedBatchShowsNoOlderStateAndSwapsNoKeysBack() {
         rig.primary.execute("""
@@ -111,12 +111,16 @@ class MongoTransactionsIT {
         rig.drain().orThrow();
         assertThat(List.of(rows("t"), rows("loose"))).containsOnly("1 two 1, 2 one 2");
 
-        rig.staging.execute(
-                "insert into relay.queue_p overriding system value select * from delivered where lsn = (select min(lsn) from delivered)");
+        rig.staging.execute("""
+                insert into relay.queue_p overriding system value select * from delivered where lsn = (select min(lsn) from delivered);
+                update relay.sinks set checkpoints = array_fill(0, '{64}') where name = 'mongodb'
+                """);
         rig.drain().orThrow();
 
-        assertThat(rows("t")).isEqualTo("1 two 1, 2 one 2");
-        assertThat(rows("loose")).as("the state after the repeated transaction").isEqualTo("1 two 2, 2 one 1");
+        assertThat(rig.staging.number("select count(*) - count(distinct relay_seq) from delivered"))
+                .as("the rows that were delivered twice")
+                .isEqualTo(6);
+        assertThat(List.of(rows("t"), rows("loose"))).containsOnly("1 two 1, 2 one 2");
     }
 
     private String rows(String collection) {

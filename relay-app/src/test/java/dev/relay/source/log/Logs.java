@@ -83,8 +83,12 @@ final class Logs {
         return problems;
     }
 
+    /** These tests run no worker, which is a problem of its own once a slow machine has let an event wait 30 s. */
     static void awaitHealthy(Rig rig) {
-        eventually(() -> assertThat(problems(rig).values()).containsOnly(""));
+        eventually(() -> assertThat(problems(rig).values())
+                .isNotEmpty()
+                .allSatisfy(problem -> assertThat(problem)
+                        .matches("|the oldest event has waited [^.]*\\. No worker is running: start relay run\\.")));
     }
 
     /** Checks that a command exited 1, and returns what it said. */

@@ -66,9 +66,9 @@ class SetupIT {
             assertThat(
                             rig.primary.column(
                                     "select failover from (select to_jsonb(s) ->> 'failover' = 'true' as failover, database from pg_replication_slots s) s where database = current_database()"))
-                    .as("one slot, which survives a failover where both servers can")
+                    .as("one slot, which survives a failover where the primary can")
                     .singleElement()
-                    .matches(failover -> "t".equals(failover) == (primary == 18 && staging == 18));
+                    .matches(failover -> "t".equals(failover) == (primary == 18));
 
             rig.primary.execute("update log set note = 'still allowed'; delete from log");
             Logs.insert(rig, "log", 2);

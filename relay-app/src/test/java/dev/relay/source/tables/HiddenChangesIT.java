@@ -139,13 +139,13 @@ class HiddenChangesIT {
     }
 
     @Test
-    void aTablesRecordIsTheSameToBothFormats() throws IOException {
+    void aTablesRecordInFormat1CausesNoNewSnapshot() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute(
                     "create type mood as enum ('sad'); create table t (id mood primary key); insert into t values ('sad')");
             Mirrors.setUp(rig, List.of("t"));
             JsonNode format1 = rig.staging
-                    .json("update relay.mirrored set state = split_part(state, E'\\n', 1) returning state")
+                    .json("update relay.mirrored set state = state::jsonb #- '{attributes,0,versions}' returning state")
                     .get(0);
 
             rig.drain().orThrow();
