@@ -52,10 +52,18 @@ class MonitoringIT {
         Result command = rig.relay("status", "--json");
         assertThat(command.exitCode()).isOne();
         for (String member : List.of("name", "healthy", "backlog", "dead_letters", "dead_letter_causes")) {
-            eventually(() -> assertThat(Json.parse(relay.get("/status").body()).findValues(member))
+            eventually(() -> assertThat(ofEachPipeline(relay.get("/status").body(), member))
                     .hasSize(Troubles.STUCK.size())
-                    .isEqualTo(Json.parse(command.stdout()).findValues(member)));
+                    .isEqualTo(ofEachPipeline(command.stdout(), member)));
         }
+    }
+
+    private static List<JsonNode> ofEachPipeline(String status, String member) {
+        return Json.parse(status)
+                .path("pipelines")
+                .valueStream()
+                .map(pipeline -> pipeline.required(member))
+                .toList();
     }
 
     @Test
@@ -73,7 +81,7 @@ class MonitoringIT {
                     .containsEntry("relay_backlog_oldest_age_seconds{pipeline=\"sound\"}", 0.0)
                     .containsEntry("relay_healthy{pipeline=\"sound\"}", 1.0)
                     .containsEntry("relay_healthy{pipeline=\"down\"}", 0.0)
-                    .containsEntry("relay_workers{pipeline=\"sound\"}", 1.0)
+                    .containsEntry("relay_workers{pipeline=\"sound\"}", 2.0)
                     .containsEntry("relay_problems{pipeline=\"paused\",stage=\"source\"}", 1.0)
                     .containsEntry("relay_max_wal_held_bytes{pipeline=\"sound\"}", (double) (1 << 30))
                     .containsEntry("relay_retries_total{pipeline=\"down\",stage=\"sink:kafka\"}", 0.0);
@@ -137,10 +145,8 @@ class MonitoringIT {
                 assertThat(page.each(".causes td", "innerText"))
                         .startsWith("2", "kafka", "the row gives its topic an illegal name");
                 assertThat(page.each("[data-pipeline=sound] .workers td", "innerText"))
-                        .satisfiesExactly(
-                                process -> assertThat(process)
-                                        .startsWith(relay.process().pid() + "@"),
-                                lanes -> assertThat(lanes).isEqualTo("64"));
+                        .map(cell -> cell.startsWith(relay.process().pid() + "@") ? "this process" : cell)
+                        .containsExactlyInAnyOrder("this process", "kafka", "64", "this process", "even", "64");
             });
             assertThat(page.each("img", "src")).isEmpty();
             assertThat(page.each("html", "outerHTML").get(0)).doesNotContain("secret");
@@ -209,7 +215,7 @@ class MonitoringIT {
     @Test
     void watchRepeatsTheTableWithRatesAndMarksTheStuckStage() {
         try (RelayProcess watch = rig.start("status", "--watch")) {
-            eventually(() -> assertThat(watch.stdout()).containsPattern("(?m)^sound +healthy .* 1 +\\d+ +\\d+$"));
+            eventually(() -> assertThat(watch.stdout()).containsPattern("(?m)^sound +healthy .* 2 +\\d+ +\\d+$"));
             assertThat(watch.stdout())
                     .contains(
                             "down: source > [! staging] > workers > sink:kafka > [! sink:archive]",
