@@ -17,7 +17,8 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final String ROOT = "dev.relay.";
 
-    private static final List<String> EVERY_SINK_MAY_USE = List.of("failure", "postgres", "config", "event", "sink");
+    private static final List<String> EVERY_SINK_MAY_USE =
+            List.of("failure", "postgres", "config", "event", "encoding", "sink");
 
     /** What each package may use. Only cli, which wires the others together, may use them all. */
     private static final Map<String, List<String>> MAY_USE = Map.ofEntries(
@@ -29,12 +30,14 @@ class ArchitectureTest {
             entry("mongo", List.of("failure", "config")),
             entry("init", List.of("failure", "postgres", "config", "event", "source.log")),
             entry("event", List.of("failure", "postgres", "config")),
+            entry("encoding", List.of("failure", "postgres", "config", "event", "documents")),
+            entry("encoding.bson", List.of("failure", "postgres", "config", "event")),
             entry("staging", List.of("failure", "postgres", "config", "event")),
             entry("enrich", List.of("failure", "postgres", "config", "event")),
             entry("sink", List.of("failure", "postgres", "config", "event", "staging")),
             entry("sink.kafka", List.of("staging")),
-            entry("sink.file", List.of("staging", "documents", "sink.mongodb", "sink.sql")),
-            entry("sink.mongodb", List.of("mongo")),
+            entry("sink.file", List.of("staging", "documents", "encoding.bson")),
+            entry("sink.mongodb", List.of("mongo", "encoding.bson")),
             entry("sink.sql", List.of("documents")),
             entry("source", List.of("failure", "postgres", "config", "event", "staging", "enrich")),
             entry("source.slot", List.of("failure", "postgres", "config", "event", "staging", "source")),

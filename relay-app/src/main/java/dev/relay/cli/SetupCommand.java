@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -144,10 +144,10 @@ final class SetupCommand extends ConfiguredCommand {
         // Capture must not wait for a sink: the queue is there to outlast its outages.
         Findings sinks = new Findings();
         servers.doctor(pipeline).checkSinks(sinks);
-        EventShape shape = new Registry(servers.staging()).reread(name).shape(pipeline, servers.staging());
+        EventStream stream = new Registry(servers.staging()).reread(name).stream(pipeline, servers.staging());
         pipeline.sinks()
                 .forEach(sink ->
-                        sinks.check(() -> servers.sinks().of(sink, shape).claim(tables)));
+                        sinks.check(() -> servers.sinks().of(sink, stream).claim(tables)));
         return () -> {
             awaitCapture.run();
             Stream.concat(findings.warnings().stream(), sinks.problems().stream())

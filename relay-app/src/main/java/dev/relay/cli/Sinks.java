@@ -3,7 +3,7 @@ package dev.relay.cli;
 import dev.relay.config.ConfigFile;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.SinkType;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
@@ -26,8 +26,8 @@ public record Sinks(Database staging) implements Destination.Factory {
     }
 
     @Override
-    public Destination of(SinkConfig config, EventShape shape) {
-        return ((Connector) config).destination(shape, staging);
+    public Destination of(SinkConfig config, EventStream stream) {
+        return ((Connector) config).destination(stream, staging);
     }
 
     @Override

@@ -138,15 +138,14 @@ final class VerifyCommand extends ConfiguredCommand {
         void compare(SinkConfig sink) {
             StoreWatch.inspect(sink, registration.origin(), servers.staging());
             Drain.Delivery delivery = new Drain.Delivery(pipeline, mirror, servers.staging());
-            List<String> enrichments =
-                    pipeline.enrichments().stream().map(Enrichment::name).toList();
+
             SourceRows source = mirror.upstream().rows();
             long differingBefore = differing;
             long rows = 0;
             int leftOut = 0;
             try (Replica replica = servers.sinks()
-                    .of(sink, registration.changeShape(servers.staging()))
-                    .replica(layouts, enrichments)
+                    .of(sink, registration.stream(pipeline, servers.staging()))
+                    .replica(layouts)
                     .orElseThrow()) {
                 for (TableName table : tables) {
                     Optional<ExpectedRows> expected = expected(sink, table);

@@ -2,9 +2,7 @@ package dev.relay.delivery;
 
 import dev.relay.config.Quantities;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.failure.Waits;
@@ -39,48 +37,42 @@ final class BatchMaker {
     private final BatchBudget.Share share;
     private final Registration registration;
     private final SinkRecord sink;
-    private final EventShape shape;
     private final Preparation preparation;
     private final ParkedKeys parked;
 
-    BatchMaker(Route route, BatchBudget.Share share, SinkRecord sink, EventShape shape, ParkedKeys parked) {
+    BatchMaker(Route route, BatchBudget.Share share, SinkRecord sink, ParkedKeys parked) {
         this.route = route;
         this.share = share;
         this.registration = sink.pipeline();
         this.sink = sink;
-        this.shape = shape;
-        this.preparation = new Preparation(route.sink(), route.source(), route.staging(), registration, shape);
+        this.preparation = new Preparation(route.sink(), route.source(), route.staging(), registration);
         this.parked = parked;
     }
 
     Batch fromQueue(QueueReader queue) {
         Batch batch = page(queue);
-        return batch.full() && route.sink().transactions()
-                ? wholeTransactions(batch, queue, (ChangeShape) shape)
-                : batch;
+        return batch.full() && route.sink().transactions() ? wholeTransactions(batch, queue) : batch;
     }
 
     /** Leaves a transaction that the batch would cut for the next one or, if it is the only one, reads on to its end. */
-    private Batch wholeTransactions(Batch first, QueueReader queue, ChangeShape changes) {
+    private Batch wholeTransactions(Batch first, QueueReader queue) {
         List<Event> events = new ArrayList<>();
         long bytes = 0;
         for (Batch part = first; ; part = page(queue)) {
             events.addAll(part.events());
-            Change.Commit last = changes.commit(events.get(events.size() - 1));
+            Change.Commit last = events.get(events.size() - 1).staged().commit();
             if (!part.full() || last.xid() == 0) {
                 return new Batch(events, queue.floor(), part.full(), part.readAhead());
             }
-            if (!changes.commit(events.get(0)).equals(last)) {
+            if (!events.get(0).staged().commit().equals(last)) {
                 int end = events.size();
-                while (changes.commit(events.get(end - 1)).equals(last)) {
+                while (events.get(end - 1).staged().commit().equals(last)) {
                     end--;
                 }
                 queue.unread(events.get(end));
                 return new Batch(events.subList(0, end), queue.floor(), true, true);
             }
-            bytes += part.events().stream()
-                    .mapToLong(event -> event.wholeIfRead().size())
-                    .sum();
+            bytes += part.events().stream().mapToLong(Event::completedSize).sum();
             if (bytes > MAX_TRANSACTION_BYTES) {
                 throw Failure.needsPerson("the source transaction " + last.xid() + " is too large to keep whole: over "
                         + Quantities.size(MAX_TRANSACTION_BYTES)
@@ -106,8 +98,12 @@ final class BatchMaker {
         return new Batch(events, queue.floor(), full, full && queue.isBehind(events.get(events.size() - 1)));
     }
 
+    /** A barrier is a batch of its own, as it is in the queue. A move that came again after later changes could take another row's values. */
     List<Event> fromRetries(RetryReader retries) {
-        return ready(retries.read(limit()));
+        List<Event> letters = retries.read(limit());
+        long beforeBarrier =
+                letters.stream().takeWhile(event -> !event.staged().isBarrier()).count();
+        return ready(letters.stream().limit(Math.max(1, beforeBarrier)).toList());
     }
 
     private EventSelect.Limit limit() {

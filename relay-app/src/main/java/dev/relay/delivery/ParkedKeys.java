@@ -1,14 +1,11 @@
 package dev.relay.delivery;
 
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.staging.DeadLetters;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -21,17 +18,15 @@ final class ParkedKeys {
 
     private final DeadLetters letters;
     private final String sink;
-    private final EventShape shape;
 
-    /** A mirror's keys whose enrichments have been large. Only the thread that makes batches uses it. */
+    /** The keys whose enrichments have been large. Only the thread that makes batches uses it. */
     private final Set<String> heavy = new HashSet<>();
 
     private volatile boolean exist;
 
-    ParkedKeys(DeadLetters letters, String sink, EventShape shape) {
+    ParkedKeys(DeadLetters letters, String sink) {
         this.letters = letters;
         this.sink = sink;
-        this.shape = shape;
     }
 
     /** Whether the sink has any dead letters, as last seen. While it has none, nothing is asked of staging. */
@@ -50,18 +45,18 @@ final class ParkedKeys {
         }
         Set<String> keys = new HashSet<>();
         for (Event event : events) {
-            keys.add(shape.keyText(event));
-            if (shape instanceof ChangeShape changes) {
-                Optional.ofNullable(changes.formerKeyText(event)).ifPresent(keys::add);
-            }
+            keys.add(key(event));
+            event.staged().formerParkingKey().ifPresent(keys::add);
         }
         return letters.parkedAmong(sink, keys);
     }
 
     /** Comes before enrichment. */
     void markFollowers(List<Event> events) {
-        List<Event> candidates =
-                !exist ? List.of() : shape instanceof ChangeShape changes ? outdatedHeavy(events, changes) : events;
+        if (!exist || events.isEmpty()) {
+            return;
+        }
+        List<Event> candidates = events.get(0).staged().schema().isLog() ? events : outdatedHeavy(events);
         if (!candidates.isEmpty()) {
             Set<String> parked = among(candidates);
             candidates.stream().filter(event -> follows(event, parked)).forEach(Event::markFollower);
@@ -69,38 +64,37 @@ final class ParkedKeys {
     }
 
     /** In a mirror any whole row may clear its key's letters. Where that is costly to try, only the batch's last does. */
-    private List<Event> outdatedHeavy(List<Event> events, ChangeShape changes) {
-        if (heavy.isEmpty() || events.stream().anyMatch(changes::isBarrier)) {
+    private List<Event> outdatedHeavy(List<Event> events) {
+        if (heavy.isEmpty() || events.stream().anyMatch(event -> event.staged().isBarrier())) {
             return List.of();
         }
         Map<String, Long> lastWhole = new HashMap<>();
         Set<String> deleted = new HashSet<>();
         for (Event event : events) {
-            String key = shape.keyText(event);
-            if (heavy.contains(key) && changes.isWhole(event) && !deleted.contains(key)) {
+            String key = key(event);
+            if (heavy.contains(key) && event.staged().isWhole() && !deleted.contains(key)) {
                 lastWhole.put(key, event.seq());
             }
             // A delete clears the letters for sure, so what comes after it is sent.
-            if (!changes.hasRow(event)) {
+            if (event.staged().after() == null) {
                 deleted.add(key);
             }
         }
         return events.stream()
-                .filter(event -> event.seq() < lastWhole.getOrDefault(shape.keyText(event), Long.MIN_VALUE))
+                .filter(event -> event.seq() < lastWhole.getOrDefault(key(event), Long.MIN_VALUE))
                 .toList();
     }
 
     /** Comes after enrichment. */
     void noteSizes(List<Event> events) {
-        for (int index = 0; shape instanceof ChangeShape && index < events.size(); index++) {
-            Event event = events.get(index);
+        for (Event event : events) {
             if (event.enrichedBytes() > HEAVY_BYTES) {
                 if (heavy.size() >= MOST_HEAVY_KEYS) {
                     heavy.clear();
                 }
-                heavy.add(shape.keyText(event));
+                heavy.add(key(event));
             } else if (event.enrichedBytes() > 0 && !heavy.isEmpty()) {
-                heavy.remove(shape.keyText(event));
+                heavy.remove(key(event));
             }
         }
     }
@@ -115,7 +109,11 @@ final class ParkedKeys {
         return true;
     }
 
+    private static String key(Event event) {
+        return event.staged().parkingKey();
+    }
+
     private boolean follows(Event event, Set<String> parked) {
-        return !event.wanted() || parked.contains(shape.keyText(event));
+        return !event.wanted() || parked.contains(key(event));
     }
 }

@@ -2,9 +2,7 @@ package dev.relay.delivery;
 
 import dev.relay.config.SinkConfig;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
 import dev.relay.source.Source;
@@ -17,20 +15,17 @@ import java.util.Optional;
 final class Preparation {
     private final Source source;
     private final Registration registration;
-    private final EventShape shape;
+
     private final Optional<Enricher> enricher;
     private final Optional<ChangeFilter> filter;
     private final boolean needsWholeRows;
 
-    Preparation(SinkConfig sink, Source source, Database staging, Registration registration, EventShape shape) {
+    Preparation(SinkConfig sink, Source source, Database staging, Registration registration) {
         this.source = source;
         this.registration = registration;
-        this.shape = shape;
-        this.enricher = source.enricher(registration, shape);
+        this.enricher = source.enricher(registration);
         this.needsWholeRows = !sink.takesPartialRows();
-        this.filter = shape instanceof ChangeShape && ChangeFilter.isNeededFor(sink)
-                ? Optional.of(new ChangeFilter(staging, registration, sink))
-                : Optional.empty();
+        this.filter = ChangeFilter.ifNeeded(staging, registration, sink);
     }
 
     boolean readsSource() {
@@ -44,13 +39,9 @@ final class Preparation {
 
     /** Prepares as many of the first events as fit in a budget of bytes, at least one, and returns those. */
     List<Event> prepare(List<Event> events, long budget) {
-        Stage.SOURCE.run(() -> source.prepare(registration, shape, events));
-        if (needsWholeRows && shape instanceof ChangeShape changes) {
-            for (Event event : events) {
-                if (!changes.isWhole(event)) {
-                    event.needWhole();
-                }
-            }
+        Stage.SOURCE.run(() -> source.prepare(registration, events));
+        if (needsWholeRows) {
+            events.forEach(Event::needWhole);
         }
         filter.ifPresent(rows -> rows.narrow(events));
         if (enricher.isEmpty()) {

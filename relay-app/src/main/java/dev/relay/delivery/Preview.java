@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.source.Source;
@@ -33,26 +32,26 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
     /** Gives a line for each event and sink that wants it, or one that says why none does. Returns how many events it looked at. */
     public int show(int count, Consumer<String> lines) {
         Registration registration = new Registry(staging).get(pipeline.name());
-        EventShape shape = registration.withSourceOf(pipeline).shape(pipeline, staging);
+        registration.withSourceOf(pipeline);
         SortedMap<Long, Row> rows = new TreeMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
-            Destination destination = destinations.of(sink, shape);
+            EventSelect select = new EventSelect(staging, pipeline, sink, registration.shape(pipeline, staging));
+            Destination destination = destinations.of(sink, select.stream());
             long checkpoint = new SinkRecord(staging, registration, sink.name()).checkpoint();
-            forFirst(count, sink, registration, shape, event -> {
+            forFirst(count, sink, registration, select, event -> {
                 Row row = rows.computeIfAbsent(event.seq(), seq -> new Row());
-                row.key = shape.keyText(event);
-                Event own = event.forSink();
-                if (!own.wanted() || event.seq() <= checkpoint) {
+                row.key = event.staged().parkingKey();
+                if (!event.wanted() || event.seq() <= checkpoint) {
                     return;
                 }
                 row.wanted = true;
-                if (own.fate() != Event.Fate.SKIP) {
+                if (!event.isSkipped()) {
                     row.lines.add(
-                            own.rejection() == null
-                                    ? destination.preview(own)
+                            event.rejection() == null
+                                    ? destination.preview(event.current())
                                     : line().put("sink", sink.name())
                                             .put("key", row.key)
-                                            .put("dead_letter", own.rejection())
+                                            .put("dead_letter", event.rejection())
                                             .toString());
                 }
             });
@@ -69,9 +68,8 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
     }
 
     private void forFirst(
-            int count, SinkConfig sink, Registration registration, EventShape shape, Consumer<Event> action) {
-        EventSelect select = new EventSelect(staging, pipeline, sink, shape);
-        Preparation preparation = new Preparation(sink, source, staging, registration, shape);
+            int count, SinkConfig sink, Registration registration, EventSelect select, Consumer<Event> action) {
+        Preparation preparation = new Preparation(sink, source, staging, registration);
         long after = 0;
         for (int left = count; left > 0; ) {
             List<Event> read = select.read(

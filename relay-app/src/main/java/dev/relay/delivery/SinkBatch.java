@@ -2,29 +2,28 @@ package dev.relay.delivery;
 
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
 import dev.relay.staging.Acknowledger;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-/** One batch's way into one sink: which events are written, and which become dead letters. */
+/**
+ * One batch's way into one sink: which events are written, and which become dead letters. A barrier is a batch of its
+ * own, unless the sink keeps transactions whole.
+ */
 final class SinkBatch {
     private static final String MOVED_FROM_PARKED =
             "the row's key changed while it was in dead letters, so its large values are not known. Run relay verify --repair, or backfill it";
 
     private final SinkConfig config;
-
-    private final EventShape shape;
-    private final Function<List<Event>, Map<Event, String>> writer;
+    private final BiFunction<List<Change>, Rejections, Optional<String>> sink;
     private final Set<String> parked;
     private final List<Acknowledger.Letter> letters = new ArrayList<>();
     private final List<Acknowledger.Letter> superseding = new ArrayList<>();
@@ -32,55 +31,42 @@ final class SinkBatch {
     private long writtenBytes;
 
     /** {@code parked} are the batch's keys that already have dead letters for this sink. */
-    SinkBatch(
-            SinkConfig config, EventShape shape, Function<List<Event>, Map<Event, String>> writer, Set<String> parked) {
+    SinkBatch(SinkConfig config, BiFunction<List<Change>, Rejections, Optional<String>> sink, Set<String> parked) {
         this.config = config;
-
-        this.shape = shape;
-        this.writer = writer;
+        this.sink = sink;
         this.parked = new HashSet<>(parked);
     }
 
-    List<Acknowledger.Letter> letters() {
-        return letters;
-    }
-
-    List<Acknowledger.Letter> superseding() {
-        return superseding;
-    }
-
-    void deliver(List<Event> batch, Meter meter) {
+    Acknowledger.Outcome deliver(BatchMaker.Batch batch, Meter meter) {
         long start = System.nanoTime();
-        List<Event> run = new ArrayList<>(batch.size());
-        for (Event staged : batch) {
-            Event event = staged.forSink();
-            if (!event.wanted() || event.fate() == Event.Fate.SKIP) {
-                continue;
-            }
-            if (shape instanceof ChangeShape changes && changes.isBarrier(event)) {
-                // What is sent a second time must not pass a barrier. Nothing is where transactions are kept whole.
-                if (!config.transactions()) {
-                    settle(run);
-                    run = new ArrayList<>();
+        List<Event> wanted = new ArrayList<>(batch.events().size());
+        boolean barrier = false;
+        for (Event event : batch.events()) {
+            barrier |= event.staged().isBarrier();
+            if (event.wanted() && !event.isSkipped()) {
+                if (event.current().isBarrier()) {
+                    prepareFor(event);
                 }
-                prepareFor(event, changes);
+                wanted.add(event);
             }
-            run.add(event);
         }
-        settle(run);
+        settle(wanted);
         meter.settled(config.name(), written, writtenBytes, letters.size(), System.nanoTime() - start);
+        long[] seqs = batch.events().stream().mapToLong(Event::seq).toArray();
+        return new Acknowledger.Outcome(seqs, batch.through(), letters, superseding, barrier);
     }
 
-    private void prepareFor(Event barrier, ChangeShape changes) {
-        if (changes.op(barrier) == Change.Op.TRUNCATE) {
-            superseding.add(letter(barrier, null));
-            parked.removeIf(key -> key.startsWith(shape.keyText(barrier)));
-        } else if (parked.contains(changes.formerKeyText(barrier))) {
+    private void prepareFor(Event barrier) {
+        Change change = barrier.current();
+        if (change.op() == Change.Op.TRUNCATE) {
+            superseding.add(letter(change, null));
+            parked.removeIf(key -> key.startsWith(change.parkingKey()));
+        } else if (change.formerParkingKey().filter(parked::contains).isPresent()) {
             barrier.reject(MOVED_FROM_PARKED);
         }
     }
 
-    /** In a mirror, a whole row that was stopped by an earlier one goes in another round, with the rest of its key. */
+    /** An event that was stopped by one that it supersedes goes in another round, with the rest of its key. */
     private void settle(List<Event> events) {
         List<Event> round = events;
         while (!round.isEmpty()) {
@@ -88,25 +74,23 @@ final class SinkBatch {
             List<Event> again = new ArrayList<>();
             Set<String> resumed = new HashSet<>();
             for (Event event : round) {
-                if (!rejections.stops(event)) {
+                Change change = event.current();
+                if (!rejections.stops(change)) {
                     written++;
-                    writtenBytes += event.size();
+                    writtenBytes += event.completedSize();
                     continue;
                 }
-                String key = shape.keyText(event);
-                String reason = rejections.reasons().get(event);
+                String key = change.parkingKey();
+                String reason = rejections.reason(change);
                 if (resumed.contains(key)) {
                     again.add(event);
-                } else if (reason == null
-                        && !event.isFollower()
-                        && shape instanceof ChangeShape changes
-                        && changes.isWhole(event)) {
-                    superseding.add(letter(event, null));
+                } else if (reason == null && !event.isFollower() && change.supersedesEarlier()) {
+                    superseding.add(letter(change, null));
                     resumed.add(key);
                     parked.remove(key);
                     again.add(event);
                 } else {
-                    letters.add(letter(event, reason));
+                    letters.add(letter(change, reason));
                     parked.add(key);
                 }
             }
@@ -115,31 +99,29 @@ final class SinkBatch {
     }
 
     private Rejections write(List<Event> events) {
-        Rejections rejections = new Rejections(shape);
+        Rejections rejections = new Rejections(config);
         parked.forEach(rejections::stop);
-        List<Event> sendable = new ArrayList<>(events.size());
+        List<Change> sendable = new ArrayList<>(events.size());
         for (Event event : events) {
-            if (!rejections.stops(event)) {
-                String reason = event.rejection();
-                if (reason == null) {
-                    sendable.add(event);
-                } else {
-                    rejections.add(event, reason);
-                }
+            boolean stopped = rejections.stops(event.current());
+            String reason = event.rejection();
+            if (!stopped && reason == null) {
+                sendable.add(event.current());
+            } else if (config.transactions()) {
+                // The reason may quote the row, so it stays out of the message.
+                throw Failure.needsPerson(
+                        "sink " + config.name()
+                                + " keeps transactions whole, and one has a change that cannot be sent or follows a dead letter."
+                                + " See it with relay peek and relay dead list, or set transactions: false and run relay setup.");
+            } else if (!stopped && reason != null) {
+                rejections.add(event.current(), reason);
             }
         }
-        if (config.transactions() && sendable.size() < events.size()) {
-            throw Failure.needsPerson("sink " + config.name()
-                    + " keeps transactions whole, and one has a change that cannot be sent or follows a dead letter."
-                    + " See it with relay peek and relay dead list, or set transactions: false and run relay setup.");
-        }
-        if (!sendable.isEmpty()) {
-            writer.apply(sendable).forEach(rejections::add);
-        }
+        new Bisection(sendable, config.transactions()).write(sink, rejections);
         return rejections;
     }
 
-    private Acknowledger.Letter letter(Event event, @Nullable String error) {
-        return new Acknowledger.Letter(event.seq(), config.name(), shape.keyText(event), error);
+    private Acknowledger.Letter letter(Change event, @Nullable String error) {
+        return new Acknowledger.Letter(event.seq(), config.name(), event.parkingKey(), error);
     }
 }

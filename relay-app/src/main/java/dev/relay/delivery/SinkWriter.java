@@ -1,16 +1,16 @@
 package dev.relay.delivery;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.failure.Stage;
+import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.Acknowledger;
 import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Stores;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongFunction;
 
@@ -18,21 +18,19 @@ import java.util.function.LongFunction;
 final class SinkWriter implements AutoCloseable {
     private final SinkConfig config;
     private final Stage stage;
-    private final EventShape shape;
     private final Sink sink;
     private final Meter meter;
     private boolean broken;
 
-    SinkWriter(Route route, EventShape shape, long worker, long revision) {
+    SinkWriter(Route route, EventStream stream, long worker, long revision) {
         this.config = route.sink();
         this.stage = Stage.sink(config.name());
-        this.shape = shape;
         this.meter = route.meter();
         this.sink = stage.get(() -> route.destinations()
-                .of(config, shape)
+                .of(config, stream)
                 .open(worker, route.budget().evenShare()));
         try {
-            if (shape instanceof ChangeShape) {
+            if (stream.isMirror()) {
                 Stores stores = new Stores(route.staging(), route.pipeline().name());
                 stage.run(() -> route.destinations()
                         .store(config)
@@ -51,20 +49,14 @@ final class SinkWriter implements AutoCloseable {
 
     /** {@code parked} are the batch's keys that already have dead letters. */
     Acknowledger.Outcome deliver(BatchMaker.Batch batch, Set<String> parked) {
-        List<Event> events = batch.events();
-        SinkBatch sinkBatch = new SinkBatch(config, shape, sendable -> stage.get(() -> write(sendable)), parked);
-        sinkBatch.deliver(events, meter);
-        long[] seqs = events.stream().mapToLong(Event::seq).toArray();
-        boolean barrier =
-                shape instanceof ChangeShape changes && events.stream().anyMatch(changes::isBarrier);
-        return new Acknowledger.Outcome(seqs, batch.through(), sinkBatch.letters(), sinkBatch.superseding(), barrier);
+        return new SinkBatch(config, this::write, parked).deliver(batch, meter);
     }
 
-    private Map<Event, String> write(List<Event> events) {
+    private Optional<String> write(List<Change> events, Rejections rejections) {
         broken = true;
-        Map<Event, String> rejected = sink.write(events);
+        Optional<String> refusal = stage.get(() -> sink.write(events, rejections));
         broken = false;
-        return rejected;
+        return refusal;
     }
 
     /** A sink that fails its review is closed, like one whose write has failed. */

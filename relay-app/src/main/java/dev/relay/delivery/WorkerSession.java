@@ -1,7 +1,6 @@
 package dev.relay.delivery;
 
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
@@ -80,15 +79,15 @@ final class WorkerSession implements AutoCloseable {
     WorkerSession(Route route, LeaseId id, BatchBudget.Share share) {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
-        EventShape shape = registration.shape(route.pipeline(), route.staging());
-        EventSelect select = new EventSelect(route.staging(), route.pipeline(), route.sink(), shape);
+        EventSelect select = new EventSelect(
+                route.staging(), route.pipeline(), route.sink(), registration.shape(route.pipeline(), route.staging()));
         SinkRecord sink =
                 new SinkRecord(route.staging(), registration, route.sink().name());
         this.route = route;
         this.pipeline = registration.name();
         this.deadLetters = new DeadLetters(route.staging(), registration);
-        this.parkedKeys = new ParkedKeys(deadLetters, sink.name(), shape);
-        this.batches = new BatchMaker(route, share, sink, shape, parkedKeys);
+        this.parkedKeys = new ParkedKeys(deadLetters, sink.name());
+        this.batches = new BatchMaker(route, share, sink, parkedKeys);
         this.prefetcher = new Prefetcher(pipeline);
         this.stopwatch = new Stopwatch(route, registration.queue());
         this.lease = new Lease(sink, id);
@@ -96,7 +95,7 @@ final class WorkerSession implements AutoCloseable {
         this.acknowledger = new QueueAcknowledger(sink, lease);
         this.retries = new RetryReader(sink, lease, select);
         // The sink knows this id before any other worker can, so a fence always comes after it was opened.
-        this.writer = new SinkWriter(route, shape, lease.id(), registration.revision());
+        this.writer = new SinkWriter(route, select.stream(), lease.id(), registration.revision());
     }
 
     /** If it {@code succeeds} a failed session under the same id, opening the sink has fenced that one. */

@@ -62,7 +62,8 @@ final class CommitWait {
     }
 
     void untilVisible(List<Event> batch) {
-        List<Event> live = batch.stream().filter(event -> !event.replay()).toList();
+        List<Event> live =
+                batch.stream().filter(event -> !event.staged().replay()).toList();
         if (live.isEmpty() || (live.size() >= MANY_EVENTS && writers().isEmpty()) || allVisible(live)) {
             return;
         }

@@ -1,10 +1,8 @@
 package dev.relay.enrich;
 
 import dev.relay.config.Pipeline;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.event.Layout;
-import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
@@ -46,15 +44,15 @@ public final class Enricher {
     }
 
     /** Empty if there is nothing to look up. */
-    public static Optional<Enricher> ofLog(Database primary, Pipeline pipeline, long sourceOid, LogShape shape) {
-        LogLookups lookups = new LogLookups(primary, pipeline, sourceOid, shape);
+    public static Optional<Enricher> ofLog(Database primary, Pipeline pipeline, long sourceOid, Layout log) {
+        LogLookups lookups = new LogLookups(primary, pipeline, sourceOid, log);
         return lookups.generated.isEmpty() && lookups.enrichments.isEmpty()
                 ? Optional.empty()
                 : Optional.of(new Enricher(lookups));
     }
 
-    public static Enricher ofTables(Database primary, Pipeline pipeline, ChangeShape shape) {
-        return new Enricher(new TableLookups(primary, pipeline, shape));
+    public static Enricher ofTables(Database primary, Pipeline pipeline) {
+        return new Enricher(new TableLookups(primary, pipeline));
     }
 
     /** How many events the next batch should have, going by the size of recent results. */
@@ -177,8 +175,8 @@ public final class Enricher {
         }
     }
 
-    public static void checkLog(Database primary, Pipeline pipeline, LogShape shape, Findings findings) {
-        LogLookups lookups = new LogLookups(primary, pipeline, 0, shape);
+    public static void checkLog(Database primary, Pipeline pipeline, Layout log, Findings findings) {
+        LogLookups lookups = new LogLookups(primary, pipeline, 0, log);
         lookups.generated.forEach(lookup -> check(lookup.subject(), lookup::check, findings));
         lookups.enrichments.forEach(lookup -> check(lookup.subject(), lookup::check, findings));
     }

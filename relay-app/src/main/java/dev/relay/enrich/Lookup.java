@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.relay.config.Enrichment;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
+import dev.relay.event.Layout;
 import dev.relay.event.Member;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -20,7 +21,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -39,20 +39,21 @@ final class Lookup {
     private final PrimaryReads reads;
     private final Enrichment enrichment;
     private final List<Column> matched;
-    private final Function<Event, @Nullable List<String>> texts;
+    private final List<Integer> indexes;
     private final Interval replan = new Interval(Duration.ofMinutes(1));
     private @Nullable LookupSql sql;
 
-    /** {@code texts} gives an event's values of the matched columns, or null if one is NULL. */
-    Lookup(
-            Database primary,
-            Enrichment enrichment,
-            List<Column> matched,
-            Function<Event, @Nullable List<String>> texts) {
+    /** {@code indexes} are those of the table's columns that the enrichment matches. */
+    Lookup(Database primary, Enrichment enrichment, Layout table, List<Integer> indexes) {
         this.reads = new PrimaryReads(primary);
         this.enrichment = enrichment;
-        this.matched = matched;
-        this.texts = texts;
+        this.matched = table.columnsAt(indexes);
+        this.indexes = indexes;
+    }
+
+    /** The values of some columns of an event's new row, or null if one is NULL. */
+    static @Nullable List<String> inputs(Event event, List<Integer> columns) {
+        return requireNonNull(event.current().after()).inputs(columns);
     }
 
     /** The events' columns. */
@@ -113,7 +114,7 @@ final class Lookup {
 
     /** Null if no row can match. */
     private @Nullable List<String> key(Event event, KeyList keys) {
-        List<String> key = texts.apply(event);
+        List<String> key = inputs(event, indexes);
         for (int index = 0; key != null && index < key.size(); index++) {
             long own = matched.get(index).type().oid();
             PgType given = keys.parts().get(index).given();
@@ -148,7 +149,7 @@ final class Lookup {
 
     private void apply(Match match, Member.Slot slot) {
         // An event that an earlier enrichment skips is no dead letter, whatever this one finds.
-        match.events.removeIf(event -> event.fate() == Event.Fate.SKIP);
+        match.events.removeIf(Event::isSkipped);
         match.events.forEach(event -> event.noteEnrichedBytes(match.bytes));
         if (match.problem == null && !enrichment.many() && match.values.size() > 1) {
             match.problem = "matches " + match.values.size()
@@ -162,13 +163,10 @@ final class Lookup {
         Member member = new Member(slot, json(match.values, match.bytes));
         for (Event event : match.events) {
             event.add(member);
-            if (match.values.isEmpty()) {
-                event.decide(
-                        switch (enrichment.missing()) {
-                            case KEEP -> Event.Fate.PUBLISH;
-                            case SKIP -> Event.Fate.SKIP;
-                            case DELETE -> Event.Fate.DELETE_KEY;
-                        });
+            if (match.values.isEmpty() && enrichment.missing() == Enrichment.Missing.SKIP) {
+                event.skip();
+            } else if (match.values.isEmpty() && enrichment.missing() == Enrichment.Missing.DELETE) {
+                event.makeTombstone();
             }
         }
     }

@@ -29,19 +29,11 @@ final class RowLookup {
     /** The primary reads the values of at most so many rows in vain, once the budget is spent. */
     private static final int FETCH_ROWS = 200;
 
-    /** What a lookup needs to know of the events of one table. */
+    /** Gives the key of an event's own row. */
     interface Events {
         /** Null if a part of it is NULL. */
         @Nullable
         List<String> key(Event event);
-
-        /** The TOAST columns to read for an event. */
-        default List<String> unchanged(Event event) {
-            return List.of();
-        }
-
-        /** Hands an event the JSON of those of them that the table still has. */
-        default void fill(Event event, Map<String, byte[]> values) {}
     }
 
     private record Wanted(Column column, OwnTable.Present present, Member.Slot slot) {}
@@ -67,7 +59,9 @@ final class RowLookup {
 
     Matches.Found find(List<Event> events, long budget) {
         Set<String> unchanged = new HashSet<>();
-        events.forEach(event -> unchanged.addAll(source.unchanged(event)));
+        events.stream()
+                .filter(Event::needsWhole)
+                .forEach(event -> unchanged.addAll(event.staged().unchanged()));
         return table.read(current -> {
             if (current.isEmpty()) {
                 return new Matches(events, event -> null).found(budget, match -> {});
@@ -154,13 +148,19 @@ final class RowLookup {
             if (each.column().generated()) {
                 Member member = new Member(each.slot(), json);
                 match.events.stream()
-                        .filter(event -> !event.hasMember(each.column().name()))
+                        .filter(event -> event.current().fields().stream()
+                                .noneMatch(field ->
+                                        field.slot().name().equals(each.column().name())))
                         .forEach(event -> event.add(member));
             } else {
                 toasted.put(each.column().name(), json);
             }
         }
-        match.events.forEach(event -> source.fill(event, toasted));
+        match.events.stream().filter(Event::needsWhole).forEach(event -> {
+            Map<String, byte[]> missing = new HashMap<>(toasted);
+            missing.keySet().retainAll(event.staged().unchanged());
+            event.replace(event.current().completedBy(missing));
+        });
     }
 
     private static byte[] json(PgType type, byte @Nullable [] text) {

@@ -1,6 +1,5 @@
 package dev.relay.enrich;
 
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
@@ -9,7 +8,7 @@ import java.time.Duration;
 import java.util.List;
 
 /** Like {@link CommitWait}, for changes, which name their transactions. */
-record TransactionWait(Database primary, ChangeShape shape) {
+record TransactionWait(Database primary) {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
     /** The stream's ids are 32 bits wide. One this far ahead of the primary's is from the previous time round. */
@@ -17,7 +16,7 @@ record TransactionWait(Database primary, ChangeShape shape) {
 
     void untilVisible(List<Event> batch) {
         long[] xids = batch.stream()
-                .mapToLong(event -> shape.commit(event).xid())
+                .mapToLong(event -> event.staged().commit().xid())
                 .filter(xid -> xid != 0)
                 .distinct()
                 .toArray();

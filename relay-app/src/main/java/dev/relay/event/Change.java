@@ -1,30 +1,42 @@
 package dev.relay.event;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One change in a mirror's queue. From PostgreSQL the key and the rows are JSON objects, with values as
- * {@code to_jsonb} gives them and types in a {@link Layout}. For MongoDB, see {@link Documents}.
+ * One event, from any source. A log's row is a CREATE. Its values stay the bytes that staging holds until an encoder
+ * asks for them.
  *
- * @param key empty for a change to the whole table
- * @param before what the source sent of the old row. With CREATE, the former key of a row whose key has changed, under
- *     which the sink finds the unchanged values.
- * @param after the new row. With the DELETE that follows such a CREATE, the new key if it only respells a number.
- * @param unchanged the columns that are left out of {@code after} because PostgreSQL did not resend them
+ * @param key a mirrored row's is a JSON object, and a log's is {@link Row#text(List)} of its key's columns. It is empty
+ *     for a change to the whole table.
+ * @param before what the source sent of the old row
+ * @param after the new row, or the list of an INDEXES
+ * @param otherKey for a move, the former key, under which the sink finds the unchanged values. For the DELETE that
+ *     follows a move, the new key if it only respells a number.
+ * @param unchanged the TOAST columns that {@code after} lacks, because PostgreSQL did not resend them
+ * @param seq its {@code relay_seq}, or 0 if it is not from the queue. A crash of staging can give a log's to another row.
+ * @param fields the generated columns, then the enrichments
+ * @param tombstone an enrichment with {@code missing: delete} found no row, so the sink must delete the key
  */
-@SuppressWarnings("ArrayRecordComponent") // Never compared.
 public record Change(
         Op op,
-        TableName table,
+        Layout schema,
         String key,
-        byte @Nullable [] before,
-        byte @Nullable [] after,
+        @Nullable Row before,
+        @Nullable Row after,
+        @Nullable String otherKey,
         List<String> unchanged,
-        long layout,
-        Commit commit) {
+        Commit commit,
+        long seq,
+        boolean replay,
+        List<Member> fields,
+        boolean tombstone) {
     /** What happened. The letters are Debezium's. */
     public enum Op {
         READ('r'),
@@ -61,7 +73,7 @@ public record Change(
     /**
      * The source transaction.
      *
-     * @param xid 0 for a copied row, which belongs to none
+     * @param xid 0 for a snapshot's row, which belongs to none
      * @param lsn the commit's place in the source's log
      */
     public record Commit(long xid, long lsn, long millis) {
@@ -69,46 +81,72 @@ public record Change(
         public static final Commit NONE = new Commit(0, 0, 0);
     }
 
+    /** A change as capture makes it, with nothing left out of its rows. */
+    public static Change of(
+            Op op, Layout schema, String key, @Nullable Row before, @Nullable Row after, Commit commit) {
+        return new Change(op, schema, key, before, after, null, List.of(), commit, 0, false, List.of(), false);
+    }
+
     /** A change with no row: a delete by key or, with an empty key, a truncate. */
-    public static Change removal(TableName table, String key, long layout, Commit commit) {
-        return new Change(key.isEmpty() ? Op.TRUNCATE : Op.DELETE, table, key, null, null, List.of(), layout, commit);
+    public static Change removal(Layout schema, String key, Commit commit) {
+        return of(key.isEmpty() ? Op.TRUNCATE : Op.DELETE, schema, key, null, null, commit);
+    }
+
+    public TableName table() {
+        return schema.table();
     }
 
     /** Whether the row takes its unchanged values from the one under its former key. A DELETE of that key follows. */
     public boolean isMove() {
-        return op == Op.CREATE && before != null;
-    }
-
-    /** Whether {@code after} is a row, which a removal never has. */
-    public boolean hasRow() {
-        return after != null && op != Op.DELETE;
+        return op == Op.CREATE && otherKey != null;
     }
 
     /** A barrier touches more than one key, so it is delivered after all earlier changes and before all later ones. */
     public boolean isBarrier() {
-        return key.isEmpty() || isMove();
+        return isMove() || (key.isEmpty() && !schema.isLog());
     }
 
-    /** Whether the sink's row is right afterwards, whatever it was before. */
     public boolean isWhole() {
         return unchanged.isEmpty();
     }
 
-    /** The change with all of its row. A move is then a plain CREATE, since nothing is taken from the former key. */
-    public Change withWholeRow(byte[] row) {
-        return with(op, isMove() ? null : before, row);
+    /** Whether a sink that has this event needs none of its key's earlier ones. Every event of a log counts. */
+    public boolean supersedesEarlier() {
+        return isWhole() && !schema.isLog();
     }
 
-    /** Another change of the same key, with nothing left out. */
-    public Change with(Op otherOp, byte @Nullable [] otherBefore, byte @Nullable [] otherAfter) {
-        return new Change(otherOp, table, key, otherBefore, otherAfter, List.of(), layout, commit);
+    /** The key as dead letters store it. A mirror's starts with the table, so a truncate's is the start of all its rows'. */
+    public String parkingKey() {
+        return schema.isLog() ? key : table() + " " + key;
+    }
+
+    /** The {@link #parkingKey} of the row that a move comes from. */
+    public Optional<String> formerParkingKey() {
+        return isMove() ? Optional.of(table() + " " + otherKey) : Optional.empty();
+    }
+
+    /** Another change of the same key in the same place of the queue, with nothing left out or added. */
+    public Change as(Op otherOp, @Nullable Row otherBefore, @Nullable Row otherAfter) {
+        return new Change(
+                otherOp, schema, key, otherBefore, otherAfter, null, List.of(), commit, seq, replay, List.of(), false);
+    }
+
+    /** With more columns' JSON in {@code after}, which then counts as whole. A move becomes a plain CREATE. */
+    public Change completedBy(Map<String, byte[]> values) {
+        byte[] row = RowJson.with(requireNonNull(after).json(), schema, values);
+        return as(op, before, new JsonRow(schema, row)).withFields(fields, tombstone);
+    }
+
+    public Change withUnchanged(List<String> columns, @Nullable String other) {
+        return new Change(op, schema, key, before, after, other, columns, commit, seq, replay, fields, tombstone);
     }
 
     public Change withKey(String value) {
-        return new Change(op, table, value, before, after, unchanged, layout, commit);
+        return new Change(
+                op, schema, value, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone);
     }
 
-    public Change at(Commit value) {
-        return new Change(op, table, key, before, after, unchanged, layout, value);
+    Change withFields(List<Member> values, boolean deletes) {
+        return new Change(op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, values, deletes);
     }
 }

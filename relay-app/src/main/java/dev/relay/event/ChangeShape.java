@@ -1,19 +1,21 @@
 package dev.relay.event;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.relay.config.Pipeline;
 import dev.relay.postgres.PgArrays;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The columns of a mirror's queue, and how a row of it is a {@link Change}. */
-public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implements EventShape {
+/** The queue of a mirror, in which capture writes each change as one row. */
+public final class ChangeShape implements EventShape {
     private static final PgType BIGINT = new PgType(20, "bigint", 'N', ',', null);
     private static final PgType TEXTS = new PgType(1009, "text[]", 'A', ',', PgType.TEXT);
 
@@ -35,69 +37,79 @@ public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implement
     private static final int LSN = 9;
     private static final int COMMITTED = 10;
 
-    public Change change(Event event) {
+    private record Version(TableName table, long number) {}
+
+    private final EventStream stream;
+    private final LongFunction<Layout> stored;
+    private final Map<Version, Layout> schemas = new ConcurrentHashMap<>();
+
+    /** {@code stored} gives the schema of a version. */
+    public ChangeShape(Pipeline pipeline, Origin origin, LongFunction<Layout> stored) {
+        this.stream = EventStream.of(pipeline, origin, null);
+        this.stored = stored;
+    }
+
+    @Override
+    public Change decode(StagedRow row) {
+        Change.Op op = Change.Op.of(row.firstByte(OP));
+        // The row's own table counts, and not its schema's, since a person may have mended it in a dead letter.
+        TableName table = new TableName(requireNonNull(row.text(SCHEMA)), requireNonNull(row.text(TABLE)));
+        Layout schema = schemas.computeIfAbsent(new Version(table, row.number(LAYOUT)), this::schema);
         return new Change(
-                op(event),
-                table(event),
-                key(event),
-                event.isNull(BEFORE) ? null : event.bytes(BEFORE),
-                event.isNull(AFTER) ? null : event.bytes(AFTER),
-                unchanged(event),
-                event.number(LAYOUT),
-                commit(event));
+                op,
+                schema,
+                requireNonNull(row.text(KEY)),
+                op == Change.Op.CREATE ? null : row(schema, row.bytes(BEFORE)),
+                op == Change.Op.DELETE ? null : row(schema, row.bytes(AFTER)),
+                op == Change.Op.CREATE ? row.text(BEFORE) : op == Change.Op.DELETE ? row.text(AFTER) : null,
+                unchanged(row.text(UNCHANGED)),
+                new Change.Commit(row.number(XID), row.number(LSN), row.number(COMMITTED)),
+                row.seq(),
+                row.replay(),
+                List.of(),
+                false);
     }
 
-    /** An event that stands in for another, with the op and the rows of a whole change of the same key. */
-    public Event rewritten(Event event, Change change) {
-        return event.with(Map.of(
-                OP, Optional.of(new byte[] {(byte) change.op().letter()}),
-                BEFORE, Optional.ofNullable(change.before()),
-                AFTER, Optional.ofNullable(change.after()),
-                UNCHANGED, Optional.empty()));
+    private Layout schema(Version version) {
+        return version.number() == 0
+                ? Layout.ofCollection(version.table())
+                : stored.apply(version.number()).stored(version.table(), version.number());
     }
 
-    /** Like {@link Change#hasRow}, without copying it. */
-    public boolean hasRow(Event event) {
-        return !event.isNull(AFTER) && op(event) != Change.Op.DELETE;
+    private static @Nullable Row row(Layout schema, byte @Nullable [] staged) {
+        return staged == null
+                ? null
+                : schema.isCollection() ? new BsonRow(schema, staged) : new JsonRow(schema, staged);
     }
 
-    public Change.Commit commit(Event event) {
-        return new Change.Commit(event.number(XID), event.number(LSN), event.number(COMMITTED));
-    }
-
-    /** For a {@code tables} source only. */
-    public Layout layout(Change change) {
-        return layouts.apply(change.layout());
-    }
-
-    /** Then {@link Documents} reads it, and it has no layout. */
-    public boolean isFromMongo(Event event) {
-        return layoutId(event) == 0;
-    }
-
-    public long layoutId(Event event) {
-        return event.number(LAYOUT);
-    }
-
-    public Change.Op op(Event event) {
-        return Change.Op.of(event.firstByte(OP));
-    }
-
-    public String key(Event event) {
-        return requireNonNull(event.text(KEY));
-    }
-
-    public TableName table(Event event) {
-        return new TableName(requireNonNull(event.text(SCHEMA)), requireNonNull(event.text(TABLE)));
-    }
-
-    private static List<String> unchanged(Event event) {
-        String names = event.text(UNCHANGED);
+    private static List<String> unchanged(@Nullable String names) {
         return names == null
                 ? List.of()
                 : PgArrays.parse(TEXTS, names).orElseThrow().items().stream()
                         .map(name -> requireNonNull(((PgArrays.Element) name).text()))
                         .toList();
+    }
+
+    /** What the column {@code before} holds. A CREATE has no old row, so a move keeps its former key there. */
+    public static byte @Nullable [] before(Change change) {
+        return staged(change.before(), change.op() == Change.Op.CREATE ? change.otherKey() : null);
+    }
+
+    /** What the column {@code after} holds. A DELETE has no new row, so it keeps a respelled key there. */
+    public static byte @Nullable [] after(Change change) {
+        return staged(change.after(), change.op() == Change.Op.DELETE ? change.otherKey() : null);
+    }
+
+    private static byte @Nullable [] staged(@Nullable Row row, @Nullable String key) {
+        if (row == null) {
+            return key == null ? null : key.getBytes(UTF_8);
+        }
+        return row instanceof BsonRow document ? document.base64() : row.json();
+    }
+
+    @Override
+    public EventStream stream() {
+        return stream;
     }
 
     @Override
@@ -113,26 +125,5 @@ public record ChangeShape(Origin origin, LongFunction<Layout> layouts) implement
     @Override
     public boolean isFetched(int column) {
         return true;
-    }
-
-    /** The table, a space and the key. So a truncate's text is the start of each of its table's. */
-    @Override
-    public String keyText(Event event) {
-        return table(event) + " " + event.text(KEY);
-    }
-
-    /** Whether the event is one that {@link Change#isBarrier}, without copying its rows. */
-    public boolean isBarrier(Event event) {
-        return event.firstByte(KEY) < 0 || formerKeyText(event) != null;
-    }
-
-    /** Whether it makes the earlier events of its key needless. */
-    public boolean isWhole(Event event) {
-        return event.isNull(UNCHANGED);
-    }
-
-    /** Null unless it is a move. */
-    public @Nullable String formerKeyText(Event event) {
-        return op(event) == Change.Op.CREATE && !event.isNull(BEFORE) ? table(event) + " " + event.text(BEFORE) : null;
     }
 }

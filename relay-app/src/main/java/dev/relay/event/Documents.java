@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.postgres.TableName;
 import java.math.BigDecimal;
-import java.nio.ByteBuffer;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
@@ -24,21 +23,26 @@ import org.bson.types.Decimal128;
 
 /**
  * A {@code mongodb} source's changes, to and from BSON. The table is the database and the collection, and a drop is a
- * TRUNCATE. {@code after} is always the whole document, as base64 of its BSON, since JSON would lose types.
+ * TRUNCATE. {@code after} is always the whole document.
  */
 public final class Documents {
     private Documents() {}
 
     /** A READ, CREATE or UPDATE. */
     public static Change whole(Change.Op op, TableName collection, RawBsonDocument document, Change.Commit commit) {
-        return new Change(op, collection, keyOf(document), null, encode(document), List.of(), 0, commit);
+        return change(op, collection, keyOf(document), document, commit);
+    }
+
+    /** A delete by key or, with an empty key, a drop. */
+    public static Change removal(TableName collection, String key, Change.Commit commit) {
+        return Change.removal(Layout.ofCollection(collection), key, commit);
     }
 
     /** The collection's full list of indexes, each as {@code listIndexes} gives it. */
     public static Change indexes(TableName collection, List<BsonDocument> indexes, Change.Commit commit) {
         RawBsonDocument list =
                 new RawBsonDocument(new BsonDocument("indexes", new BsonArray(indexes)), new BsonDocumentCodec());
-        return new Change(Change.Op.INDEXES, collection, "", null, encode(list), List.of(), 0, commit);
+        return change(Change.Op.INDEXES, collection, "", list, commit);
     }
 
     /** Of an INDEXES. */
@@ -55,12 +59,15 @@ public final class Documents {
 
     /** The bytes of {@link #document}. */
     public static byte[] bson(Change change) {
-        return Base64.getDecoder().decode(requireNonNull(change.after()));
+        return ((BsonRow) requireNonNull(change.after())).bson();
     }
 
-    private static byte[] encode(RawBsonDocument document) {
-        ByteBuffer bson = document.getByteBuffer().asNIO();
-        return Base64.getEncoder().encode(bson).array();
+    private static Change change(
+            Change.Op op, TableName collection, String key, RawBsonDocument document, Change.Commit commit) {
+        Layout schema = Layout.ofCollection(collection);
+        byte[] base64 =
+                Base64.getEncoder().encode(document.getByteBuffer().asNIO()).array();
+        return Change.of(op, schema, key, null, new BsonRow(schema, base64), commit);
     }
 
     /** <code>{"_id":…}</code> in relaxed Extended JSON. Ids have one key if MongoDB, with no collation, holds them equal. */

@@ -2,9 +2,9 @@ package dev.relay.event;
 
 import java.util.List;
 
-/** How one pipeline's staged rows are read: as a log table's rows, or as a mirror's changes. Thread-safe. */
+/** How the rows of one pipeline's queue hold its events. Thread-safe. */
 public sealed interface EventShape permits LogShape, ChangeShape {
-    Origin origin();
+    EventStream stream();
 
     /** The queue's columns, without Relay's own. */
     List<Column> columns();
@@ -15,6 +15,6 @@ public sealed interface EventShape permits LogShape, ChangeShape {
     /** Whether workers need the column's values. */
     boolean isFetched(int column);
 
-    /** The key as dead letters store it. */
-    String keyText(Event event);
+    /** May read a table's schema from staging. */
+    Change decode(StagedRow row);
 }

@@ -1,4 +1,4 @@
-/** An event between staging and the sinks: its columns, its key and id, and its JSON. */
+/** The one event that all sources give, its schema, and how a queue holds it. */
 @NullMarked
 package dev.relay.event;
 

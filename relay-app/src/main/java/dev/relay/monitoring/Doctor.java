@@ -25,8 +25,8 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
     public void check(EventShape shape, List<Layout> tables, Findings findings) {
         pipeline.sinks().forEach(sink -> new EventSelect(staging, pipeline, sink, shape).check(findings));
         pipeline.sinks()
-                .forEach(sink ->
-                        findings.check(() -> destinations.of(sink, shape).check(tables, findings)));
+                .forEach(sink -> findings.check(
+                        () -> destinations.of(sink, shape.stream()).check(tables, findings)));
     }
 
     /** Whether each sink can be reached and written to. */

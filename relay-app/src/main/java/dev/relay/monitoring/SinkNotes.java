@@ -2,7 +2,7 @@ package dev.relay.monitoring;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
@@ -41,12 +41,12 @@ final class SinkNotes {
         this.destinations = destinations;
     }
 
-    synchronized Reading get(EventShape shape) {
+    synchronized Reading get(EventStream stream) {
         if (latest != null && reading.isDone()) {
             latest = reading.join();
         }
         if (reading.isDone() && refresh.due()) {
-            reading = CompletableFuture.supplyAsync(() -> read(shape), task -> Threads.start("notes", task))
+            reading = CompletableFuture.supplyAsync(() -> read(stream), task -> Threads.start("notes", task))
                     .exceptionally(
                             fault -> new Reading(List.of(Failure.of(fault).text()), Map.of()));
         }
@@ -57,13 +57,13 @@ final class SinkNotes {
     }
 
     /** Whether a sink's failure is a problem is for the workers to say. */
-    private Reading read(EventShape shape) {
+    private Reading read(EventStream stream) {
         List<String> notes = new ArrayList<>();
         Map<String, String> problems = new HashMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
             new Findings().check(() -> {
-                StoreWatch.inspect(sink, shape.origin(), staging).ifPresent(found -> problems.put(sink.name(), found));
-                destinations.of(sink, shape).notes().forEach(note -> notes.add("sink " + sink.name() + ": " + note));
+                StoreWatch.inspect(sink, stream.origin(), staging).ifPresent(found -> problems.put(sink.name(), found));
+                destinations.of(sink, stream).notes().forEach(note -> notes.add("sink " + sink.name() + ": " + note));
             });
         }
         return new Reading(notes, problems);

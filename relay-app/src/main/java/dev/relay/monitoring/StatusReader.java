@@ -139,8 +139,8 @@ public final class StatusReader {
                 inStaging.attempt(() -> Attendance.of(staging, name)).orElse(Attendance.NONE);
         attendance.reported().forEach((problem, stage) -> stages.at(stage).problem(problem));
         SinkNotes.Reading sinks = pipeline.filter(found -> !registration.isLog())
-                .map(sinkNotes::get)
-                .map(notes -> notes.get(registration.changeShape(staging)))
+                .flatMap(found -> Optional.ofNullable(sinkNotes.get(found))
+                        .map(notes -> notes.get(registration.stream(found, staging))))
                 .orElse(SinkNotes.Reading.NONE);
         if (!registration.isLog()) {
             checkStores(

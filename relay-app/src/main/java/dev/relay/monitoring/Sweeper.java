@@ -2,7 +2,6 @@ package dev.relay.monitoring;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.relay.config.Enrichment;
 import dev.relay.config.MongoSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
@@ -133,10 +132,8 @@ public final class Sweeper {
         finishing.restart();
         Findings failures = new Findings();
         try (Replica replica = destinations
-                .of(sink, registration.changeShape(staging))
-                .replica(
-                        Stream.concat(present.stream(), gone.values().stream()).toList(),
-                        pipeline.enrichments().stream().map(Enrichment::name).toList())
+                .of(sink, registration.stream(pipeline, staging))
+                .replica(Stream.concat(present.stream(), gone.values().stream()).toList())
                 .orElse(null)) {
             for (Sweeps.Sweep sweep : due) {
                 TableSweep table = new TableSweep(pipeline, registration, staging, sink, sweep, this::request);

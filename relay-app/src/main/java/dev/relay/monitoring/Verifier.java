@@ -1,6 +1,7 @@
 package dev.relay.monitoring;
 
 import dev.relay.event.Change;
+import dev.relay.event.ChangeShape;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.SourceRows;
@@ -86,6 +87,7 @@ public final class Verifier {
     }
 
     private static boolean isSame(@Nullable Change one, @Nullable Change other) {
-        return Arrays.equals(one == null ? null : one.after(), other == null ? null : other.after());
+        return Arrays.equals(
+                one == null ? null : ChangeShape.after(one), other == null ? null : ChangeShape.after(other));
     }
 }

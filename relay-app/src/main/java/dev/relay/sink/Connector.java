@@ -1,7 +1,7 @@
 package dev.relay.sink;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
@@ -9,8 +9,8 @@ import java.util.Optional;
 
 /** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
 public interface Connector extends SinkConfig {
-    /** Connects to nothing. The shape is that of a source for which {@link #validationError} found nothing. */
-    Destination destination(EventShape shape, Database staging);
+    /** Connects to nothing. The stream is that of a source for which {@link #validationError} found nothing. */
+    Destination destination(EventStream stream, Database staging);
 
     /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */
     void check();

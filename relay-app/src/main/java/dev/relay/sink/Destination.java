@@ -1,20 +1,20 @@
 package dev.relay.sink;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import java.util.List;
 import java.util.Optional;
 
-/** A configured sink, bound to the shape of a pipeline's events. Making one checks the two against each other. */
+/** A configured sink, bound to a pipeline's events. Making one checks the two against each other. */
 public interface Destination {
 
     /** Makes the destination for a sink's configuration. */
     interface Factory {
-        Destination of(SinkConfig config, EventShape shape);
+        Destination of(SinkConfig config, EventStream stream);
 
         /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */
         void check(SinkConfig config);
@@ -33,7 +33,7 @@ public interface Destination {
     Sink open(long worker, long bufferBytes);
 
     /** The event as it would be published, on one line of JSON. */
-    String preview(Event event);
+    String preview(Change event);
 
     /** Notes as problems what setup must refuse, given a mirror's tables; a collection has no columns. A sink that is down is not one. */
     default void check(List<Layout> tables, Findings findings) {}
@@ -46,13 +46,8 @@ public interface Destination {
     /** After setup: records in the sink what belongs to this pipeline. Workers do so for a sink that was down. */
     default void claim(List<Layout> tables) {}
 
-    /** For a sink that must know the tables of a {@code tables} source, and which fields are enrichments. */
-    default Optional<Replica> replica(List<Layout> tables, List<String> enrichments) {
-        return replica();
-    }
-
     /** Empty unless the sink holds a mirror's rows and can be read back. */
-    default Optional<Replica> replica() {
+    default Optional<Replica> replica(List<Layout> tables) {
         return Optional.empty();
     }
 }

@@ -1,36 +1,66 @@
 package dev.relay.sink;
 
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.config.SinkConfig;
+import dev.relay.event.Change;
+import dev.relay.failure.Failure;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The events of a batch that a sink will not get. Each stops the later events of its key, to keep their order. */
 public final class Rejections {
-    private final EventShape shape;
-    private final Map<Event, String> reasons = new HashMap<>();
+    private final @Nullable String halting;
+    private final Map<Long, String> reasons = new HashMap<>();
     private final Map<String, Long> stoppedFrom = new HashMap<>();
 
-    public Rejections(EventShape shape) {
-        this.shape = shape;
+    public Rejections() {
+        this.halting = null;
     }
 
-    public void add(Event event, String reason) {
-        reasons.put(event, reason);
-        stoppedFrom.merge(shape.keyText(event), event.seq(), Math::min);
+    /** A sink that keeps transactions whole has no dead letters: its first rejection throws a {@link Failure}. */
+    public Rejections(SinkConfig sink) {
+        this.halting = sink.transactions() ? sink.name() : null;
+    }
+
+    /**
+     * The status page shows a reason up to its first colon or double quote, so whatever may quote the row must come
+     * after one. A sink that can keep transactions whole must not quote it at all, since its reasons are logged.
+     */
+    public void add(Change event, String reason) {
+        if (halting != null) {
+            long xid = event.commit().xid();
+            throw Failure.needsPerson("sink " + halting + " keeps transactions whole, and refuses "
+                    + (xid == 0 ? "a copied row of " : "the source transaction " + xid + ", which changes ")
+                    + event.table() + ": " + reason + ". Nothing later is delivered until it takes that. To go on"
+                    + " without keeping it whole, set transactions: false and run relay setup.");
+        }
+        // An event that is only stopped is parked with no reason, unless it would be offered again in vain.
+        if (event.supersedesEarlier() || !stops(event)) {
+            reasons.put(event.seq(), reason);
+            stoppedFrom.merge(event.parkingKey(), event.seq(), Math::min);
+        }
     }
 
     /** Stops every event of a key. */
-    public void stop(String key) {
-        stoppedFrom.put(key, Long.MIN_VALUE);
+    public void stop(String parkingKey) {
+        stoppedFrom.put(parkingKey, Long.MIN_VALUE);
     }
 
     /** Whether the event is rejected, or follows one that is. */
-    public boolean stops(Event event) {
-        return !stoppedFrom.isEmpty() && event.seq() >= stoppedFrom.getOrDefault(shape.keyText(event), Long.MAX_VALUE);
+    public boolean stops(Change event) {
+        return !stoppedFrom.isEmpty() && event.seq() >= stoppedFrom.getOrDefault(event.parkingKey(), Long.MAX_VALUE);
     }
 
-    public Map<Event, String> reasons() {
-        return reasons;
+    /** The events that it does not stop. */
+    public List<Change> passing(List<Change> events) {
+        return stoppedFrom.isEmpty()
+                ? events
+                : events.stream().filter(event -> !stops(event)).toList();
+    }
+
+    /** Null unless the event itself is rejected. */
+    public @Nullable String reason(Change event) {
+        return reasons.get(event.seq());
     }
 }

@@ -1,9 +1,9 @@
 package dev.relay.sink;
 
-import dev.relay.event.Event;
+import dev.relay.event.Change;
 import dev.relay.failure.Failure;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 
 /**
  * One worker's connection to one sink. One thread uses it. After any failure it is closed, and a new worker takes over.
@@ -11,19 +11,20 @@ import java.util.Map;
 public interface Sink extends AutoCloseable {
 
     /**
-     * Writes events in order, and returns once the sink holds them durably. An outage, or anything that a person must
-     * fix, is a {@link Failure}, never a rejection.
+     * Writes events in order, and returns once the sink holds them durably. A barrier comes alone, unless it is part of
+     * a source transaction that the sink keeps whole. An outage, or anything that a person must fix, is a {@link
+     * Failure}, never a rejection.
      *
-     * @return the events that the sink can never accept, each with the reason. Later events of their keys count as
-     *     not written, and a mirror sends those that are whole again; all others are written. The status page
-     *     shows a reason up to its first colon or double quote, so whatever may quote the row must come after one.
+     * @param rejections gets each event that the sink can tell it will never accept. Those that it stops are left out.
+     * @return the reason, if the server has refused one of the events without saying which. Delivery then offers them
+     *     again in smaller pieces. The reason follows the rules of {@link Rejections#add}.
      */
-    Map<Event, String> write(List<Event> events);
+    Optional<String> write(List<Change> events, Rejections rejections);
 
     /** Runs every few seconds between batches, also while there are none. Throws if the sink can no longer be trusted. */
     default void review() {}
 
-    /** Whether a reason that {@link #write} once gave no longer holds, so that its dead letters can be retried unasked. */
+    /** Whether a reason that this sink once gave no longer holds, so that its dead letters can be retried unasked. */
     default boolean isMended(String reason) {
         return false;
     }

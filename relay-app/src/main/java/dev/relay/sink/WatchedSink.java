@@ -1,13 +1,13 @@
 package dev.relay.sink;
 
-import dev.relay.event.Event;
+import dev.relay.event.Change;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.staging.Stores;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** A mirror's sink under a {@link StoreWatch}. It refuses to go on in a database that has lost writes. */
@@ -38,15 +38,17 @@ public final class WatchedSink implements Sink {
     }
 
     @Override
-    public Map<Event, String> write(List<Event> events) {
+    public Optional<String> write(List<Change> events, Rejections rejections) {
         failed = true;
-        Map<Event, String> rejected = sink.write(events);
-        watch.countWrite();
+        Optional<String> refusal = sink.write(events, rejections);
+        if (refusal.isEmpty()) {
+            watch.countWrite();
+        }
         if (sink.growth() != listedGrowth && mayList()) {
             checkAndNoteGrowth(true);
         }
         failed = false;
-        return rejected;
+        return refusal;
     }
 
     @Override

@@ -69,14 +69,14 @@ public interface Source {
     /** Runs after each read. It may change the pipeline's revision, which ends the lease before the batch is sent. */
     default void beforeSending(Registration registration) {}
 
-    /** Runs next, before enrichment. It adds what the source has staged beside the columns, and rejects events whose values it cannot vouch for. */
-    default void prepare(Registration registration, EventShape shape, List<Event> events) {}
+    /** Runs next, before enrichment. It rejects events whose values it cannot vouch for. */
+    default void prepare(Registration registration, List<Event> events) {}
 
     /** Runs once a batch has been given values from the source, and before it is sent. */
     default void afterLookups(Registration registration) {}
 
     /** For one worker. Empty if events need nothing from the source. */
-    Optional<Enricher> enricher(Registration registration, EventShape shape);
+    Optional<Enricher> enricher(Registration registration);
 
     /** Returns how many rows were queued, or would be in a dry run. */
     long backfill(BackfillRequest request, Report report);

@@ -45,10 +45,10 @@ final class ChangeCopy {
         text(change.table().schema());
         text(change.table().name());
         text(change.key());
-        bytes(change.before());
-        bytes(change.after());
+        bytes(ChangeShape.before(change));
+        bytes(ChangeShape.after(change));
         text(change.isWhole() ? null : Sql.array(change.unchanged().stream()));
-        number(change.layout());
+        number(change.schema().version());
         number(change.commit().xid());
         number(change.commit().lsn());
         number(change.commit().millis());

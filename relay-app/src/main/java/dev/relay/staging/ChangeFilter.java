@@ -1,24 +1,25 @@
 package dev.relay.staging;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Change;
 import dev.relay.event.Change.Op;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Event;
+import dev.relay.event.JsonRow;
+import dev.relay.event.Layout;
+import dev.relay.event.Row;
 import dev.relay.event.RowJson;
 import dev.relay.postgres.Database;
 import dev.relay.staging.FilterScope.Scope;
-import dev.relay.staging.FilterSql.Row;
 import dev.relay.staging.FilterSql.Verdict;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -33,7 +34,7 @@ public final class ChangeFilter {
     private static final List<Op> WRITES = List.of(Op.UPDATE, Op.CREATE, Op.READ);
 
     private final SinkConfig config;
-    private final ChangeShape shape;
+
     private final FilterSql sql;
     private final FilterScope scopes;
     private final boolean testsBefore;
@@ -42,15 +43,21 @@ public final class ChangeFilter {
     public ChangeFilter(Database staging, Registration pipeline, SinkConfig config) {
         String where = requireNonNullElse(config.where(), "true");
         this.config = config;
-        this.shape = pipeline.changeShape(staging);
+
         this.sql = new FilterSql(staging, pipeline.queue(), where);
         this.scopes = new FilterScope(staging, where);
         this.testsBefore = FilterSql.mentions(where, "before");
         this.distinctWrites = FilterSql.mentions(where, "op") ? WRITES : List.of(Op.UPDATE);
     }
 
-    /** Whether a mirror sink's condition needs this class. Any other is simply applied as the queue is read. */
-    public static boolean isNeededFor(SinkConfig sink) {
+    /** Empty if the sink's condition is simply applied as the queue is read. */
+    public static Optional<ChangeFilter> ifNeeded(Database staging, Registration pipeline, SinkConfig sink) {
+        return !pipeline.isLog() && isNeededFor(sink)
+                ? Optional.of(new ChangeFilter(staging, pipeline, sink))
+                : Optional.empty();
+    }
+
+    static boolean isNeededFor(SinkConfig sink) {
         String where = sink.where();
         return where != null && Stream.of("before", "after", "key").anyMatch(name -> FilterSql.mentions(where, name));
     }
@@ -60,8 +67,7 @@ public final class ChangeFilter {
         if (config.where() == null) {
             return rows;
         }
-        List<Verdict> verdicts =
-                sql.test(rows.stream().map(row -> new Row(0, false, row)).toList());
+        List<Verdict> verdicts = sql.test(rows);
         return IntStream.range(0, rows.size())
                 .filter(index ->
                         verdicts.get(index).holds() || verdicts.get(index).error() != null)
@@ -76,10 +82,10 @@ public final class ChangeFilter {
     public void narrow(List<Event> events) {
         for (Event event : events) {
             if (event.wanted()) {
-                Scope scope = scope(event, shape.op(event));
+                Scope scope = scopes.of(event.staged(), event.staged().op());
                 if (scope == Scope.NEVER) {
                     event.drop();
-                } else if (scope == Scope.SOME_ROWS && !shape.isWhole(event)) {
+                } else if (scope == Scope.SOME_ROWS) {
                     event.needWhole();
                 }
             }
@@ -89,7 +95,7 @@ public final class ChangeFilter {
     /** Comes once their own rows are read. Each change is left for the sink, dropped, replaced by a delete, or rejected. */
     public void apply(List<Event> batch) {
         List<Event> events = new ArrayList<>();
-        List<Row> rows = new ArrayList<>();
+        List<Change> rows = new ArrayList<>();
         for (Event event : batch) {
             if (event.wanted() && event.rejection() == null && !event.isFollower()) {
                 events.add(event);
@@ -97,28 +103,27 @@ public final class ChangeFilter {
             }
         }
         List<Verdict> verdicts = sql.test(rows);
-        List<Row> dependent = IntStream.range(0, rows.size())
-                .filter(index ->
-                        scope(events.get(index), rows.get(index).change().op()) == Scope.SOME_ROWS)
+        List<Change> dependent = IntStream.range(0, rows.size())
+                .filter(index -> scopes.of(rows.get(index), rows.get(index).op()) == Scope.SOME_ROWS)
                 .mapToObj(rows::get)
                 .toList();
         Set<Long> wasIn =
                 belonging(dependent, change -> change.op() == Op.DELETE || testsBefore ? change.before() : null);
-        Set<Long> isIn = belonging(dependent, change -> testsBefore && change.hasRow() ? change.after() : null);
+        Set<Long> isIn = belonging(dependent, change -> testsBefore ? change.after() : null);
         for (int index = 0; index < events.size(); index++) {
             Event event = events.get(index);
-            Change change = rows.get(index).change();
+            Change change = rows.get(index);
             Verdict verdict = verdicts.get(index);
             Action action = verdict.holds() ? Action.SEND : verdict.error() == null ? Action.DROP : Action.REJECT;
-            if (scope(event, change.op()) == Scope.SOME_ROWS) {
-                action = change.hasRow() && change.op() != Op.INDEXES
+            if (scopes.of(change, change.op()) == Scope.SOME_ROWS) {
+                action = change.after() != null && change.op() != Op.INDEXES
                         ? forWrite(event, change, action, wasIn.contains(event.seq()), isIn.contains(event.seq()))
                         : forRemoval(event, change, action, wasIn.contains(event.seq()));
             }
             switch (action) {
                 case SEND -> {}
                 case DROP -> event.drop();
-                case DELETE -> event.replaceByRemoval(removal(event, change));
+                case DELETE -> event.replace(removal(change));
                 case REJECT -> event.reject(EventSelect.WHERE_FAILS + verdict.error());
             }
         }
@@ -133,7 +138,7 @@ public final class ChangeFilter {
 
     /** {@code plain} is what the condition says of the change as it stands. */
     private Action forWrite(Event event, Change change, Action plain, boolean wasIn, boolean isIn) {
-        if (plain == Action.REJECT || isIn || !scope(event, Op.DELETE).isOpen()) {
+        if (plain == Action.REJECT || isIn || !scopes.of(change, Op.DELETE).isOpen()) {
             return plain;
         }
         if (wasIn) {
@@ -142,18 +147,19 @@ public final class ChangeFilter {
         // The sink has no row for an insert or a first copy. A key that is only respelled may be the same key there.
         boolean mayBeHeld = change.op() == Op.UPDATE
                 ? !isKnownOut(change)
-                : event.replay() || (config.takesPartialRows() && shape.formerKeyText(event) != null);
+                : change.replay()
+                        || (config.takesPartialRows() && event.staged().isMove());
         return plain == Action.DROP && mayBeHeld ? Action.DELETE : plain;
     }
 
     /** For a delete, and for a change to a whole table. */
     private Action forRemoval(Event event, Change change, Action plain, boolean wasIn) {
         if (plain == Action.SEND
-                || WRITES.stream().noneMatch(op -> scope(event, op).isOpen())) {
+                || WRITES.stream().noneMatch(op -> scopes.of(change, op).isOpen())) {
             return plain;
         }
         // The delete that ends a move in place must keep the new key that it names.
-        if (wasIn || change.op() != Op.DELETE || shape.change(event).after() != null) {
+        if (wasIn || change.op() != Op.DELETE || event.staged().otherKey() != null) {
             return Action.SEND;
         }
         return isKnownOut(change) ? Action.DROP : Action.DELETE;
@@ -165,25 +171,24 @@ public final class ChangeFilter {
      * the row before DDL, or the passing of time, made it stop matching.
      */
     private boolean isKnownOut(Change change) {
-        byte[] before = change.before();
+        Row before = change.before();
         return testsBefore
                 && before != null
-                && RowJson.split(before).size()
-                        == shape.layout(change).columns().size();
+                && RowJson.split(before.json()).size()
+                        == change.schema().columns().size();
     }
 
     /** The changes whose old or new row matches when it is at rest: freshly written, or updated to the same values. */
-    private Set<Long> belonging(List<Row> rows, Function<Change, byte @Nullable []> state) {
-        List<Row> tried = new ArrayList<>();
-        for (Row row : rows) {
-            Change change = row.change();
-            byte[] values = state.apply(change);
+    private Set<Long> belonging(List<Change> rows, Function<Change, @Nullable Row> state) {
+        List<Change> tried = new ArrayList<>();
+        for (Change change : rows) {
+            Row values = state.apply(change);
             for (Op op : change.op() == Op.DELETE ? distinctWrites : List.of(change.op())) {
                 if (values != null) {
-                    tried.add(row.with(change.with(op, null, values)));
+                    tried.add(change.as(op, null, values));
                 }
                 if (values != null && testsBefore) {
-                    tried.add(row.with(change.with(op, values, values)));
+                    tried.add(change.as(op, values, values));
                 }
             }
         }
@@ -195,29 +200,23 @@ public final class ChangeFilter {
         return matching;
     }
 
-    private Scope scope(Event event, Op op) {
-        Change like = Change.removal(shape.table(event), "", 0, shape.commit(event));
-        return scopes.of(new Row(event.seq(), event.replay(), like), op);
-    }
-
-    /** The change with all that has been read of its row, and without the keys that a move keeps in its rows' places. */
-    private Row asTested(Event event) {
-        Change change = shape.change(event.wholeIfRead());
-        if (change.op() == Op.DELETE) {
-            change = change.with(Op.DELETE, change.before(), null);
-        } else if (!event.members().isEmpty()) {
-            Map<String, byte[]> generated = new HashMap<>();
-            event.members().forEach(member -> generated.put(member.slot().name(), member.json()));
-            change = change.withWholeRow(RowJson.with(requireNonNull(change.after()), shape.layout(change), generated));
-        } else if (change.isMove()) {
-            change = change.withWholeRow(requireNonNull(change.after()));
+    /** The change with all that has been read of its row, and without the other key of a move. */
+    private static Change asTested(Event event) {
+        Change change = event.current();
+        if (change.fields().isEmpty()) {
+            return change.otherKey() == null ? change : change.as(change.op(), change.before(), change.after());
         }
-        return new Row(event.seq(), event.replay(), change);
+        Map<String, byte[]> generated = new HashMap<>();
+        change.fields().forEach(field -> generated.put(field.slot().name(), field.json()));
+        return change.completedBy(generated);
     }
 
     /** It has only the key, since the row's values are not for this sink. */
-    private Event removal(Event event, Change change) {
-        byte[] key = shape.isFromMongo(event) ? null : change.key().getBytes(UTF_8);
-        return shape.rewritten(event, change.with(Op.DELETE, key, null));
+    private static Change removal(Change change) {
+        Layout schema = change.schema();
+        return change.as(
+                Op.DELETE,
+                schema.isCollection() ? null : new JsonRow(schema, change.key().getBytes(UTF_8)),
+                null);
     }
 }

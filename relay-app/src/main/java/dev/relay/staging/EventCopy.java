@@ -1,13 +1,14 @@
 package dev.relay.staging;
 
 import dev.relay.event.Column;
-import dev.relay.event.Event;
 import dev.relay.event.EventShape;
+import dev.relay.event.StagedRow;
 import dev.relay.postgres.Sql;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
@@ -20,6 +21,9 @@ final class EventCopy {
     private static final int MAX_ROW_BYTES = 32 << 20;
 
     private static final int HEADER_BYTES = 19;
+
+    /** A fetched row, whether the sink wants it, and why it cannot be sent, if that is known already. */
+    record Fetched(StagedRow row, boolean wanted, @Nullable String rejection) {}
 
     private final EventShape shape;
     private final String sizeAndValues;
@@ -44,12 +48,12 @@ final class EventCopy {
     }
 
     /**
-     * Adds events to a list, which keeps those read before an error.
+     * Adds rows to a list, which keeps those read before an error.
      *
      * @param wanted SQL for whether the sink wants a row
      * @return whether rows were left out to keep within the limit's bytes
      */
-    boolean copy(Connection connection, String wanted, String fromWhere, EventSelect.Limit limit, List<Event> events)
+    boolean copy(Connection connection, String wanted, String fromWhere, EventSelect.Limit limit, List<Fetched> rows)
             throws SQLException {
         CopyOut copy = connection
                 .unwrap(PGConnection.class)
@@ -67,16 +71,16 @@ final class EventCopy {
                 continue;
             }
             bytes += message.length;
-            overflowed |= bytes > limit.bytes() && !events.isEmpty();
+            overflowed |= bytes > limit.bytes() && !rows.isEmpty();
             if (!overflowed) {
-                events.add(decode(row, message));
+                rows.add(decode(row, message));
             }
         }
         return overflowed;
     }
 
     /** Each field is a length and its bytes. */
-    private Event decode(ByteBuffer row, byte[] message) {
+    private Fetched decode(ByteBuffer row, byte[] message) {
         long seq = bigint(row);
         row.getInt();
         boolean replay = row.get() != 0;
@@ -90,12 +94,13 @@ final class EventCopy {
             bounds[index + 1] =
                     row.position(row.position() + Math.max(0, length)).position();
         }
-        Event event = new Event(seq, replay, wanted, message, bounds);
-        if (size > MAX_ROW_BYTES) {
-            event.reject("the row is " + size + " bytes as text, over Relay's limit of " + MAX_ROW_BYTES
-                    + ". Shorten it in relay.dead_letters, or leave the column out");
-        }
-        return event;
+        return new Fetched(
+                new StagedRow(seq, replay, message, bounds),
+                wanted,
+                size <= MAX_ROW_BYTES
+                        ? null
+                        : "the row is " + size + " bytes as text, over Relay's limit of " + MAX_ROW_BYTES
+                                + ". Shorten it in relay.dead_letters, or leave the column out");
     }
 
     private static long bigint(ByteBuffer row) {

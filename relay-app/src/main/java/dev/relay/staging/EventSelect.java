@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.LogSource;
@@ -10,12 +11,14 @@ import dev.relay.event.ChangeShape;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
 import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
+import dev.relay.staging.EventCopy.Fetched;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -113,6 +116,10 @@ public final class EventSelect {
         }));
     }
 
+    public EventStream stream() {
+        return shape.stream();
+    }
+
     EventShape shape() {
         return shape;
     }
@@ -163,45 +170,65 @@ public final class EventSelect {
                 limit.bytes() < fittedBytes
                         ? (int) Math.max(1, fittingRows * limit.bytes() / fittedBytes)
                         : fittingRows);
-        return staging.jdbc(connection -> {
-            List<Event> events = new ArrayList<>();
+        List<Fetched> fetched = new ArrayList<>();
+        boolean full = staging.jdbc(connection -> {
+            fetched.clear();
             try {
                 boolean overflowed =
-                        copy.copy(connection, wanted, from + condition, new Limit(rows, limit.bytes()), events);
-                learnSize(events, limit.bytes(), overflowed);
-                return new Page(events, overflowed || events.size() == rows);
+                        copy.copy(connection, wanted, from + condition, new Limit(rows, limit.bytes()), fetched);
+                learnSize(fetched, limit.bytes(), overflowed);
+                return overflowed || fetched.size() == rows;
             } catch (SQLException error) {
                 if (!SqlFailures.causedByData(error)) {
                     throw error;
                 }
                 // The sink's filter has failed on the row after these. It is dealt with when it comes first.
-                return new Page(events.isEmpty() ? firstAlone(connection, from, condition) : events, true);
+                if (fetched.isEmpty()) {
+                    copy.copy(connection, wanted("true"), from + condition, new Limit(1, 0), fetched);
+                    if (!fetched.isEmpty()) {
+                        fetched.set(0, filteredAlone(connection, from, fetched.get(0)));
+                    }
+                }
+                return true;
             }
         });
+        // Decoding may need a connection of its own, so it comes after this one has been given back.
+        return new Page(fetched.stream().map(this::decode).toList(), full);
     }
 
-    private List<Event> firstAlone(Connection connection, String from, String condition) throws SQLException {
-        List<Event> first = new ArrayList<>();
-        copy.copy(connection, wanted("true"), from + condition, new Limit(1, 0), first);
-        for (Event event : first) {
-            try {
-                if (!Sql.rows(connection, "select " + filter() + from + "relay_seq = " + event.seq())
-                        .contains(List.of("t"))) {
-                    event.drop();
-                }
-            } catch (SQLException error) {
-                if (!SqlFailures.causedByData(error)) {
-                    throw error;
-                }
-                event.reject(WHERE_FAILS + SqlFailures.serverMessage(error));
-            }
+    private Event decode(Fetched fetched) {
+        Event event = new Event(shape.decode(fetched.row()), fetched.row().data().length);
+        if (!fetched.wanted()) {
+            event.drop();
         }
-        return first;
+        if (fetched.rejection() != null) {
+            event.reject(fetched.rejection());
+        }
+        return event;
+    }
+
+    private Fetched filteredAlone(Connection connection, String from, Fetched first) throws SQLException {
+        try {
+            boolean taken = Sql.rows(
+                            connection,
+                            "select " + filter() + from + "relay_seq = "
+                                    + first.row().seq())
+                    .contains(List.of("t"));
+            return new Fetched(first.row(), first.wanted() && taken, first.rejection());
+        } catch (SQLException error) {
+            if (!SqlFailures.causedByData(error)) {
+                throw error;
+            }
+            return new Fetched(
+                    first.row(),
+                    first.wanted(),
+                    requireNonNullElse(first.rejection(), WHERE_FAILS + SqlFailures.serverMessage(error)));
+        }
     }
 
     /** Rows that overflow are sent for nothing, so the next read asks for what fits, and grows by steps. */
-    private void learnSize(List<Event> events, long budget, boolean overflowed) {
-        long bytes = events.stream().mapToLong(Event::size).sum();
+    private void learnSize(List<Fetched> events, long budget, boolean overflowed) {
+        long bytes = events.stream().mapToLong(each -> each.row().data().length).sum();
         if (bytes > 0) {
             long fitting = overflowed ? events.size() : budget * 9 / 10 * events.size() / bytes;
             fittingRows = (int) Math.max(1, Math.min(fitting, Math.max(fittingRows, 4L * events.size())));

@@ -45,7 +45,7 @@ public record ExpectedRows(UnaryOperator<List<Change>> required, boolean exact) 
 
     private static boolean takes(Database staging, String where, Layout table, Op... kinds) {
         FilterScope scopes = new FilterScope(staging, where);
-        FilterSql.Row like = new FilterSql.Row(0, false, Change.removal(table.table(), "", 0, Change.Commit.NONE));
+        Change like = Change.removal(table, "", Change.Commit.NONE);
         return Stream.of(kinds).allMatch(op -> scopes.of(like, op).isOpen());
     }
 }

@@ -64,18 +64,18 @@ final class FilterScope {
     }
 
     /** For changes like this one, but with the given op. */
-    Scope of(FilterSql.Row like, Change.Op op) {
+    Scope of(Change like, Change.Op op) {
         if (expiry.due() || known.size() > MOST_KNOWN) {
             known.clear();
         }
-        FilterSql.Row row = like.with(like.change().with(op, null, null));
+        Change row = like.as(op, null, null);
         List<@Nullable Object> values = new ArrayList<>(constants.size());
         constants.forEach(field -> values.add(field.value().apply(row)));
         return known.computeIfAbsent(values, unknown -> staging.jdbc(connection -> simplify(connection, row)));
     }
 
-    private Scope simplify(Connection connection, FilterSql.Row row) throws SQLException {
-        Change.Op op = row.change().op();
+    private Scope simplify(Connection connection, Change row) throws SQLException {
+        Change.Op op = row.op();
         boolean wholeTable = op == Change.Op.TRUNCATE || op == Change.Op.INDEXES;
         try {
             JsonNode plan = plan(connection, row, where);
@@ -118,7 +118,7 @@ final class FilterScope {
     }
 
     /** The columns that are not constants come from a function that the planner cannot see into, and that gives no rows. */
-    private JsonNode plan(Connection connection, FilterSql.Row row, String condition) throws SQLException {
+    private JsonNode plan(Connection connection, Change row, String condition) throws SQLException {
         Function<FilterSql.Field, String> column = field -> constants.contains(field)
                 ? Sql.literalOrNull(Objects.toString(field.value().apply(row), null)) + "::" + field.type()
                 : "relay_" + field.name();

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Change;
+import dev.relay.event.ChangeShape;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
@@ -19,36 +20,26 @@ import org.jspecify.annotations.Nullable;
 
 /** Has staging evaluate a mirror sink's {@code where} on changes that need not be in the queue as they are given. */
 final class FilterSql {
-    /** A change as the condition is to see it. */
-    record Row(long seq, boolean replay, Change change) {
-        Row with(Change other) {
-            return new Row(seq, replay, other);
-        }
-    }
-
     /** Whether the condition is true of a row, or else the error that it gives, which may quote the row. */
     record Verdict(boolean holds, @Nullable String error) {}
 
     /** A column of the queue that a condition can name. */
-    record Field(String name, String type, Function<Row, @Nullable Object> value) {}
+    record Field(String name, String type, Function<Change, @Nullable Object> value) {}
 
     static final List<Field> FIELDS = List.of(
-            new Field("op", "text", row -> row.change().op().letter()),
-            new Field("schema_name", "text", row -> row.change().table().schema()),
-            new Field("table_name", "text", row -> row.change().table().name()),
-            new Field("key", "text", row -> row.change().key()),
-            new Field("before", "text", row -> text(row.change().before())),
-            new Field("after", "text", row -> text(row.change().after())),
-            new Field(
-                    "unchanged",
-                    "text",
-                    row -> row.change().isWhole() ? null : Sql.array(row.change().unchanged().stream())),
-            new Field("layout", "int8", row -> row.change().layout()),
-            new Field("xid", "int8", row -> row.change().commit().xid()),
-            new Field("lsn", "int8", row -> row.change().commit().lsn()),
-            new Field("committed_ms", "int8", row -> row.change().commit().millis()),
+            new Field("op", "text", row -> row.op().letter()),
+            new Field("schema_name", "text", row -> row.table().schema()),
+            new Field("table_name", "text", row -> row.table().name()),
+            new Field("key", "text", row -> row.key()),
+            new Field("before", "text", row -> text(ChangeShape.before(row))),
+            new Field("after", "text", row -> text(ChangeShape.after(row))),
+            new Field("unchanged", "text", row -> row.isWhole() ? null : Sql.array(row.unchanged().stream())),
+            new Field("layout", "int8", row -> row.schema().version()),
+            new Field("xid", "int8", row -> row.commit().xid()),
+            new Field("lsn", "int8", row -> row.commit().lsn()),
+            new Field("committed_ms", "int8", row -> row.commit().millis()),
             new Field("relay_replay", "boolean", row -> row.replay() ? true : null),
-            new Field("relay_seq", "int8", Row::seq));
+            new Field("relay_seq", "int8", Change::seq));
 
     private final Database staging;
     private final List<Field> sent;
@@ -83,12 +74,12 @@ final class FilterSql {
     }
 
     /** A verdict for each row, in order. */
-    List<Verdict> test(List<Row> rows) {
+    List<Verdict> test(List<Change> rows) {
         return rows.isEmpty() ? List.of() : staging.jdbc(connection -> test(connection, rows));
     }
 
     /** On an error it halves the rows until it has the ones that cause it. */
-    private List<Verdict> test(Connection connection, List<Row> rows) throws SQLException {
+    private List<Verdict> test(Connection connection, List<Change> rows) throws SQLException {
         try (PreparedStatement select = connection.prepareStatement(sql)) {
             for (int index = 0; index < sent.size(); index++) {
                 select.setObject(

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
+import dev.relay.event.Layout;
 import dev.relay.event.LogShape;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgText;
@@ -48,16 +49,17 @@ public final class NewestEvents {
     private final Pipeline pipeline;
     private final String name;
     private final QueueTable queue;
-    private final LogShape shape;
+    private final Layout shape;
     private final List<EventSelect> selects;
 
     public NewestEvents(Database staging, Pipeline pipeline, Registration registration) {
         this.pipeline = pipeline;
         this.name = Sql.literal(pipeline.name());
         this.queue = registration.queue();
-        this.shape = registration.logShape(pipeline);
+        LogShape format = registration.logShape(pipeline);
+        this.shape = format.schema();
         this.selects = pipeline.sinks().stream()
-                .map(sink -> new EventSelect(staging, pipeline, sink, shape))
+                .map(sink -> new EventSelect(staging, pipeline, sink, format))
                 .toList();
     }
 

@@ -8,6 +8,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Column;
 import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
@@ -69,15 +70,15 @@ public record Registration(
     }
 
     public EventShape shape(Pipeline pipeline, Database staging) {
-        return isLog() ? logShape(pipeline) : changeShape(staging);
+        return isLog() ? logShape(pipeline) : new ChangeShape(pipeline, origin(), new Layouts(staging, name)::get);
     }
 
     public LogShape logShape(Pipeline pipeline) {
-        return new LogShape(pipeline, origin(), columns, idColumns);
+        return new LogShape(pipeline, origin(), columns, idColumns, revision);
     }
 
-    public ChangeShape changeShape(Database staging) {
-        return new ChangeShape(origin(), new Layouts(staging, name)::get);
+    public EventStream stream(Pipeline pipeline, Database staging) {
+        return shape(pipeline, staging).stream();
     }
 
     /** Slot names are shared by a whole cluster, so this one depends on the staging database too. */

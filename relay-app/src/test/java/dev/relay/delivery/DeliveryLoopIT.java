@@ -11,7 +11,7 @@ import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.delivery.FaultySink.Fault;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
@@ -94,7 +94,7 @@ class DeliveryLoopIT {
         heartbeats.add(heartbeat);
         Destination.Factory sinks = new Destination.Factory() {
             @Override
-            public Destination of(SinkConfig sink, EventShape shape) {
+            public Destination of(SinkConfig sink, EventStream stream) {
                 return sink.name().equals("first") ? first : second;
             }
 

@@ -1,11 +1,13 @@
 package dev.relay.delivery;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
 
-import dev.relay.event.Event;
+import dev.relay.event.Change;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.sink.Destination;
+import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.testing.Rig;
 import java.util.ArrayList;
@@ -13,6 +15,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -45,13 +48,13 @@ final class FaultySink implements Destination {
         return idsByKey.entrySet().stream().collect(toMap(Map.Entry::getKey, entry -> List.copyOf(entry.getValue())));
     }
 
-    private synchronized void append(long worker, List<Event> events) {
+    private synchronized void append(long worker, List<Change> events) {
         if (fenced.contains(worker)) {
             refusedLateWrite.countDown();
             throw Failure.unavailable("this worker is fenced");
         }
-        events.forEach(event -> idsByKey.computeIfAbsent(event.text(1), key -> new ArrayList<>())
-                .add(Integer.valueOf(event.text(0))));
+        events.forEach(event ->
+                idsByKey.computeIfAbsent(event.key(), key -> new ArrayList<>()).add(Integer.valueOf(preview(event))));
     }
 
     private synchronized void fence(List<Long> workers) {
@@ -62,7 +65,7 @@ final class FaultySink implements Destination {
     public Sink open(long worker, long bufferBytes) {
         return new Sink() {
             @Override
-            public Map<Event, String> write(List<Event> events) {
+            public Optional<String> write(List<Change> events, Rejections rejections) {
                 Fault fault = faults.poll();
                 if (fault == Fault.HANG) {
                     hanging.countDown();
@@ -74,7 +77,7 @@ final class FaultySink implements Destination {
                 if (fault == Fault.FAIL || fault == Fault.LOSE_ACKNOWLEDGEMENT) {
                     throw Failure.unavailable("the sink does not answer");
                 }
-                return Map.of();
+                return Optional.empty();
             }
 
             @Override
@@ -88,7 +91,7 @@ final class FaultySink implements Destination {
     }
 
     @Override
-    public String preview(Event event) {
-        return event.text(0);
+    public String preview(Change event) {
+        return new String(event.after().text(0), UTF_8);
     }
 }

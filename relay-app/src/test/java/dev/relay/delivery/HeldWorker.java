@@ -6,10 +6,11 @@ import dev.relay.cli.Sinks;
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
+import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.source.log.LogCapture;
 import dev.relay.staging.Heartbeat;
@@ -17,6 +18,7 @@ import dev.relay.testing.Rig;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
@@ -71,8 +73,8 @@ final class HeldWorker implements AutoCloseable {
 
     private final class Holding implements Destination.Factory {
         @Override
-        public Destination of(SinkConfig config, EventShape shape) {
-            Destination real = new Sinks(staging).of(config, shape);
+        public Destination of(SinkConfig config, EventStream stream) {
+            Destination real = new Sinks(staging).of(config, stream);
             return new Destination() {
                 @Override
                 public Sink open(long id, long bufferBytes) {
@@ -80,7 +82,7 @@ final class HeldWorker implements AutoCloseable {
                 }
 
                 @Override
-                public String preview(Event event) {
+                public String preview(Change event) {
                     return real.preview(event);
                 }
             };
@@ -98,11 +100,11 @@ final class HeldWorker implements AutoCloseable {
         }
 
         @Override
-        public Map<Event, String> write(List<Event> events) {
+        public Optional<String> write(List<Change> events, Rejections rejections) {
             holding.countDown();
             try {
                 released.await();
-                return real.write(events);
+                return real.write(events, rejections);
             } catch (InterruptedException e) {
                 throw new IllegalStateException(e);
             } finally {

@@ -4,13 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.config.Pipeline;
-import dev.relay.event.ChangeShape;
+import dev.relay.event.Change;
 import dev.relay.event.Column;
 import dev.relay.event.Event;
+import dev.relay.event.JsonRow;
 import dev.relay.event.Layout;
-import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.TableName;
@@ -19,6 +18,7 @@ import dev.relay.testing.Json;
 import dev.relay.testing.SharedServers;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 /** The generated columns of one staged insert into the table {@code t}, with no pipeline around it. */
@@ -62,21 +62,13 @@ class GeneratedColumnsIT {
     }
 
     private String members(Layout layout, String row) {
-        String[] values = {"c", "public", "t", row, null, row, null, "1", "0", "0", "0"};
-        StringBuilder data = new StringBuilder();
-        int[] bounds = new int[2 * values.length];
-        for (int column = 0; column < values.length; column++) {
-            bounds[2 * column] = values[column] == null ? -1 : data.length();
-            bounds[2 * column + 1] = data.append(values[column]).length();
-        }
-        Event event = new Event(1, false, true, data.toString().getBytes(UTF_8), bounds);
+        Change change = Change.of(
+                Change.Op.CREATE, layout, row, null, new JsonRow(layout, row.getBytes(UTF_8)), Change.Commit.NONE);
+        Event event = new Event(change, row.length());
         Pipeline pipeline = new Pipeline("p", null, null, List.of(), List.of(), null, 0, Duration.ZERO);
-        Enricher.ofTables(primary, pipeline, new ChangeShape(new Origin("p", "p", 0), id -> layout))
-                .enrich(List.of(event), 1 << 20, events -> {}, () -> {});
-        JsonBuffer out = new JsonBuffer(64);
-        out.append('{');
-        event.writeMembers(out);
-        out.append('}');
-        return new String(out.toBytes(), UTF_8);
+        Enricher.ofTables(primary, pipeline).enrich(List.of(event), 1 << 20, events -> {}, () -> {});
+        return event.current().fields().stream()
+                .map(field -> '"' + field.slot().name() + "\":" + new String(field.json(), UTF_8))
+                .collect(Collectors.joining(",", "{", "}"));
     }
 }

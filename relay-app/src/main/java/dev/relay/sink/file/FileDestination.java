@@ -2,9 +2,9 @@ package dev.relay.sink.file;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Event;
+import dev.relay.event.Change;
 import dev.relay.event.Layout;
+import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -19,7 +19,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** A file sink of one pipeline. */
-record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database staging) implements Destination {
+record FileDestination(ScriptSinkConfig config, Origin origin, Database staging) implements Destination {
     /** Throws a {@link Failure} unless this process could write the script. Makes nothing. */
     static void checkPath(ScriptSinkConfig config) {
         Path script = config.path().toAbsolutePath();
@@ -39,17 +39,17 @@ record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database stag
 
     private ScriptFormat format(ScriptSinkConfig settings) {
         return settings instanceof FileSinkConfig mongo
-                ? new MongoScript(mongo, shape, new CollectionOwners(mongo, this::mirrored))
-                : new SqlScript((SqlFileSinkConfig) settings, shape, checkpoint());
+                ? new MongoScript(mongo, origin, new CollectionOwners(mongo, this::mirrored))
+                : new SqlScript((SqlFileSinkConfig) settings, checkpoint());
     }
 
     private ScriptCheckpoint checkpoint() {
         return new ScriptCheckpoint(
-                staging, shape.origin().pipeline(), config.name(), config.path().toString());
+                staging, origin.pipeline(), config.name(), config.path().toString());
     }
 
     private List<TableName> mirrored() {
-        return Mirrored.tables(staging, shape.origin().pipeline());
+        return Mirrored.tables(staging, origin.pipeline());
     }
 
     @Override
@@ -66,22 +66,22 @@ record FileDestination(ScriptSinkConfig config, ChangeShape shape, Database stag
         Path script = config.path().toAbsolutePath();
         ScriptCheckpoint checkpoint = checkpoint();
         return new FileSink(
-                shape,
+                origin,
                 format(config),
-                new Marker(script, shape.origin().capture() + "/" + config.name(), checkpoint),
+                new Marker(script, origin.capture() + "/" + config.name(), checkpoint),
                 new ScriptFile(script, checkpoint, worker));
     }
 
     /** Without a source transaction round it, which one event does not show. */
     @Override
-    public String preview(Event event) {
-        Rejections rejections = new Rejections(shape);
+    public String preview(Change event) {
+        Rejections rejections = new Rejections();
         List<String> statements = format(config instanceof FileSinkConfig mongo ? mongo.withoutTransactions() : config)
                 .statements(List.of(event), rejections);
         ObjectNode line =
-                JsonNodeFactory.instance.objectNode().put("sink", config.name()).put("key", shape.keyText(event));
+                JsonNodeFactory.instance.objectNode().put("sink", config.name()).put("key", event.parkingKey());
         return (rejections.stops(event)
-                        ? line.put("dead_letter", rejections.reasons().get(event))
+                        ? line.put("dead_letter", rejections.reason(event))
                         : line.put("statement", String.join("", statements).strip()))
                 .toString();
     }

@@ -5,7 +5,7 @@ import dev.relay.config.Setting;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.SourceConfig;
 import dev.relay.config.TablesSource;
-import dev.relay.sink.mongodb.CollectionTemplate;
+import dev.relay.encoding.bson.CollectionTemplate;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

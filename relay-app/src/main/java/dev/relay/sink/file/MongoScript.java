@@ -1,14 +1,11 @@
 package dev.relay.sink.file;
 
+import dev.relay.encoding.bson.ChangeWrites;
+import dev.relay.encoding.bson.Unwritable;
+import dev.relay.encoding.bson.Write;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Event;
-import dev.relay.event.Layout;
-import dev.relay.failure.Failure;
+import dev.relay.event.Origin;
 import dev.relay.sink.Rejections;
-import dev.relay.sink.mongodb.ChangeWrites;
-import dev.relay.sink.mongodb.Unwritable;
-import dev.relay.sink.mongodb.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -19,15 +16,15 @@ final class MongoScript implements ScriptFormat {
     private static final Pattern NOT_IN_A_NAME = Pattern.compile("\\W");
 
     private final FileSinkConfig config;
-    private final ChangeShape shape;
+
     private final ChangeWrites writes;
     private final CollectionOwners owners;
 
-    MongoScript(FileSinkConfig config, ChangeShape shape, CollectionOwners owners) {
+    MongoScript(FileSinkConfig config, Origin origin, CollectionOwners owners) {
         this.owners = owners;
         this.config = config;
-        this.shape = shape;
-        this.writes = new ChangeWrites(shape, config.collections(), config.textTimestamps());
+
+        this.writes = new ChangeWrites(origin, config.collections(), config.textTimestamps());
     }
 
     @Override
@@ -36,13 +33,13 @@ final class MongoScript implements ScriptFormat {
     }
 
     @Override
-    public List<String> statements(List<Event> events, Rejections rejections) {
+    public List<String> statements(List<Change> events, Rejections rejections) {
         List<String> lines = new ArrayList<>();
         int from = 0;
         while (from < events.size()) {
-            Change.Commit commit = shape.commit(events.get(from));
+            Change.Commit commit = events.get(from).commit();
             int to = from + 1;
-            while (to < events.size() && shape.commit(events.get(to)).equals(commit)) {
+            while (to < events.size() && events.get(to).commit().equals(commit)) {
                 to++;
             }
             if (config.transactions() && commit.xid() != 0) {
@@ -50,16 +47,13 @@ final class MongoScript implements ScriptFormat {
             } else {
                 add(events.subList(from, to), "db", lines, rejections);
             }
-            if (config.transactions() && !rejections.reasons().isEmpty()) {
-                throw halt(rejections);
-            }
             from = to;
         }
         return lines;
     }
 
-    private void addTransaction(List<Event> events, long xid, List<String> lines, Rejections rejections) {
-        String cluster = layout(events.get(0)).cluster();
+    private void addTransaction(List<Change> events, long xid, List<String> lines, Rejections rejections) {
+        String cluster = events.get(0).schema().cluster();
         String session = "session" + xid + "_" + NOT_IN_A_NAME.matcher(cluster).replaceAll("_");
         String database = ShellLiteral.of(new BsonString(config.collections().database()));
         lines.add("var " + session + " = db.getMongo().startSession();\n");
@@ -69,9 +63,9 @@ final class MongoScript implements ScriptFormat {
         lines.add(session + ".endSession();\n");
     }
 
-    private void add(List<Event> events, String database, List<String> lines, Rejections rejections) {
-        for (Event event : events) {
-            owners.refusal(layout(event)).ifPresent(reason -> rejections.add(event, reason));
+    private void add(List<Change> events, String database, List<String> lines, Rejections rejections) {
+        for (Change event : events) {
+            owners.refusal(event.schema()).ifPresent(reason -> rejections.add(event, reason));
             if (rejections.stops(event)) {
                 continue;
             }
@@ -88,16 +82,5 @@ final class MongoScript implements ScriptFormat {
                 rejections.add(event, unwritable.reason());
             }
         }
-    }
-
-    private Layout layout(Event event) {
-        return shape.layouts().apply(shape.layoutId(event));
-    }
-
-    private Failure halt(Rejections rejections) {
-        Event event = rejections.reasons().keySet().iterator().next();
-        return Failure.needsPerson("sink " + config.name() + " keeps transactions whole, and cannot write a change to "
-                + shape.table(event) + ": " + rejections.reasons().get(event)
-                + ". To make it a dead letter, set transactions: false and run relay setup.");
     }
 }

@@ -2,7 +2,7 @@ package dev.relay.sink.file;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.sink.mongodb.Write;
+import dev.relay.encoding.bson.Write;
 import org.bson.BsonString;
 
 /** A write as one line for the Mongo shell. */

@@ -2,8 +2,7 @@ package dev.relay.sink.file;
 
 import dev.relay.config.Setting;
 import dev.relay.config.SinkType;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
@@ -36,8 +35,8 @@ public sealed interface ScriptSinkConfig extends Connector permits FileSinkConfi
     Path path();
 
     @Override
-    default Destination destination(EventShape shape, Database staging) {
-        return new FileDestination(this, (ChangeShape) shape, staging);
+    default Destination destination(EventStream stream, Database staging) {
+        return new FileDestination(this, stream.origin(), staging);
     }
 
     @Override

@@ -9,13 +9,11 @@ import dev.relay.documents.Namespace;
 import dev.relay.documents.Row;
 import dev.relay.documents.RowId;
 import dev.relay.documents.RowSql;
+import dev.relay.encoding.DocumentRows;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
-import dev.relay.event.Event;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
-import dev.relay.sink.sql.Changes;
 import dev.relay.staging.ScriptCheckpoint;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -33,7 +31,6 @@ import org.jspecify.annotations.Nullable;
 final class SqlScript implements ScriptFormat {
     private static final String END = ";\n";
 
-    private final ChangeShape shape;
     private final ScriptCheckpoint checkpoint;
     private final boolean mysql;
     private final Dialect dialect;
@@ -42,8 +39,7 @@ final class SqlScript implements ScriptFormat {
     private long version;
     private @Nullable String newState;
 
-    SqlScript(SqlFileSinkConfig config, ChangeShape shape, ScriptCheckpoint checkpoint) {
-        this.shape = shape;
+    SqlScript(SqlFileSinkConfig config, ScriptCheckpoint checkpoint) {
         this.checkpoint = checkpoint;
         this.mysql = config.mysql();
         this.dialect = (config.mysql() ? Dialect.mysql() : Dialect.postgresql()).live();
@@ -57,15 +53,14 @@ final class SqlScript implements ScriptFormat {
     }
 
     @Override
-    public List<String> statements(List<Event> events, Rejections rejections) {
+    public List<String> statements(List<Change> events, Rejections rejections) {
         checkpoint.stateAfter(version).ifPresent(this::resume);
         List<String> script = new ArrayList<>();
         Ddl ddl = new Ddl(catalog, statement -> script.add(wholeOrNothing(statement)));
         List<String> rows = new ArrayList<>();
         Set<CollectionMapping> touched = new LinkedHashSet<>();
-        for (Event event : events) {
-            Change change = shape.change(event);
-            Namespace namespace = Changes.namespace(change.table());
+        for (Change change : events) {
+            Namespace namespace = DocumentRows.namespace(change.table());
             if (change.after() == null && catalog.find(namespace) == null) {
                 continue;
             }
@@ -112,9 +107,10 @@ final class SqlScript implements ScriptFormat {
 
     private String replace(CollectionMapping collection, Change change) {
         StringBuilder text = new StringBuilder();
-        Row own = Row.of(collection, new RowId(Changes.rowId(collection, change.key()), false));
+        Row own = Row.of(collection, new RowId(DocumentRows.rowId(collection, change.key()), false));
         collection.tables().forEach(table -> text.append(sql.delete(table, own)).append(END));
-        Changes.flatten(collection, change, row -> text.append(sql.insert(row)).append(END));
+        DocumentRows.flatten(
+                collection, change, row -> text.append(sql.insert(row)).append(END));
         return text.toString();
     }
 

@@ -6,6 +6,7 @@ import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,10 +32,10 @@ final class DeletionWatch implements AutoCloseable {
     }
 
     /** Runs a write to these topics. Each write brings a set of its own. */
-    void during(Set<String> topics, Runnable write) {
+    <T> T during(Set<String> topics, Supplier<T> write) {
         writing = topics;
         try {
-            write.run();
+            return write.get();
         } catch (RuntimeException failed) {
             String topic = deleted;
             throw topic == null

@@ -5,11 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.event.Layout;
-import dev.relay.event.LogShape;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
@@ -22,7 +20,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiFunction;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
@@ -30,31 +27,27 @@ import org.jspecify.annotations.Nullable;
 /** A Kafka sink of one pipeline. */
 final class KafkaDestination implements Destination {
     private final KafkaSinkConfig config;
-    private final EventShape shape;
+    private final EventStream stream;
     private final KafkaRecords previews;
     private final KafkaClients clients;
     private final TopicClaims claims;
 
-    KafkaDestination(KafkaSinkConfig config, EventShape shape, Database staging) {
+    KafkaDestination(KafkaSinkConfig config, EventStream stream, Database staging) {
         this.config = config;
-        this.shape = shape;
-        this.claims = new TopicClaims(staging, shape.origin().pipeline(), config.name());
-        this.previews = records((topic, table) -> claims.label(topic, table).orElse(""));
+        this.stream = stream;
+        this.claims = new TopicClaims(staging, stream.origin().pipeline(), config.name());
+        this.previews = new KafkaRecords(
+                config, stream, (topic, table) -> claims.label(topic, table).orElse(""));
         this.clients = new KafkaClients(config);
         clients.refuseMisspeltProperties();
-    }
-
-    private KafkaRecords records(BiFunction<String, Layout, String> labels) {
-        return shape instanceof LogShape log
-                ? new LogRecords(config, log)
-                : new ChangeRecords(config, (ChangeShape) shape, labels);
     }
 
     @Override
     public Sink open(long worker, long bufferBytes) {
         KafkaAdmin admin = new KafkaAdmin(clients);
-        KafkaRecords records = records((topic, table) -> claims.claim(topic, table, admin::clusterId));
-        return new KafkaSink(clients, admin, shape, records, claims, new Transactions(clients, worker, bufferBytes));
+        KafkaRecords records =
+                new KafkaRecords(config, stream, (topic, table) -> claims.claim(topic, table, admin::clusterId));
+        return new KafkaSink(clients, admin, stream, records, claims, new Transactions(clients, worker, bufferBytes));
     }
 
     @Override
@@ -80,16 +73,16 @@ final class KafkaDestination implements Destination {
     }
 
     @Override
-    public Optional<Replica> replica(List<Layout> tables, List<String> enrichments) {
-        return Optional.of(new KafkaReplica(clients, shape.origin(), claims, tables, enrichments));
+    public Optional<Replica> replica(List<Layout> tables) {
+        return Optional.of(new KafkaReplica(clients, stream, claims, tables));
     }
 
     @Override
-    public String preview(Event event) {
+    public String preview(Change event) {
         ObjectNode line = JsonNodeFactory.instance.objectNode().put("sink", config.name());
         String topic = previews.topic(event);
         if (topic == null || !TopicTemplate.isLegal(topic)) {
-            return line.put("key", shape.keyText(event))
+            return line.put("key", event.parkingKey())
                     .put(
                             "dead_letter",
                             "this row makes no topic name of " + config.topic().text() + ": " + TopicTemplate.RULE)

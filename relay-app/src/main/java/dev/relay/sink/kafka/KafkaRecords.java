@@ -2,29 +2,79 @@ package dev.relay.sink.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.event.Event;
+import dev.relay.encoding.Encoder;
+import dev.relay.encoding.Encoders;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
+import dev.relay.event.Layout;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.jspecify.annotations.Nullable;
 
-/** Turns events into records. */
-interface KafkaRecords {
-    Header REPLAY = new RecordHeader("relay_replay", "true".getBytes(UTF_8));
+/** Puts records together from the parts that encoders make of an event. One thread. */
+final class KafkaRecords {
+    /** The header that names a mirror's pipeline, so that Relay can tell its own records from others in a shared topic. */
+    static final String ORIGIN = "relay_origin";
 
-    /** Null if a column that the name needs is NULL. The name may be one that Kafka forbids. */
-    @Nullable
-    String topic(Event event);
+    private static final Header REPLAY = new RecordHeader("relay_replay", "true".getBytes(UTF_8));
 
-    ProducerRecord<byte[], byte[]> record(String topic, Event event);
+    private final Function<Change, @Nullable String> topic;
+    private final Encoder key;
+    private final Encoder value;
+    private final Map<String, Encoder> headers = new LinkedHashMap<>();
+    private final BiFunction<String, Layout, String> labels;
+    private final Map<Layout, KeyFormat> keyFormats = new HashMap<>();
 
-    /** Whether a record with the same key and no value follows, for compaction. */
-    default boolean needsTombstone(Event event) {
-        return false;
+    /** Given a topic and a mirrored table, {@code labels} gives the label of a {@link KeyFormat}. */
+    KafkaRecords(KafkaSinkConfig config, EventStream stream, BiFunction<String, Layout, String> labels) {
+        Encoders encoders = new Encoders(stream);
+        String sink = "sink " + config.name() + ": ";
+        this.topic = encoders.name(config.topic().template(), sink + "topic");
+        this.key = encoders.key(config.jsonKey());
+        this.value = encoders.value(config.value(), sink + "value");
+        this.labels = stream.isMirror() ? labels : (name, table) -> "";
+        headers.put("id", encoders.id());
+        if (stream.isMirror()) {
+            byte[] origin = stream.origin().capture().getBytes(UTF_8);
+            headers.put(ORIGIN, event -> origin);
+        }
+        config.headers()
+                .forEach((name, header) ->
+                        headers.put(name, encoders.header(header.columns(), header.text(), sink + "headers")));
     }
 
-    default boolean isTruncate(Event event) {
-        return false;
+    /**
+     * Null if a column that the name needs is NULL. The name may be one that Kafka forbids. A table's first row also
+     * claims its keys here, which is before any transaction is open.
+     */
+    @Nullable
+    String topic(Change event) {
+        String name = topic.apply(event);
+        if (name != null && event.op() != Change.Op.TRUNCATE) {
+            keyFormat(name, event.schema());
+        }
+        return name;
+    }
+
+    private KeyFormat keyFormat(String name, Layout table) {
+        return keyFormats.computeIfAbsent(table, first -> new KeyFormat(labels.apply(name, table)));
+    }
+
+    ProducerRecord<byte[], byte[]> record(String name, Change event) {
+        byte[] rowKey = key.encode(event);
+        ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(
+                name, rowKey == null ? null : keyFormat(name, event.schema()).recordKey(rowKey), value.encode(event));
+        headers.forEach((header, encoder) -> record.headers().add(header, encoder.encode(event)));
+        if (event.replay()) {
+            record.headers().add(REPLAY);
+        }
+        return record;
     }
 
     /** The bytes of a record's key, value and headers. */

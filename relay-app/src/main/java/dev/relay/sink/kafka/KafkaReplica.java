@@ -1,11 +1,12 @@
 package dev.relay.sink.kafka;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.event.Layout;
-import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
@@ -32,19 +33,18 @@ final class KafkaReplica implements Replica {
     private final Map<TableName, RowDigest> digests = new HashMap<>();
     private final Map<TableName, View> views = new HashMap<>();
 
-    KafkaReplica(
-            KafkaClients clients, Origin origin, TopicClaims claims, List<Layout> tables, List<String> enrichments) {
+    KafkaReplica(KafkaClients clients, EventStream stream, TopicClaims claims, List<Layout> tables) {
         this.template = clients.config().topic();
         this.claims = claims;
         this.admin = new KafkaAdmin(clients);
         for (Layout table : tables) {
             layouts.put(table.table(), table);
-            digests.put(table.table(), new RowDigest(table, enrichments));
+            digests.put(table.table(), new RowDigest(table, stream.enrichments()));
         }
         String database = tables.isEmpty() ? "" : tables.get(0).database();
         this.index = new TopicIndex(
                 new TopicScanner(clients, admin),
-                new TopicIndex.Owner(origin.capture(), database, claims.unmarkedTables()),
+                new TopicIndex.Owner(stream.origin().capture(), database, claims.unmarkedTables()),
                 false,
                 this::digest);
     }
@@ -137,11 +137,11 @@ final class KafkaReplica implements Replica {
         }
 
         Optional<TopicIndex.Row> row(String key) {
-            return index.row(topic, table, keys.recordKey(key)).filter(row -> !isTruncated(row));
+            return index.row(topic, table, keys.recordKey(key.getBytes(UTF_8))).filter(row -> !isTruncated(row));
         }
 
         boolean holds(Change source) {
-            long wanted = digest(table, requireNonNull(ChangeRecords.after(source)));
+            long wanted = digest(table, requireNonNull(source.after()).json());
             return row(source.key()).filter(row -> row.digest() == wanted).isPresent();
         }
 

@@ -1,9 +1,7 @@
 package dev.relay.sink.kafka;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.TopicClaims;
@@ -12,7 +10,9 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
@@ -26,7 +26,6 @@ final class KafkaSink implements Sink {
 
     private final KafkaSinkConfig config;
     private final KafkaClients clients;
-    private final EventShape shape;
     private final KafkaRecords records;
     private final KafkaAdmin admin;
     private final Transactions transactions;
@@ -44,157 +43,106 @@ final class KafkaSink implements Sink {
     KafkaSink(
             KafkaClients clients,
             KafkaAdmin admin,
-            EventShape shape,
+            EventStream stream,
             KafkaRecords records,
             TopicClaims claims,
             Transactions transactions) {
         this.config = clients.config();
         this.clients = clients;
-        this.shape = shape;
         this.records = records;
         this.admin = admin;
         this.transactions = transactions;
         this.templated = new TemplatedTopics(clients, admin);
         this.deletions = config.topic().isFixed() ? null : new DeletionWatch(admin, transactions::close);
-        this.truncates = records instanceof ChangeRecords changes
-                ? new Truncates(clients, admin, transactions, changes, claims)
-                : null;
+        this.truncates =
+                stream.isMirror() ? new Truncates(clients, admin, transactions, stream.origin(), claims) : null;
         this.lostTopics = truncates == null ? null : new LostTopics(config.topic(), admin, new TopicIds(claims));
     }
 
     @Override
-    public Map<Event, String> write(List<Event> events) {
-        Set<String> topics = Set.of();
+    public Optional<String> write(List<Change> events, Rejections rejections) {
+        Set<String> distinct = new HashSet<>();
         try {
-            Batch batch = new Batch(events);
-            topics = batch.distinctTopics;
-            if (deletions == null) {
-                batch.write();
-            } else {
-                batch.leaveOutUnusableTopics();
-                deletions.during(batch.distinctTopics, batch::write);
-            }
-            return batch.rejections.reasons();
-        } catch (KafkaException | IllegalStateException failed) {
-            throw KafkaDiagnosis.explain(clients, topics, failed);
-        }
-    }
-
-    /** One call of {@link #write}. All that may wait for a server is done before its first transaction begins. */
-    private final class Batch {
-        private final List<Event> events;
-        private final Rejections rejections = new Rejections(shape);
-        private final Set<String> distinctTopics = new HashSet<>();
-
-        /** Each event's, or null if it is not to be sent. */
-        private final @Nullable String[] topics;
-
-        Batch(List<Event> events) {
-            this.events = events;
-            this.topics = new String[events.size()];
-            String previous = null;
+            // All that may wait for a server is done before the transaction begins.
+            @Nullable String[] topics = topics(events, distinct);
+            Map<String, String> unusable = deletions == null ? Map.of() : templated.unusable(distinct);
+            unusable.keySet().forEach(distinct::remove);
             for (int index = 0; index < topics.length; index++) {
-                String topic = records.topic(events.get(index));
-                if (topic == null) {
-                    reject(events.get(index), "the topic " + config.topic().text() + " needs a column that is NULL");
-                } else if (!topic.equals(previous)) {
-                    distinctTopics.add(topic);
-                    previous = topic;
-                }
-                topics[index] = topic;
-            }
-        }
-
-        void leaveOutUnusableTopics() {
-            Map<String, String> unusable = templated.unusable(distinctTopics);
-            for (int index = 0; index < topics.length && !unusable.isEmpty(); index++) {
-                String reason = unusable.get(topics[index]);
+                Change event = events.get(index);
+                String reason = topics[index] == null
+                        ? "the topic " + config.topic().text() + " needs a column that is NULL"
+                        : unusable.get(topics[index]);
                 if (reason != null) {
                     topics[index] = null;
                     // A topic that does not exist has nothing to truncate.
-                    if (!records.isTruncate(events.get(index)) || TemplatedTopics.isDenial(reason)) {
-                        reject(events.get(index), reason);
+                    if (event.op() != Change.Op.TRUNCATE || TemplatedTopics.isDenial(reason)) {
+                        rejections.add(event, reason);
                     }
                 }
             }
-            unusable.keySet().forEach(distinctTopics::remove);
+            Supplier<Optional<String>> send = () -> send(events, topics, distinct, rejections);
+            return deletions == null ? send.get() : deletions.during(distinct, send);
+        } catch (KafkaException | IllegalStateException failed) {
+            throw KafkaDiagnosis.explain(clients, distinct, failed);
         }
+    }
 
-        /** A mirror would offer a key's later rows again, one round each, though they have the same topic. */
-        private void reject(Event event, String reason) {
-            if (truncates != null || !rejections.stops(event)) {
-                rejections.add(event, reason);
+    private @Nullable String[] topics(List<Change> events, Set<String> distinct) {
+        @Nullable String[] topics = new String[events.size()];
+        for (int index = 0; index < topics.length; index++) {
+            String topic = records.topic(events.get(index));
+            if (topic != null && (index == 0 || !topic.equals(topics[index - 1]))) {
+                distinct.add(topic);
             }
+            topics[index] = topic;
         }
+        return topics;
+    }
 
-        void write() {
-            transactions.awaitMetadata(distinctTopics);
-            if (lostTopics != null) {
-                lostTopics.beforeWriting(distinctTopics);
-            }
-            int from = 0;
-            for (int index = 0; truncates != null && index < topics.length; index++) {
-                String topic = topics[index];
-                if (topic != null && records.isTruncate(events.get(index))) {
-                    writeRows(from, index);
-                    truncates.apply(topic, events.get(index));
-                    from = index + 1;
-                }
-            }
-            writeRows(from, topics.length);
+    /** An event whose topic is null is not sent. */
+    private Optional<String> send(
+            List<Change> events, @Nullable String[] topics, Set<String> distinct, Rejections rejections) {
+        transactions.awaitMetadata(distinct);
+        if (lostTopics != null) {
+            lostTopics.beforeWriting(distinct);
         }
-
-        /**
-         * The producer fails innocent records with a bad one's exception, so an event counts as rejected only when it
-         * is refused alone. After a refusal the rest goes in smaller pieces, which grow again as they succeed.
-         */
-        private void writeRows(int start, int end) {
-            int piece = end - start;
-            int from = start;
-            while (from < end) {
-                int count = Math.min(end - from, piece);
-                Exception refusal = send(from, from + count);
-                if (refusal == null) {
-                    from += count;
-                    piece = 2 * count;
-                } else if (count == 1) {
-                    Event event = events.get(from);
-                    rejections.add(event, explain(records.record(requireNonNull(topics[from]), event), refusal));
-                    from++;
-                } else {
-                    piece = Math.max(1, count / 4);
-                }
+        Change first = events.get(0);
+        String firstTopic = topics[0];
+        if (truncates != null && firstTopic != null && first.op() == Change.Op.TRUNCATE) {
+            truncates.apply(first, records.record(firstTopic, first));
+            return Optional.empty();
+        }
+        transactions.begin();
+        for (int index = 0; index < topics.length && !transactions.hasFailed(); index++) {
+            String topic = topics[index];
+            if (topic != null && !rejections.stops(events.get(index))) {
+                hand(topic, events.get(index), rejections);
             }
         }
+        // The producer fails innocent records with a bad one's exception, so only a lone record's is explained.
+        return Optional.ofNullable(transactions.end())
+                .map(refusal -> events.size() == 1 && firstTopic != null
+                        ? explain(records.record(firstTopic, first), refusal)
+                        : "Kafka refuses a record");
+    }
 
-        /** Returns null if the events are committed, or the broker's refusal of one of them. */
-        private @Nullable Exception send(int from, int to) {
-            transactions.begin();
-            for (int index = from; index < to && !transactions.hasFailed(); index++) {
-                String topic = topics[index];
-                if (topic != null && !rejections.stops(events.get(index))) {
-                    hand(topic, events.get(index));
-                }
-            }
-            return transactions.end();
+    /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
+    private void hand(String topic, Change event, Rejections rejections) {
+        ProducerRecord<byte[], byte[]> record = records.record(topic, event);
+        long size = KafkaRecords.size(record);
+        if (size + RECORD_OVERHEAD > transactions.maxRecordBytes()) {
+            rejections.add(
+                    event,
+                    "the record is " + (size + RECORD_OVERHEAD) + " bytes, over the limit of "
+                            + transactions.maxRecordBytes()
+                            + ". Raise max.request.size in the sink's properties, and the topic's max.message.bytes");
+            return;
         }
-
-        /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
-        private void hand(String topic, Event event) {
-            ProducerRecord<byte[], byte[]> record = records.record(topic, event);
-            long size = KafkaRecords.size(record) + RECORD_OVERHEAD;
-            if (size > transactions.maxRecordBytes()) {
-                rejections.add(
-                        event,
-                        "the record is " + size + " bytes, over the limit of " + transactions.maxRecordBytes()
-                                + ". Raise max.request.size in the sink's properties, and the topic's max.message.bytes");
-                return;
-            }
-            transactions.send(record, event.size());
-            if (records.needsTombstone(event)) {
-                List<Header> headers = List.of(record.headers().toArray());
-                transactions.send(new ProducerRecord<>(topic, null, record.key(), null, headers), 0);
-            }
+        transactions.send(record, size);
+        if (event.op() == Change.Op.DELETE) {
+            // A tombstone follows, for compaction.
+            List<Header> headers = List.of(record.headers().toArray());
+            transactions.send(new ProducerRecord<>(topic, null, record.key(), null, headers), 0);
         }
     }
 

@@ -7,7 +7,7 @@ import dev.relay.config.Setting;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.SinkType;
 import dev.relay.config.SourceConfig;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
@@ -105,8 +105,8 @@ public record KafkaSinkConfig(
     }
 
     @Override
-    public Destination destination(EventShape shape, Database staging) {
-        return new KafkaDestination(this, shape, staging);
+    public Destination destination(EventStream stream, Database staging) {
+        return new KafkaDestination(this, stream, staging);
     }
 
     @Override
@@ -166,7 +166,7 @@ public record KafkaSinkConfig(
             return Optional.of(
                     "has value, key_format or headers from columns, which are for a log source. Remove them");
         }
-        if (headers.containsKey(ChangeRecords.ORIGIN)) {
+        if (headers.containsKey(KafkaRecords.ORIGIN)) {
             return Optional.of("has the header relay_origin, which Relay writes itself. Choose another name");
         }
         List<String> inHeaders = headers.values().stream()

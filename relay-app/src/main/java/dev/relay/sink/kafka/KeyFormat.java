@@ -23,12 +23,13 @@ final class KeyFormat {
         this.ending = label.isEmpty() ? "" : ",\"_relay_table\":" + quoted(label) + "}";
     }
 
-    byte[] recordKey(String rowKey) {
+    byte[] recordKey(byte[] plain) {
         if (ending.isEmpty()) {
-            return rowKey.getBytes(UTF_8);
+            return plain;
         }
+        String rowKey = new String(plain, UTF_8);
         String key = rowKey.startsWith(VERBATIM_START)
-                ? requireNonNull(JsonFields.text(rowKey.getBytes(UTF_8), VERBATIM))
+                ? requireNonNull(JsonFields.text(plain, VERBATIM))
                 : rowKey.substring(0, rowKey.length() - 1) + ending;
         return key.getBytes(UTF_8);
     }

@@ -17,7 +17,7 @@ final class RowDigest {
     private final Set<String> enrichments;
 
     RowDigest(Layout table, List<String> enrichments) {
-        this.isCollection = table.columns().isEmpty();
+        this.isCollection = table.isCollection();
         // An enrichment never replaces a column of its name.
         this.enrichments = enrichments.stream()
                 .filter(name -> table.column(name).isEmpty())

@@ -2,6 +2,7 @@ package dev.relay.sink.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.relay.encoding.Envelope;
 import dev.relay.postgres.TableName;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -25,7 +26,7 @@ final class TopicIndex implements AutoCloseable {
     /**
      * How this pipeline's records are told from those of others.
      *
-     * @param origin the value of their {@link ChangeRecords#ORIGIN} header
+     * @param origin the value of their {@link KafkaRecords.ORIGIN} header
      * @param unmarked the tables that it sent before records had that header
      */
     record Owner(String origin, String database, Set<TableName> unmarked) {}
@@ -113,7 +114,7 @@ final class TopicIndex implements AutoCloseable {
             return;
         }
         TableHistory history = history(record.topic(), envelope.table());
-        Writer writer = writer(record.headers().lastHeader(ChangeRecords.ORIGIN), envelope, position, history);
+        Writer writer = writer(record.headers().lastHeader(KafkaRecords.ORIGIN), envelope, position, history);
         if (envelope.truncate() && writer != Writer.ANOTHER) {
             history.addTruncate(position, writer);
         }

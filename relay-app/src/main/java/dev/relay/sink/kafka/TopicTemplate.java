@@ -1,8 +1,7 @@
 package dev.relay.sink.kafka;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.relay.config.Template;
+import dev.relay.encoding.Encoders;
 import dev.relay.event.Layout;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -31,17 +30,7 @@ public record TopicTemplate(Template template) {
 
     /** A mirrored table's topic. */
     String fill(Layout table) {
-        return fill(template, table);
-    }
-
-    /** In a mirror, the parts name the table. A collection's database is also its schema. */
-    static String fill(Template template, Layout table) {
-        return requireNonNull(template.fill(index -> switch (template.columns().get(index)) {
-            case "schema" -> table.table().schema();
-            case "db" -> table.database();
-            case "cluster" -> table.cluster();
-            default -> table.table().name();
-        }));
+        return Encoders.name(template, table);
     }
 
     boolean isFixed() {

@@ -1,7 +1,8 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.event.Event;
+import dev.relay.event.Change;
 import dev.relay.event.Layout;
+import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.staging.TopicClaims;
@@ -31,7 +32,7 @@ final class Truncates implements AutoCloseable {
     private final KafkaClients clients;
     private final KafkaAdmin admin;
     private final Transactions transactions;
-    private final ChangeRecords records;
+    private final Origin origin;
     private final TopicClaims claims;
 
     /** Truncates come in runs, as from a recover, and the tables of a run may share a topic. So the index is kept a while. */
@@ -40,25 +41,20 @@ final class Truncates implements AutoCloseable {
     private @Nullable TopicIndex index;
     private int uncommitted;
 
-    Truncates(
-            KafkaClients clients,
-            KafkaAdmin admin,
-            Transactions transactions,
-            ChangeRecords records,
-            TopicClaims claims) {
+    Truncates(KafkaClients clients, KafkaAdmin admin, Transactions transactions, Origin origin, TopicClaims claims) {
         this.clients = clients;
         this.admin = admin;
         this.transactions = transactions;
-        this.records = records;
+        this.origin = origin;
         this.claims = claims;
     }
 
-    void apply(String topic, Event truncate) {
-        Layout table = records.layout(truncate);
+    void apply(Change truncate, ProducerRecord<byte[], byte[]> keyless) {
+        Layout table = truncate.schema();
+        String topic = keyless.topic();
         if (claims.replaceIfLate(truncate.seq(), table.table())) {
             return;
         }
-        ProducerRecord<byte[], byte[]> keyless = records.record(topic, truncate);
         transactions.begin();
         transactions.send(keyless, 0);
         // The refusal tells what the topic's settings would, and needs no right to read them.
@@ -77,7 +73,7 @@ final class Truncates implements AutoCloseable {
         if (index == null) {
             index = new TopicIndex(
                     new TopicScanner(clients, admin),
-                    new TopicIndex.Owner(records.origin(), table.database(), claims.unmarkedTables()),
+                    new TopicIndex.Owner(origin.capture(), table.database(), claims.unmarkedTables()),
                     true,
                     (name, row) -> 0);
         }
@@ -102,7 +98,7 @@ final class Truncates implements AutoCloseable {
                     table.table(),
                     unsure[0],
                     topic,
-                    ChangeRecords.ORIGIN);
+                    KafkaRecords.ORIGIN);
         }
     }
 

@@ -3,6 +3,7 @@ package dev.relay.sink.mongodb;
 import static com.mongodb.client.model.Filters.eq;
 
 import com.mongodb.client.model.ReplaceOptions;
+import dev.relay.event.Change;
 import dev.relay.event.Origin;
 import java.util.List;
 import org.bson.BsonDocument;
@@ -37,25 +38,25 @@ record Applied(long first, long last, long lsn, long millis) {
         session.records().deleteOne(eq(id(origin, sink)));
     }
 
-    boolean covers(Step step) {
-        return step.event().seq() >= first
-                && step.event().seq() <= last
-                && step.commit().lsn() <= lsn
-                && step.commit().millis() <= millis;
+    boolean covers(Change event) {
+        return event.seq() >= first
+                && event.seq() <= last
+                && event.commit().lsn() <= lsn
+                && event.commit().millis() <= millis;
     }
 
-    Applied after(List<Step> steps) {
+    Applied after(List<Change> events) {
         Applied position = this;
-        for (Step step : steps) {
-            long seq = step.event().seq();
+        for (Change event : events) {
+            long seq = event.seq();
             boolean follows = position.last >= 0 && seq > position.last;
             position = follows
                     ? new Applied(
                             position.first,
                             seq,
-                            Math.max(position.lsn, step.commit().lsn()),
-                            Math.max(position.millis, step.commit().millis()))
-                    : new Applied(seq, seq, step.commit().lsn(), step.commit().millis());
+                            Math.max(position.lsn, event.commit().lsn()),
+                            Math.max(position.millis, event.commit().millis()))
+                    : new Applied(seq, seq, event.commit().lsn(), event.commit().millis());
         }
         return position;
     }

@@ -6,6 +6,7 @@ import static com.mongodb.client.model.Filters.gt;
 import static com.mongodb.client.model.Filters.lt;
 
 import com.mongodb.MongoException;
+import dev.relay.encoding.bson.Write;
 import dev.relay.event.Origin;
 import dev.relay.failure.Interval;
 import java.time.Duration;

@@ -2,11 +2,13 @@ package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.eq;
 
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
+import dev.relay.encoding.bson.ChangeWrites;
+import dev.relay.encoding.bson.Unwritable;
+import dev.relay.encoding.bson.Write;
+import dev.relay.encoding.bson.Writes;
+import dev.relay.event.Change;
+import dev.relay.event.EventStream;
 import dev.relay.event.Layout;
-import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -30,17 +32,15 @@ import org.bson.BsonString;
 /** A MongoDB sink of one pipeline. */
 final class MongoDestination implements Destination {
     private final MongoSinkConfig config;
-    private final EventShape shape;
+    private final EventStream stream;
     private final Database staging;
     private final Writes writes;
 
-    MongoDestination(MongoSinkConfig config, EventShape shape, Database staging) {
+    MongoDestination(MongoSinkConfig config, EventStream stream, Database staging) {
         this.staging = staging;
         this.config = config;
-        this.shape = shape;
-        this.writes = shape instanceof LogShape log
-                ? new LogWrites(log, config)
-                : new ChangeWrites((ChangeShape) shape, config.collections(), config.textTimestamps());
+        this.stream = stream;
+        this.writes = Writes.of(stream, config.collections(), config.textTimestamps(), config.latest());
     }
 
     /** Throws a {@link Failure} unless the server can be written to. Deleting what is not there tries that. */
@@ -62,9 +62,9 @@ final class MongoDestination implements Destination {
     private Owners owners(Session session) {
         return new Owners(
                 session,
-                shape.origin(),
-                writes instanceof ChangeWrites mirror ? mirror.stamp() : null,
-                StoreWatch.repairs(staging, shape.origin().pipeline(), config.name()));
+                stream.origin(),
+                writes.stamp(),
+                StoreWatch.repairs(staging, stream.origin().pipeline(), config.name()));
     }
 
     private Optional<String> lacksTransactions(Session session) {
@@ -81,10 +81,10 @@ final class MongoDestination implements Destination {
     public Sink open(long worker, long bufferBytes) {
         Session session = new Session(config);
         try {
-            MongoStore store = new MongoStore(session, config, shape.origin());
+            MongoStore store = new MongoStore(session, config, stream.origin());
             Supplier<WatchedSink.Growing> opener = () -> enlist(session, worker, store.canary());
-            return shape instanceof ChangeShape
-                    ? new WatchedSink(staging, shape.origin(), config.name(), store, opener)
+            return stream.isMirror()
+                    ? new WatchedSink(staging, stream.origin(), config.name(), store, opener)
                     : opener.get();
         } catch (RuntimeException failed) {
             session.close();
@@ -97,14 +97,14 @@ final class MongoDestination implements Destination {
             lacksTransactions(session).ifPresent(problem -> {
                 throw Failure.needsPerson(problem);
             });
-            if (!config.transactions() && shape instanceof ChangeShape) {
-                Applied.forget(session, shape.origin(), config.name());
+            if (!config.transactions() && stream.isMirror()) {
+                Applied.forget(session, stream.origin(), config.name());
             }
             if (config.fencing()) {
-                session.enlist(worker, config.name(), shape.origin());
+                session.enlist(worker, config.name(), stream.origin());
             }
         });
-        return new MongoSink(config, shape, writes, owners(session), canary);
+        return new MongoSink(config, stream, writes, owners(session), canary);
     }
 
     @Override
@@ -129,16 +129,17 @@ final class MongoDestination implements Destination {
     /** Those that can exist, each with its table. */
     private Map<String, TableName> collections(List<Layout> tables, Findings findings) {
         Map<String, TableName> collections = new LinkedHashMap<>();
-        if (writes instanceof LogWrites log) {
-            log.flaw()
+        Layout log = stream.log();
+        if (log != null) {
+            Writes.Target target = writes.target(log);
+            target.flaw()
                     .ifPresentOrElse(
                             flaw -> findings.problem("sink " + config.name() + " cannot call a collection \""
-                                    + log.collection() + "\": " + flaw + ". Name one in its collection."),
-                            () -> collections.put(log.collection(), ((LogShape) shape).table()));
-            return collections;
+                                    + target.collection() + "\": " + flaw + ". Name one in its collection."),
+                            () -> collections.put(target.collection(), log.table()));
         }
         for (Layout layout : tables) {
-            ChangeWrites.Table table = ((ChangeWrites) writes).table(layout);
+            Writes.Target table = writes.target(layout);
             TableName other =
                     table.flaw().isEmpty() ? collections.putIfAbsent(table.collection(), layout.table()) : null;
             table.flaw()
@@ -152,7 +153,7 @@ final class MongoDestination implements Destination {
     }
 
     @Override
-    public String preview(Event event) {
+    public String preview(Change event) {
         BsonDocument line = new BsonDocument("sink", new BsonString(config.name()));
         try {
             Write write = writes.of(event);
@@ -160,16 +161,16 @@ final class MongoDestination implements Destination {
                     .append("write", new BsonString(write.kind().name().toLowerCase(Locale.ROOT)))
                     .append("document", write.kind() == Write.Kind.DELETE ? write.filter() : write.document());
         } catch (Unwritable unwritable) {
-            line.append("key", new BsonString(shape.keyText(event)))
+            line.append("key", new BsonString(event.parkingKey()))
                     .append("dead_letter", new BsonString(unwritable.reason()));
         }
         return line.toJson();
     }
 
     @Override
-    public Optional<Replica> replica(List<Layout> tables, List<String> enrichments) {
+    public Optional<Replica> replica(List<Layout> tables) {
         return writes instanceof ChangeWrites mirror
-                ? Optional.of(new MongoReplica(new Session(config), mirror, tables, enrichments))
+                ? Optional.of(new MongoReplica(new Session(config), mirror, tables, stream.enrichments()))
                 : Optional.empty();
     }
 }

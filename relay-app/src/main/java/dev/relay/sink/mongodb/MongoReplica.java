@@ -3,6 +3,12 @@ package dev.relay.sink.mongodb;
 import static java.util.stream.Collectors.toMap;
 
 import com.mongodb.client.model.Filters;
+import dev.relay.encoding.bson.ChangeWrites;
+import dev.relay.encoding.bson.Ids;
+import dev.relay.encoding.bson.RowDocuments;
+import dev.relay.encoding.bson.Unwritable;
+import dev.relay.encoding.bson.Write;
+import dev.relay.encoding.bson.Writes;
 import dev.relay.event.Change;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
@@ -28,13 +34,13 @@ import org.bson.conversions.Bson;
 final class MongoReplica implements Replica {
     private final Session session;
     private final ChangeWrites writes;
-    private final Map<TableName, ChangeWrites.Table> tables;
+    private final Map<TableName, Layout> tables;
     private final List<String> enrichments;
 
     MongoReplica(Session session, ChangeWrites writes, List<Layout> tables, List<String> enrichments) {
         this.session = session;
         this.writes = writes;
-        this.tables = tables.stream().collect(toMap(Layout::table, writes::table));
+        this.tables = tables.stream().collect(toMap(Layout::table, table -> table));
         this.enrichments = enrichments;
     }
 
@@ -43,8 +49,7 @@ final class MongoReplica implements Replica {
         Map<String, Change> differing = new HashMap<>();
         rows.forEach(row -> differing.put(row.key(), row));
         if (!rows.isEmpty()) {
-            ChangeWrites.Table table = writes.table(rows.get(0));
-            find(table, List.copyOf(differing.keySet()), new BsonDocument(), (key, document) -> {
+            find(rows.get(0).schema(), List.copyOf(differing.keySet()), new BsonDocument(), (key, document) -> {
                 Change row = differing.get(key);
                 if (row != null && isSame(row, document)) {
                     differing.remove(key);
@@ -82,10 +87,11 @@ final class MongoReplica implements Replica {
     }
 
     private void keys(TableName name, Bson filter, Consumer<List<String>> keys) {
-        ChangeWrites.Table table = table(name);
+        Writes.Target table = writes.target(table(name));
+        Ids ids = writes.ids(table(name));
         // A table that has moved to another schema may have the collection that it had under its former name.
         tables.forEach((other, sharing) -> {
-            if (!other.equals(name) && sharing.collection().equals(table.collection())) {
+            if (!other.equals(name) && writes.target(sharing).collection().equals(table.collection())) {
                 throw Failure.needsPerson(Owners.shared("the collection " + table.collection(), other, name));
             }
         });
@@ -94,8 +100,7 @@ final class MongoReplica implements Replica {
                     .run(() -> session.ids(
                             table.collection(),
                             filter,
-                            ids -> keys.accept(
-                                    ids.stream().map(table.ids()::key).toList())));
+                            found -> keys.accept(found.stream().map(ids::key).toList())));
         }
     }
 
@@ -106,8 +111,8 @@ final class MongoReplica implements Replica {
         return held;
     }
 
-    private ChangeWrites.Table table(TableName name) {
-        ChangeWrites.Table table = tables.get(name);
+    private Layout table(TableName name) {
+        Layout table = tables.get(name);
         if (table == null) {
             throw Failure.needsPerson(name + " can no longer be mirrored. See why with relay status.");
         }
@@ -115,14 +120,12 @@ final class MongoReplica implements Replica {
     }
 
     private void find(
-            ChangeWrites.Table table,
-            Collection<String> keys,
-            BsonDocument projection,
-            BiConsumer<String, BsonDocument> found) {
+            Layout schema, Collection<String> keys, BsonDocument projection, BiConsumer<String, BsonDocument> found) {
+        Writes.Target table = writes.target(schema);
         Map<Object, String> byId = new HashMap<>();
         List<BsonValue> ids = new ArrayList<>();
         for (String key : table.flaw().isEmpty() ? keys : List.<String>of()) {
-            BsonValue id = table.ids().ofKey(key);
+            BsonValue id = writes.ids(schema).ofKey(key);
             ids.add(id);
             byId.put(Ids.comparable(id), key);
         }

@@ -9,7 +9,8 @@ import dev.relay.config.SinkConfig;
 import dev.relay.config.SinkType;
 import dev.relay.config.SourceConfig;
 import dev.relay.config.TablesSource;
-import dev.relay.event.EventShape;
+import dev.relay.encoding.bson.CollectionTemplate;
+import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
@@ -64,8 +65,8 @@ public record MongoSinkConfig(
     }
 
     @Override
-    public Destination destination(EventShape shape, Database staging) {
-        return new MongoDestination(this, shape, staging);
+    public Destination destination(EventStream stream, Database staging) {
+        return new MongoDestination(this, stream, staging);
     }
 
     @Override

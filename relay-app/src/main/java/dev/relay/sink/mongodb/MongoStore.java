@@ -10,6 +10,7 @@ import static java.util.Objects.requireNonNull;
 import com.mongodb.client.model.FindOneAndUpdateOptions;
 import com.mongodb.client.model.ReturnDocument;
 import com.mongodb.client.model.Updates;
+import dev.relay.encoding.bson.CollectionTemplate;
 import dev.relay.event.Origin;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Store;

@@ -8,6 +8,8 @@ import com.mongodb.MongoCommandException;
 import com.mongodb.client.model.FindOneAndUpdateOptions;
 import com.mongodb.client.model.ReturnDocument;
 import com.mongodb.client.model.Updates;
+import dev.relay.encoding.bson.CollectionTemplate;
+import dev.relay.encoding.bson.Write;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;

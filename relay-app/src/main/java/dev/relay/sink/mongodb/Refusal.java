@@ -1,6 +1,7 @@
 package dev.relay.sink.mongodb;
 
 import com.mongodb.MongoException;
+import dev.relay.encoding.bson.Unwritable;
 import dev.relay.mongo.MongoFailures;
 import java.time.Duration;
 import java.util.Optional;

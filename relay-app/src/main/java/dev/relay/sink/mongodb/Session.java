@@ -14,6 +14,8 @@ import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Projections;
 import com.mongodb.client.model.Updates;
+import dev.relay.encoding.bson.CollectionTemplate;
+import dev.relay.encoding.bson.Write;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;

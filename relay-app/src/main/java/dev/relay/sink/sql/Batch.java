@@ -3,9 +3,8 @@ package dev.relay.sink.sql;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
+import dev.relay.encoding.DocumentRows;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Event;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -26,20 +25,19 @@ final class Batch {
     private final Session session;
     private final Fence fence;
     private final Tables tables;
-    private final Map<Namespace, Map<String, Event>> latest = new LinkedHashMap<>();
-    private final ChangeShape shape;
+    private final Map<Namespace, Map<String, Change>> latest = new LinkedHashMap<>();
+
     private final Search search;
     private boolean foundRows;
 
-    Batch(Session session, Fence fence, Tables tables, ChangeShape shape, List<Event> events, Search search) {
-        this.shape = shape;
+    Batch(Session session, Fence fence, Tables tables, List<Change> events, Search search) {
         this.search = search;
         this.session = session;
         this.fence = fence;
         this.tables = tables;
-        for (Event event : events) {
-            latest.computeIfAbsent(Changes.namespace(shape.table(event)), namespace -> new LinkedHashMap<>())
-                    .put(shape.key(event), event);
+        for (Change event : events) {
+            latest.computeIfAbsent(DocumentRows.namespace(event.table()), namespace -> new LinkedHashMap<>())
+                    .put(event.key(), event);
         }
     }
 
@@ -64,14 +62,13 @@ final class Batch {
     }
 
     private void grow(CollectionMapping collection) {
-        for (Event event : changesTo(collection.namespace())) {
-            Change change = shape.change(event);
-            Changes.rowId(collection, change.key());
-            Changes.flatten(collection, change, row -> {});
+        for (Change change : changesTo(collection.namespace())) {
+            DocumentRows.rowId(collection, change.key());
+            DocumentRows.flatten(collection, change, row -> {});
         }
     }
 
-    private Collection<Event> changesTo(Namespace namespace) {
+    private Collection<Change> changesTo(Namespace namespace) {
         return latest.getOrDefault(namespace, Map.of()).values();
     }
 
@@ -94,12 +91,11 @@ final class Batch {
         return fits;
     }
 
-    private boolean replace(LiveMapping mapping, Collection<Event> changes, RowWriter writer) {
+    private boolean replace(LiveMapping mapping, Collection<Change> changes, RowWriter writer) {
         CollectionMapping collection = mapping.collection();
-        for (Event event : changes) {
-            Change change = shape.change(event);
-            writer.begin(collection, Changes.rowId(collection, change.key()));
-            Changes.flatten(collection, change, row -> {
+        for (Change change : changes) {
+            writer.begin(collection, DocumentRows.rowId(collection, change.key()));
+            DocumentRows.flatten(collection, change, row -> {
                 if (!mapping.hasGrown()) {
                     writer.add(row.table(), row.values());
                 }

@@ -5,11 +5,11 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
+import dev.relay.encoding.DocumentRows;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
-import dev.relay.event.Event;
 import dev.relay.event.Layout;
+import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -30,13 +30,13 @@ final class SqlDestination implements Destination {
     private static final int MAX_NOTES = 100;
 
     private final SqlSinkConfig config;
-    private final ChangeShape shape;
+    private final Origin origin;
     private final Database staging;
 
-    SqlDestination(SqlSinkConfig config, ChangeShape shape, Database staging) {
+    SqlDestination(SqlSinkConfig config, Origin origin, Database staging) {
         this.staging = staging;
         this.config = config;
-        this.shape = shape;
+        this.origin = origin;
     }
 
     /** Throws a {@link Failure} if the server cannot be reached or used. Changes nothing. */
@@ -73,12 +73,10 @@ final class SqlDestination implements Destination {
     public Sink open(long worker, long bufferBytes) {
         Session session = connect();
         try {
-            Store store = new SqlStore(session, shape.origin(), config.name());
+            Store store = new SqlStore(session, origin, config.name());
             check(session, List.of());
-            Consumer<TableName> repair =
-                    StoreWatch.repairs(staging, shape.origin().pipeline(), config.name());
-            return new WatchedSink(
-                    staging, shape.origin(), config.name(), store, () -> enlist(session, worker, repair));
+            Consumer<TableName> repair = StoreWatch.repairs(staging, origin.pipeline(), config.name());
+            return new WatchedSink(staging, origin, config.name(), store, () -> enlist(session, worker, repair));
         } catch (RuntimeException failed) {
             session.close();
             throw failed;
@@ -86,13 +84,12 @@ final class SqlDestination implements Destination {
     }
 
     SqlSink enlist(Session session, long worker, Consumer<TableName> repair) {
-        return session.call(() -> new SqlSink(session, shape, config.name(), worker, repair));
+        return session.call(() -> new SqlSink(session, origin, config.name(), worker, repair));
     }
 
     /** The rows depend on the mapping at the time of writing, so this shows the document. */
     @Override
-    public String preview(Event event) {
-        Change change = shape.change(event);
+    public String preview(Change change) {
         ObjectNode line = JsonNodeFactory.instance
                 .objectNode()
                 .put("sink", config.name())
@@ -112,12 +109,13 @@ final class SqlDestination implements Destination {
 
     @Override
     public void check(List<Layout> tables, Findings findings) {
-        List<Namespace> collections =
-                tables.stream().map(layout -> Changes.namespace(layout.table())).toList();
+        List<Namespace> collections = tables.stream()
+                .map(layout -> DocumentRows.namespace(layout.table()))
+                .toList();
         try (Session session = connect()) {
             check(session, collections);
             boolean recorded = session.call(new Records(session)::exist);
-            Mappings mappings = new Mappings(session, shape.origin());
+            Mappings mappings = new Mappings(session, origin);
             for (Namespace collection : collections) {
                 try {
                     session.call(() -> mappings.load(collection, recorded));
@@ -137,14 +135,14 @@ final class SqlDestination implements Destination {
     }
 
     @Override
-    public Optional<Replica> replica() {
-        return Optional.of(new SqlReplica(connect(), shape.origin()));
+    public Optional<Replica> replica(List<Layout> tables) {
+        return Optional.of(new SqlReplica(connect(), origin));
     }
 
     @Override
     public List<String> notes() {
         try (Session session = connect()) {
-            List<String> notes = session.call(new Mappings(session, shape.origin())::notes);
+            List<String> notes = session.call(new Mappings(session, origin)::notes);
             return notes.size() <= MAX_NOTES
                     ? notes
                     : Stream.concat(

@@ -7,6 +7,7 @@ import dev.relay.documents.Column;
 import dev.relay.documents.Namespace;
 import dev.relay.documents.RowId;
 import dev.relay.documents.Table;
+import dev.relay.encoding.DocumentRows;
 import dev.relay.event.Change;
 import dev.relay.event.Documents;
 import dev.relay.event.Origin;
@@ -50,7 +51,7 @@ final class SqlReplica implements Replica {
 
     /** Read afresh each time, since workers may be adding to it. */
     private View view(TableName collection) {
-        Namespace namespace = Changes.namespace(collection);
+        Namespace namespace = DocumentRows.namespace(collection);
         CollectionMapping mapping =
                 mappings.load(namespace, new Records(session).exist()).mapping().collection();
         Map<Table, List<Column>> tables = new HashMap<>();
@@ -75,13 +76,13 @@ final class SqlReplica implements Replica {
         Map<String, Fingerprint> held = fingerprints(
                 view,
                 changes.stream()
-                        .map(change -> Changes.rowId(view.collection(), change.key()))
+                        .map(change -> DocumentRows.rowId(view.collection(), change.key()))
                         .toList());
         Set<String> differing = new HashSet<>();
         for (Change change : changes) {
             Fingerprint expected = new Fingerprint();
-            Changes.flatten(view.collection(), change, expected::add);
-            Fingerprint found = held.get(Changes.rowId(view.collection(), change.key()));
+            DocumentRows.flatten(view.collection(), change, expected::add);
+            Fingerprint found = held.get(DocumentRows.rowId(view.collection(), change.key()));
             if (found == null || !found.matches(expected)) {
                 differing.add(change.key());
             }
@@ -94,7 +95,7 @@ final class SqlReplica implements Replica {
         return session.call(() -> {
             View view = view(table);
             Map<String, String> byRowId = new HashMap<>();
-            keys.forEach(key -> byRowId.put(Changes.rowId(view.collection(), key), key));
+            keys.forEach(key -> byRowId.put(DocumentRows.rowId(view.collection(), key), key));
             byRowId.keySet()
                     .retainAll(fingerprints(view, List.copyOf(byRowId.keySet())).keySet());
             return Set.copyOf(byRowId.values());
@@ -139,7 +140,7 @@ final class SqlReplica implements Replica {
                             : view.collection().parseId(id);
                     page.add(parsed.filter(found -> !found.isArray())
                             .map(Documents::key)
-                            .orElseGet(() -> Changes.strangerKey(id)));
+                            .orElseGet(() -> DocumentRows.strangerKey(id)));
                 }
                 keys.accept(page);
             }

@@ -1,16 +1,15 @@
 package dev.relay.sink.sql;
 
 import dev.relay.documents.Namespace;
+import dev.relay.encoding.DocumentRows;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
-import dev.relay.event.Event;
+import dev.relay.event.Origin;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.WatchedSink;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -22,7 +21,7 @@ final class SqlSink implements WatchedSink.Growing {
     private static final int DEADLOCK_RETRIES = 5;
 
     private final Session session;
-    private final ChangeShape shape;
+
     private final String name;
     private final Fence fence;
     private final Tables tables;
@@ -31,41 +30,34 @@ final class SqlSink implements WatchedSink.Growing {
     /** The last batch of new documents found none of them in the tables, as in a first copy. */
     private boolean expectsNew;
 
-    SqlSink(Session session, ChangeShape shape, String name, long worker, Consumer<TableName> repair)
-            throws SQLException {
+    SqlSink(Session session, Origin origin, String name, long worker, Consumer<TableName> repair) throws SQLException {
         Records records = new Records(session);
         if (!records.exist()) {
             session.alone(records::create);
         }
         this.session = session;
-        this.shape = shape;
+
         this.name = name;
-        this.fence = new Fence(session, shape.origin(), name, worker);
-        this.tables = new Tables(session, fence, shape.origin(), repair);
+        this.fence = new Fence(session, origin, name, worker);
+        this.tables = new Tables(session, fence, origin, repair);
     }
 
     @Override
-    public Map<Event, String> write(List<Event> events) {
+    public Optional<String> write(List<Change> events, Rejections rejections) {
         sound = false;
-        Map<Event, String> rejected = session.call(() -> {
-            Rejections rejections = new Rejections(shape);
-            int from = 0;
-            for (int at = 0; at < events.size(); at++) {
-                if (shape.isBarrier(events.get(at))) {
-                    writeDocuments(events.subList(from, at), rejections, DEADLOCK_RETRIES);
-                    writeBarrier(shape.change(events.get(at)));
-                    from = at + 1;
-                }
+        Optional<String> refusal = session.call(() -> {
+            if (!events.get(0).isBarrier()) {
+                return writeDocuments(events, DEADLOCK_RETRIES);
             }
-            writeDocuments(events.subList(from, events.size()), rejections, DEADLOCK_RETRIES);
-            return rejections.reasons();
+            writeBarrier(events.get(0));
+            return Optional.empty();
         });
         sound = true;
-        return rejected;
+        return refusal;
     }
 
     private void writeBarrier(Change change) throws SQLException {
-        Namespace namespace = Changes.namespace(change.table());
+        Namespace namespace = DocumentRows.namespace(change.table());
         if (change.op() == Change.Op.INDEXES) {
             tables.prepare(namespace, mapping -> mapping.follow(Documents.indexes(change)));
         } else if (new Records(session).find(namespace).isPresent()) {
@@ -73,44 +65,38 @@ final class SqlSink implements WatchedSink.Growing {
         }
     }
 
-    /** The server refuses a document only over a constraint that someone has added. Halving the batch finds which. */
-    private void writeDocuments(List<Event> all, Rejections rejections, int retries) throws SQLException {
-        List<Event> events =
-                all.stream().filter(event -> !rejections.stops(event)).toList();
-        if (events.isEmpty()) {
-            return;
-        }
+    /** The server refuses a document only over a constraint that someone has added. */
+    private Optional<String> writeDocuments(List<Change> events, int retries) throws SQLException {
         boolean fresh = events.stream().allMatch(this::isNewToSource);
         Batch.Search search = !fresh ? Batch.Search.ALL : expectsNew ? Batch.Search.NONE : Batch.Search.PARENTS;
         try {
-            Batch batch = new Batch(session, fence, tables, shape, events, search);
+            Batch batch = new Batch(session, fence, tables, events, search);
             batch.write();
             expectsNew = fresh && !batch.foundRows();
+            return Optional.empty();
         } catch (SQLException | JdbiException | Session.UncheckedSql thrown) {
             // An error in DDL leaves the schema lock held, and no document is to blame for it.
             Optional<SQLException> error = Session.cause(thrown).filter(unused -> !session.isAlone());
             Optional<String> refusal = error.flatMap(session.server()::refusal);
             expectsNew = false;
-            if (refusal.isPresent() && search == Batch.Search.NONE) {
-                writeDocuments(events, rejections, retries);
-            } else if (refusal.isPresent() && events.size() == 1) {
-                rejections.add(events.get(0), "the SQL server refuses the document: " + refusal.get());
-            } else if (refusal.isPresent()) {
-                writeDocuments(events.subList(0, events.size() / 2), rejections, retries);
-                writeDocuments(events.subList(events.size() / 2, events.size()), rejections, retries);
-            } else if (retries > 0
+            if (refusal.isPresent()) {
+                // A batch that was not searched for may only have met its own documents' rows.
+                return search == Batch.Search.NONE
+                        ? writeDocuments(events, retries)
+                        : Optional.of("the SQL server refuses the document: " + refusal.get());
+            }
+            if (retries > 0
                     && error.map(SQLException::getSQLState)
                             .filter(DEADLOCKS::contains)
                             .isPresent()) {
-                writeDocuments(events, rejections, retries - 1);
-            } else {
-                throw thrown;
+                return writeDocuments(events, retries - 1);
             }
+            throw thrown;
         }
     }
 
-    private boolean isNewToSource(Event event) {
-        return !event.replay() && (shape.op(event) == Change.Op.READ || shape.op(event) == Change.Op.CREATE);
+    private boolean isNewToSource(Change event) {
+        return !event.replay() && (event.op() == Change.Op.READ || event.op() == Change.Op.CREATE);
     }
 
     @Override

@@ -6,8 +6,7 @@ import dev.relay.config.Setting;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.SinkType;
 import dev.relay.config.SourceConfig;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.EventShape;
+import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
@@ -44,8 +43,8 @@ public record SqlSinkConfig(
     }
 
     @Override
-    public Destination destination(EventShape shape, Database staging) {
-        return new SqlDestination(this, (ChangeShape) shape, staging);
+    public Destination destination(EventStream stream, Database staging) {
+        return new SqlDestination(this, stream.origin(), staging);
     }
 
     @Override

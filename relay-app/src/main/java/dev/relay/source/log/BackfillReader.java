@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Policies;
-import dev.relay.event.LogShape;
+import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -154,12 +154,12 @@ final class BackfillReader {
         }
         // Another table may have taken the name while this waited for its lock.
         kind(connection, table, oid);
-        LogShape shape = registration.logShape(pipeline);
+        Layout shape = registration.logShape(pipeline).schema();
         return new IdRanges(connection, table, oid, from, positions(shape, shape.idColumns()));
     }
 
     private @Nullable String rank(Connection connection, IdRanges ids, Registration registration) throws SQLException {
-        LogShape shape = registration.logShape(pipeline);
+        Layout shape = registration.logShape(pipeline).schema();
         return endsOnNewest
                 ? RowRank.sql(
                                 connection,
@@ -171,7 +171,7 @@ final class BackfillReader {
                 : null;
     }
 
-    private static List<Integer> positions(LogShape shape, List<Integer> columns) {
+    private static List<Integer> positions(Layout shape, List<Integer> columns) {
         return columns.stream()
                 .map(column -> shape.columns().get(column).position())
                 .toList();

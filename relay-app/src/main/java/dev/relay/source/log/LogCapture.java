@@ -3,8 +3,6 @@ package dev.relay.source.log;
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.Event;
-import dev.relay.event.EventShape;
-import dev.relay.event.LogShape;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -47,7 +45,7 @@ public final class LogCapture implements Source {
     private Optional<Survey> survey(Findings findings) {
         Optional<Survey> survey = new Surveyor(pipeline, primary, staging, findings).survey();
         survey.flatMap(found -> findings.attempt(found::shape)).ifPresent(shape -> {
-            findings.check(() -> Enricher.checkLog(primary, pipeline, shape, findings));
+            findings.check(() -> Enricher.checkLog(primary, pipeline, shape.schema(), findings));
             fit.check(shape, List.of(), findings);
         });
         return survey;
@@ -132,14 +130,17 @@ public final class LogCapture implements Source {
     }
 
     @Override
-    public void prepare(Registration registration, EventShape shape, List<Event> events) {
+    public void prepare(Registration registration, List<Event> events) {
         follower.rejectUnknownSpellings(registration, events);
-        ((LogShape) shape).addCarriedMembers(events);
     }
 
     @Override
-    public Optional<Enricher> enricher(Registration registration, EventShape shape) {
-        return Enricher.ofLog(primary, pipeline, registration.identity().sourceOid(), (LogShape) shape);
+    public Optional<Enricher> enricher(Registration registration) {
+        return Enricher.ofLog(
+                primary,
+                pipeline,
+                registration.identity().sourceOid(),
+                registration.logShape(pipeline).schema());
     }
 
     @Override

@@ -123,7 +123,8 @@ record Survey(
                 pipeline,
                 registration == null ? new Origin(pipeline.name(), capture.name(), 0) : registration.origin(),
                 columns,
-                idColumns);
+                idColumns,
+                0);
     }
 
     List<Definition.Change> changes() {

@@ -4,7 +4,6 @@ import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.ChangeShape;
-import dev.relay.event.EventShape;
 import dev.relay.event.Layout;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
@@ -76,7 +75,7 @@ public final class Mirror implements Source {
                     ? new Origin(pipeline.name(), Registration.captureName(pipeline.name(), found), 0)
                     : registered.origin();
             List<Layout> tables = upstream.check(origin.capture(), registered != null && !rebuilding, findings);
-            fit.check(new ChangeShape(origin, new Layouts(staging, pipeline.name())::get), tables, findings);
+            fit.check(new ChangeShape(pipeline, origin, new Layouts(staging, pipeline.name())::get), tables, findings);
             return new Survey(found, new MirrorPlan(pipeline, origin.capture()), tables, registered);
         }));
     }
@@ -206,8 +205,8 @@ public final class Mirror implements Source {
     }
 
     @Override
-    public Optional<Enricher> enricher(Registration registration, EventShape shape) {
-        return upstream.enricher((ChangeShape) shape);
+    public Optional<Enricher> enricher(Registration registration) {
+        return upstream.enricher();
     }
 
     @Override

@@ -1,7 +1,6 @@
 package dev.relay.source.mirror;
 
 import dev.relay.enrich.Enricher;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.TableName;
@@ -94,7 +93,7 @@ public interface Upstream {
     /** Marks the present. The result says whether the stream is staged up to there. */
     Predicate<Registration> present();
 
-    default Optional<Enricher> enricher(ChangeShape shape) {
+    default Optional<Enricher> enricher() {
         return Optional.empty();
     }
 

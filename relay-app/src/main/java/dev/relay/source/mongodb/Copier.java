@@ -34,7 +34,7 @@ record Copier(
                     copy.request()
                             .removedKeys()
                             .forEach(key -> captureWriter.add(
-                                    Change.removal(name, key, 0, position.moment()),
+                                    Documents.removal(name, key, position.moment()),
                                     false,
                                     copy.request().done()));
                     advance(copy, null, 0);
@@ -75,7 +75,7 @@ record Copier(
         BsonDocument condition = Conditions.parse(request.condition());
         DocumentReader.Chunk chunk = reader.chunk(request.table(), condition, copy.position());
         if (request.emptyFirst() && copy.position() == null) {
-            captureWriter.add(Change.removal(request.table(), "", 0, at), false, request.done());
+            captureWriter.add(Documents.removal(request.table(), "", at), false, request.done());
         }
         Set<String> heldBack = repeatedIds.possible()
                 ? heldBack(
@@ -99,7 +99,7 @@ record Copier(
             return true;
         });
         gone.forEach(key ->
-                captureWriter.add(Change.removal(request.table(), key, 0, at), request.replay(), request.done()));
+                captureWriter.add(Documents.removal(request.table(), key, at), request.replay(), request.done()));
         advance(copy, null, keys.size());
     }
 

@@ -65,7 +65,7 @@ record EventStager(
             captureWriter.add(
                     Documents.whole(op == Change.Op.DELETE ? Change.Op.UPDATE : op, name, document, event.commit()));
         } else if (op == Change.Op.DELETE) {
-            captureWriter.add(Change.removal(name, Lookups.key(event), 0, event.commit()));
+            captureWriter.add(Documents.removal(name, Lookups.key(event), event.commit()));
         }
     }
 

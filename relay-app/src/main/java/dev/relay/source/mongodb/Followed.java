@@ -75,7 +75,7 @@ final class Followed {
             captureWriter.execute(sweeps.repairSql(
                     now.table(), captureWriter.pipeline().definition().sinkNames()));
         } else if (state != null) {
-            captureWriter.add(Change.removal(now.table(), "", 0, at));
+            captureWriter.add(Documents.removal(now.table(), "", at));
         }
         store(now);
         return repaired;

@@ -60,7 +60,7 @@ final class ArrayKeys {
             changes.add(new Noted(
                     change.key(),
                     UUID.nameUUIDFromBytes(exactKey.getBytes(UTF_8)).toString(),
-                    !change.hasRow(),
+                    change.after() == null,
                     read.rejection() != null));
             if (changes.size() >= HELD_ROWS) {
                 flush();

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.relay.event.Change;
 import dev.relay.event.Layout;
+import dev.relay.event.Row;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.RowCounts;
@@ -77,16 +78,16 @@ final class EqualRows {
         captureWriter.add(change, as.replay(), as.done());
         String rejection = as.read().rejection();
         if (rejection != null) {
-            captureWriter.rejectLast(change.table() + " " + change.key(), rejection);
+            captureWriter.rejectLast(change.parkingKey(), rejection);
         }
     }
 
     private void hold(Held next) {
         held.add(next);
-        byte[] row = next.change().after() == null
+        Row row = next.change().after() == null
                 ? next.change().before()
                 : next.change().after();
-        bytes += row == null ? 0 : row.length;
+        bytes += row == null ? 0 : row.size();
         if (held.size() >= HELD_CHANGES || bytes > HELD_BYTES) {
             flush();
         }

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.Change;
 import dev.relay.event.Column;
+import dev.relay.event.JsonRow;
 import dev.relay.event.Layout;
+import dev.relay.event.Row;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.Tuple;
@@ -31,7 +33,7 @@ final class RowFormat {
     private static final Pattern ZEROS_OF_A_FRACTION = Pattern.compile("(?:(\\.\\d*[1-9])|\\.)0+(?!\\d)");
 
     private final Layout layout;
-    private final long id;
+    private final Layout stored;
     private final List<Column> sent;
     private final List<byte[]> labels;
     private final int[] all;
@@ -51,7 +53,7 @@ final class RowFormat {
     /** For tuples that have these columns. */
     RowFormat(Layout layout, long id, List<Column> sent) {
         this.layout = layout;
-        this.id = id;
+        this.stored = layout.stored(layout.table(), id);
         this.sent = sent;
         this.labels =
                 sent.stream().map(column -> JsonBuffer.label(column.name())).toList();
@@ -94,11 +96,11 @@ final class RowFormat {
     }
 
     Change whole(Change.Op op, Tuple row, Change.Commit commit) {
-        return new Change(op, layout.table(), key(row), null, json(row, all), List.of(), id, commit);
+        return Change.of(op, stored, key(row), null, row(row, all), commit);
     }
 
     Change removal(String removed, Change.Commit commit) {
-        return Change.removal(layout.table(), removed, id, commit);
+        return Change.removal(stored, removed, commit);
     }
 
     /** An update of the key is a delete and a create. In a keyless table, every update is. The new row has been filled from the old. */
@@ -110,8 +112,8 @@ final class RowFormat {
             return;
         }
         String oldKey = key(before);
-        byte[] old = json(before, oldRow == OldRow.KEY ? key : oldRow == OldRow.WHOLE ? all : notNull(before, all));
-        Change delete = new Change(Change.Op.DELETE, layout.table(), oldKey, old, null, List.of(), id, commit);
+        Row old = row(before, oldRow == OldRow.KEY ? key : oldRow == OldRow.WHOLE ? all : notNull(before, all));
+        Change delete = Change.of(Change.Op.DELETE, stored, oldKey, old, null, commit);
         if (after == null) {
             changes.accept(delete);
             return;
@@ -124,9 +126,10 @@ final class RowFormat {
             changes.accept(delete);
             changes.accept(written(Change.Op.CREATE, newKey, null, after, commit));
         } else {
-            changes.accept(written(Change.Op.CREATE, newKey, oldKey.getBytes(UTF_8), after, commit));
-            byte[] respelled = withoutScale(newKey).equals(withoutScale(oldKey)) ? newKey.getBytes(UTF_8) : null;
-            changes.accept(new Change(Change.Op.DELETE, layout.table(), oldKey, old, respelled, List.of(), id, commit));
+            Change create = written(Change.Op.CREATE, newKey, null, after, commit);
+            boolean respelled = withoutScale(newKey).equals(withoutScale(oldKey));
+            changes.accept(create.withUnchanged(create.unchanged(), oldKey));
+            changes.accept(delete.withUnchanged(List.of(), respelled ? newKey : null));
         }
     }
 
@@ -135,8 +138,12 @@ final class RowFormat {
         return ZEROS_OF_A_FRACTION.matcher(key).replaceAll("$1");
     }
 
-    private Change written(Change.Op op, String rowKey, byte @Nullable [] before, Tuple after, Change.Commit commit) {
-        return new Change(op, layout.table(), rowKey, before, json(after, all), unchanged(after), id, commit);
+    private Change written(Change.Op op, String rowKey, @Nullable Row before, Tuple after, Change.Commit commit) {
+        return Change.of(op, stored, rowKey, before, row(after, all), commit).withUnchanged(unchanged(after), null);
+    }
+
+    private Row row(Tuple tuple, int[] columns) {
+        return new JsonRow(stored, json(tuple, columns));
     }
 
     private List<String> unchanged(Tuple row) {

@@ -133,7 +133,7 @@ final class StreamReader implements AutoCloseable {
         String rejection = row.after() == null ? null : encoding.rejection(row.after(), format.sent());
         format.translate(encoding.toUtf8(row), table.oldRow(), commit, change -> {
             queue.add(
-                    change.hasRow()
+                    change.after() != null
                             ? new SourceChange(change, rejection, format.exactKey(row.after()))
                             : new SourceChange(change, null, format.exactKey(row.before())),
                     format.layout().keyless(),

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.relay.config.Pipeline;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -227,8 +226,8 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public Optional<Enricher> enricher(ChangeShape shape) {
-        return Optional.of(Enricher.ofTables(primary, pipeline, shape));
+    public Optional<Enricher> enricher() {
+        return Optional.of(Enricher.ofTables(primary, pipeline));
     }
 
     @Override

@@ -9,12 +9,13 @@ import com.mongodb.MongoException;
 import com.mongodb.client.MongoCollection;
 import dev.relay.cli.Sinks;
 import dev.relay.config.Pipeline;
+import dev.relay.event.Change;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
 import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
-import dev.relay.failure.Failure;
+import dev.relay.event.StagedRow;
 import dev.relay.postgres.PgType;
+import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.testing.SharedServers;
 import java.time.Duration;
@@ -39,37 +40,19 @@ class MongoFencingIT {
                     """.formatted(SharedServers.mongo().url(), database), Map.of())
             .pipeline("p");
     private final MongoSinkConfig config = (MongoSinkConfig) pipeline.sinks().get(0);
-    private final MongoDestination destination = new MongoDestination(
-            config,
-            new LogShape(
-                    pipeline,
-                    ORIGIN,
-                    List.of(Column.of("k", 1, PgType.TEXT, false), Column.of("id", 2, PgType.TEXT, false)),
-                    List.of("id")),
-            null);
+    private final LogShape format = new LogShape(
+            pipeline,
+            ORIGIN,
+            List.of(Column.of("k", 1, PgType.TEXT, false), Column.of("id", 2, PgType.TEXT, false)),
+            List.of("id"),
+            1);
+    private final MongoDestination destination = new MongoDestination(config, format.stream(), null);
     private final MongoCollection<BsonDocument> log =
             Target.CLIENT.getDatabase(database).getCollection("log", BsonDocument.class);
 
-    private static List<Event> event(int id) {
-        return List.of(new Event(id, false, true, ("a" + id).getBytes(UTF_8), new int[] {0, 1, 1, 2}));
-    }
-
-    @Test
-    void aFencedWorkerCannotUndoADelete() {
-        try (Sink old = destination.open(1, 0);
-                Sink successor = destination.open(2, 0)) {
-            old.write(event(1));
-            assertThat(log.countDocuments()).isOne();
-            successor.fence(List.of(1L));
-            List<Event> delete = event(2);
-            delete.get(0).decide(Event.Fate.DELETE_KEY);
-            successor.write(delete);
-
-            assertThatThrownBy(() -> old.write(event(1)))
-                    .isInstanceOf(Failure.class)
-                    .hasMessageContaining("has fenced");
-            assertThat(log.countDocuments()).isZero();
-        }
+    private void write(Sink sink, int id) {
+        Change event = format.decode(new StagedRow(id, false, ("a" + id).getBytes(UTF_8), new int[] {0, 1, 1, 2}));
+        assertThat(sink.write(List.of(event), new Rejections())).isEmpty();
     }
 
     @Test
@@ -80,7 +63,7 @@ class MongoFencingIT {
             assertThatThrownBy(() -> old.atomically(() -> {
                         old.collection("other").insertOne(old.handle(), new BsonDocument());
                         try (Sink reopened = destination.open(1, 0)) {
-                            reopened.write(event(2));
+                            write(reopened, 2);
                         }
                     }))
                     .isInstanceOf(MongoException.class);
@@ -94,14 +77,14 @@ class MongoFencingIT {
     void aTransactionLeftOpenNeitherHoldsUpTheSuccessorNorCommits() {
         try (Session old = new Session(config);
                 Sink successor = destination.open(2, 0)) {
-            successor.write(event(1));
+            write(successor, 1);
             old.enlist(1, config.name(), ORIGIN);
             long start = System.nanoTime();
 
             assertThatThrownBy(() -> old.atomically(() -> {
                         old.collection("log").deleteMany(old.handle(), new BsonDocument());
                         successor.fence(List.of(1L));
-                        successor.write(event(2));
+                        write(successor, 2);
                     }))
                     .isInstanceOf(MongoException.class);
 

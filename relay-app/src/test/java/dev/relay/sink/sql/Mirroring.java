@@ -1,21 +1,19 @@
 package dev.relay.sink.sql;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.cli.Sinks;
+import dev.relay.delivery.Bisection;
 import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
 import dev.relay.event.Documents;
-import dev.relay.event.Event;
 import dev.relay.event.Origin;
 import dev.relay.oplog.Facts;
 import dev.relay.postgres.TableName;
 import dev.relay.sandbox.Unchecked;
+import dev.relay.sink.Rejections;
 import dev.relay.sink.Replica;
 import dev.relay.sink.Sink;
 import dev.relay.testing.Warehouse;
-import java.io.ByteArrayOutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -24,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.bson.BsonDocument;
 import org.bson.BsonString;
@@ -84,11 +83,7 @@ abstract class Mirroring {
 
     /** It has no staging, which only a sink that is watched for restores needs. */
     static SqlDestination destination(String url, Origin origin) {
-        return new SqlDestination(config(url), shape(origin), null);
-    }
-
-    static ChangeShape shape(Origin origin) {
-        return new ChangeShape(origin, id -> null);
+        return new SqlDestination(config(url), origin, null);
     }
 
     static SqlSinkConfig config(String url) {
@@ -132,7 +127,7 @@ abstract class Mirroring {
 
     /** With an empty key, a drop. */
     static Change removal(String key) {
-        return Change.removal(ITEM, key, 0, COMMIT);
+        return Documents.removal(ITEM, key, COMMIT);
     }
 
     /** Each is a name, a colon and a key. */
@@ -158,36 +153,32 @@ abstract class Mirroring {
     }
 
     static void write(Sink to, List<Change> changes) {
-        assertThat(to.write(events(changes))).isEmpty();
+        assertThat(rejected(to, changes)).isEmpty();
     }
 
-    /** As staging would give them. */
-    static List<Event> events(List<Change> changes) {
-        List<Event> events = new ArrayList<>();
+    /** Writes as delivery does, and returns the reasons for rejections by the changes' indexes. */
+    static Map<Integer, String> rejected(Sink to, List<Change> changes) {
+        List<Change> queued = new ArrayList<>();
         for (Change change : changes) {
-            List<String> columns = Arrays.asList(
-                    String.valueOf(change.op().letter()),
-                    change.table().schema(),
-                    change.table().name(),
+            queued.add(new Change(
+                    change.op(),
+                    change.schema(),
                     change.key(),
                     null,
-                    change.after() == null ? null : new String(change.after(), UTF_8),
+                    change.after(),
                     null,
-                    "0",
-                    "0",
-                    "0",
-                    "0");
-            ByteArrayOutputStream data = new ByteArrayOutputStream();
-            int[] bounds = new int[2 * columns.size()];
-            for (int column = 0; column < columns.size(); column++) {
-                String text = columns.get(column);
-                bounds[2 * column] = text == null ? -1 : data.size();
-                data.writeBytes(text == null ? new byte[0] : text.getBytes(UTF_8));
-                bounds[2 * column + 1] = data.size();
-            }
-            events.add(new Event(events.size() + 1, false, true, data.toByteArray(), bounds));
+                    List.of(),
+                    COMMIT,
+                    queued.size(),
+                    false,
+                    List.of(),
+                    false));
         }
-        return events;
+        Rejections rejections = new Rejections();
+        new Bisection(queued, false).write(to::write, rejections);
+        return queued.stream()
+                .filter(change -> rejections.reason(change) != null)
+                .collect(Collectors.toMap(queued::indexOf, rejections::reason));
     }
 
     void assertStored(List<BsonDocument> documents) {
@@ -199,7 +190,7 @@ abstract class Mirroring {
     void assertHolds(List<BsonDocument> documents) {
         assertThat(warehouse.facts("shop")).isEqualTo(Facts.expected("item", documents));
         List<Change> changes = documents.stream().map(Mirroring::put).toList();
-        try (Replica replica = destination.replica().orElseThrow()) {
+        try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(replica.differing(changes)).isEmpty();
             assertThat(keys(replica))
                     .isEqualTo(changes.stream().map(Change::key).sorted().toList());

@@ -79,7 +79,7 @@ class SqlDocumentsIT extends Mirroring {
         assertThat(Documents.json(oldBinary))
                 .isEqualTo("{\"_id\":\"old\",\"b\":{\"$binary\":{\"base64\":\"YWJj\",\"subType\":\"02\"}},"
                         + "\"s\":\"after\"}");
-        try (Replica replica = destination.replica().orElseThrow()) {
+        try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(replica.differing(changes)).isEmpty();
             assertThat(keys(replica))
                     .containsExactlyInAnyOrderElementsOf(
@@ -129,7 +129,7 @@ class SqlDocumentsIT extends Mirroring {
                     .toList();
             write(sink, changes);
             assertThat(warehouse.query("select _id from shop.c" + first)).hasSameSizeAs(ids);
-            try (Replica replica = destination.replica().orElseThrow()) {
+            try (Replica replica = destination.replica(List.of()).orElseThrow()) {
                 List<String> keys = new ArrayList<>();
                 replica.keys(collection, keys::addAll);
                 assertThat(keys)
@@ -156,7 +156,7 @@ class SqlDocumentsIT extends Mirroring {
 
         assertThat(warehouse.query("select _id from shop.item"))
                 .containsExactlyInAnyOrder("a", hex, "{\"$text\": \"" + hex + "\"}", "{\"$number\": 1}");
-        try (Replica replica = destination.replica().orElseThrow()) {
+        try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(keys(replica))
                     .containsExactlyInAnyOrderElementsOf(
                             changes.stream().map(Change::key).toList());
@@ -215,7 +215,7 @@ class SqlDocumentsIT extends Mirroring {
         assertThat(warehouse.query(
                         "select xmin%s from relay_mirror_2.columns".formatted(warehouse.isPostgres() ? "_2" : "")))
                 .containsExactly("xmin");
-        try (Replica replica = destination.replica().orElseThrow()) {
+        try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             changes.forEach(
                     change -> assertThat(replica.differing(List.of(change))).isEmpty());
         }
@@ -265,7 +265,7 @@ class SqlDocumentsIT extends Mirroring {
                     .isEmpty();
 
             warehouse.run("set global local_infile = off");
-            assertThat(limited.write(events(List.of(put(large)))).values())
+            assertThat(rejected(limited, List.of(put(large))).values())
                     .singleElement()
                     .asString()
                     .contains("max_allowed_packet is 1048576. Turn local_infile on");
@@ -303,7 +303,7 @@ class SqlDocumentsIT extends Mirroring {
                         "{_id: '" + id + "', n: 1, tags: ['x', 'y'], at: ISODate('2024-01-31T00:00:00Z')}"))
                 .toList();
         List<Change> source = documents.stream().map(Mirroring::put).toList();
-        try (Replica replica = destination.replica().orElseThrow()) {
+        try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(replica.differing(source)).hasSize(7);
             assertThat(keys(replica)).isEmpty();
             assertThat(warehouse.tables("shop")).isEmpty();

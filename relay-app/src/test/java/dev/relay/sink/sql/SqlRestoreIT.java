@@ -3,6 +3,7 @@ package dev.relay.sink.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.relay.event.EventStream;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
@@ -43,8 +44,9 @@ class SqlRestoreIT extends Mirroring {
     }
 
     private Sink worker() {
-        return closedAfterwards(
-                config(warehouse.url()).destination(shape(ORIGIN), staging).open(++workers, 0));
+        return closedAfterwards(config(warehouse.url())
+                .destination(new EventStream(ORIGIN, null, List.of()), staging)
+                .open(++workers, 0));
     }
 
     @Test

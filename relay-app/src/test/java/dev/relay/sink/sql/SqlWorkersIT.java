@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.relay.event.Change;
-import dev.relay.event.Event;
 import dev.relay.event.Layout;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
@@ -218,12 +217,16 @@ class SqlWorkersIT extends Mirroring {
     void aDocumentThatAnAddedConstraintRefusesIsTheOnlyOneRejected() {
         write(put("{_id: 'a', n: 1}"));
         warehouse.run("alter table shop.item add constraint small check (n < 10)");
-        List<Event> events = events(List.of(
-                put("{_id: 'a', n: 2}"), put("{_id: 'b', n: 3}"), put("{_id: 'a', n: 99}"), put("{_id: 'c', n: 4}")));
-        Map<Event, String> rejected = sink.write(events);
-        assertThat(rejected).containsOnlyKeys(events.get(2));
+        Map<Integer, String> rejected = rejected(
+                sink,
+                List.of(
+                        put("{_id: 'a', n: 2}"),
+                        put("{_id: 'b', n: 3}"),
+                        put("{_id: 'a', n: 99}"),
+                        put("{_id: 'c', n: 4}")));
+        assertThat(rejected).containsOnlyKeys(2);
         // Status shows what comes before the colon. The server's own words may quote the row.
-        assertThat(rejected.get(events.get(2)))
+        assertThat(rejected.get(2))
                 .startsWith("the SQL server refuses the document: ")
                 .contains("small");
         assertThat(warehouse.query("select round(n) from shop.item order by _id"))

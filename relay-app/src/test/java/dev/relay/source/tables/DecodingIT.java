@@ -98,9 +98,9 @@ class DecodingIT {
         assertThat(changes.stream().map(change -> change.op().letter() + change.key()))
                 .containsExactly("c{\"id\":1}", "d{\"id\":1}", "c{\"id\":2}", "r{\"id\":2}");
         String first = Sql.value(session, "select jsonb_set(to_jsonb(t), '{id}', '1') from t");
-        assertThat(normal(changes.get(0).after())).isEqualTo(first);
-        assertThat(normal(changes.get(1).before())).isEqualTo(fullIdentity ? first : "{\"id\": 1}");
-        assertThat(normal(changes.get(3).after())).isEqualTo(Sql.value(session, "select to_jsonb(t) from t"));
+        assertThat(normal(changes.get(0).after().json())).isEqualTo(first);
+        assertThat(normal(changes.get(1).before().json())).isEqualTo(fullIdentity ? first : "{\"id\": 1}");
+        assertThat(normal(changes.get(3).after().json())).isEqualTo(Sql.value(session, "select to_jsonb(t) from t"));
         assertThat(changes.get(2).after()).isEqualTo(changes.get(3).after());
     }
 

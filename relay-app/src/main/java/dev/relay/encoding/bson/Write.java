@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 import java.util.List;
 import org.bson.BsonArray;
@@ -36,7 +36,7 @@ public record Write(Kind kind, String collection, BsonValue id, BsonDocument doc
         ERASE
     }
 
-    static Write of(Kind kind, String collection, BsonValue id, BsonDocument document) {
+    public static Write of(Kind kind, String collection, BsonValue id, BsonDocument document) {
         return new Write(kind, collection, id, document, BsonNull.VALUE);
     }
 

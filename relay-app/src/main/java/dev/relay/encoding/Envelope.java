@@ -1,4 +1,4 @@
-package dev.relay.sink.kafka;
+package dev.relay.encoding;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
@@ -11,15 +11,15 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A record's value, read back. {@link ChangeRecords} writes it.
+ * A record's value, read back. {@link EnvelopeEncoder} writes it.
  *
  * @param database null for a MongoDB collection, whose name includes it
  * @param after null unless the change leaves a row
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record Envelope(@Nullable String database, TableName table, byte @Nullable [] after, boolean truncate) {
+public record Envelope(@Nullable String database, TableName table, byte @Nullable [] after, boolean truncate) {
     /** Null for a tombstone, and for whatever else others have written to the topic. */
-    static @Nullable Envelope parse(byte @Nullable [] value) {
+    public static @Nullable Envelope parse(byte @Nullable [] value) {
         if (value == null) {
             return null;
         }

@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 import dev.relay.postgres.PgType;
 import java.time.DateTimeException;

@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -65,7 +65,7 @@ public record CollectionTemplate(String database, String text) {
     }
 
     /** Whether this is the table's collection, for some cluster and database. */
-    boolean mayGive(String collection, TableName table) {
+    public boolean mayGive(String collection, TableName table) {
         return collection.matches(
                 "(?s)" + Pattern.quote(fill("\0", "\0", table)).replace("\0", "\\E.*\\Q"));
     }
@@ -84,7 +84,7 @@ public record CollectionTemplate(String database, String text) {
     }
 
     /** As {@link SinkConfig#validationError}. */
-    Optional<String> validationError(SourceConfig source) {
+    public Optional<String> validationError(SourceConfig source) {
         return source instanceof LogSource && (text.contains("{cluster}") || text.contains("{db}"))
                 ? Optional.of(
                         "has a collection with {cluster} or {db}, which are for a tables source. Write the name out")

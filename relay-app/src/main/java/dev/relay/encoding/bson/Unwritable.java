@@ -1,10 +1,10 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 /** MongoDB can never hold an event. The message is a dead letter's reason, and quotes no value. */
 public final class Unwritable extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    Unwritable(String reason) {
+    public Unwritable(String reason) {
         super(reason, null, false, false);
     }
 

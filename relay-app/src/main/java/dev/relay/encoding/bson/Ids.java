@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -27,7 +27,7 @@ import org.bson.json.JsonWriterSettings;
  * The {@code _id} of a key, and back. It is one column's value, or else a sub-document of the columns; an array is
  * wrapped like that too, since an id cannot be one. JSON is its text, since an id can have no {@code $} name.
  */
-final class Ids {
+public final class Ids {
     /** Makes a key of an id that no row can have. */
     private static final String STRAY = "_relay_stray";
 
@@ -53,7 +53,7 @@ final class Ids {
         return columns.equals(List.of(Write.ID));
     }
 
-    BsonValue ofKey(String key) {
+    public BsonValue ofKey(String key) {
         return key.startsWith("{\"" + STRAY + "\": ")
                 ? requireNonNull(BsonDocument.parse(key).get(STRAY))
                 : of(key.getBytes(UTF_8));
@@ -104,7 +104,7 @@ final class Ids {
     }
 
     /** The key that has this id, spelled as capture spells it. Any other id gets a key that only {@link #ofKey} reads. */
-    String key(BsonValue id) {
+    public String key(BsonValue id) {
         JsonBuffer out = new JsonBuffer(64);
         out.append('{');
         for (int index = 0; index < columns.size(); index++) {
@@ -181,7 +181,7 @@ final class Ids {
     }
 
     /** Something that is equal for ids that MongoDB takes for the same, such as 1, 1.0 and 1.00. */
-    static Object comparable(BsonValue id) {
+    public static Object comparable(BsonValue id) {
         return switch (id.getBsonType()) {
             case INT32, INT64 -> BigDecimal.valueOf(id.asNumber().longValue()).stripTrailingZeros();
             case DOUBLE ->

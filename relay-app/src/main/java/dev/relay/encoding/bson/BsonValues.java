@@ -1,7 +1,10 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
+
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import dev.relay.event.Change;
 import dev.relay.event.Member;
 import dev.relay.postgres.PgJson;
 import dev.relay.postgres.PgText;
@@ -11,7 +14,6 @@ import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import org.bson.BsonArray;
@@ -52,10 +54,10 @@ record BsonValues(boolean textTimestamps, boolean forKeys) {
         return read(json, null, types).asDocument();
     }
 
-    /** The row's columns, then its members. */
-    BsonDocument row(byte[] json, Map<String, PgType> types, List<Member> members) {
-        BsonDocument row = row(json, types);
-        for (Member member : members) {
+    /** The new row's columns, then its enriched fields. */
+    BsonDocument row(Change event, Map<String, PgType> types) {
+        BsonDocument row = row(requireNonNull(event.after()).json(), types);
+        for (Member member : event.fields()) {
             Member.Slot slot = member.slot();
             row.put(slot.name(), read(member.json(), slot.type(), slot.fields()));
         }

@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 import static java.util.stream.Collectors.toMap;
 
@@ -16,9 +16,9 @@ import org.bson.codecs.EncoderContext;
 import org.bson.io.BasicOutputBuffer;
 
 /** What the documents of logs and mirrors have in common. */
-final class RowDocuments {
+public final class RowDocuments {
     /** Starts the name of every field of Relay's own. */
-    static final String OWN = "_relay";
+    public static final String OWN = "_relay";
 
     /** Goes in front of a column's name where MongoDB or Relay has a use for that name. */
     static final String RENAMED = OWN + "_column";
@@ -61,7 +61,7 @@ final class RowDocuments {
     }
 
     /** The first document, with the second's fields in place of its own. */
-    static RawBsonDocument merged(BsonDocument older, BsonDocument newer) {
+    public static RawBsonDocument merged(BsonDocument older, BsonDocument newer) {
         BsonDocument merged = new BsonDocument();
         merged.putAll(older);
         merged.putAll(newer);

@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

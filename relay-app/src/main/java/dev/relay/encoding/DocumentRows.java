@@ -1,4 +1,4 @@
-package dev.relay.sink.sql;
+package dev.relay.encoding;
 
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Flattener;
@@ -19,12 +19,12 @@ import org.bson.BsonValue;
 import org.bson.types.ObjectId;
 
 /** Changes to documents, in the mapper's terms. */
-public final class Changes {
+public final class DocumentRows {
     private static final String OBJECT_ID = "{\"_id\":{\"$oid\":\"";
 
     private static final String TEXT_ID = "{\"_id\":\"";
 
-    private Changes() {}
+    private DocumentRows() {}
 
     public static Namespace namespace(TableName collection) {
         return new Namespace(collection.schema(), collection.name());
@@ -39,7 +39,7 @@ public final class Changes {
     }
 
     /** A key for a row whose {@code _id} stands for no document. MongoDB allows no array as an id. */
-    static String strangerKey(String rowId) {
+    public static String strangerKey(String rowId) {
         return Documents.key(new BsonArray(List.of(new BsonString(rowId))));
     }
 

@@ -1,0 +1,113 @@
+package dev.relay.encoding;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.config.Template;
+import dev.relay.event.Change;
+import dev.relay.event.Column;
+import dev.relay.event.EventStream;
+import dev.relay.event.Layout;
+import dev.relay.event.Row;
+import dev.relay.postgres.PgText;
+import dev.relay.postgres.PgType;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the encoders for a sink's settings. Each method throws a {@link Failure}, which names the setting, if that
+ * asks for a column that the events lack.
+ */
+public record Encoders(EventStream stream) {
+    /** A log's row or one of its columns, or a mirror's envelope. A tombstone has no value. */
+    public Encoder value(@Nullable String column, String setting) {
+        Encoder format = column != null
+                ? raw(log().publishedColumn(column, setting))
+                : stream.isMirror() ? new EnvelopeEncoder() : new RowEncoder();
+        return event -> event.tombstone() ? null : format.encode(event);
+    }
+
+    /** A change to a whole table has no key, nor has a log's row whose one key column is NULL. */
+    public Encoder key(boolean json) {
+        if (stream.isMirror()) {
+            return event -> event.key().isEmpty() ? null : event.key().getBytes(UTF_8);
+        }
+        List<Integer> key = log().keyColumns();
+        return event -> {
+            byte[] text = row(event).text(key);
+            return json && text != null ? row(event).json(key) : text;
+        };
+    }
+
+    /** Is the same for an event and its duplicates. A mirror's {@code relay_seq} is on disk before any worker sees it. */
+    public Encoder id() {
+        if (stream.isMirror()) {
+            return event -> (event.commit().lsn() + "-" + event.seq()).getBytes(UTF_8);
+        }
+        List<Integer> id = log().idColumns();
+        return event -> row(event).text(id);
+    }
+
+    /** A header that is a column, or text with parts. Events can do without one whose column has been dropped. */
+    public Encoder header(List<String> columns, @Nullable Template text, String setting) {
+        ToIntFunction<String> index = name -> Column.find(log().columns(), name)
+                .filter(found -> log().columns().get(found).dropped()
+                        && !log().columns().get(found).withheld())
+                .orElseGet(() -> log().publishedColumn(name, setting));
+        if (text == null) {
+            return raw(index.applyAsInt(columns.get(0)));
+        }
+        Function<Change, @Nullable String> filled = fill(text, index);
+        return event -> {
+            String header = filled.apply(event);
+            return header == null ? null : header.getBytes(UTF_8);
+        };
+    }
+
+    /** Where an event goes, such as its topic. Null if a column that the name needs is NULL. */
+    public Function<Change, @Nullable String> name(Template template, String setting) {
+        return fill(template, name -> log().publishedColumn(name, setting));
+    }
+
+    /** In a mirror, a template's parts name the table. A collection's database is also its schema. */
+    public static String name(Template template, Layout table) {
+        return requireNonNull(template.fill(part -> switch (template.columns().get(part)) {
+            case "schema" -> table.table().schema();
+            case "db" -> table.database();
+            case "cluster" -> table.cluster();
+            default -> table.table().name();
+        }));
+    }
+
+    private Function<Change, @Nullable String> fill(Template template, ToIntFunction<String> index) {
+        if (stream.isMirror()) {
+            return event -> name(template, event.schema());
+        }
+        int[] columns = template.columns().stream().mapToInt(index).toArray();
+        return event -> template.fill(part -> {
+            byte[] text = row(event).text(columns[part]);
+            return text == null ? null : new String(text, UTF_8);
+        });
+    }
+
+    /** A bytea column's bytes, or any other column's text. */
+    private Encoder raw(int column) {
+        if (log().columns().get(column).type().kind() != PgType.Kind.BYTEA) {
+            return event -> row(event).text(column);
+        }
+        return event -> {
+            byte[] input = row(event).input(column);
+            return input == null ? null : PgText.bytes(new String(input, UTF_8));
+        };
+    }
+
+    private Layout log() {
+        return requireNonNull(stream.log());
+    }
+
+    private static Row row(Change event) {
+        return requireNonNull(event.after());
+    }
+}

@@ -1,0 +1,26 @@
+package dev.relay.event;
+
+import dev.relay.config.Enrichment;
+import dev.relay.config.Pipeline;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a sink knows of a pipeline's events before the first arrives.
+ *
+ * @param log the one table of a stream whose events are only appended. It is null for a mirror, whose events change the
+ *     rows of any number of tables by key.
+ * @param enrichments the names of the fields that are added to rows
+ */
+public record EventStream(Origin origin, @Nullable Layout log, List<String> enrichments) {
+    static EventStream of(Pipeline pipeline, Origin origin, @Nullable Layout log) {
+        return new EventStream(
+                origin,
+                log,
+                pipeline.enrichments().stream().map(Enrichment::name).toList());
+    }
+
+    public boolean isMirror() {
+        return log == null;
+    }
+}
