@@ -1,6 +1,12 @@
 package dev.relay.source.log;
 
+import dev.relay.testing.SharedServers;
+import java.sql.Connection;
+import dev.relay.postgres.Sql;
+import dev.relay.sandbox.Postgres;
+
 import static dev.relay.testing.Rig.eventually;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.postgres.PostgresUrl;
@@ -93,8 +99,7 @@ class BackfillOrderIT {
             rig.primary.execute("insert into log values ('m', 2, 1, 'a')");
             eventually(() ->
                     assertThat(rig.staging.number("select count(*) from log")).isOne());
-            Logs.disable(rig, "log");
-            rig.primary.execute("select pg_drop_replication_slot('" + Logs.capture(rig, "log") + "')");
+            loseSlot(rig, "log");
             Stream.of(
                             "insert into log values ('z', 1, 3, 'a')",
                             "insert into log values ('y', 2, 5, 'a')",
@@ -128,6 +133,57 @@ class BackfillOrderIT {
     }
 
     @Test
+    void recoversBackfillDoesNotRankRowsByIdsFromACachedSequence() throws Exception {
+        try (Rig rig = new Rig(15);
+                Connection early = rig.primary.connect();
+                Connection late = rig.primary.connect()) {
+            rig.primary.execute("""
+                    create table generated (id bigint generated always as identity (cache 100) primary key, k int, n int);
+                    create sequence ids cache 100;
+                    create table defaulted (id bigint primary key default nextval('ids'), k int, n int);
+                    create table counted (id uuid primary key default gen_random_uuid(), k int, n int,
+                        counter bigint generated always as identity (cache 100))
+                    """);
+            List<String> tables = List.of("generated", "defaulted", "counted");
+            rig.setUp(tables.stream().map(table -> Logs.pipeline(table, "")).collect(joining()));
+
+            for (String table : tables) {
+                loseSlot(rig, table);
+                // These draw 1, 101 and 2.
+                Sql.execute(early, "insert into " + table + " (k, n) values (1, 1)");
+                Sql.execute(late, "insert into " + table + " (k, n) values (1, 2)");
+                Sql.execute(early, "insert into " + table + " (k, n) values (1, 3)");
+                Logs.recover(rig, table, "");
+            }
+            rig.drain().orThrow();
+
+            tables.forEach(table -> assertThat(lastOf(rig, table)).as(table).isEqualTo(Map.of("1", 3)));
+        }
+    }
+
+    @Test
+    void commitTimestampsRankTheRowsOfTransactionsThatOverlapped() throws Exception {
+        try (Postgres server = Postgres.start(18, Map.of("track_commit_timestamp", "on"));
+                Rig rig = new Rig(server, SharedServers.postgres(18), SharedServers.kafka())) {
+            rig.primary.execute(
+                    "create table log (id bigint generated always as identity (cache 100) primary key, k int, n int)");
+            rig.setUp(Logs.pipeline("log", ""));
+            loseSlot(rig, "log");
+
+            // The transaction that commits last has the lower id of its own, and gives its rows the lower ids.
+            try (Connection slow = rig.primary.begin("insert into log (k, n) values (2, 1)")) {
+                rig.primary.execute("insert into log (k, n) values (1, 2)");
+                Sql.execute(slow, "insert into log (k, n) values (1, 3)");
+                slow.commit();
+            }
+            Logs.recover(rig, "log", "");
+            rig.drain().orThrow();
+
+            assertThat(lastOf(rig, "log")).isEqualTo(Map.of("1", 3, "2", 1));
+        }
+    }
+
+    @Test
     void aRecordingThatNoBackfillUsesEndsAfterADay() throws Exception {
         try (Rig rig = new Rig()) {
             rig.setUp(Logs.create(rig, "log"));
@@ -141,6 +197,11 @@ class BackfillOrderIT {
 
             eventually(() -> assertNothingIsRecorded(rig));
         }
+    }
+
+    private static void loseSlot(Rig rig, String name) {
+        Logs.disable(rig, name);
+        rig.primary.execute("select pg_drop_replication_slot('" + Logs.capture(rig, name) + "')");
     }
 
     /** An outbox's event for the key in both tables. */
