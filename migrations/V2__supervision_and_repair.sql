@@ -275,6 +275,10 @@ create table relay.unmarked_tables (
 insert into relay.unmarked_tables select pipeline, schema_name, table_name from relay.mirrored where state is not null;
 select relay.grant_like_pipelines('relay.unmarked_tables');
 
+-- Whether a table's problem is that it could not be added to the publication. Format 1 says so only in the problem's text.
+alter table relay.mirrored add column unpublished boolean not null default false;
+update relay.mirrored set unpublished = true where problem like '% is not mirrored yet, because it could not be published. %';
+
 -- The ids that Kafka has given a mirror's topics. One that is deleted and made again has another, and none of the rows.
 create table relay.topic_ids (
     pipeline text not null references relay.pipelines on delete cascade,

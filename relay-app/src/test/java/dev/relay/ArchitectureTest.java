@@ -54,6 +54,7 @@ class ArchitectureTest {
                             "event",
                             "staging",
                             "enrich",
+                            "source",
                             "source.slot",
                             "source.mirror")),
             entry("http", List.of("failure", "postgres", "config", "delivery", "monitoring")),

@@ -2,10 +2,9 @@ package dev.relay.cli;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
-import dev.relay.config.PostgresSource;
 import dev.relay.config.Quantities;
 import dev.relay.failure.Findings;
-import dev.relay.source.slot.FailoverAdvice;
+import dev.relay.source.Source;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -18,15 +17,10 @@ final class DoctorCommand extends ConfiguredCommand {
         boolean sound = true;
         for (Pipeline pipeline : config.pipelines()) {
             Servers servers = stagings.of(pipeline);
-            sound &= show(pipeline.name(), servers.doctor(pipeline).checkAll(servers.source(pipeline)));
-            if (pipeline.source() instanceof PostgresSource source) {
-                // A server that cannot be asked is among the problems already.
-                new Findings()
-                        .attempt(
-                                new FailoverAdvice(pipeline, servers.primary(source.url()), servers.staging())
-                                        ::sentences)
-                        .ifPresent(advice -> advice.forEach(sentence -> print("  " + sentence)));
-            }
+            Source source = servers.source(pipeline);
+            sound &= show(pipeline.name(), servers.doctor(pipeline).checkAll(source));
+            // A server that cannot be asked is among the problems already.
+            new Findings().check(() -> source.server().failoverAdvice().forEach(sentence -> print("  " + sentence)));
         }
         Findings fleet = stagings.connectionBudget().check();
         if (!fleet.problems().isEmpty() || !fleet.warnings().isEmpty()) {

@@ -2,12 +2,10 @@ package dev.relay.cli;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
-import dev.relay.config.PostgresSource;
 import dev.relay.failure.Findings;
 import dev.relay.monitoring.Placement;
-import dev.relay.postgres.Server;
+import dev.relay.source.Source;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
@@ -32,35 +30,16 @@ record MoveCheck(Placement placement, Servers servers) {
                         placement.stagings().stream().flatMap(staging -> staging.pipelines().stream()))
                 .map(Registration::capture)
                 .collect(toSet());
-        // A primary that cannot be asked is reported by the checks that follow.
+        // Only the source knows of a staging that has left the file. If it cannot be asked, the checks that follow say
+        // so.
+        Source source = servers.source(pipeline);
         return placement
                 .formerStaging(pipeline)
                 .map(former -> "the staging " + former)
                 .or(() -> new Findings()
-                        .attempt(() -> slots(pipeline)).orElse(List.of()).stream()
+                        .attempt(() -> source.server().otherCaptures(source.captureName())).orElse(List.of()).stream()
                                 .filter(slot -> !othersSlots.contains(slot))
                                 .map(slot -> "another staging, which has the slot " + slot)
                                 .findFirst());
-    }
-
-    /**
-     * Only the primary knows of a staging that has left the file. A slot's name ends with a digest of its staging. A log's
-     * slot that has no reader is left to setup, which records the loss of its staging as a gap.
-     */
-    private List<String> slots(Pipeline pipeline) {
-        if (!(pipeline.source() instanceof PostgresSource source)) {
-            return List.of();
-        }
-        String own = Registration.captureName(pipeline.name(), Server.of(servers.staging()));
-        return servers.primary(source.url())
-                .query(handle -> handle.createQuery("""
-                        select slot_name from pg_replication_slots
-                        where database = current_database() and slot_name <> :own
-                          and left(slot_name, -8) = left(:own, -8) and (active or not :log)
-                        """)
-                        .bind("own", own)
-                        .bind("log", source instanceof LogSource)
-                        .mapTo(String.class)
-                        .list());
     }
 }

@@ -4,7 +4,6 @@ import dev.relay.config.Config;
 import dev.relay.config.MongoSource;
 import dev.relay.config.MongoUrl;
 import dev.relay.config.Pipeline;
-import dev.relay.config.PostgresSource;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.mongo.MongoServer;
@@ -14,18 +13,19 @@ import dev.relay.postgres.ConnectionPool;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.source.Source;
-import dev.relay.source.SourceBacklog;
+import dev.relay.source.Teardown;
 import dev.relay.source.log.LogCapture;
-import dev.relay.source.mirror.Mirror;
-import dev.relay.source.mongodb.MongoUpstream;
-import dev.relay.source.mongodb.OplogBacklog;
-import dev.relay.source.slot.SlotBacklog;
-import dev.relay.source.tables.TablesUpstream;
+import dev.relay.source.mongodb.Deployment;
+import dev.relay.source.mongodb.MongoMirror;
+import dev.relay.source.slot.SlotTeardown;
+import dev.relay.source.tables.TablesMirror;
 import dev.relay.staging.EventSelect;
+import dev.relay.staging.Registration;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.Supplier;
 
 /** One staging database, and the sources and sinks of its pipelines. All work on one primary server shares one pool. */
 final class Servers implements AutoCloseable {
@@ -78,8 +78,7 @@ final class Servers implements AutoCloseable {
     }
 
     StatusReader status() {
-        return new StatusReader(
-                config, staging, this::source, pipeline -> backlog(pipeline, staging, this::primary), sinks());
+        return new StatusReader(config, staging, this::source, sinks());
     }
 
     /** For reading status again and again. On staging it has connections of its own, so it keeps no worker waiting. */
@@ -88,7 +87,6 @@ final class Servers implements AutoCloseable {
                 config,
                 stagingForStatus,
                 pipeline -> source(pipeline, stagingForStatus, this::primaryForWorkers, doctor(pipeline)),
-                pipeline -> backlog(pipeline, stagingForStatus, this::primaryForWorkers),
                 new Sinks(stagingForStatus));
     }
 
@@ -101,7 +99,7 @@ final class Servers implements AutoCloseable {
     }
 
     Doctor doctor(Pipeline pipeline) {
-        return new Doctor(pipeline, staging(), backlog(pipeline, staging, this::primary), sinks());
+        return new Doctor(pipeline, staging, sinks());
     }
 
     Source source(Pipeline pipeline) {
@@ -116,37 +114,43 @@ final class Servers implements AutoCloseable {
         return source(pipeline, stagingForWorkers(), this::primaryForWorkers, doctor(pipeline));
     }
 
-    /** Each type of source, and the code that serves it. */
+    /** Each type of source, and the code that serves it. This and {@link #tearDown} are the only places that list them. */
     private Source source(
             Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
         if (pipeline.source() instanceof TablesSource tables) {
-            return new Mirror(
-                    pipeline,
-                    staging,
-                    new TablesUpstream(pipeline, primary.apply(tables.url()), staging),
-                    fit,
-                    new Sinks(staging)::store);
+            return new TablesMirror(pipeline, primary.apply(tables.url()), staging, fit, new Sinks(staging)::store);
         }
-        if (pipeline.source() instanceof MongoSource mongo) {
-
-            return new Mirror(
-                    pipeline,
-                    staging,
-                    new MongoUpstream(pipeline, server(mongo), staging),
-                    fit,
-                    new Sinks(staging)::store);
+        if (pipeline.source() instanceof MongoSource) {
+            return new MongoMirror(deployment(pipeline, staging), fit, new Sinks(staging)::store);
         }
         return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, fit);
     }
 
-    private SourceBacklog backlog(Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary) {
-        return pipeline.source() instanceof PostgresSource postgres
-                ? new SlotBacklog(pipeline, primary.apply(postgres.url()), staging)
-                : new OplogBacklog(pipeline, server((MongoSource) pipeline.source()), staging);
+    /**
+     * @param configured empty if the pipeline has left the file. Nothing then tells where its MongoDB is.
+     * @param primaries where its primary may be
+     */
+    void tearDown(
+            Registration registration, Optional<Pipeline> configured, List<PostgresUrl> primaries, boolean force) {
+        Teardown teardown = new Teardown(staging, registration, force);
+        switch (registration.definition().sourceType()) {
+            case "log" -> LogCapture.tearDown(teardown, primaries);
+            case "mongodb" -> {
+                Optional<Deployment> deployment = configured
+                        .filter(pipeline -> pipeline.source() instanceof MongoSource && registration.gap() == null)
+                        .map(pipeline -> deployment(pipeline, staging));
+                teardown.run(() -> deployment.ifPresent(Deployment::requireAllStaged), () -> {});
+            }
+            default -> new SlotTeardown(teardown).run(primaries, () -> {});
+        }
     }
 
-    private Supplier<MongoServer> server(MongoSource mongo) {
-        return () -> mongoSources.computeIfAbsent(mongo.url(), url -> new MongoServer(url, "the source"));
+    private Deployment deployment(Pipeline pipeline, Database staging) {
+        MongoUrl url = ((MongoSource) pipeline.source()).url();
+        return new Deployment(
+                pipeline,
+                () -> mongoSources.computeIfAbsent(url, absent -> new MongoServer(url, "the source")),
+                staging);
     }
 
     @Override

@@ -119,7 +119,7 @@ final class SetupCommand extends ConfiguredCommand {
         }
     }
 
-    /** A sink that was restored while no worker ran gets its copy from this setup. Any failure is reported later. */
+    /** A sink that was restored while no worker ran gets its snapshot from this setup. Any failure is reported later. */
     private static void noteRestoredSinks(Pipeline pipeline, Servers servers) {
         Findings ignored = new Findings();
         ignored.attempt(() -> new Registry(servers.staging()).find(pipeline.name()))

@@ -2,16 +2,9 @@ package dev.relay.cli;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
-import dev.relay.config.PostgresSource;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
-import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
-import dev.relay.source.log.LogTeardown;
-import dev.relay.source.mirror.Mirror;
-import dev.relay.source.mongodb.MongoTeardown;
-import dev.relay.source.mongodb.MongoUpstream;
-import dev.relay.source.slot.SlotTeardown;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
@@ -56,22 +49,19 @@ final class TeardownCommand extends ConfiguredCommand {
         if (source != null) {
             candidates.add(Options.parse("--source", source, PostgresUrl::parse));
         }
-        possiblePipelines(config).forEach(pipeline -> {
-            if (pipeline.source() instanceof PostgresSource postgres) {
-                candidates.add(postgres.url());
-            }
-        });
+        possiblePipelines(config)
+                .forEach(pipeline -> pipeline.source().primaryUrl().ifPresent(candidates::add));
         try (SetupLock alone = new SetupLock(servers.staging())) {
             Optional<Registration> registration = new Registry(servers.staging()).find(name);
             try {
                 if (registration.isPresent()) {
-                    remove(registration.get(), candidates, config, servers);
+                    servers.tearDown(registration.get(), config.find(name), candidates, force);
                     release(config, registration.get(), servers.sinks());
                 } else if (config.find(name).isEmpty() && config.hasOwnStagings()) {
                     throw Failure.usage("neither the file nor " + (staging == null ? "a staging in it" : "that staging")
                             + " has such a pipeline. If it had a staging of its own, give that with --staging URL.");
-                } else if (config.pipeline(name).source() instanceof PostgresSource postgres) {
-                    SlotTeardown.removeLeftovers(name, servers.primary(postgres.url()), servers.staging());
+                } else {
+                    servers.source(config.pipeline(name)).removeLeftovers();
                 }
             } catch (Failure failure) {
                 throw failure.about(name);
@@ -94,13 +84,6 @@ final class TeardownCommand extends ConfiguredCommand {
         return config.find(name).map(List::of).orElse(config.pipelines());
     }
 
-    private @Nullable MongoUpstream mongoUpstream(Config config, Servers servers) {
-        return config.find(name).map(servers::source).orElse(null) instanceof Mirror mirror
-                        && mirror.upstream() instanceof MongoUpstream mongo
-                ? mongo
-                : null;
-    }
-
     private void release(Config config, Registration registration, Sinks sinks) {
         Findings findings = new Findings();
         possiblePipelines(config).stream()
@@ -109,16 +92,5 @@ final class TeardownCommand extends ConfiguredCommand {
         findings.problems()
                 .forEach(problem ->
                         say(name + ": warning: its collections may still be recorded as its own: " + problem));
-    }
-
-    private void remove(Registration registration, List<PostgresUrl> candidates, Config config, Servers servers) {
-        Database database = servers.staging();
-        if (registration.definition().sourceType().equals("mongodb")) {
-            new MongoTeardown(database, registration).run(mongoUpstream(config, servers), force);
-        } else if (registration.isLog()) {
-            new LogTeardown(database, registration).run(candidates, force);
-        } else {
-            new SlotTeardown(database, registration).run(candidates, force, () -> {});
-        }
     }
 }

@@ -7,7 +7,6 @@ import dev.relay.config.SinkConfig;
 import dev.relay.config.Spelling;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.monitoring.Drain;
 import dev.relay.monitoring.Verifier;
 import dev.relay.postgres.TableName;
@@ -15,14 +14,14 @@ import dev.relay.sink.Replica;
 import dev.relay.sink.StoreWatch;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.source.mirror.SourceRows;
-import dev.relay.staging.Copies;
 import dev.relay.staging.ExpectedRows;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SnapshotRequest;
 import dev.relay.staging.Stores;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -61,12 +60,11 @@ final class VerifyCommand extends ConfiguredCommand {
         List<SinkConfig> comparable =
                 pipeline.sinks().stream().filter(SinkConfig::isComparable).toList();
         List<SinkConfig> chosen = chosen(comparable);
-        List<Layout> layouts = mirror.upstream().check(registration.capture(), true, new Findings());
-        Comparison comparison = new Comparison(pipeline, registration, mirror, servers, layouts, tables);
+        Comparison comparison = new Comparison(pipeline, registration, mirror, servers);
         int failed = 0;
         for (SinkConfig sink : chosen) {
             try {
-                comparison.compare(sink);
+                comparison.compare(sink, tables);
             } catch (Failure failure) {
                 // One sink that is down, or that may not be read, must not hide what the others hold.
                 say("relay: " + failure.about(name).text());
@@ -74,7 +72,7 @@ final class VerifyCommand extends ConfiguredCommand {
             }
         }
         if (failed == 0 && chosen.size() == comparable.size() && (differing == 0 || repair)) {
-            tables.forEach(table -> servers.staging().query(handle -> Mirrored.vouchFor(handle, name, table)));
+            tables.forEach(table -> Mirrored.markVerified(servers.staging(), name, table));
         }
         if (failed < chosen.size() || differing > 0) {
             print(name + ": " + verdict() + (failed == 0 ? "" : " Not every sink could be compared."));
@@ -115,37 +113,27 @@ final class VerifyCommand extends ConfiguredCommand {
         private final Registration registration;
         private final Mirror mirror;
         private final Servers servers;
-        private final List<Layout> layouts;
-        private final Map<TableName, Layout> layoutsByName = new HashMap<>();
-        private final List<TableName> tables;
+        private final Map<TableName, Layout> layouts = new LinkedHashMap<>();
 
-        Comparison(
-                Pipeline pipeline,
-                Registration registration,
-                Mirror mirror,
-                Servers servers,
-                List<Layout> layouts,
-                List<TableName> tables) {
+        Comparison(Pipeline pipeline, Registration registration, Mirror mirror, Servers servers) {
             this.pipeline = pipeline;
             this.registration = registration;
             this.mirror = mirror;
             this.servers = servers;
-            this.layouts = layouts;
-            this.tables = tables;
-            layouts.forEach(layout -> layoutsByName.put(layout.table(), layout));
+            mirror.layouts(registration).forEach(layout -> layouts.put(layout.table(), layout));
         }
 
-        void compare(SinkConfig sink) {
+        void compare(SinkConfig sink, List<TableName> tables) {
             StoreWatch.inspect(sink, registration.origin(), servers.staging());
             Drain.Delivery delivery = new Drain.Delivery(pipeline, mirror, servers.staging());
 
-            SourceRows source = mirror.upstream().rows();
+            SourceRows source = mirror.rows();
             long differingBefore = differing;
             long rows = 0;
             int leftOut = 0;
             try (Replica replica = servers.sinks()
                     .of(sink, registration.stream(pipeline, servers.staging()))
-                    .replica(layouts)
+                    .replica(List.copyOf(layouts.values()))
                     .orElseThrow()) {
                 for (TableName table : tables) {
                     Optional<ExpectedRows> expected = expected(sink, table);
@@ -175,7 +163,7 @@ final class VerifyCommand extends ConfiguredCommand {
         /** Whether a row was skipped or deleted for want of a match depends on when it was sent, so it cannot be checked. */
         private ExpectedRows allowingForEnrichments(
                 ExpectedRows expected, Replica replica, SinkConfig sink, TableName table) {
-            Layout layout = layoutsByName.get(table);
+            Layout layout = layouts.get(table);
             List<Enrichment.Missing> fates = pipeline.enrichments().stream()
                     .filter(each -> each.missing() != Enrichment.Missing.KEEP)
                     .filter(each -> layout != null && layout.isEnrichedBy(each))
@@ -194,7 +182,7 @@ final class VerifyCommand extends ConfiguredCommand {
 
         /** The replica reports a table that has no layout, since it can no longer be mirrored. */
         private Optional<ExpectedRows> expected(SinkConfig sink, TableName table) {
-            Layout layout = layoutsByName.get(table);
+            Layout layout = layouts.get(table);
             return layout == null
                     ? Optional.of(ExpectedRows.ALL)
                     : ExpectedRows.of(servers.staging(), registration, sink, layout);
@@ -211,21 +199,9 @@ final class VerifyCommand extends ConfiguredCommand {
                                 ? " is not in the source"
                                 : " is not in the source, or does not meet the sink's where")));
         if (repair) {
-            List<String> others = pipeline.sinkNames().stream()
-                    .filter(other -> !other.equals(sink.name()))
-                    .toList();
-            mirror.resnapshot()
-                    .copy(
-                            List.of(new Copies.Request(
-                                    table,
-                                    null,
-                                    found.stream().map(Verifier.Difference::key).toList(),
-                                    others,
-                                    false,
-                                    true,
-                                    null,
-                                    found.size())),
-                            report(name));
+            List<String> others = pipeline.sinkNamesWhere(other -> !other.equals(sink));
+            List<String> keys = found.stream().map(Verifier.Difference::key).toList();
+            mirror.resnapshot().queue(List.of(SnapshotRequest.ofKeys(table, keys, others, true)), report(name));
         }
     }
 }

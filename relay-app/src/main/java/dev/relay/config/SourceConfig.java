@@ -1,6 +1,8 @@
 package dev.relay.config;
 
+import dev.relay.postgres.PostgresUrl;
 import java.util.Map;
+import java.util.Optional;
 
 /** Where a pipeline's events come from. */
 public sealed interface SourceConfig permits PostgresSource, MongoSource {
@@ -9,4 +11,9 @@ public sealed interface SourceConfig permits PostgresSource, MongoSource {
 
     /** The settings that every process must agree on. No secrets. */
     Map<String, Object> definition();
+
+    /** Empty unless the source is in PostgreSQL. */
+    default Optional<PostgresUrl> primaryUrl() {
+        return this instanceof PostgresSource postgres ? Optional.of(postgres.url()) : Optional.empty();
+    }
 }

@@ -6,7 +6,7 @@ import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
-import dev.relay.source.log.SourceTable;
+import dev.relay.source.log.LogTable;
 import java.text.Normalizer;
 import java.util.Comparator;
 import java.util.List;
@@ -32,7 +32,7 @@ public final class Proposal {
             @Nullable String topic) {}
 
     private final Wishes wishes;
-    private final SourceTable table;
+    private final LogTable table;
     private final List<String> replicated;
     private final List<Link> links;
     private final Set<String> keywords;
@@ -41,7 +41,7 @@ public final class Proposal {
     public Proposal(Database primary, Wishes wishes) {
         Server.usable(primary);
         this.wishes = wishes;
-        this.table = SourceTable.find(primary, wishes.table());
+        this.table = LogTable.find(primary, wishes.table());
         this.replicated = table.columns().stream()
                 .filter(column -> !column.generated())
                 .map(Column::name)

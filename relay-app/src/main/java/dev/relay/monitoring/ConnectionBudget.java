@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toList;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
-import dev.relay.config.PostgresSource;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
@@ -59,7 +58,7 @@ public record ConnectionBudget(
                         .flatMap(List::stream)
                         .toList();
         config.pipelines().stream()
-                .filter(pipeline -> pipeline.source() instanceof PostgresSource)
+                .filter(pipeline -> pipeline.source().primaryUrl().isPresent())
                 .collect(groupingBy(pipeline -> url(pipeline).server(), LinkedHashMap::new, toList()))
                 .values()
                 .forEach(pipelines -> new Findings().check(() -> checkPrimary(pipelines, workers, findings)));
@@ -71,14 +70,14 @@ public record ConnectionBudget(
     }
 
     private static PostgresUrl url(Pipeline pipeline) {
-        return ((PostgresSource) pipeline.source()).url();
+        return pipeline.source().primaryUrl().orElseThrow();
     }
 
     private List<Worker> workers(PostgresUrl staging) {
         return stagings.apply(staging)
-                .query(handle -> handle.select("select process, pipeline from relay.workers where relay.is_alive(id)")
-                        .map((row, context) -> new Worker(row.getString(1), row.getString(2), staging))
-                        .list());
+                .list(
+                        "select process, pipeline from relay.workers where relay.is_alive(id)",
+                        row -> new Worker(row.getString(1), row.getString(2), staging));
     }
 
     private void checkPrimary(List<Pipeline> pipelines, List<Worker> workers, Findings findings) {
@@ -136,8 +135,6 @@ public record ConnectionBudget(
     }
 
     private static Room room(Database server) {
-        return server.query(handle -> handle.select(ROOM)
-                .map((row, context) -> new Room(row.getInt(1), row.getInt(2), row.getInt(3), row.getString(4)))
-                .one());
+        return server.one(ROOM, row -> new Room(row.getInt(1), row.getInt(2), row.getInt(3), row.getString(4)));
     }
 }

@@ -5,24 +5,25 @@ import dev.relay.config.Quantities;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
 import dev.relay.source.CaptureState;
-import dev.relay.source.SourceBacklog;
+import dev.relay.source.Source;
+import dev.relay.source.SourceServer;
 import dev.relay.staging.Registration;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * Finds the changes that have waited too long, at the source or in staging. Those that only lack a process are the
- * problems of {@link Stage#WORKERS}. What may come to delay a change is a warning.
+ * Finds the changes that have waited too long, at the source or in staging. If they wait only because no process runs,
+ * the problem belongs to {@link Stage#WORKERS}. Anything that may delay a change later is a warning.
  */
-record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Findings> findings) {
+record DelayCheck(Pipeline pipeline, LiveWorkers live, Function<Stage, Findings> findings) {
     /** Long enough for a restart. */
     private static final Duration STANDSTILL_LIMIT = Duration.ofSeconds(30);
 
     private static final String START = "No worker is running: start relay run.";
 
     void inStaging(Duration age) {
-        boolean unattended = attendance.isEmpty();
+        boolean unattended = live.isEmpty();
         if (age.compareTo(limit(unattended)) > 0) {
             findings.apply(unattended ? Stage.WORKERS : Stage.STAGING)
                     .problem("the oldest event has waited " + describe(age) + ". "
@@ -31,47 +32,49 @@ record DelayCheck(Pipeline pipeline, Attendance attendance, Function<Stage, Find
     }
 
     /** Returns how long the oldest change has waited there, if that is too long. */
-    Optional<Duration> atSource(Registration registration, CaptureState capture, SourceBacklog backlog) {
-        Findings source = findings.apply(Stage.SOURCE);
-        boolean unattended = attendance.isEmpty() && !capture.streaming();
+    Optional<Duration> atSource(Registration registration, CaptureState capture, Source source) {
+        Findings atSource = findings.apply(Stage.SOURCE);
+        SourceServer server = source.server();
+        boolean unattended = live.isEmpty() && !capture.streaming();
         boolean seen = capture.lag() != null || capture.behind() != null;
         // The capture's own problems already say why nothing arrives.
-        if (capture.halted() != null || !seen || (registration.isLog() && !capture.streaming())) {
+        if (capture.halted() != null || !seen || (!source.needsProcess() && !capture.streaming())) {
             return Optional.empty();
         }
         if (unattended) {
-            source.warning("no process is capturing, so changes wait at the source. Start relay run.");
+            atSource.warning("no process is capturing, so changes wait at the source. Start relay run.");
         }
         Duration behind = capture.behind();
         if (behind != null && !capture.streaming() && behind.compareTo(pipeline.maxBacklogAge()) > 0) {
-            source.problem("capture is " + Quantities.age(behind) + " behind MongoDB, " + overMaximum()
+            atSource.problem("capture is " + Quantities.age(behind) + " behind MongoDB, " + overMaximum()
                     + ", and changes are lost if they leave the oplog first. "
                     + (unattended ? "Start relay run." : "Mend what the workers report."));
             return Optional.of(behind);
         }
-        Findings verdict = unattended ? findings.apply(Stage.WORKERS) : source;
+        Findings verdict = unattended ? findings.apply(Stage.WORKERS) : atSource;
         // Behind a standby that is away nothing moves at all, as with no worker.
-        boolean blocked = source.attempt(
-                        () -> backlog.obstacle(registration, false).isPresent())
+        boolean blocked = atSource.attempt(
+                        () -> server.obstacle(registration, false).isPresent())
                 .orElse(false);
-        Optional<Duration> age = verdict.attempt(() -> backlog.ageOver(limit(unattended || blocked), registration))
+        Optional<Duration> age = verdict.attempt(() -> server.ageOver(limit(unattended || blocked), registration))
                 .flatMap(found -> found);
-        Optional<String> obstacle = source.attempt(() -> backlog.obstacle(registration, age.isPresent() && !unattended))
+        Optional<String> obstacle = atSource.attempt(
+                        () -> server.obstacle(registration, age.isPresent() && !unattended))
                 .flatMap(found -> found);
         if (age.isEmpty() || unattended) {
-            obstacle.ifPresent(source::warning);
+            obstacle.ifPresent(atSource::warning);
         }
         age.ifPresent(waited -> verdict.problem("a change has waited at the source for " + describe(waited)
-                + (unattended ? ". " + START : obstacle.map(": "::concat).orElseGet(() -> remedy(registration)))));
+                + (unattended ? ". " + START : obstacle.map(": "::concat).orElseGet(() -> remedy(source)))));
         return age;
     }
 
-    private String remedy(Registration registration) {
-        if (registration.isLog()) {
+    private String remedy(Source source) {
+        if (!source.needsProcess()) {
             return ". If the subscription is not catching up, look in staging's pg_stat_activity for a session that"
                     + " blocks its apply worker, and in its server log for errors.";
         }
-        return attendance.reported().isEmpty()
+        return live.reported().isEmpty()
                 ? ". Changes wait during a copy. If there is none and capture is not catching up, look for a session"
                         + " that blocks it on staging, or split the pipeline in two."
                 : ". Mend what the workers report.";

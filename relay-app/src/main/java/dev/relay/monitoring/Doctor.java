@@ -9,7 +9,6 @@ import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
-import dev.relay.source.SourceBacklog;
 import dev.relay.staging.Backlog;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Migrations;
@@ -19,8 +18,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** Checks one pipeline's configuration against the servers that it names. It changes none of their data. */
-public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog, Destination.Factory destinations)
-        implements Source.Fit {
+public record Doctor(Pipeline pipeline, Database staging, Destination.Factory destinations) implements Source.Fit {
     @Override
     public void check(EventShape shape, List<Layout> tables, Findings findings) {
         pipeline.sinks().forEach(sink -> new EventSelect(staging, pipeline, sink, shape).check(findings));
@@ -44,7 +42,7 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
                                 new Migrations(staging).requireCurrent();
                                 findings.check(() -> registration.agreeingWith(pipeline));
                                 checkWorkersRights(registration, findings);
-                                checkProgress(registration, source.state(registration), findings);
+                                checkProgress(registration, source, findings);
                             },
                             () -> findings.warning("it is not set up yet. Run relay setup.")));
         }
@@ -53,10 +51,11 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
     }
 
     /** Doctor often runs just before relay run, so what only lacks a process is a warning. */
-    private void checkProgress(Registration registration, CaptureState capture, Findings findings) {
+    private void checkProgress(Registration registration, Source source, Findings findings) {
+        CaptureState capture = source.state(registration);
         capture.problems().forEach(findings::problem);
-        Attendance attendance = Attendance.of(staging, pipeline.name());
-        attendance.reported().forEach((problem, stage) -> {
+        LiveWorkers live = LiveWorkers.of(staging, pipeline.name());
+        live.reported().forEach((problem, stage) -> {
             if (stage.equals(Stage.SOURCE) || stage.equals(Stage.STAGING)) {
                 findings.problem(problem);
             }
@@ -64,25 +63,23 @@ public record Doctor(Pipeline pipeline, Database staging, SourceBacklog backlog,
         Findings unattended = new Findings();
         Findings attended = new Findings();
         DelayCheck delays =
-                new DelayCheck(pipeline, attendance, stage -> stage.equals(Stage.WORKERS) ? unattended : attended);
+                new DelayCheck(pipeline, live, stage -> stage.equals(Stage.WORKERS) ? unattended : attended);
         Optional.ofNullable(Backlog.of(staging, pipeline.name(), null).oldestAge())
                 .ifPresent(delays::inStaging);
-        delays.atSource(registration, capture, backlog);
+        delays.atSource(registration, capture, source);
         attended.problems().forEach(findings::problem);
         attended.warnings().forEach(findings::warning);
         unattended.problems().forEach(findings::warning);
     }
 
     private void checkWorkersRights(Registration registration, Findings findings) {
-        staging.query(handle -> handle.select("""
+        staging.list("""
                         select 'GRANT ' || string_agg(privilege, ', ') || ' ON ' || c.oid::regclass || ' TO ' || quote_ident(current_user)
                         from pg_class c, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege
                         where (c.oid = ?::oid or c.relnamespace = 'relay'::regnamespace and c.relkind = 'r' and c.relname !~ '^(flyway|format)')
                           and not has_table_privilege(c.oid, privilege)
                         group by c.oid
-                        """, registration.identity().queueOid())
-                        .mapTo(String.class)
-                        .list())
+                        """, String.class, registration.identity().queueOid())
                 .forEach(grant -> findings.problem("workers lack a right on " + staging + ". Run there: " + grant));
     }
 }

@@ -7,10 +7,10 @@ import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
-import dev.relay.staging.Copies;
 import dev.relay.staging.DeadLetters;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -64,13 +64,13 @@ public final class Drain {
 
     /** Lets a command wait for the workers of other processes. */
     public record Delivery(Pipeline pipeline, Source source, Database staging) {
-        private static final Duration PATIENCE = Duration.ofMinutes(1);
+        private static final Duration TIMEOUT = Duration.ofMinutes(1);
 
         /** Returns whether what is committed now has left the queue: false at once if no worker runs. */
         public boolean await() {
             Drain drain = new Drain(pipeline, source, staging, Optional::empty);
             drain.awaitsSweeps = false;
-            return !StatusReader.workers(staging, pipeline.name()).isEmpty() && Waits.until(PATIENCE, drain::hasEnded);
+            return !StatusReader.workers(staging, pipeline.name()).isEmpty() && Waits.until(TIMEOUT, drain::hasEnded);
         }
     }
 
@@ -112,13 +112,12 @@ public final class Drain {
         return staged || shortfall != null;
     }
 
-    private boolean isCopying() {
-        return staging.query(handle -> new Copies(pipeline.name()).next(handle, 0))
-                .isPresent();
+    private boolean isSnapshotting() {
+        return new SnapshotRequests(staging, pipeline.name()).anyPending();
     }
 
     private boolean isSweeping() {
-        return !staging.query(new Sweeps(pipeline.name())::due).isEmpty();
+        return !new Sweeps(staging, pipeline.name()).due().isEmpty();
     }
 
     private boolean isDelivered(Registration registration, long last) {
@@ -126,8 +125,8 @@ public final class Drain {
         if (registration.queue().oldest(staging) <= last || deadLetters.retriesPending()) {
             return false;
         }
-        if (shortfall == null && awaitsSweeps && (isCopying() || isSweeping())) {
-            // A sink has asked for a copy or a sweep during the delivery.
+        if (shortfall == null && awaitsSweeps && (isSnapshotting() || isSweeping())) {
+            // A sink has asked for a snapshot or a sweep during the delivery.
             head = null;
             return false;
         }

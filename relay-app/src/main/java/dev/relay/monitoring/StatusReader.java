@@ -12,11 +12,9 @@ import dev.relay.failure.Threads;
 import dev.relay.monitoring.PipelineStatus.SinkStatus;
 import dev.relay.monitoring.PipelineStatus.WorkerStatus;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.Sql;
 import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
-import dev.relay.source.SourceBacklog;
 import dev.relay.staging.Backlog;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
@@ -42,19 +40,16 @@ public final class StatusReader {
     private final Config config;
     private final Database staging;
     private final Map<Pipeline, Source> sources;
-    private final Map<Pipeline, SourceBacklog> backlogs;
+
     private final Map<Pipeline, SinkNotes> sinkNotes;
 
     public StatusReader(
-            Config config,
-            Database staging,
-            Function<Pipeline, Source> sources,
-            Function<Pipeline, SourceBacklog> backlogs,
-            Destination.Factory destinations) {
+            Config config, Database staging, Function<Pipeline, Source> sources, Destination.Factory destinations) {
+
         this.config = config;
         this.staging = staging;
         this.sources = config.pipelines().stream().collect(toMap(pipeline -> pipeline, sources));
-        this.backlogs = config.pipelines().stream().collect(toMap(pipeline -> pipeline, backlogs));
+
         this.sinkNotes = config.pipelines().stream()
                 .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging, destinations)));
     }
@@ -82,7 +77,8 @@ public final class StatusReader {
                         CompletableFuture.supplyAsync(() -> read(name, registered, stages(name, elsewhere)), readers))
                 .toList();
         readers.shutdown();
-        Optional<Long> size = new Findings().attempt(this::stagingBytes);
+        Optional<Long> size =
+                new Findings().attempt(() -> staging.one("select pg_database_size(current_database())", long.class));
         return new Status(reads.stream().map(CompletableFuture::join).toList(), size.orElse(null));
     }
 
@@ -101,11 +97,6 @@ public final class StatusReader {
                 .flatMap(elsewhere)
                 .ifPresent(problem -> stages.at(Stage.STAGING).problem(problem));
         return stages;
-    }
-
-    private long stagingBytes() {
-        return Long.parseLong(
-                staging.jdbc(connection -> Sql.value(connection, "select pg_database_size(current_database())")));
     }
 
     private static PipelineStatus unknown(String name, String problem, Stages stages) {
@@ -135,9 +126,9 @@ public final class StatusReader {
                 () -> inStaging.problem(
                         "it has left the configuration file, but its rows are still captured. Put it back, or run: relay teardown "
                                 + name));
-        Attendance attendance =
-                inStaging.attempt(() -> Attendance.of(staging, name)).orElse(Attendance.NONE);
-        attendance.reported().forEach((problem, stage) -> stages.at(stage).problem(problem));
+        LiveWorkers live =
+                inStaging.attempt(() -> LiveWorkers.of(staging, name)).orElse(LiveWorkers.NONE);
+        live.reported().forEach((problem, stage) -> stages.at(stage).problem(problem));
         SinkNotes.Reading sinks = pipeline.filter(found -> !registration.isLog())
                 .flatMap(found -> Optional.ofNullable(sinkNotes.get(found))
                         .map(notes -> notes.get(registration.stream(found, staging))))
@@ -145,15 +136,15 @@ public final class StatusReader {
         if (!registration.isLog()) {
             checkStores(
                     name,
-                    attendance.isEmpty() ? sinks.problems() : Map.of(),
-                    attendance.reported().keySet(),
+                    live.isEmpty() ? sinks.problems() : Map.of(),
+                    live.reported().keySet(),
                     stages);
         }
         Optional<Duration> age = backlog.map(Backlog::oldestAge);
-        Optional<DelayCheck> delays = pipeline.map(found -> new DelayCheck(found, attendance, stages::at));
+        Optional<DelayCheck> delays = pipeline.map(found -> new DelayCheck(found, live, stages::at));
         delays.ifPresent(check -> age.ifPresent(check::inStaging));
         Optional<Duration> overdue = delays.flatMap(check -> capture.flatMap(
-                state -> check.atSource(registration, state, requireNonNull(backlogs.get(check.pipeline())))));
+                state -> check.atSource(registration, state, requireNonNull(sources.get(check.pipeline())))));
         long dead = backlog.map(Backlog::deadLetters).orElse(0L);
         return new PipelineStatus(
                 name,
@@ -172,7 +163,7 @@ public final class StatusReader {
                 backlog.map(Backlog::removed).orElse(null),
                 backlog.flatMap(whole -> inStaging.attempt(() -> sinks(registration, whole)))
                         .orElse(List.of()),
-                attendance.workers(),
+                live.workers(),
                 dead == 0 ? List.of() : checkDeadLetters(name, dead, stages),
                 stages.list(),
                 Stream.of(capture.map(CaptureState::notes).orElse(List.of()), stages.warnings(), sinks.notes())
@@ -215,11 +206,9 @@ public final class StatusReader {
     }
 
     static List<WorkerStatus> workers(Database staging, String pipeline) {
-        return staging.query(handle -> handle.select("""
+        return staging.list("""
                         select process, sinks[1], (select count(*) from relay.lanes where owner = id) from relay.workers
                         where pipeline = ? and relay.is_alive(id) order by started_at
-                        """, pipeline)
-                .map((row, context) -> new WorkerStatus(row.getString(1), row.getString(2), row.getInt(3)))
-                .list());
+                        """, row -> new WorkerStatus(row.getString(1), row.getString(2), row.getInt(3)), pipeline);
     }
 }

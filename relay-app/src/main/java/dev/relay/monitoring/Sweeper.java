@@ -2,7 +2,6 @@ package dev.relay.monitoring;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.relay.config.MongoSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.Layout;
@@ -18,14 +17,14 @@ import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.Mirror;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Heartbeat;
-import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.ProblemReporter;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SinkRecord;
+import dev.relay.staging.SnapshotRequest;
+import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -40,10 +39,10 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Corrects one of a mirror's sinks in place where the stream does not tell all: it deletes rows that left the source with no
- * delete, as those of a dropped partition do, and after a gap it repairs every row that differs. It reads the sink back,
- * and has capture look the keys up. So it never deletes a live row, and two processes may do it at once, though only the
- * one that captures does.
+ * Corrects one of a mirror's sinks where the stream does not tell all. It deletes rows that left the source with no
+ * delete, as those of a dropped partition do, and after a gap it repairs every row that differs. It reads the sink back
+ * and has capture look the keys up, so it never deletes a live row. Only the process that captures sweeps, though two
+ * at once would do no harm.
  */
 public final class Sweeper {
     private static final Duration PAUSE = Duration.ofMillis(500);
@@ -60,7 +59,7 @@ public final class Sweeper {
     private final Database staging;
     private final Destination.Factory destinations;
     private final Sweeps sweeps;
-    private final Copies copies;
+    private final SnapshotRequests snapshots;
     private final List<Long> requests = new ArrayList<>();
 
     public Sweeper(
@@ -70,8 +69,8 @@ public final class Sweeper {
         this.mirror = mirror;
         this.staging = staging;
         this.destinations = destinations;
-        this.sweeps = new Sweeps(pipeline.name());
-        this.copies = new Copies(pipeline.name());
+        this.sweeps = new Sweeps(staging, pipeline.name());
+        this.snapshots = new SnapshotRequests(staging, pipeline.name());
     }
 
     /** Sweeps until the process ends. The observer hears of each failure, and of the end of a run of them. */
@@ -97,13 +96,13 @@ public final class Sweeper {
         Registration registration = registration();
         awaitDelivery(registration);
 
-        List<Layout> layouts = mirror.upstream().check(registration.capture(), true, new Findings());
+        List<Layout> layouts = mirror.layouts(registration);
         Stage.sink(sink.name()).run(() -> sweep(due, registration, layouts));
         return true;
     }
 
     private List<Sweeps.Sweep> due() {
-        return staging.query(sweeps::due).stream()
+        return sweeps.due().stream()
                 .filter(sweep -> sweep.sink().equals(sink.name()))
                 .toList();
     }
@@ -139,13 +138,8 @@ public final class Sweeper {
                 TableSweep table = new TableSweep(pipeline, registration, staging, sink, sweep, this::request);
                 Layout layout = layouts.getOrDefault(sweep.table(), gone.get(sweep.table()));
                 try {
-                    if (layout != null && staging.query(handle -> sweeps.begin(handle, sweep))) {
-                        table.run(
-                                gone.containsKey(sweep.table())
-                                        ? null
-                                        : mirror.upstream().rows(),
-                                replica,
-                                layout);
+                    if (layout != null && sweeps.begin(sweep)) {
+                        table.run(gone.containsKey(sweep.table()) ? null : mirror.rows(), replica, layout);
                     }
                     asked.add(sweep);
                 } catch (Failure failure) {
@@ -171,21 +165,17 @@ public final class Sweeper {
     /** The last layouts of the tables that are to be repaired and that the source no longer has, if they ever had rows. */
     private Map<TableName, Layout> gone(List<Sweeps.Sweep> due, Set<TableName> present) {
         Map<TableName, Layout> gone = new HashMap<>();
-        Layouts layouts = new Layouts(staging, pipeline.name());
+
         for (Sweeps.Sweep sweep : due) {
             TableName table = sweep.table();
             if (present.contains(table)) {
                 continue;
             }
-            if (staging.query(handle -> Mirrored.of(handle, pipeline.name(), table))
-                    .isMirrored()) {
+            if (Mirrored.of(staging, pipeline.name(), table).isMirrored()) {
                 throw Failure.unavailable(table + " can no longer be read, which capture has yet to notice.");
             }
             if (sweep.repair()) {
-                (pipeline.source() instanceof MongoSource
-                                ? Optional.of(Layout.ofCollection(table))
-                                : layouts.last(table))
-                        .ifPresent(layout -> gone.put(table, layout));
+                mirror.lastLayout(table).ifPresent(layout -> gone.put(table, layout));
             }
         }
         return gone;
@@ -194,19 +184,19 @@ public final class Sweeper {
     private void finish(List<Sweeps.Sweep> asked, Registration registration) {
         awaitRequests();
         awaitQueue(registration);
-        asked.forEach(sweep -> staging.query(handle -> sweeps.finish(handle, sweep)));
+        asked.forEach(sweeps::finish);
     }
 
-    private void request(Copies.Request request) {
-        requests.add(staging.query(handle -> copies.add(handle, request)));
+    private void request(SnapshotRequest request) {
+        requests.add(snapshots.submit(request));
         if (requests.size() >= OPEN_REQUESTS) {
             awaitRequests();
         }
     }
 
     private void awaitRequests() {
-        await(() -> staging.query(handle -> copies.areFinished(handle, requests)));
-        staging.query(handle -> copies.forget(handle, requests));
+        await(() -> snapshots.areFinished(requests));
+        snapshots.forget(requests);
         requests.clear();
     }
 

@@ -6,10 +6,10 @@ import dev.relay.event.Layout;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.SourceRows;
-import dev.relay.staging.Copies;
 import dev.relay.staging.ExpectedRows;
 import dev.relay.staging.Registration;
 import dev.relay.staging.RowCounts;
+import dev.relay.staging.SnapshotRequest;
 import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -21,8 +21,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One sweep of one table in one sink. It only decides what capture is to copy. Capture looks each key up again at its
- * place in the stream, so a row that changes meanwhile is at worst sent twice.
+ * One sweep of one table in one sink. It only decides which snapshots to ask for. Capture looks each key up again at
+ * its place in the stream, so a row that changes meanwhile is at worst sent twice.
  */
 record TableSweep(
         Pipeline pipeline,
@@ -30,7 +30,7 @@ record TableSweep(
         Database staging,
         SinkConfig sink,
         Sweeps.Sweep sweep,
-        Consumer<Copies.Request> capture) {
+        Consumer<SnapshotRequest> capture) {
 
     /** The source is null if it has lost the table, and the replica if the sink is of a kind that cannot be read back. */
     void run(@Nullable SourceRows source, @Nullable Replica replica, Layout table) {
@@ -81,13 +81,13 @@ record TableSweep(
     }
 
     private void compare(SourceRows source, Replica replica, Layout table, ExpectedRows expected) {
-        Suspects suspects = new Suspects(source, replica, table.table(), expected);
+        MismatchFinder suspects = new MismatchFinder(source, replica, table.table(), expected);
         if (!table.keyless()) {
             suspects.differing(this::request);
             suspects.doubtful(replica::ownKeys, keys -> request(suspects.unwanted(keys)));
             return;
         }
-        // Each lookup in a keyless table reads all of it. So one copy stands in for many lookups, and capture's counts
+        // Each lookup in a keyless table reads all of it. So one snapshot replaces many lookups, and capture's counts
         // tell which rows are gone.
         List<Set<String>> firstTwo = new ArrayList<>();
         suspects.differing(keys -> {
@@ -104,18 +104,17 @@ record TableSweep(
 
     /** A retry of a dead letter would bring back a lost row, or an old version. What capture sends clears the letter. */
     private void requestParkedKeys() {
-        staging.query(handle -> handle.createQuery("""
-                        select array_agg(key) from (
-                            select event ->> 'key', row_number() over () / 10000 from relay.dead_letters
-                            where pipeline = :pipeline and sink = :sink and starts_with(key, :table || ' {') group by 1) parked (key, part)
-                        group by part
-                        """)
-                        .bind("pipeline", pipeline.name())
-                        .bind("sink", sink.name())
-                        .bind("table", sweep.table().toString())
-                        .map((row, context) ->
-                                List.of((String[]) row.getArray(1).getArray()))
-                        .list())
+        staging.list(
+                        """
+                select array_agg(key) from (
+                    select event ->> 'key', row_number() over () / 10000 from relay.dead_letters
+                    where pipeline = ? and sink = ? and starts_with(key, ?) group by 1) parked (key, part)
+                group by part
+                """,
+                        row -> List.of((String[]) row.getArray(1).getArray()),
+                        pipeline.name(),
+                        sink.name(),
+                        sweep.table() + " {")
                 .forEach(this::request);
     }
 
@@ -130,14 +129,10 @@ record TableSweep(
         // Only a replay deletes a row that the sink's filter refuses. But a filter on replays must not stop a repair.
         boolean replay =
                 sweep.repair() && !emptyFirst && !String.valueOf(sink.where()).contains("relay_replay");
-        capture.accept(new Copies.Request(
-                sweep.table(),
-                null,
-                keys,
-                pipeline.sinkNamesWhere(other -> !other.equals(sink)),
-                emptyFirst,
-                replay,
-                null,
-                keys == null ? -1 : keys.size()));
+        List<String> others = pipeline.sinkNamesWhere(other -> !other.equals(sink));
+        capture.accept(
+                keys == null
+                        ? SnapshotRequest.ofTable(sweep.table(), others, emptyFirst, replay, -1)
+                        : SnapshotRequest.ofKeys(sweep.table(), keys, others, replay));
     }
 }

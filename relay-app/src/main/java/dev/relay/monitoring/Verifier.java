@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares one table of a mirror with its source, in bounded memory, while both may be changing. */
 public final class Verifier {
-    /** A row that is found different twice in a row, across a delivery, while the source stands still, is different. */
+    /** A row counts as different once it has differed this many times, each after a delivery, without changing in the source. */
     private static final int LOOKS = 2;
 
     /** A row that differs. If not {@code inSource}, only the sink has it. */
@@ -27,7 +27,7 @@ public final class Verifier {
     private final Replica replica;
     private final TableName table;
     private final ExpectedRows expected;
-    private final Suspects finder;
+    private final MismatchFinder finder;
     private final BooleanSupplier awaitDelivery;
     private final Consumer<List<Difference>> found;
 
@@ -42,7 +42,7 @@ public final class Verifier {
         this.replica = replica;
         this.table = table;
         this.expected = expected;
-        this.finder = new Suspects(source, replica, table, expected);
+        this.finder = new MismatchFinder(source, replica, table, expected);
         this.awaitDelivery = awaitDelivery;
         this.found = found;
     }

@@ -25,7 +25,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One PostgreSQL database. Every error leaves it as a {@link Failure} that names the server. Thread-safe. */
-public final class Database implements AutoCloseable {
+public final class Database implements Queries, AutoCloseable {
     /** Work on a bare connection, for hot paths and for SQL that Jdbi must not parse. */
     public interface Work<T> {
         T on(Connection connection) throws SQLException;
@@ -59,7 +59,7 @@ public final class Database implements AutoCloseable {
     private static final Duration READ_SILENCE = Duration.ofMinutes(5);
 
     /** One place in the code, for one pipeline. */
-    private record Caller(Database database, Class<?> work) {}
+    private record Caller(Database database, Object work) {}
 
     private final String name;
     private final PostgresUrl url;
@@ -200,7 +200,7 @@ public final class Database implements AutoCloseable {
         return pool.guard.watch(name, url, connection);
     }
 
-    private <T> T use(Class<?> caller, boolean guarded, Work<T> work) {
+    private <T> T use(Object caller, boolean guarded, Work<T> work) {
         long asked = System.nanoTime();
         try (Admission.Turn turn = pool.admission.enter(new Caller(this, caller), name)) {
             Connection connection = pool.borrow(dialer, asked);
@@ -231,7 +231,7 @@ public final class Database implements AutoCloseable {
         }
     }
 
-    /** Runs statements without parameters. Several in one string make one transaction. */
+    @Override
     public void execute(String sql) {
         jdbc(connection -> {
             Sql.execute(connection, sql);
@@ -240,10 +240,15 @@ public final class Database implements AutoCloseable {
     }
 
     public <T> T query(HandleCallback<T, SQLException> work) {
+        return query(work.getClass(), work);
+    }
+
+    @Override
+    public <T> T query(Object caller, HandleCallback<T, SQLException> work) {
         try {
             return inQuery.get() != null
                     ? jdbi.withHandle(work)
-                    : use(work.getClass(), pool.guardsAllWork, connection -> {
+                    : use(caller, pool.guardsAllWork, connection -> {
                         inQuery.set(connection);
                         try {
                             return jdbi.withHandle(work);

@@ -64,7 +64,8 @@ public final class StoreWatch {
     public static Consumer<TableName> repairs(Database staging, String pipeline, String sink) {
         return table -> staging.transaction(handle -> Sql.execute(
                 handle.getConnection(),
-                "set local synchronous_commit = on;\n" + new Sweeps(pipeline).repairSql(table, List.of(sink))));
+                "set local synchronous_commit = on;\n"
+                        + new Sweeps(staging, pipeline).repairSql(table, List.of(sink))));
     }
 
     /** Writes nothing unless something has changed. */

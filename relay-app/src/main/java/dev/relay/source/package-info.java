@@ -1,4 +1,4 @@
-/** What the commands and the workers ask of every source. */
+/** The lifecycle that all sources share, and what each type of source must supply. */
 @NullMarked
 package dev.relay.source;
 

@@ -4,6 +4,7 @@ import dev.relay.event.Change;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Queries;
 import dev.relay.postgres.Sql;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * The lease under which one process writes a mirror's queue. Changes, the stream's position and the caller's
  * bookkeeping are committed together, and only while the lease is this one's. After a failure it is closed. One thread.
  */
-public final class CaptureWriter implements AutoCloseable {
+public final class CaptureWriter implements Queries, AutoCloseable {
     /** Staging ends a transaction that is idle for 20 seconds, taking its client for frozen. */
     private static final Duration KEEP_ALIVE = Duration.ofSeconds(5);
 
@@ -63,18 +64,14 @@ public final class CaptureWriter implements AutoCloseable {
     }
 
     public static boolean isTaken(Database staging, String pipeline) {
-        return staging.query(handle -> handle.select(
-                        "select exists (select from relay.streams where pipeline = ? and owner is not null and relay.is_alive(owner))",
-                        pipeline)
-                .mapTo(boolean.class)
-                .one());
+        return staging.exists(
+                "select from relay.streams where pipeline = ? and owner is not null and relay.is_alive(owner)",
+                pipeline);
     }
 
     /** What was last committed, for those who only look. */
     public static Optional<String> position(Database staging, String pipeline) {
-        return staging.query(handle -> handle.select("select position from relay.streams where pipeline = ?", pipeline)
-                .mapTo(String.class)
-                .findOne());
+        return staging.find("select position from relay.streams where pipeline = ?", String.class, pipeline);
     }
 
     private boolean claim() {
@@ -96,6 +93,11 @@ public final class CaptureWriter implements AutoCloseable {
             position = claimed.isEmpty() ? null : claimed.get(0);
             return !claimed.isEmpty();
         });
+    }
+
+    /** Changes to these are committed with the rows. */
+    public SnapshotRequests snapshots() {
+        return new SnapshotRequests(this, pipeline.name());
     }
 
     public Registration pipeline() {
@@ -126,22 +128,19 @@ public final class CaptureWriter implements AutoCloseable {
     /** Moves the change that was added last to the dead letters of the sinks that were to get it. */
     public void rejectLast(String key, String reason) {
         flush();
-        inTransaction(handle -> {
-            Sql.execute(handle.getConnection(), """
+        execute("""
                     with moved as (delete from %s where relay_seq = (select currval(%s)) returning *)
                     insert into relay.dead_letters (pipeline, sink, key, event, error, seq, replay)
                     select %s, sink, %s, to_jsonb(moved) - %s::text[], %s, relay_seq, relay_replay is true
                     from moved, unnest(%s::text[]) sink where (sink = any (relay_done)) is not true
                     """.formatted(
-                            pipeline.queue().table().sql(),
-                            Sql.literal(pipeline.queue().sequence()),
-                            Sql.literal(pipeline.name()),
-                            Sql.literal(key),
-                            Sql.literal(Sql.array(QueueTable.OWN_COLUMNS.stream())),
-                            Sql.literal(reason),
-                            Sql.literal(Sql.array(pipeline.definition().sinkNames().stream()))));
-            return true;
-        });
+                        pipeline.queue().table().sql(),
+                        Sql.literal(pipeline.queue().sequence()),
+                        Sql.literal(pipeline.name()),
+                        Sql.literal(key),
+                        Sql.literal(Sql.array(QueueTable.OWN_COLUMNS.stream())),
+                        Sql.literal(reason),
+                        Sql.literal(Sql.array(pipeline.definition().sinkNames().stream()))));
     }
 
     /** Drops all that was added or run since the last commit. */
@@ -168,10 +167,17 @@ public final class CaptureWriter implements AutoCloseable {
     }
 
     /** Reads on the capture writer's own session, and begins no transaction. */
-    public <T> T look(HandleCallback<T, SQLException> work) {
+    @Override
+    public <T> T query(Object caller, HandleCallback<T, SQLException> work) {
         return staging.on(session, work);
     }
 
+    @Override
+    public int update(String sql, @Nullable Object... arguments) {
+        return inTransaction(handle -> handle.execute(sql, arguments));
+    }
+
+    @Override
     public void execute(String sql) {
         inTransaction(handle -> {
             Sql.execute(handle.getConnection(), sql);
@@ -193,7 +199,7 @@ public final class CaptureWriter implements AutoCloseable {
     /** To be called while waiting on the source with something uncommitted. */
     public void keepAlive() {
         if (keepAlive.due() && session.isInTransaction()) {
-            inTransaction(handle -> handle.execute("select"));
+            execute("select");
         }
     }
 
@@ -219,12 +225,10 @@ public final class CaptureWriter implements AutoCloseable {
 
     /** False once the lease is lost, setup has changed the pipeline, or a gap is recorded. */
     public boolean isCurrent() {
-        return look(handle -> handle.select("""
-                select exists (select from relay.streams join relay.pipelines on name = pipeline
-                               where name = ? and owner = ? and relay.is_alive(owner) and revision = ? and gap is null)
-                """, pipeline.name(), id, pipeline.revision())
-                .mapTo(boolean.class)
-                .one());
+        return exists("""
+                select from relay.streams join relay.pipelines on name = pipeline
+                where name = ? and owner = ? and relay.is_alive(owner) and revision = ? and gap is null
+                """, pipeline.name(), id, pipeline.revision());
     }
 
     /** Drops what is not committed. */

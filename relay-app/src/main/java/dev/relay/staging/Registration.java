@@ -65,6 +65,11 @@ public record Registration(
         return new Origin(name, capture(), identity.queueOid());
     }
 
+    /** Whether capture was built on the source that has this identity. */
+    public boolean isOn(String sourceIdentity) {
+        return identity.primaryIdentity().equals(sourceIdentity);
+    }
+
     public boolean isLog() {
         return definition.sourceType().equals("log");
     }
@@ -120,15 +125,17 @@ public record Registration(
     }
 
     /** Not recorded as a gap, since a slip in one process's file can cause it. It lasts for as long as it is true. */
-    public void requireSamePrimary(Database primary, Server server) {
+    public Server requireSamePrimary(Database primary) {
+        Server server = Server.of(primary);
         requireSamePrimary(primary, server.identity(), server.standby());
+        return server;
     }
 
     public void requireSamePrimary(Database primary, String found, boolean standby) {
         if (standby) {
             throw Failure.needsPerson(primary + " is a standby. Point the source's url at the primary.");
         }
-        if (!found.equals(identity.primaryIdentity())) {
+        if (!isOn(found)) {
             throw Failure.needsPerson(
                     primary + " is not the database that this pipeline was set up on. Correct the source's url or,"
                             + " if the database has been replaced, run: relay recover " + name);

@@ -9,7 +9,6 @@ import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
@@ -34,9 +33,7 @@ public final class Registry {
     public List<Registration> all() {
         return new Migrations(staging).version() == 0
                 ? List.of()
-                : staging.query(handle -> handle.createQuery("select * from relay.pipelines order by name")
-                        .map((row, context) -> read(row))
-                        .list());
+                : staging.list("select * from relay.pipelines order by name", row -> read(row));
     }
 
     public Optional<Registration> find(String pipeline) {
@@ -99,7 +96,7 @@ public final class Registry {
 
     /** Keeps the first cause. Returns false if the pipeline has changed since it was read, as in a recover or a switchover. */
     public boolean recordGap(Registration seen, String cause) {
-        return staging.query(handle -> handle.execute(
+        return staging.update(
                         """
                 update relay.pipelines set gap = coalesce(gap, ?)
                 where name = ? and revision = ? and primary_timeline = ? and staging_identity = ?
@@ -108,26 +105,16 @@ public final class Registry {
                         seen.name(),
                         seen.revision(),
                         seen.identity().primaryTimeline(),
-                        seen.identity().stagingIdentity()))
+                        seen.identity().stagingIdentity())
                 > 0;
     }
 
-    /** Keeps a recover that is cut short from looking healthy. */
-    public void beginRecovery(Registration seen) {
-        recordGap(seen, "a recover was started and has not finished");
-    }
-
-    /** Like {@link #recordGap}, for an inspection, whose role may only be able to read. */
-    public boolean notesGap(Registration seen, String cause) {
-        return new Findings().attempt(() -> recordGap(seen, cause)).orElse(true);
-    }
-
     public void recordMembership(Registration seen, String membership) {
-        staging.query(handle -> handle.execute(
+        staging.update(
                 "update relay.pipelines set membership = ? where name = ? and revision = ?",
                 membership,
                 seen.name(),
-                seen.revision()));
+                seen.revision());
     }
 
     private static Registration read(ResultSet row) throws SQLException {

@@ -2,16 +2,16 @@ package dev.relay.staging;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.relay.postgres.Queries;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
-import org.jdbi.v3.core.Handle;
 
 /** One mirror's rows of {@code relay.sweeps}: the tables of which a sink may hold rows that the source has lost, or differ in any way. */
-public record Sweeps(String pipeline) {
+public record Sweeps(Queries staging, String pipeline) {
     /**
      * Finishing a sweep settles its requests up to this id, and leaves any that came while it ran.
      *
@@ -46,19 +46,17 @@ public record Sweeps(String pipeline) {
                 """.formatted(Sql.literal(sink), Sql.literal(pipeline), Sql.literal(Sql.array(formerNames.stream())));
     }
 
-    public boolean isRepairing(Handle staging, TableName table) {
-        return staging.select(
-                        "select exists (select from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?) and repair)",
-                        pipeline,
-                        table.schema(),
-                        table.name())
-                .mapTo(boolean.class)
-                .one();
+    public boolean isRepairing(TableName table) {
+        return staging.exists(
+                "select from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?) and repair",
+                pipeline,
+                table.schema(),
+                table.name());
     }
 
     /** One for each sink and kind of sweep. Each ends with its remedy. */
-    public List<String> problems(Handle staging) {
-        Map<List<Object>, List<Sweep>> groups = due(staging).stream()
+    public List<String> problems() {
+        Map<List<Object>, List<Sweep>> groups = due().stream()
                 .collect(groupingBy(
                         sweep -> List.of(sweep.sink(), sweep.repair()), LinkedHashMap::new, Collectors.toList()));
         return groups.values().stream().map(Sweeps::problem).toList();
@@ -75,38 +73,31 @@ public record Sweeps(String pipeline) {
                                 + " with no delete, as when a partition is dropped. Keep relay run going, which finds and deletes them.");
     }
 
-    /** Returns false if it has been cancelled. A repair makes up for a truncate that is a dead letter. */
-    public boolean begin(Handle staging, Sweep sweep) {
-        return staging.createQuery("""
-                        with due as (select repair from relay.sweeps where id = :id),
-                             needless as (delete from relay.dead_letters using due
-                                          where repair and pipeline = :pipeline and sink = :sink
-                                            and hashtext(key) = hashtext(:key) and key = :key)
-                        select exists (table due)
-                        """)
-                .bind("id", sweep.id())
-                .bind("pipeline", pipeline)
-                .bind("sink", sweep.sink())
-                .bind("key", sweep.table() + " ")
-                .mapTo(boolean.class)
-                .one();
+    /** Returns false if it has been cancelled. A repair replaces a truncate that is a dead letter, so that is deleted. */
+    public boolean begin(Sweep sweep) {
+        String key = sweep.table() + " ";
+        return staging.one("""
+                with due as (select repair from relay.sweeps where id = ?),
+                     needless as (delete from relay.dead_letters using due
+                                  where repair and pipeline = ? and sink = ? and hashtext(key) = hashtext(?) and key = ?)
+                select exists (table due)
+                """, boolean.class, sweep.id(), pipeline, sweep.sink(), key, key);
     }
 
     /** One for each table and sink, the oldest first. */
-    public List<Sweep> due(Handle staging) {
-        return staging.select(
-                        "select schema_name, table_name, sink, max(id), bool_or(repair) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)",
-                        pipeline)
-                .map((row, context) -> new Sweep(
+    public List<Sweep> due() {
+        return staging.list(
+                "select schema_name, table_name, sink, max(id), bool_or(repair) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)",
+                row -> new Sweep(
                         new TableName(row.getString(1), row.getString(2)),
                         row.getString(3),
                         row.getLong(4),
-                        row.getBoolean(5)))
-                .list();
+                        row.getBoolean(5)),
+                pipeline);
     }
 
-    public int finish(Handle staging, Sweep sweep) {
-        return staging.execute(
+    public void finish(Sweep sweep) {
+        staging.update(
                 "delete from relay.sweeps where (pipeline, schema_name, table_name, sink) = (?, ?, ?, ?) and id <= ?",
                 pipeline,
                 sweep.table().schema(),
@@ -115,27 +106,24 @@ public record Sweeps(String pipeline) {
                 sweep.id());
     }
 
-    /** A mirror that is later set up under this name must sweep the streams that this one has written. */
-    int noteTeardown(Handle staging) {
-        return staging.execute("insert into relay.former_mirrors values (?) on conflict do nothing", pipeline);
+    /** A mirror that is later set up under this name must sweep the sinks that this one has written to. */
+    public void noteTeardown() {
+        staging.update("insert into relay.former_mirrors values (?) on conflict do nothing", pipeline);
     }
 
     /** Asks for a sweep of every table in these sinks, if an earlier mirror of this name may have left rows there. */
-    public int requestAfterTeardown(Handle staging, List<String> sinks) {
-        return staging.createUpdate("""
-                        with former as (delete from relay.former_mirrors where pipeline = :pipeline returning pipeline)
-                        insert into relay.sweeps (pipeline, schema_name, table_name, sink)
-                        select pipeline, schema_name, table_name, unnest(:sinks) from former join relay.mirrored using (pipeline)
-                        where state <> ''
-                        """)
-                .bind("pipeline", pipeline)
-                .bindArray("sinks", String.class, sinks)
-                .execute();
+    public void requestAfterTeardown(List<String> sinks) {
+        staging.update("""
+                with former as (delete from relay.former_mirrors where pipeline = ? returning pipeline)
+                insert into relay.sweeps (pipeline, schema_name, table_name, sink)
+                select pipeline, schema_name, table_name, unnest(?) from former join relay.mirrored using (pipeline)
+                where state <> ''
+                """, pipeline, sinks.toArray(String[]::new));
     }
 
-    /** For a table that is gone, or that is about to be emptied and copied afresh. */
-    public int cancel(Handle staging, TableName table) {
-        return staging.execute(
+    /** For a table that is gone, or that is about to be emptied and get a new snapshot. */
+    public void cancel(TableName table) {
+        staging.update(
                 "delete from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?)",
                 pipeline,
                 table.schema(),

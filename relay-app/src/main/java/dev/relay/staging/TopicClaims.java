@@ -162,8 +162,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
                         table,
                         "position is null and not finished and condition is null and keys is null and ? <> all (done)",
                         sink)) {
-            new Copies(pipeline)
-                    .add(handle, new Copies.Request(table, null, null, others, emptyFirst, false, null, -1));
+            new SnapshotRequests(staging, pipeline).add(SnapshotRequest.ofTable(table, others, emptyFirst, false, -1));
         }
         return true;
     }

@@ -30,7 +30,7 @@ final class ApplyError {
                 select data, sum(length(data)) over (rows between unbounded preceding and 1 preceding) as before
                 from %s) change
             where coalesce(before, 0) < 8000000
-            """.formatted(RowCopier.PEEK);
+            """.formatted(RowApplier.PEEK);
 
     private final Database primary;
     private final Database staging;
@@ -46,7 +46,7 @@ final class ApplyError {
     synchronized Optional<String> find(Registration registration, long applyErrors) {
         List<Long> now = List.of(registration.revision(), applyErrors);
         if (applyErrors > 0 && !now.equals(foundAt)) {
-            // The slot may be in use, and Relay's role may lack a right. The last answer then stands.
+            // This fails if the slot is in use, or Relay's role lacks a right. The last answer is then kept.
             new Findings().check(() -> {
                 List<byte[]> changes = new ArrayList<>();
                 found = primary.query(handle -> tryToRead(handle, registration, changes))
@@ -70,7 +70,7 @@ final class ApplyError {
             primary.useTransaction(unused -> {
                 primary.execute("set local statement_timeout = '5s'");
                 try (PreparedStatement select = primary.getConnection().prepareStatement(NEXT_CHANGES)) {
-                    RowCopier.bindPeek(select, registration.capture(), null);
+                    RowApplier.bindPeek(select, registration.capture(), null);
                     for (ResultSet row = select.executeQuery(); row.next(); ) {
                         changes.add(row.getBytes(1));
                     }
@@ -85,7 +85,7 @@ final class ApplyError {
     private static String cannotSend(Connection connection, Registration registration, SQLException error)
             throws SQLException {
         String row = "a row of " + registration.queue().table();
-        if (RowCopier.isEncodingError(error)) {
+        if (RowApplier.isEncodingError(error)) {
             return row + " has an invalid byte sequence for UTF8 in the primary's encoding, "
                     + Sql.value(connection, "show server_encoding")
                     + ", so the primary cannot send it. Correct that row"
@@ -106,12 +106,12 @@ final class ApplyError {
     private static Optional<String> tryToStage(Connection connection, Registration registration, List<byte[]> changes)
             throws SQLException {
         // Negative numbers leave the queue's sequence alone.
-        RowCopier copier = new RowCopier(connection, registration, "-1 - (random() * 1e18)::int8", column -> true);
+        RowApplier applier = new RowApplier(connection, registration, "-1 - (random() * 1e18)::int8", column -> true);
         try {
             for (byte[] change : changes) {
-                copier.copy(PgOutput.decode(ByteBuffer.wrap(change)));
+                applier.apply(PgOutput.decode(ByteBuffer.wrap(change)));
             }
-            return copier.metStrays()
+            return applier.metStrays()
                     ? Optional.of("the slot holds a change that is no INSERT into "
                             + registration.queue().table() + ". Leave the publication and the table's name alone"
                             + skipping(registration))
@@ -124,7 +124,7 @@ final class ApplyError {
     static String cannotStage(Registration registration, SQLException error) throws SQLException {
         String state = String.valueOf(error.getSQLState());
         String refused = "staging refuses a row of " + registration.queue().table();
-        if (state.equals(RowCopier.ROW_TOO_BIG)) {
+        if (state.equals(RowApplier.ROW_TOO_BIG)) {
             return refused + ": " + SqlFailures.serverMessage(error) + ". " + RowWidth.REMEDY + skipping(registration);
         }
         if (state.equals(DISK_FULL)) {

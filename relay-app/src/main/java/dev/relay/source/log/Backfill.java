@@ -7,6 +7,7 @@ import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.Sql;
+import dev.relay.source.Report;
 import dev.relay.source.Source;
 import dev.relay.source.log.BackfillReader.Bounds;
 import dev.relay.source.log.BackfillReader.Chunk;
@@ -34,7 +35,7 @@ import org.slf4j.LoggerFactory;
 final class Backfill {
     private static final Logger LOG = LoggerFactory.getLogger(Backfill.class);
 
-    /** What recover prints chooses rows by their transaction. Any other condition replays some rows on purpose. */
+    /** The backfill that recover prints chooses rows by xmin. With any other condition, a person wants exactly those rows replayed. */
     private static final Pattern AFTER_GAP = Pattern.compile("(?i)\\bxmin\\b");
 
     private final Pipeline pipeline;
@@ -66,17 +67,15 @@ final class Backfill {
                 registry.get(pipeline.name()).agreeingWith(pipeline).identity().sourceOid();
     }
 
-    /** The planner's guess at the table's rows, or -1. */
-    long estimatedRows() {
-        long rows = RowEstimate.of(primary, tableOid);
-        return rows > 0 ? rows : -1;
-    }
-
     /** Returns how many rows were queued, or would be in a dry run. */
-    long run(boolean dryRun, Consumer<Progress> observer) {
-        try (SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + record.request())) {
+    long run(Report report) {
+        long rows = RowEstimate.of(primary, tableOid);
+        long estimate = rows > 0 ? rows : -1;
+        try (Report.Progress bar = report.progress();
+                SetupLock alone = new SetupLock(staging, "backfill " + pipeline.name() + " " + record.request())) {
+            Consumer<Progress> observer = at -> bar.show(at.scanned(), at.finished() ? at.scanned() : estimate);
             boolean newRecording = endsOnNewest && beginRecording();
-            for (boolean resume = !dryRun && !request.restart(); ; resume = false) {
+            for (boolean resume = !request.dryRun() && !request.restart(); ; resume = false) {
                 Optional<Long> queued = walk(resume, newRecording, observer);
                 if (queued.isPresent()) {
                     if (endsOnNewest) {
@@ -101,8 +100,8 @@ final class Backfill {
         if (bounds == null) {
             return Optional.of(0L);
         }
-        // If the recording has lapsed, the table alone knows the newest rows: those past the old end, or those of any
-        // rank.
+        // If the recording has ended meanwhile, only the table has the newest rows. So an ordered backfill goes on to
+        // the table's new end, and a ranked one begins again.
         Progress progress = (resume && !(newRecording && bounds.ranked())
                         ? record.resume(staging, bounds.keyOrder())
                         : Optional.<Progress>empty())

@@ -25,7 +25,10 @@ final class BackfillReader {
     private static final int MAX_ROWS = 10_000;
     private static final long MAX_BYTES = 16 << 20;
 
-    /** The lowest and highest id to read, in the key's present order. If {@code ranked}, that is no order of time. */
+    /**
+     * The lowest and highest id to read, in the key's present order. If {@code ranked}, ids are not in time order, and
+     * a {@link RowRank} is read too.
+     */
     record Bounds(String keyOrder, List<String> first, List<String> last, boolean ranked) {}
 
     /** A dry run has no rows. */

@@ -6,9 +6,11 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
+import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.SubscriptionRecord;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,16 +27,12 @@ record Capture(String name) {
             where has_parameter_privilege(name, 'set');
             """;
 
-    static Capture of(String pipeline, Server staging) {
-        return new Capture(Registration.captureName(pipeline, staging));
-    }
-
-    /** The publication's comment says what it was made for: see {@link Membership}. */
+    /** The publication's comment says what it was made for: see {@link PublicationEntry}. */
     static String comment(LogSource source, long sourceOid, List<Column> columns) {
         List<Integer> listed = source.columns().isEmpty()
                 ? List.of()
                 : sent(columns).map(Column::position).toList();
-        return Membership.COMMENT_START + Registration.digest(sourceOid + " " + listed + " " + source.where());
+        return PublicationEntry.COMMENT_START + Registration.digest(sourceOid + " " + listed + " " + source.where());
     }
 
     private static Stream<Column> sent(List<Column> columns) {
@@ -43,8 +41,7 @@ record Capture(String name) {
 
     /** Only INSERTs are published, so the table needs no replica identity and the application's UPDATEs cannot fail. */
     private static String parameters(Server primary) {
-        return "publish = 'insert', publish_via_partition_root = true"
-                + (primary.version() >= SourceTable.STREAMS_GENERATED ? ", publish_generated_columns = stored" : "");
+        return "publish = 'insert', " + Slot.publicationOptions(primary);
     }
 
     /** The comment is written again, which tells this change from one by hand. */
@@ -144,13 +141,25 @@ record Capture(String name) {
                                 Sql.literal(after));
     }
 
+    /** The address that the subscription has stored. Empty unless this role may read it, which by default takes a superuser. */
+    Optional<PostgresUrl> storedUrl(Database staging) {
+        if (!staging.one("select has_column_privilege('pg_subscription', 'subconninfo', 'select')", boolean.class)) {
+            return Optional.empty();
+        }
+        try {
+            return staging.find("select subconninfo from pg_subscription where subname = ?", String.class, name)
+                    .map(PostgresUrl::parse);
+        } catch (IllegalArgumentException writtenByHand) {
+            return Optional.empty();
+        }
+    }
+
     /** Leaves the slot, so that it works while the primary is away. */
     void dropSubscription(Database staging) {
-        boolean exists = staging.query(
-                handle -> handle.select("""
-                        select exists (select from pg_subscription where subname = ?
-                                       and subdbid = (select oid from pg_database where datname = current_database()))
-                        """, name).mapTo(boolean.class).one());
+        boolean exists = staging.exists("""
+                select from pg_subscription
+                where subname = ? and subdbid = (select oid from pg_database where datname = current_database())
+                """, name);
         if (exists) {
             staging.transaction(handle -> Sql.execute(
                     handle.getConnection(),

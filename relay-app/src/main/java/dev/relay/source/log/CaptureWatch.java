@@ -18,20 +18,20 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A running process's eye on one pipeline's capture: it follows schema changes, and notices gaps as they open. */
+/** A thread that watches a log's capture. It follows schema changes, and notices gaps as they open. */
 final class CaptureWatch {
     private static final Duration PERIOD = Duration.ofSeconds(2);
 
     /** While all is well and nothing happens in staging, the primary is asked less often. */
     private static final Duration QUIET_PERIOD = Duration.ofSeconds(7);
 
-    /** What staging alone shows of a capture. */
+    /** What can be seen of a capture without asking the primary. */
     private record Activity(long revision, long head, StagingSide subscription) {}
 
     private final Pipeline pipeline;
     private final Database staging;
     private final Registry registry;
-    private final Inspector inspector;
+    private final LogInspector inspector;
     private final SchemaFollower follower;
     private final Retrier retrier;
 
@@ -46,7 +46,7 @@ final class CaptureWatch {
         this.pipeline = pipeline;
         this.staging = staging;
         this.registry = new Registry(staging);
-        this.inspector = new Inspector(pipeline, primary, staging);
+        this.inspector = new LogInspector(pipeline, primary, staging);
         this.follower = follower;
         this.progress = new ProgressWatch(primary, staging);
         this.retrier = new Retrier(pipeline.name() + " (capture)", () -> false, failure -> {});
@@ -83,7 +83,7 @@ final class CaptureWatch {
         quietLook.restart();
         new Recording(staging, pipeline.name()).endIfAbandoned();
         follower.check(registration);
-        Inspector.Inspection inspection = inspector.inspect(registration);
+        LogInspector.Result inspection = inspector.inspect(registration);
         Slot slot = inspection.slot();
         boolean failing = slot != null && errors.look(registration.capture(), slot, inspection.applyErrors());
         if (slot != null) {
@@ -104,7 +104,7 @@ final class CaptureWatch {
         return true;
     }
 
-    /** A copy of staging's files looks whole from inside. Only something outside it can tell that time ran backwards. */
+    /** A restored staging looks consistent. Only a process that remembers a higher counter can tell that it went back in time. */
     private void noticeRestore(Registration registration) {
         if (witnessed != null
                 && registration.origin().equals(witnessed.origin())

@@ -22,7 +22,7 @@ final class CapturedColumns {
 
     static List<Column> columns(
             Pipeline pipeline,
-            SourceTable table,
+            LogTable table,
             Server primary,
             @Nullable Registration registration,
             long head,
@@ -78,7 +78,7 @@ final class CapturedColumns {
                         + Spelling.hint(name, columns.stream().map(Column::name).toList())));
     }
 
-    static List<String> id(Pipeline pipeline, SourceTable table, @Nullable Registration registration) {
+    static List<String> id(Pipeline pipeline, LogTable table, @Nullable Registration registration) {
         if (!pipeline.log().id().isEmpty()) {
             return pipeline.log().id();
         }

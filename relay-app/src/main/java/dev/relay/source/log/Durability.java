@@ -19,14 +19,13 @@ record Durability(int loginSeconds, boolean waitsForDisk) {
 
     /** The delay also outlasts the WAL writer, which flushes a commit within three times {@code wal_writer_delay}. */
     static Durability of(Database staging) {
-        return staging.query(handle -> handle.select(
-                        "select current_setting('server_version_num')::int, setting::int from pg_settings where name = 'wal_writer_delay'")
-                .map((row, context) -> {
+        return staging.one(
+                "select current_setting('server_version_num')::int, setting::int from pg_settings where name = 'wal_writer_delay'",
+                row -> {
                     int version = row.getInt(1);
                     boolean passes = version % 10_000 >= FIRST_THAT_PASS_OPTIONS.getOrDefault(version / 10_000, 0);
                     return new Durability(3 * row.getInt(2) / 1000 + 1, !passes);
-                })
-                .one());
+                });
     }
 
     /** For the connection's {@code options}. */

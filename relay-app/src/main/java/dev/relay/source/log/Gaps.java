@@ -12,11 +12,7 @@ import java.util.Optional;
 final class Gaps {
     private Gaps() {}
 
-    static Optional<String> inStaging(Registration registration, Server staging, StagingSide queue) {
-        Optional<String> gap = registration.gapInStaging(staging, queue.queueOid());
-        if (gap.isPresent()) {
-            return gap;
-        }
+    static Optional<String> inSubscription(Registration registration, StagingSide queue) {
         if (!queue.subscribed()) {
             return Optional.of("the subscription " + registration.capture() + " was dropped");
         }
@@ -25,7 +21,10 @@ final class Gaps {
                 : Optional.of("the subscription " + registration.capture() + " no longer writes to the queue");
     }
 
-    /** The subscription skips all that such a primary writes, until its WAL is back where it was. A new timeline is for {@link LogFailover}. */
+    /**
+     * A subscription skips all that a restored primary writes, until its WAL is back where it was. {@link LogFailover}
+     * handles a new timeline.
+     */
     static boolean primaryWentBack(Registration registration, Server primary, PrimarySide source) {
         return primary.timeline().equals(registration.identity().primaryTimeline())
                 && source.lsn() < registration.primaryLsn();
@@ -34,7 +33,7 @@ final class Gaps {
     static Optional<String> onPrimary(LogSource log, Registration registration, Server primary, PrimarySide source) {
         TableName table = registration.queue().table();
         Slot slot = source.slot();
-        Membership membership = source.membership();
+
         String recorded = registration.identity().membership();
         if (primaryWentBack(registration, primary, source)) {
             return Optional.of(Slot.WENT_BACK);
@@ -46,7 +45,7 @@ final class Gaps {
         if (!Objects.equals(source.tableOid(), registration.identity().sourceOid())) {
             return Optional.of(table + " was dropped, renamed or swapped for another table on the primary");
         }
-        if (membership == null) {
+        if (!source.entry().exists()) {
             return Optional.of(
                     "the publication " + registration.capture() + " no longer publishes the INSERTs of " + table);
         }
@@ -54,7 +53,7 @@ final class Gaps {
         if (edit.isPresent()) {
             return edit;
         }
-        if (recorded != null && !membership.continues(Membership.parse(recorded))) {
+        if (recorded != null && !source.entry().continues(recorded)) {
             return Optional.of(table + " was taken out of the publication " + registration.capture()
                     + " and put back, or its row filter or column list was changed by hand");
         }

@@ -19,11 +19,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Judges a log's capture after a promotion. A subscription resumes where its last transaction ended, whatever the
- * timeline. So nothing is lost if that is at or before the fork, and the slot was there before the fork too.
+ * Decides whether a promotion has cost a log any rows. A subscription resumes where its last transaction ended,
+ * whatever the timeline. So nothing is lost if that is at or before the fork, and the slot was there before the fork
+ * too.
  */
 record LogFailover(Database primary, Database staging) {
-    private static final Duration STOP_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
 
     /**
      * What the primary shows of the slot's past.
@@ -33,14 +34,9 @@ record LogFailover(Database primary, Database staging) {
      */
     private record Past(boolean inherited, @Nullable Long start) {}
 
-    Registration follow(Registration seen) {
-        Server server = Server.of(primary);
-        seen.requireSamePrimary(primary, server);
-        return follow(seen, server);
-    }
-
     /** Records the verdict. While there can be none yet, the result is still on the old timeline. */
-    Registration follow(Registration seen, Server server) {
+    Registration follow(Registration seen) {
+        Server server = seen.requireSamePrimary(primary);
         String timeline = seen.identity().primaryTimeline();
         if (server.timeline().equals(timeline) || !new Migrations(staging).isCurrent()) {
             return seen;
@@ -55,7 +51,7 @@ record LogFailover(Database primary, Database staging) {
                             List.of(Fork.NO_COMMON_HISTORY),
                             () -> new DeliveryProgress(staging).forget(seen));
         }
-        // A role that may only read can still judge.
+        // A role that may only read cannot write this, but can still reach a verdict.
         new Findings().check(() -> new DeliveryProgress(staging).cutAt(seen, fork.lsn()));
         SubscriptionRecord subscription = new SubscriptionRecord(staging, seen.name());
         Position position = subscription.position();
@@ -69,7 +65,7 @@ record LogFailover(Database primary, Database staging) {
         boolean paused = stops && subscription.setEnabled(false);
         try {
             if (stops) {
-                Waits.until(STOP_PATIENCE, () -> !subscription.position().running());
+                Waits.until(STOP_TIMEOUT, () -> !subscription.position().running());
             }
             return judge(seen, server, fork, subscription, position.enabled());
         } finally {
@@ -81,7 +77,8 @@ record LogFailover(Database primary, Database staging) {
 
     private Registration judge(
             Registration seen, Server server, Fork fork, SubscriptionRecord subscription, boolean enabled) {
-        // In this order, a slot that is still unread shows that the position was reached on the old timeline.
+        // The position is read first. If the slot is still unread after that, the position was reached on the old
+        // timeline.
         Position position = subscription.position();
         Slot slot = Slot.find(primary, seen.capture()).orElse(null);
         boolean streaming = slot != null && slot.active();
@@ -96,18 +93,13 @@ record LogFailover(Database primary, Database staging) {
                             + " Start relay run, or GRANT pg_read_all_stats to the role in the source's url.");
         }
 
-        List<String> gaps = new ArrayList<>();
-        Slot.gap(slot, seen.capture()).ifPresent(gaps::add);
-        if (resumed != null && resumed > fork.lsn()) {
-            gaps.add(fork.passed(resumed, unread));
-        } else if (slot != null && gaps.isEmpty()) {
-            long staged = Math.max(resumed == null ? 0 : resumed, seen.primaryLsn());
-            if (!past.inherited() && slot.confirmedLsn() > Math.min(staged, fork.lsn())) {
-                gaps.add(Fork.lateSlot(seen.capture()));
-            } else if (!streaming && (resumed == null || enabled)) {
-                // It may yet take more from the old primary. Its connection to this one will tell.
-                return seen;
-            }
+        long staged = Math.max(resumed == null ? 0 : resumed, seen.primaryLsn());
+        boolean late =
+                slot != null && !slot.lost() && !past.inherited() && slot.confirmedLsn() > Math.min(staged, fork.lsn());
+        List<String> gaps = new ArrayList<>(fork.gaps(seen.capture(), slot, resumed, unread, late));
+        if (gaps.isEmpty() && !streaming && (resumed == null || enabled)) {
+            // The subscription may yet take more from the old primary. Its connection to the new one will tell.
+            return seen;
         }
         if (resumed == null && seen.primaryLsn() > fork.lsn()) {
             gaps.add(fork.passed(seen.primaryLsn(), false));
@@ -124,13 +116,16 @@ record LogFailover(Database primary, Database staging) {
      * there, and later releases no failover slot. A WAL sender shows the command that started it.
      */
     private Past past(Registration seen, Server server, Fork fork) {
-        return primary.query(handle -> handle.select("""
+        return primary.find(
+                        """
                         select (to_jsonb(s) -> 'synced')::boolean or restart_lsn - '0/0' <= ? and (? or (to_jsonb(s) -> 'failover')::boolean),
                                (select substring(query from ' LOGICAL (\\w+/\\w+)')::pg_lsn - '0/0' from pg_stat_activity where pid = active_pid)::int8
                         from pg_replication_slots s where slot_name = ?
-                        """, fork.lsn(), server.version() == 15, seen.capture())
-                .map((row, context) -> new Past(row.getBoolean(1), row.getObject(2, Long.class)))
-                .findOne()
-                .orElse(new Past(false, null)));
+                        """,
+                        row -> new Past(row.getBoolean(1), row.getObject(2, Long.class)),
+                        fork.lsn(),
+                        server.version() == 15,
+                        seen.capture())
+                .orElse(new Past(false, null));
     }
 }

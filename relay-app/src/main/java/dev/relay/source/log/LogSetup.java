@@ -1,153 +1,218 @@
 package dev.relay.source.log;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
-import dev.relay.source.CaptureState;
+import dev.relay.source.Report;
+import dev.relay.source.SetupPlan;
+import dev.relay.source.slot.AbandonedSlot;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Builds and changes one pipeline's capture. The caller holds the setup lock. */
-final class LogSetup {
+/** Takes a log's capture from the state in which setup found it to what the file says. */
+record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupState state) implements SetupPlan {
+    static final Duration CATCH_UP_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration START_TIMEOUT = Duration.ofSeconds(20);
     private static final Logger LOG = LoggerFactory.getLogger(LogSetup.class);
-    private static final Duration START_PATIENCE = Duration.ofSeconds(20);
-    static final Duration CATCH_UP_PATIENCE = Duration.ofSeconds(10);
 
-    private final Pipeline pipeline;
-    private final Database primary;
-    private final Database staging;
-
-    LogSetup(Pipeline pipeline, Database primary, Database staging) {
-        this.pipeline = pipeline;
-        this.primary = primary;
-        this.staging = staging;
+    @Override
+    public @Nullable Registration registration() {
+        return state.registration();
     }
 
-    /** Makes both servers match the file. */
-    void apply(Survey survey) {
-        SetupPlan plan = new SetupPlan(survey);
-        Registration registered = survey.registration();
-        if (registered == null) {
-            create(survey);
-            requireNoGap(new Registry(staging).reread(pipeline.name()));
-        } else {
-            requireNoGap(registered);
-            // Once the new definition is recorded the running processes stop, so the primary must not refuse it then.
-            rehearse(survey);
-            changeStaging(plan.registration(firstXid(survey)));
-            publish(plan.publication());
-            reconnect(survey);
+    private Registration current() {
+        return new Registry(staging).reread(pipeline.name());
+    }
+
+    private SetupSql sql() {
+        return new SetupSql(state);
+    }
+
+    @Override
+    public void checkRights(Findings findings) {
+        new LogChecks(pipeline, primary, staging, findings).checkRights(state);
+    }
+
+    @Override
+    public void diagnose(Findings findings) {
+        findings.check(() -> {
+            abandonedSlot().ifPresent(slot -> findings.warning(slot.advice()));
+            if (findings.problems().isEmpty()) {
+                rehearse();
+            }
+        });
+        if (state.queue().subscribed()) {
+            findings.check(() ->
+                    new StoredLogin(pipeline.log(), staging, state.capture().name()).check(findings));
         }
+    }
+
+    @Override
+    public Runnable create(Report report) {
+        build();
+        // The new pipeline may have inherited the gap of a staging that was lost.
+        new LogInspector(pipeline, primary, staging).requireNoGap(current());
+        return () -> {
+            confirm("set up", report).run();
+            report.result("rows that are already there are not. To send them too: relay backfill " + pipeline.name());
+        };
+    }
+
+    @Override
+    public List<String> update(Registration registered) {
+        // Once the new definition is recorded the running processes stop, so the primary must not refuse it then.
+        rehearse();
+        changeStaging(sql().registration(firstXid()));
+        publish();
+        resubscribe();
+        return state.changes().stream().map(Definition.Change::toString).toList();
+    }
+
+    /** A subscription takes a second to start, so the wait is left until all pipelines have theirs. */
+    @Override
+    public Runnable confirm(String outcome, Report report) {
+        return () -> {
+            awaitStreaming();
+            settleColumns();
+            report.result(outcome + ". Every INSERT into " + pipeline.log().table() + " committed after LSN "
+                    + primary.one("select pg_current_wal_lsn()", String.class) + " is captured.");
+        };
+    }
+
+    @Override
+    public Optional<String> visibleGap(Registration registered) {
+        return registered
+                .gapInStaging(state.staging(), state.queue().queueOid())
+                .or(() -> Gaps.inSubscription(registered, state.queue()))
+                .or(() -> Gaps.onPrimary(pipeline.log(), registered, state.primary(), state.source()));
+    }
+
+    @Override
+    public String script(boolean forPrimary, String passwordVariable) {
+        return forPrimary
+                ? transaction(sql().publication()) + sql().slot()
+                : sql().release() + transaction(stagingSql(firstXid(), passwordVariable));
+    }
+
+    private static String transaction(String sql) {
+        return sql.isEmpty() ? "" : "begin;\n" + sql + "commit;\n";
+    }
+
+    @Override
+    public boolean reconnect(Report report) {
+        Slot slot = state.source().slot();
+        if (slot == null || slot.active()) {
+            return false;
+        }
+        resubscribe();
+        awaitStreaming();
+        Registration registration = current();
+        if (registration.gap() != null) {
+            throw Failure.needsPerson(registration.gapProblem(registration.gap()));
+        }
+        report.result(
+                "no gap is reported, but the subscription was not streaming. It now has the file's address, and keeps its slot.");
+        return true;
+    }
+
+    @Override
+    public void prepareRecovery(Registration registered) {
+        new LogRecovery(pipeline, primary, staging, state, registered).prepare();
+    }
+
+    @Override
+    public void recover(Registration registered, List<String> warnings, Report report) {
+        new LogRecovery(pipeline, primary, staging, state, registered).rebuild(report);
     }
 
     /** Gives the subscription the file's address, and enables it. */
-    void reconnect(Survey survey) {
-        SetupPlan plan = new SetupPlan(survey);
-        staging.execute(plan.release());
-        changeStaging(plan.subscription(staging, null));
+    private void resubscribe() {
+        staging.execute(sql().release());
+        changeStaging(sql().subscription(staging, null));
     }
 
-    /** After {@link #apply}: returns an LSN after which every commit is captured. */
-    String awaitCapture() {
-        awaitStreaming();
-        settleColumns();
-        return primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_lsn()"));
-    }
-
-    /** Does now what a running process would, so that it need not wait for one. */
-    void settleColumns() {
-        Registry registry = new Registry(staging);
-        SchemaFollower follower = new SchemaFollower(pipeline, primary, staging);
-        new Findings().check(() -> follower.check(registry.reread(pipeline.name())));
-        follower.settle(registry.reread(pipeline.name()), CATCH_UP_PATIENCE);
-    }
-
-    private void requireNoGap(Registration registered) {
-        registered.requireSamePrimary(primary, Server.of(primary));
-        CaptureState state = new Inspector(pipeline, primary, staging).state(registered);
-        if (new Registry(staging).reread(pipeline.name()).gap() != null) {
-            throw Failure.needsPerson(requireNonNull(state.halted()));
-        }
-    }
-
-    void create(Survey survey) {
-        if (survey.source().slot() != null
-                && (!survey.source().published() || survey.source().slot().lost())) {
+    /** Makes whichever of the publication, the slot and the subscription is missing, and records the pipeline. */
+    void build() {
+        Slot slot = state.source().slot();
+        if (slot != null && (!state.source().published() || slot.lost())) {
             // A slot cannot decode anything from before its publication.
-            Slot.drop(primary, survey.capture().name());
-            create(survey.withoutCapture());
+            Slot.drop(primary, state.capture().name());
+            new LogSetup(pipeline, primary, staging, state.withoutCapture()).build();
             return;
         }
-        SetupPlan plan = new SetupPlan(survey);
         try {
-            publish(plan.publication());
-            long firstXid = firstXid(survey);
-            if (!plan.slot().isEmpty()) {
+            publish();
+            long firstXid = firstXid();
+            if (slot == null) {
                 LOG.info(
                         "{}: creating the slot, which waits for transactions that are writing on the primary now",
                         pipeline.name());
                 primary.patiently(() -> {
-                    primary.execute(plan.slot());
+                    primary.execute(sql().slot());
                     return true;
                 });
             }
-            changeStaging(plan.registration(firstXid) + inheritedGap(survey) + plan.subscription(staging, null));
+            changeStaging(stagingSql(firstXid, null));
         } catch (Failure failure) {
             // A slot that nothing reads would fill the primary's disk.
-            if (survey.source().slot() == null && !isSubscribed(survey)) {
-                Slot.drop(primary, survey.capture().name());
+            if (slot == null && !isSubscribed()) {
+                Slot.drop(primary, state.capture().name());
             }
             throw failure;
         }
     }
 
-    private String inheritedGap(Survey survey) {
-        return survey.registration() != null
-                ? ""
-                : survey.abandonedSlot(primary, staging)
-                        .map(slot -> slot.gapSql(pipeline.name()))
-                        .orElse("");
+    private String stagingSql(long firstXid, @Nullable String passwordVariable) {
+        Optional<AbandonedSlot> abandoned = state.registration() == null ? abandonedSlot() : Optional.empty();
+        return sql().registration(firstXid)
+                + abandoned.map(slot -> slot.gapSql(pipeline.name())).orElse("")
+                + sql().subscription(staging, passwordVariable);
+    }
+
+    Optional<AbandonedSlot> abandonedSlot() {
+        return AbandonedSlot.find(
+                primary, staging, state.capture().name(), List.of(state.table().oid()));
     }
 
     /** False if staging cannot say. Should it have the subscription after all, the lost slot is reported as a gap. */
-    private boolean isSubscribed(Survey survey) {
+    private boolean isSubscribed() {
         return new Findings()
-                .attempt(() -> StagingSide.of(
-                                staging, survey.capture(), pipeline.log().table())
-                        .subscribed())
-                .orElse(false);
+                .attempt(() ->
+                        StagingSide.of(staging, state.capture(), pipeline.log().table()))
+                .filter(StagingSide::subscribed)
+                .isPresent();
     }
 
-    private long firstXid(Survey survey) {
-        Slot slot = survey.source().slot();
+    private long firstXid() {
+        Slot slot = state.source().slot();
         return slot != null
                 ? slot.catalogXmin()
-                : Long.parseLong(primary.jdbc(
-                        connection -> Sql.value(connection, "select pg_snapshot_xmin(pg_current_snapshot())::xid")));
+                : primary.one("select pg_snapshot_xmin(pg_current_snapshot())::xid::text::int8", long.class);
     }
 
-    /** Throws if the primary would refuse the publication, and changes nothing. Only it knows which filters it takes. */
-    void rehearse(Survey survey) {
-        if (survey.needsPublishing()) {
-            publish("savepoint rehearsal;\n" + new SetupPlan(survey).publication() + "rollback to rehearsal");
+    /** Throws if the primary would refuse the publication, and changes nothing. Only the primary knows which filters it takes. */
+    void rehearse() {
+        if (state.needsPublishing()) {
+            publish("savepoint rehearsal;\n" + sql().publication() + "rollback to rehearsal");
         }
     }
 
-    void publish(Survey survey) {
-        publish(new SetupPlan(survey).publication());
+    void publish() {
+        publish(sql().publication());
     }
 
     private void publish(String sql) {
@@ -189,9 +254,9 @@ final class LogSetup {
 
     /** The inspection also records the table's entry in the publication. */
     void awaitStreaming() {
-        Inspector inspector = new Inspector(pipeline, primary, staging);
-        Registration registration = new Registry(staging).reread(pipeline.name());
-        boolean streaming = Waits.until(START_PATIENCE, () -> {
+        LogInspector inspector = new LogInspector(pipeline, primary, staging);
+        Registration registration = current();
+        boolean streaming = Waits.until(START_TIMEOUT, () -> {
             Slot slot = inspector.inspect(registration).slot();
             return slot != null && slot.active();
         });
@@ -200,21 +265,10 @@ final class LogSetup {
         }
     }
 
-    /** For a DBA. The variable is psql's name for the primary's password. */
-    String script(Survey survey, boolean forPrimary, String passwordVariable) {
-        SetupPlan plan = new SetupPlan(survey);
-        survey.gap().ifPresent(gap -> {
-            throw Failure.needsPerson(requireNonNull(survey.registration()).gapProblem(gap));
-        });
-        return forPrimary
-                ? transaction(plan.publication()) + plan.slot()
-                : plan.release()
-                        + transaction(plan.registration(firstXid(survey))
-                                + inheritedGap(survey)
-                                + plan.subscription(staging, passwordVariable));
-    }
-
-    private static String transaction(String sql) {
-        return sql.isEmpty() ? "" : "begin;\n" + sql + "commit;\n";
+    /** Follows the table's columns as a running process would, so that setup need not wait for one. */
+    void settleColumns() {
+        SchemaFollower follower = new SchemaFollower(pipeline, primary, staging);
+        new Findings().check(() -> follower.check(current()));
+        follower.settle(current(), CATCH_UP_TIMEOUT);
     }
 }

@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
  * The primary's half of a capture, as it stands. Null fields are for what does not exist.
  *
  * @param lsn the end of its WAL
- * @param membership null too if the table's INSERTs are not published
  * @param partitions of a partitioned table, itself included; empty for any other
  * @param blindSpot why some of the table's rows can never arrive
  */
@@ -20,18 +19,17 @@ record PrimarySide(
         long lsn,
         @Nullable Long tableOid,
         boolean published,
-        @Nullable Membership membership,
+
         PublicationEntry entry,
         List<Long> partitions,
         @Nullable String blindSpot,
         @Nullable Slot slot) {
 
     static PrimarySide of(Database primary, Capture capture, TableName table) {
-        return primary.query(handle -> {
-            // The slot is read first: whatever it had passed by then is vouched for by what is read after it.
-            Slot slot = Slot.find(handle, capture.name());
-            // Unlike pg_partition_tree, this walk takes no lock, so it answers in the middle of a schema change.
-            return handle.select("""
+        // The slot is read first, so what is read next also holds for all that the slot had passed.
+        Slot slot = Slot.find(primary, capture.name()).orElse(null);
+        // Unlike pg_partition_tree, this walk takes no lock, so it answers in the middle of a schema change.
+        return primary.one("""
                             select pg_current_wal_lsn() - '0/0', t.oid::int8, p.oid::int8,
                                    case when p.pubinsert and p.pubviaroot then r.oid::int8 end,
                                    coalesce(obj_description(p.oid, 'pg_publication'), ''), tree.blind_spot,
@@ -50,21 +48,19 @@ record PrimarySide(
                                     when c.relkind = 'f' then ' is foreign, so its rows never reach the WAL'
                                     when c.relpersistence <> 'p' then ' is unlogged, so its rows never reach the WAL' end)
                                 from part join pg_class c using (oid)) tree (oids, blind_spot)
-                            """, table.schema(), table.name(), capture.name())
-                    .map((row, context) -> read(row, slot))
-                    .one();
-        });
+                            """, row -> read(row, slot), table.schema(), table.name(), capture.name());
     }
 
     private static PrimarySide read(ResultSet row, @Nullable Slot slot) throws SQLException {
-        boolean member = row.getObject(4) != null;
+
         return new PrimarySide(
                 row.getLong(1),
                 row.getObject(2, Long.class),
                 row.getObject(3) != null,
-                member ? new Membership(row.getLong(3), row.getLong(4), row.getString(5)) : null,
-                member
+                row.getObject(4) != null
                         ? new PublicationEntry(
+                                row.getLong(3),
+                                row.getLong(4),
                                 List.of((Integer[]) row.getArray(7).getArray()),
                                 row.getBoolean(8),
                                 row.getBoolean(9),
@@ -78,10 +74,10 @@ record PrimarySide(
 
     /** As it stands once the publication and the slot are dropped. */
     PrimarySide withoutCapture() {
-        return new PrimarySide(lsn, tableOid, false, null, PublicationEntry.NONE, partitions, blindSpot, null);
+        return new PrimarySide(lsn, tableOid, false, PublicationEntry.NONE, partitions, blindSpot, null);
     }
 
-    PrimarySide withoutMembership() {
-        return new PrimarySide(lsn, tableOid, published, null, PublicationEntry.NONE, partitions, blindSpot, slot);
+    PrimarySide withoutEntry() {
+        return new PrimarySide(lsn, tableOid, published, PublicationEntry.NONE, partitions, blindSpot, slot);
     }
 }

@@ -34,7 +34,10 @@ final class ProgressWatch {
         return deliveredHead == recordedHead;
     }
 
-    /** Counts only rows that have left the queue, which can itself be lost. Writes nothing while nothing happens. Returns the witness. */
+    /**
+     * A row counts only once it has left the queue, since the queue can be lost too. It writes nothing while nothing
+     * happens. Returns the pipeline's witness counter, which rises with each write.
+     */
     long look(Registration registration, Slot slot) {
         List<Object> current = List.of(registration.revision(), registration.identity());
         if (!current.equals(history)) {
@@ -43,10 +46,9 @@ final class ProgressWatch {
             staged = null;
         }
         long head = registration.queue().head(staging);
-        Mark now = primary.query(handle -> handle.select(
-                        "select pg_snapshot_xmin(pg_current_snapshot())::xid::text::int8, pg_current_wal_insert_lsn() - '0/0'")
-                .map((row, context) -> new Mark(row.getLong(1), row.getLong(2), head))
-                .one());
+        Mark now = primary.one(
+                "select pg_snapshot_xmin(pg_current_snapshot())::xid::text::int8, pg_current_wal_insert_lsn() - '0/0'",
+                row -> new Mark(row.getLong(1), row.getLong(2), head));
         Mark awaited = committed == null || slot.confirmedLsn() >= now.lsn() ? now : committed;
         boolean confirmed = slot.confirmedLsn() >= awaited.lsn();
         committed = confirmed ? now : awaited;

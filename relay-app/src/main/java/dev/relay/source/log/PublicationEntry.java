@@ -5,10 +5,12 @@ import dev.relay.event.Column;
 import dev.relay.staging.Registration;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What the publication sends of the log table.
+ * The log table's row in {@code pg_publication_rel}, and what the publication sends of the table.
  *
+ * @param oid the row's, which is new after any change to it; 0 if the table's INSERTs are not published
  * @param listed the positions in its column list; empty if it has none
  * @param filtered it has a row filter
  * @param generated it sends stored generated columns
@@ -16,8 +18,39 @@ import java.util.Optional;
  * @param comment the publication's, which says what setup made it for
  */
 record PublicationEntry(
-        List<Integer> listed, boolean filtered, boolean generated, boolean beyondInserts, String comment) {
-    static final PublicationEntry NONE = new PublicationEntry(List.of(), false, false, false, "");
+        long publicationOid,
+        long oid,
+        List<Integer> listed,
+        boolean filtered,
+        boolean generated,
+        boolean beyondInserts,
+        String comment) {
+    static final PublicationEntry NONE = new PublicationEntry(0, 0, List.of(), false, false, false, "");
+    static final String COMMENT_START = "Made by Relay; change it with relay setup. ";
+
+    boolean exists() {
+        return oid != 0;
+    }
+
+    /** As staging records it, under {@code membership}. */
+    String text() {
+        return publicationOid + " " + oid + " " + comment;
+    }
+
+    /** Whether it is in the publication that was recorded, if any was. */
+    boolean isInSamePublication(@Nullable String recorded) {
+        return recorded == null || recorded.startsWith(publicationOid + " ");
+    }
+
+    /**
+     * Whether the table has been published without a break since it was recorded. Setup writes a new comment with each
+     * change, which tells its own changes from someone removing the table and adding it again.
+     */
+    boolean continues(String recorded) {
+        String[] earlier = recorded.split(" ", 3);
+        boolean changedBySetup = comment.startsWith(COMMENT_START) && !comment.equals(earlier[2]);
+        return isInSamePublication(recorded) && (oid == Long.parseLong(earlier[1]) || changedBySetup);
+    }
 
     /** Staging fills a column that is not sent with NULL, which must not be published as the row's value. */
     List<Column> withoutInventedNulls(List<Column> columns) {

@@ -62,8 +62,9 @@ final class SchemaFollower {
     }
 
     /**
-     * For a batch just read. A dropped column would otherwise go out as NULL, and a retyped one in its old form. A
-     * pipeline that needs nothing else from the primary carries on without this while the primary is away.
+     * Checks the columns for a batch that was just read. A dropped column would otherwise go out as NULL, and a retyped
+     * one in its old form. While the primary is down, a pipeline that needs nothing else from it goes on without the
+     * check.
      */
     void beforeSending(Registration registration) {
         followIfReachable(registration);
@@ -155,7 +156,7 @@ final class SchemaFollower {
     }
 
     /** Lets new columns' NULLs be published, once the rows from before those columns have all been staged. */
-    synchronized void settle(Registration registration, Duration patience) {
+    synchronized void settle(Registration registration, Duration timeout) {
         if (ColumnHistory.isSettled(registration.columns())) {
             return;
         }
@@ -163,7 +164,7 @@ final class SchemaFollower {
             mark = new Mark(registration.revision(), new CatchUp(primary));
         }
         CatchUp moment = mark.moment();
-        if (Waits.until(patience, () -> moment.isStaged(registration))) {
+        if (Waits.until(timeout, () -> moment.isStaged(registration))) {
             registry.setColumns(
                     registration,
                     List.of(ColumnHistory.settled(
@@ -180,7 +181,7 @@ final class SchemaFollower {
         List<Column> known = registration.columns();
         List<Column> catalog = primary
                 .query(handle ->
-                        SourceTable.columns(handle, registration.identity().sourceOid(), entry.generated()))
+                        LogTable.columns(handle, registration.identity().sourceOid(), entry.generated()))
                 .stream()
                 .filter(column -> pipeline.log().columns().isEmpty()
                         || known.stream().anyMatch(listed -> listed.position() == column.position()))
@@ -211,7 +212,10 @@ final class SchemaFollower {
         });
     }
 
-    /** For when replication keeps failing though the catalog is matched: a column came and went between two looks. */
+    /**
+     * Takes the columns from the slot's messages. It is for when replication keeps failing although the queue matches
+     * the catalog, because a column was added and dropped between two checks.
+     */
     synchronized void followStream(Registration registration) {
         List<List<Column>> versions = StreamedColumns.peek(primary, registration, peekLength).stream()
                 .filter(version -> !fitted.contains(version))
@@ -221,11 +225,10 @@ final class SchemaFollower {
         if (versions.isEmpty()) {
             return;
         }
-        Set<Integer> dropped = primary.query(handle -> handle.select(
-                        "select attnum from pg_attribute where attrelid = ?::oid and attisdropped",
-                        registration.identity().sourceOid())
-                .mapTo(int.class)
-                .set());
+        Set<Integer> dropped = Set.copyOf(primary.list(
+                "select attnum from pg_attribute where attrelid = ?::oid and attisdropped",
+                int.class,
+                registration.identity().sourceOid()));
         List<Column> columns = registration.columns();
         for (List<Column> version : versions) {
             columns = ColumnHistory.includeStreamed(columns, version, dropped);

@@ -6,6 +6,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.source.Report;
+import dev.relay.source.slot.Lsn;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.PgOutput;
 import dev.relay.source.slot.Slot;
@@ -18,7 +19,6 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.replication.LogSequenceNumber;
 
 /**
  * Moves the rows that a slot holds into the queue, where no subscription could. It passes over only what can never be
@@ -56,7 +56,7 @@ final class SlotRescue {
                 Sql.execute(
                         source,
                         "select pg_replication_slot_advance('%s', '%s')"
-                                .formatted(registration.capture(), text(position)));
+                                .formatted(registration.capture(), Lsn.text(position)));
             }
         } catch (SQLException error) {
             // Nothing was published after the publication was dropped.
@@ -100,8 +100,8 @@ final class SlotRescue {
     }
 
     private @Nullable SQLException readError(Connection source, long upTo) throws SQLException {
-        try (PreparedStatement select = source.prepareStatement("select count(*) from " + RowCopier.PEEK)) {
-            RowCopier.bindPeek(select, registration.capture(), text(upTo));
+        try (PreparedStatement select = source.prepareStatement("select count(*) from " + RowApplier.PEEK)) {
+            RowApplier.bindPeek(select, registration.capture(), Lsn.text(upTo));
             select.execute();
             return null;
         } catch (SQLException error) {
@@ -116,17 +116,17 @@ final class SlotRescue {
 
     /** Stages the next transactions, and returns where they end. */
     private long stage(Connection source, long upTo) throws SQLException {
-        try (PreparedStatement select = source.prepareStatement("select data from " + RowCopier.PEEK)) {
-            RowCopier.bindPeek(select, registration.capture(), text(upTo));
+        try (PreparedStatement select = source.prepareStatement("select data from " + RowApplier.PEEK)) {
+            RowApplier.bindPeek(select, registration.capture(), Lsn.text(upTo));
             select.setFetchSize(100);
             ResultSet changes = select.executeQuery();
             return staging.jdbc(queue -> {
-                RowCopier copier = new RowCopier(queue, registration, "default", wanted);
+                RowApplier applier = new RowApplier(queue, registration, "default", wanted);
                 long reached = upTo;
                 while (changes.next()) {
                     Message message = PgOutput.decode(ByteBuffer.wrap(changes.getBytes(1)));
                     reached = message instanceof Message.Commit commit ? commit.endLsn() : reached;
-                    copyOrSkip(queue, copier, message);
+                    applyOrSkip(queue, applier, message);
                 }
                 queue.commit();
                 return reached;
@@ -134,12 +134,12 @@ final class SlotRescue {
         }
     }
 
-    private void copyOrSkip(Connection queue, RowCopier copier, Message message) throws SQLException {
+    private void applyOrSkip(Connection queue, RowApplier applier, Message message) throws SQLException {
         Savepoint before = queue.setSavepoint();
         try {
-            rows += copier.copy(message) ? 1 : 0;
+            rows += applier.apply(message) ? 1 : 0;
         } catch (SQLException error) {
-            if (!RowCopier.ROW_TOO_BIG.equals(error.getSQLState())) {
+            if (!RowApplier.ROW_TOO_BIG.equals(error.getSQLState())) {
                 throw Failure.needsPerson(ApplyError.cannotStage(registration, error)
                         + " Or give up the rows that the slot holds: SELECT pg_drop_replication_slot('"
                         + registration.capture() + "')");
@@ -148,9 +148,5 @@ final class SlotRescue {
             skipped++;
         }
         queue.releaseSavepoint(before);
-    }
-
-    private static String text(long lsn) {
-        return LogSequenceNumber.valueOf(lsn).asString();
     }
 }

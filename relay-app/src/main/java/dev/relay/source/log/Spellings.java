@@ -23,9 +23,9 @@ import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Undoes what the queue did to the values of a retyped column. Until a worker widens it, a bigint column stages the
- * primary's new text {@code 007} as 7. Each such value gets its spelling back from the primary, or becomes a dead letter.
- * Thread-safe.
+ * Restores the text of values that were staged while a column changed type. For example, until a worker widens it, a
+ * bigint column stages the primary's new text {@code 007} as 7. Each such value is read from the primary again, or its
+ * event becomes a dead letter. Thread-safe.
  */
 final class Spellings {
     private static final int BATCH = 5_000;
@@ -56,13 +56,11 @@ final class Spellings {
         while (more) {
             more = staging.query(handle -> handle.inTransaction(unused -> restoreBatch(handle, pipeline)));
         }
-        long lastUnknown = staging.query(handle -> handle.select(
-                        "select coalesce(max(seq), 0) from relay.unknown_spellings where pipeline = ?", pipeline)
-                .mapTo(long.class)
-                .one());
+        long lastUnknown = staging.one(
+                "select coalesce(max(seq), 0) from relay.unknown_spellings where pipeline = ?", long.class, pipeline);
         if (lastUnknown > 0 && registration.queue().oldest(staging) > lastUnknown) {
-            staging.query(handle -> handle.execute(
-                    "delete from relay.unknown_spellings where pipeline = ? and seq <= ?", pipeline, lastUnknown));
+            staging.update(
+                    "delete from relay.unknown_spellings where pipeline = ? and seq <= ?", pipeline, lastUnknown);
         }
         known = new Restored(registration.revision(), lastUnknown);
         restored = known;
@@ -117,7 +115,10 @@ final class Spellings {
         return Column.find(registration.columns(), name).map(registration.columns()::get);
     }
 
-    /** A boolean takes the text of many types. The others take only text, or keep the value's meaning. */
+    /**
+     * The column, if staging may have changed its values. A boolean column also accepts the text of other types, such
+     * as 1. The others change a value only if the new type is text.
+     */
     private static Optional<Column> atRisk(Registration registration, Retyped retyped) {
         return column(registration, retyped.name())
                 .filter(column -> column.replicated() && !column.withheld())
@@ -148,8 +149,8 @@ final class Spellings {
     }
 
     /**
-     * A value of the primary's is the spelling if the old type reads it as what is staged. A row that the change of type
-     * wrote with any other value was staged before that change, and is right as it is.
+     * The primary's value is the true spelling if the old type would read it as what is staged. If the change of type
+     * rewrote the row with another value, the event is older than that change, and is right as it is.
      */
     private static void apply(
             Handle handle,

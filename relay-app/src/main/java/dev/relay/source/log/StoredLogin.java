@@ -50,7 +50,7 @@ record StoredLogin(LogSource source, Database staging, String capture) {
         if (!new Migrations(staging).isCurrent()) {
             return;
         }
-        Optional<PostgresUrl> stored = stored();
+        Optional<PostgresUrl> stored = new Capture(capture).storedUrl(staging);
         PostgresUrl login = stored.orElse(source.subscriptionUrl());
         String password = login.parameters().get("password");
         // A certificate or a passfile is on staging's server, where Relay cannot try it.
@@ -68,35 +68,19 @@ record StoredLogin(LogSource source, Database staging, String capture) {
         }
     }
 
-    private Optional<PostgresUrl> stored() {
-        return staging.query(handle -> {
-            try {
-                return Sql.value(
-                                        handle.getConnection(),
-                                        "select has_column_privilege('pg_subscription', 'subconninfo', 'select')")
-                                .equals("t")
-                        ? handle.select("select subconninfo from pg_subscription where subname = ?", capture)
-                                .mapTo(String.class)
-                                .findFirst()
-                                .map(PostgresUrl::parse)
-                        : Optional.empty();
-            } catch (IllegalArgumentException writtenByHand) {
-                return Optional.empty();
-            }
-        });
-    }
-
     /** Empty if the subscription has another role, as when setup and the workers have different addresses. */
     private Optional<String> recordedCheck(PostgresUrl login) {
-        return staging.query(handle -> handle.select(
-                        "select login_check from relay.subscriptions join relay.pipelines on name = pipeline where capture = ? and login_role = ?",
-                        capture,
-                        login.parameters().getOrDefault("user", ""))
-                .mapTo(String.class)
-                .findOne());
+        return staging.find(
+                "select login_check from relay.subscriptions join relay.pipelines on name = pipeline where capture = ? and login_role = ?",
+                String.class,
+                capture,
+                login.parameters().getOrDefault("user", ""));
     }
 
-    /** Goes by the source's own address, since the stored one may be for staging's network. So pg_hba.conf may differ, and is no proof. */
+    /**
+     * Tries the login at the source's own address, since the stored one may work only from staging's network. Other
+     * lines of pg_hba.conf may apply there, so a refusal by that file proves nothing.
+     */
     private Optional<String> refusal(PostgresUrl login) {
         PostgresUrl url = source.url()
                 .with("user", login.parameters().get("user"))

@@ -28,7 +28,7 @@ final class Supervisor {
     /** For a staging that is not set up yet, or whose release has no fast mode. */
     private static final Duration IDLE_PERIOD = Duration.ofSeconds(2);
 
-    /** A failover takes less. After that, the primary may be out of this process's reach alone. */
+    /** How long a restart waits for an answer from the primary. A failover takes less, so after that only this process may be cut off. */
     private static final Duration LONGEST_HOLD = Duration.ofSeconds(60);
 
     private final Database staging;

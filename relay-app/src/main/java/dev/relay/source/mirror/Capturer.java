@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
 /** A thread that runs a mirror's capture whenever no other process does, until it is stopped. */
 final class Capturer implements AutoCloseable {
     private static final Duration STANDBY_PAUSE = Duration.ofMillis(500);
-    private static final Duration STOP_PATIENCE = Duration.ofSeconds(3);
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(3);
 
-    /** A capture that was stuck works again once its position moves, or it has had nothing to commit for so long. */
+    /** A capture that was stuck counts as working once its position moves, or it has had nothing to commit for this long. */
     private static final Duration PROBATION = Duration.ofSeconds(3);
 
     private record CaptureSession(CaptureWriter captureWriter, ChangeReader reader) {}
@@ -32,7 +32,7 @@ final class Capturer implements AutoCloseable {
     private final Pipeline pipeline;
     private final Database staging;
     private final Heartbeat heartbeat;
-    private final Upstream upstream;
+    private final Mirror mirror;
     private final Interval review = new Interval(Duration.ofSeconds(1));
     private final CountDownLatch stopping = new CountDownLatch(1);
     private final Thread thread;
@@ -47,12 +47,12 @@ final class Capturer implements AutoCloseable {
             Pipeline pipeline,
             Database staging,
             Heartbeat heartbeat,
-            Upstream upstream,
+            Mirror mirror,
             Consumer<Optional<Failure>> observer) {
         this.pipeline = pipeline;
         this.staging = staging;
         this.heartbeat = heartbeat;
-        this.upstream = upstream;
+        this.mirror = mirror;
         Retrier retrier = new Retrier(pipeline.name() + " (capture)", () -> stopping.getCount() == 0, observer);
         this.thread = Threads.named(pipeline.name() + "-capture").newThread(() -> {
             while (stopping.getCount() > 0) {
@@ -71,7 +71,7 @@ final class Capturer implements AutoCloseable {
         return session != null;
     }
 
-    /** A reader that fails at each commit has steps that succeed in between, and those must not clear its problem. */
+    /** Steps until capture is known to work. If each commit fails, the steps in between still succeed, and must not clear the problem. */
     private boolean advance() {
         Interval probation = new Interval(PROBATION);
         probation.restart();
@@ -121,8 +121,7 @@ final class Capturer implements AutoCloseable {
         if (registered.isEmpty() || CaptureWriter.isTaken(staging, pipeline.name())) {
             return false;
         }
-        String halted =
-                new MirrorInspector(staging, upstream).state(registered.get()).halted();
+        String halted = mirror.state(registered.get()).halted();
         if (halted != null) {
             throw Failure.needsPerson(halted);
         }
@@ -131,7 +130,7 @@ final class Capturer implements AutoCloseable {
                 .findAgreeing(pipeline)
                 .flatMap(current -> CaptureWriter.take(staging, heartbeat, current));
         try {
-            captureWriter.ifPresent(taken -> session = new CaptureSession(taken, upstream.open(taken)));
+            captureWriter.ifPresent(taken -> session = new CaptureSession(taken, mirror.open(taken)));
         } catch (RuntimeException failed) {
             captureWriter.ifPresent(CaptureWriter::close);
             throw failed;
@@ -152,6 +151,6 @@ final class Capturer implements AutoCloseable {
     @Override
     public void close() {
         stopping.countDown();
-        Waits.until(STOP_PATIENCE, () -> !thread.isAlive());
+        Waits.until(STOP_TIMEOUT, () -> !thread.isAlive());
     }
 }

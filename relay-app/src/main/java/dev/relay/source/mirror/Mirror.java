@@ -2,7 +2,6 @@ package dev.relay.source.mirror;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.enrich.Enricher;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.event.Origin;
@@ -12,18 +11,20 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
+import dev.relay.source.Inspection;
 import dev.relay.source.Report;
+import dev.relay.source.SetupPlan;
 import dev.relay.source.Source;
-import dev.relay.source.mirror.MirrorBuilder.Survey;
-import dev.relay.staging.Copies;
+import dev.relay.source.SourceServer;
+import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Heartbeat;
 import dev.relay.staging.Layouts;
-import dev.relay.staging.Migrations;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.ProblemReporter;
 import dev.relay.staging.Registration;
-import dev.relay.staging.Registry;
-import dev.relay.staging.Stores;
+import dev.relay.staging.SnapshotRequests;
+import dev.relay.staging.Sweeps;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,209 +33,188 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The {@code tables} and {@code mongodb} sources, but for what their {@link Upstream} does. */
-public final class Mirror implements Source {
-    private final Pipeline pipeline;
-    private final Database staging;
-    private final Upstream upstream;
-    private final Fit fit;
-    private final Function<SinkConfig, Optional<String>> storeOf;
-    private final Registry registry;
-    private final Copies copies;
+/**
+ * A source whose sinks hold what its tables hold. Relay itself stages its changes and its snapshots. A subclass supplies
+ * only what it does on the source's server.
+ */
+public abstract class Mirror extends Source {
+    /**
+     * Where a capture that has just been made starts to read.
+     *
+     * @param described the position, for people: "LSN 0/16B3748"
+     * @param release frees whatever was kept for the first snapshot
+     */
+    public record StreamStart(String position, String described, Runnable release) {}
+
+    /** How the source's side stands. The gap says why changes may have been missed. */
+    public record SourceHealth(
+            @Nullable String gap,
+            List<String> problems,
+            @Nullable Long walHeld,
+            @Nullable Long lag,
+            @Nullable Duration behind) {
+        /** With no figures. */
+        public static SourceHealth of(@Nullable String gap) {
+            return new SourceHealth(gap, List.of(), null, null, null);
+        }
+    }
+
+    /** A shorter pause between two chunks of a snapshot is no problem. */
+    private static final Duration SNAPSHOT_PAUSE = Duration.ofSeconds(5);
+
+    final Function<SinkConfig, Optional<String>> storeOf;
+    final SnapshotRequests snapshots;
+    private final String tableNoun;
     private volatile @Nullable Capturer capturer;
 
-    public Mirror(
+    /** {@code tableNoun} is what messages call a table of this source. */
+    protected Mirror(
             Pipeline pipeline,
+            SourceServer server,
             Database staging,
-            Upstream upstream,
             Fit fit,
-            Function<SinkConfig, Optional<String>> storeOf) {
+            Function<SinkConfig, Optional<String>> storeOf,
+            String tableNoun) {
+        super(pipeline, server, staging, fit);
         this.storeOf = storeOf;
-        this.pipeline = pipeline;
-        this.staging = staging;
-        this.upstream = upstream;
-        this.fit = fit;
-        this.registry = new Registry(staging);
-        this.copies = new Copies(pipeline.name());
+        this.tableNoun = tableNoun;
+        this.snapshots = new SnapshotRequests(staging, pipeline.name());
     }
 
-    public Upstream upstream() {
-        return upstream;
+    /** Notes what would stop mirroring, and returns the layouts of the tables that would be mirrored. Throws if the source cannot be seen. */
+    protected abstract List<Layout> checkTables(String capture, boolean setUp, Findings findings);
+
+    /** Makes what capture needs on the source, in place of any leftovers. */
+    protected abstract StreamStart createCapture(String capture);
+
+    /** For a recover: goes on with all that the source still holds for this capture. Empty if that is no use. */
+    protected abstract Optional<StreamStart> resumeCapture(Registration registration);
+
+    /** Does what the workers may lack the rights for. Setup calls it for a pipeline that exists. */
+    protected void updateCapture(Registration registration) {}
+
+    /** What {@link #createCapture} or {@link #updateCapture} would run, for a DBA. */
+    protected abstract String sourceScript(String capture);
+
+    /** Starts to read from the capture writer's position, which is null if a DBA's script did the setup. */
+    protected abstract ChangeReader open(CaptureWriter captureWriter);
+
+    /** Comes before {@link #inspect}, and throws likewise. After a failover, it returns the record with the verdict. */
+    protected Registration followFailover(Registration registration) {
+        return registration;
     }
 
-    private Optional<Survey> survey(boolean rebuilding, Findings findings) {
-        Optional<Server> server = findings.attempt(() -> new Migrations(staging).usableServer());
-        if (server.isEmpty()) {
-            findings.attempt(upstream::identity);
+    /** Throws if the source cannot be seen, or is not the one that was set up. */
+    protected abstract SourceHealth inspect(Registration registration);
+
+    /** Whether capture's records describe the source's tables as they are now. */
+    protected abstract boolean isKnown(Registration registration, Map<TableName, Mirrored> known);
+
+    /** For a table that the source no longer has. Empty if it never had a row. */
+    public abstract Optional<Layout> lastLayout(TableName table);
+
+    public abstract SourceRows rows();
+
+    /** Of the tables that can be mirrored now. */
+    public final List<Layout> layouts(Registration registration) {
+        return checkTables(registration.capture(), true, new Findings());
+    }
+
+    @Override
+    protected final SetupPlan plan(
+            Server stagingServer, @Nullable Registration registered, boolean rebuilding, Findings findings) {
+        Origin origin = registered == null ? new Origin(pipeline.name(), captureName(), 0) : registered.origin();
+        List<Layout> tables = checkTables(origin.capture(), registered != null && !rebuilding, findings);
+        fit.check(new ChangeShape(pipeline, origin, new Layouts(staging, pipeline.name())::get), tables, findings);
+        return new MirrorSetup(pipeline, staging, this, stagingServer, origin.capture(), tables, registered);
+    }
+
+    Map<TableName, Mirrored> known() {
+        return Mirrored.all(staging, pipeline.name());
+    }
+
+    /** Such as "3 tables are mirrored". */
+    String summary() {
+        int count = Mirrored.tables(staging, pipeline.name()).size();
+        return count + " " + tableNoun + (count == 1 ? " is" : "s are") + " mirrored";
+    }
+
+    @Override
+    public final CaptureState state(Registration seen) {
+        Inspection inspection = new Inspection(staging, seen, this::followFailover);
+        SourceHealth source = inspection
+                .atSource(() -> {
+                    SourceHealth found = inspect(inspection.registration());
+                    found.problems().forEach(inspection::problem);
+                    inspection.lookForGap(() -> Optional.ofNullable(found.gap()));
+                    return found;
+                })
+                .orElse(SourceHealth.of(null));
+        for (Mirrored table : known().values()) {
+            Optional.ofNullable(table.problem()).ifPresent(inspection::problem);
+            Optional.ofNullable(table.note()).ifPresent(inspection::note);
         }
-        return server.flatMap(found -> findings.attempt(() -> {
-            Registration registered = registry.find(pipeline.name())
-                    .map(known -> known.withSourceOf(pipeline))
-                    .orElse(null);
-            Origin origin = registered == null
-                    ? new Origin(pipeline.name(), Registration.captureName(pipeline.name(), found), 0)
-                    : registered.origin();
-            List<Layout> tables = upstream.check(origin.capture(), registered != null && !rebuilding, findings);
-            fit.check(new ChangeShape(pipeline, origin, new Layouts(staging, pipeline.name())::get), tables, findings);
-            return new Survey(found, new MirrorPlan(pipeline, origin.capture()), tables, registered);
-        }));
+        new Sweeps(staging, pipeline.name()).problems().forEach(inspection::problem);
+        inspectSnapshots(inspection);
+        boolean capturing = CaptureWriter.isTaken(staging, pipeline.name());
+        return inspection.state(capturing, source.walHeld(), source.lag(), source.behind());
     }
 
-    private Survey soundSurvey(boolean rebuilding, Findings findings) {
-        Optional<Survey> survey = survey(rebuilding, findings);
-        findings.throwIfAny();
-        return survey.orElseThrow();
-    }
-
-    @Override
-    public boolean check(Findings findings) {
-        Optional<Survey> survey = survey(false, findings);
-        survey.filter(found -> found.registration() == null)
-                .flatMap(found -> upstream.leftovers(found.plan().capture()))
-                .ifPresent(findings::problem);
-        return survey.isPresent();
-    }
-
-    @Override
-    public Runnable setUp(Findings findings, Report report) {
-        Survey survey = soundSurvey(false, findings);
-        new Migrations(staging).migrate();
-        Registration registered = survey.registration();
-        if (registered == null) {
-            new MirrorBuilder(pipeline, staging, upstream, report).build(survey);
-        } else {
-            change(registered, report);
+    private void inspectSnapshots(Inspection inspection) {
+        List<SnapshotRequests.Task> pending = snapshots.pending();
+        if (!pending.isEmpty()) {
+            inspection.note("copying " + pending.get(0).request().table() + ", with "
+                    + pending.get(0).queued() + " rows done"
+                    + (pending.size() == 1 ? "." : ", and then " + (pending.size() - 1) + " more."));
         }
-        return () -> {};
-    }
-
-    private void change(Registration registered, Report report) {
-        Optional.ofNullable(state(registered).halted()).ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
-        MirrorUpdate update = update(registered, storeOf);
-        List<String> changes = update.changes();
-        // Copies that finished while no one watched are not this setup's progress.
-        staging.query(handle -> copies.forget(
-                handle,
-                copies.all(handle).stream()
-                        .filter(copy -> !copy.request().isAskedByPerson())
-                        .map(Copies.Copy::id)
-                        .toList()));
-        staging.execute(update.sql(known().values()));
-        upstream.update(registered);
-        changes.forEach(change -> report.result("changed " + change));
-        MirrorBuilder builder = new MirrorBuilder(pipeline, staging, upstream, report);
-        builder.awaitFirstCopies();
-        report.result((changes.isEmpty() ? "unchanged. " : "updated. ") + builder.mirrored() + " mirrored.");
-    }
-
-    private MirrorUpdate update(Registration registered, Function<SinkConfig, Optional<String>> stores) {
-        return new MirrorUpdate(pipeline, registered, new Stores(staging, pipeline.name()), stores);
-    }
-
-    private Map<TableName, Mirrored> known() {
-        return staging.query(handle -> Mirrored.all(handle, pipeline.name()));
+        // With an empty queue, nothing else would show that the sinks are behind.
+        pending.stream()
+                .map(SnapshotRequests.Task::request)
+                .filter(request -> !request.isAskedByPerson())
+                .findFirst()
+                .filter(request -> inspection.registration().queue().oldest(staging) == Long.MAX_VALUE
+                        && snapshots.haveStoodStill(SNAPSHOT_PAUSE))
+                .ifPresent(request -> inspection.problem("sinks lack rows of " + request.table()
+                        + ", or have old ones, until it is copied. That needs relay run, and waits for any transaction that is"
+                        + " writing on the source or has locked the table. If this lasts, end the oldest."));
     }
 
     @Override
-    public String script(boolean forPrimary, String passwordVariable) {
-        Findings findings = new Findings();
-        Optional<Survey> found = survey(false, findings);
-        // The DBA has the rights that Relay's role may lack.
-        findings.throwIfAnyButMissingRights();
-        Survey survey = found.orElseThrow();
-        Registration registered = survey.registration();
-        // A script that made a lost slot anew would hide what was missed.
-        String gap = registered == null
-                ? null
-                : registered.gap() != null
-                        ? registered.gap()
-                        : upstream.inspect(registered).gap();
-        if (registered != null && gap != null) {
-            throw Failure.needsPerson(registered.gapProblem(gap));
-        }
-        if (forPrimary) {
-            return upstream.script(survey.plan().capture(), registered != null);
-        }
-        // Asking a sink for its store may write there, so a script leaves sinks that have moved to relay setup.
-        return "begin;\n"
-                + (registered == null
-                        ? survey.plan().build(survey.staging(), upstream, null)
-                        : update(registered, sink -> Optional.empty()).sql(known().values()))
-                + "commit;\n";
+    public final boolean needsProcess() {
+        return true;
     }
 
     @Override
-    public CaptureState state(Registration registration) {
-        return new MirrorInspector(staging, upstream).state(registration);
-    }
-
-    @Override
-    public Predicate<Registration> present() {
-        Predicate<Registration> streamed = upstream.present();
+    public final Predicate<Registration> present() {
+        Predicate<Registration> streamed = server().present();
+        // Comparing the records reads the source's whole catalog, so it waits until no snapshot is pending. Capture may
+        // ask for more snapshots as it catches up with the catalog, so they are checked again.
         return registration -> streamed.test(registration)
-                // Asking reads the source's whole catalog, so it waits for the copies. It may find that more were
-                // requested.
-                && hasNoCopyPending()
-                && upstream.isKnown(registration, known())
-                && hasNoCopyPending();
-    }
-
-    private boolean hasNoCopyPending() {
-        return staging.query(handle -> copies.next(handle, 0)).isEmpty();
+                && !snapshots.anyPending()
+                && isKnown(registration, known())
+                && !snapshots.anyPending();
     }
 
     @Override
-    public Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
-        Capturer started = new Capturer(
-                        pipeline,
-                        staging,
-                        heartbeat,
-                        upstream,
-                        new ProblemReporter(staging, heartbeat, pipeline.name()).andThen(observer))
-                .started();
+    public final Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
+        ProblemReporter reporter = new ProblemReporter(staging, heartbeat, pipeline.name());
+        Capturer started = new Capturer(pipeline, staging, heartbeat, this, reporter.andThen(observer)).started();
         capturer = started;
         return started::close;
     }
 
     /** Whether this process is the one that captures now. */
-    public boolean isCapturing() {
+    public final boolean isCapturing() {
         Capturer own = capturer;
         return own != null && own.isCapturing();
     }
 
     @Override
-    public Optional<Enricher> enricher(Registration registration) {
-        return upstream.enricher();
-    }
-
-    @Override
-    public void afterLookups(Registration registration) {
-        upstream.afterLookups(registration);
-    }
-
-    @Override
-    public long backfill(BackfillRequest request, Report report) {
+    public final long backfill(BackfillRequest request, Report report) {
         return resnapshot().backfill(request, report);
     }
 
-    public Resnapshot resnapshot() {
-        return new Resnapshot(pipeline, staging, upstream);
-    }
-
-    @Override
-    public boolean recover(boolean force, Report report) {
-        state(registry.get(pipeline.name()));
-        Registration registered = registry.reread(pipeline.name());
-        if (!force
-                && registered.gap() == null
-                && registered.identity().primaryIdentity().equals(upstream.identity())) {
-            return false;
-        }
-        Findings findings = new Findings();
-        Survey survey = soundSurvey(true, findings);
-        new MirrorBuilder(pipeline, staging, upstream, report).recover(survey, registered, findings.warnings());
-        return true;
+    public final Resnapshot resnapshot() {
+        return new Resnapshot(pipeline, staging, this);
     }
 }

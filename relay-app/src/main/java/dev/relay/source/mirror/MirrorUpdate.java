@@ -6,11 +6,12 @@ import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.failure.Findings;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.SinkRecord;
+import dev.relay.staging.SnapshotRequest;
 import dev.relay.staging.Stores;
 import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
@@ -23,27 +24,32 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Records a mirror's changed file in staging, and asks for the copies that its sinks then need. */
+/** Records a mirror's changed configuration in staging, and asks for the snapshots that its sinks then need. */
 final class MirrorUpdate {
     private final Pipeline pipeline;
     private final Definition before;
     private final Definition after;
     private final Stores stores;
+    private final Sweeps sweeps;
     private final Map<String, String> kept = new LinkedHashMap<>();
 
     /** The sinks whose address leads to another database than before. */
     private final List<String> replaced = new ArrayList<>();
 
-    /** The sinks that have only had another name, and so have missed no delete. */
+    /** The sinks that were only renamed, and so have missed no delete. */
     private final List<String> renamed = new ArrayList<>();
 
     /** {@code storeOf} asks a sink. One that is down is taken to be the same, and workers refuse it later if it is not. */
     MirrorUpdate(
-            Pipeline pipeline, Registration registered, Stores stores, Function<SinkConfig, Optional<String>> storeOf) {
+            Pipeline pipeline,
+            Registration registered,
+            Database staging,
+            Function<SinkConfig, Optional<String>> storeOf) {
         this.pipeline = pipeline;
         this.before = registered.definition();
         this.after = Definition.of(pipeline);
-        this.stores = stores;
+        this.stores = new Stores(staging, pipeline.name());
+        this.sweeps = new Sweeps(staging, pipeline.name());
         Map<String, String> recorded = stores.recorded();
         for (SinkConfig sink : pipeline.sinks()) {
             String was = recorded.get(sink.name());
@@ -98,20 +104,20 @@ final class MirrorUpdate {
                 + "update relay.pipelines set definition = %s, revision = revision + 1 where name = %s;\n"
                         .formatted(Sql.literal(after.yaml()), name)
                 + stores.replaceSql(kept)
-                + copySql(known, this::mustBeEmptied, true)
-                + copySql(known, sink -> !mustBeEmptied(sink), false)
+                + snapshotSql(known, this::mustBeEmptied, true)
+                + snapshotSql(known, sink -> !mustBeEmptied(sink), false)
                 + sweepSql(known)
                 + inheritedSweepsSql()
                 + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
     }
 
-    private boolean needsCopy(SinkConfig sink) {
+    private boolean needsSnapshot(SinkConfig sink) {
         return replaced.contains(sink.name()) || !before.sendsAlike(sink.name(), after, sink.name());
     }
 
-    /** It may have been a sink before, and missed deletes since. */
+    /** The sink may have been in the file before, and have missed deletes while it was out. */
     private boolean mayHoldDeletedRows(SinkConfig sink) {
-        return needsCopy(sink) && !renamed.contains(sink.name());
+        return needsSnapshot(sink) && !renamed.contains(sink.name());
     }
 
     private boolean mustBeEmptied(SinkConfig sink) {
@@ -122,7 +128,7 @@ final class MirrorUpdate {
         List<String> swept = pipeline.sinkNamesWhere(sink -> mayHoldDeletedRows(sink) && sink.isComparable());
         return known.stream()
                 .filter(table -> table.isMirrored() && !swept.isEmpty())
-                .map(table -> new Sweeps(pipeline.name()).requestSql(table.table(), swept))
+                .map(table -> sweeps.requestSql(table.table(), swept))
                 .collect(joining());
     }
 
@@ -130,13 +136,13 @@ final class MirrorUpdate {
     private String inheritedSweepsSql() {
         return pipeline.sinks().stream()
                 .filter(sink -> renamed.contains(sink.name()))
-                .map(sink -> new Sweeps(pipeline.name()).inheritSql(formerNames(sink), sink.name()))
+                .map(sink -> sweeps.inheritSql(formerNames(sink), sink.name()))
                 .collect(joining());
     }
 
-    private String copySql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {
+    private String snapshotSql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {
         List<String> others =
-                pipeline.sinkNamesWhere(chosen.and(this::needsCopy).negate());
+                pipeline.sinkNamesWhere(chosen.and(this::needsSnapshot).negate());
         // Only a replay deletes the rows that a new filter refuses, and the parts of a row that a restore has left.
         boolean replay = !emptyFirst
                 && pipeline.sinks().stream()
@@ -145,8 +151,8 @@ final class MirrorUpdate {
         return known.stream()
                 .filter(table ->
                         table.isMirrored() && others.size() < pipeline.sinks().size())
-                .map(table -> new Copies.Request(table.table(), null, null, others, emptyFirst, replay, null, -1))
-                .map(request -> new Copies(pipeline.name()).insertSql(request) + ";\n")
+                .map(table -> SnapshotRequest.ofTable(table.table(), others, emptyFirst, replay, -1))
+                .map(request -> request.insertSql(pipeline.name()) + ";\n")
                 .collect(joining());
     }
 }

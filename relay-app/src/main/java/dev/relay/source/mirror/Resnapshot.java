@@ -7,20 +7,20 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.source.Report;
 import dev.relay.source.Source;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SnapshotRequest;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** The copies that people ask of a mirror: backfills and repairs. */
-public record Resnapshot(Pipeline pipeline, Database staging, Upstream upstream) {
+/** The snapshots that people ask of a mirror: backfills and repairs. */
+public record Resnapshot(Pipeline pipeline, Database staging, Mirror mirror) {
 
     long backfill(Source.BackfillRequest request, Report report) {
         new Registry(staging).get(pipeline.name()).agreeingWith(pipeline);
-        List<Copies.Request> requests = chosen(request.tables()).stream()
-                .map(table -> new Copies.Request(
+        List<SnapshotRequest> requests = chosen(request.tables()).stream()
+                .map(table -> new SnapshotRequest(
                         table,
                         request.where(),
                         null,
@@ -28,11 +28,11 @@ public record Resnapshot(Pipeline pipeline, Database staging, Upstream upstream)
                         false,
                         true,
                         request.maxBacklog(),
-                        upstream.rows().count(table, request.where(), request.dryRun())))
+                        mirror.rows().count(table, request.where(), request.dryRun())))
                 .toList();
         return request.dryRun()
-                ? requests.stream().mapToLong(Copies.Request::estimate).sum()
-                : copy(requests, report);
+                ? requests.stream().mapToLong(SnapshotRequest::estimate).sum()
+                : queue(requests, report);
     }
 
     /** The mirrored tables of these names, or all if none is named. */
@@ -66,14 +66,10 @@ public record Resnapshot(Pipeline pipeline, Database staging, Upstream upstream)
         }
     }
 
-    /** Has capture copy rows, and returns how many once they are queued. */
-    public long copy(List<Copies.Request> requests, Report report) {
+    /** Has capture serve the requests, and returns how many rows they gave once those are queued. */
+    public long queue(List<SnapshotRequest> requests, Report report) {
         Set<Long> ids = new HashSet<>();
-        staging.transaction(handle -> {
-            for (Copies.Request request : requests) {
-                ids.add(new Copies(pipeline.name()).addOrResume(handle, request));
-            }
-        });
-        return new CopyWatch(pipeline, staging, upstream).await(copy -> ids.contains(copy.id()), () -> true, report);
+        staging.transaction(handle -> requests.forEach(request -> ids.add(mirror.snapshots.submitOrResume(request))));
+        return new SnapshotWait(pipeline, staging, mirror).await(task -> ids.contains(task.id()), () -> true, report);
     }
 }

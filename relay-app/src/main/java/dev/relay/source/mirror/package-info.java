@@ -1,4 +1,4 @@
-/** What mirrors have in common: one process at a time reads a stream, and copies tables between its transactions. */
+/** What mirrors share: one process at a time reads a stream, and serves snapshots of tables between its transactions. */
 @NullMarked
 package dev.relay.source.mirror;
 

@@ -22,17 +22,17 @@ final class CatalogWatch {
     private static final Duration PERIOD = Duration.ofSeconds(5);
 
     /** {@code overtaken} are the names that the stream has had news of since the list was made. */
-    private record Look(Map<TableName, Catalog.Entry> entries, long time, Set<TableName> overtaken) {}
+    private record Look(Map<TableName, CollectionCatalog.Entry> entries, long time, Set<TableName> overtaken) {}
 
-    private final Catalog catalog;
-    private final Followed followed;
+    private final CollectionCatalog catalog;
+    private final TrackedCollections tracked;
     private final Interval period = new Interval(PERIOD);
     private @Nullable Look look;
     private List<TableName> vanished = List.of();
 
-    CatalogWatch(Catalog catalog, Followed followed) {
+    CatalogWatch(CollectionCatalog catalog, TrackedCollections tracked) {
         this.catalog = catalog;
-        this.followed = followed;
+        this.tracked = tracked;
     }
 
     void overtake(TableName name) {
@@ -55,7 +55,7 @@ final class CatalogWatch {
             return false;
         }
         look = null;
-        List<TableName> differing = differing(catalog.scope(), ripe.entries(), followed.all())
+        List<TableName> differing = differing(catalog.scope(), ripe.entries(), tracked.all())
                 .filter(name -> !ripe.overtaken().contains(name))
                 .toList();
         if (isSuspicious(differing, ripe)) {
@@ -66,12 +66,15 @@ final class CatalogWatch {
         return !differing.isEmpty();
     }
 
-    /** Rather than empty the sinks because a url is wrong, capture stops. It looks twice, as a list may run just ahead of its time. */
+    /**
+     * Stops capture, so that a wrong url cannot empty the sinks. It checks twice, since a list may be slightly newer
+     * than its cluster time.
+     */
     private boolean isSuspicious(List<TableName> differing, Look ripe) throws Gap {
         List<TableName> before = vanished;
         vanished = differing.stream()
                 .filter(name -> catalog.scope().takes(name)
-                        && followed.get(name).isMirrored()
+                        && tracked.get(name).isMirrored()
                         && !mayBeRebuilt(ripe.entries().get(name)))
                 .toList();
         Optional<TableName> confirmed =
@@ -84,28 +87,28 @@ final class CatalogWatch {
     }
 
     /** Resharding and convertToCapped give a collection a new UUID, with no event that is read here. */
-    private boolean mayBeRebuilt(Catalog.@Nullable Entry entry) {
+    private boolean mayBeRebuilt(CollectionCatalog.@Nullable Entry entry) {
         return entry != null && (entry.capped() || catalog.isSharded());
     }
 
-    private void mend(TableName name, Catalog.@Nullable Entry entry, Change.Commit at) {
+    private void mend(TableName name, CollectionCatalog.@Nullable Entry entry, Change.Commit at) {
         String uuid = entry == null ? null : entry.uuid();
         if (!catalog.scope().takes(name)) {
-            followed.release(name);
+            tracked.release(name);
         } else if (uuid != null) {
-            followed.copy(name, uuid, at);
+            tracked.snapshot(name, uuid, at);
         } else {
-            followed.drop(name, entry == null ? null : entry.whyLeftOut(), at);
+            tracked.drop(name, entry == null ? null : entry.whyLeftOut(), at);
         }
     }
 
     /** The names whose record is not what the catalog and the filter make it. */
     static Stream<TableName> differing(
-            Scope scope, Map<TableName, Catalog.Entry> entries, Map<TableName, Mirrored> known) {
+            Scope scope, Map<TableName, CollectionCatalog.Entry> entries, Map<TableName, Mirrored> known) {
         return Stream.concat(entries.keySet().stream(), known.keySet().stream())
                 .distinct()
                 .filter(name -> {
-                    Catalog.Entry entry = entries.get(name);
+                    CollectionCatalog.Entry entry = entries.get(name);
                     Mirrored was = known.get(name);
                     if (entry == null || was == null) {
                         return was == null || scope.takes(name) || !Mirrored.STALE.equals(was.state());

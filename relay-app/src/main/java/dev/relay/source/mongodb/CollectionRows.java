@@ -84,7 +84,7 @@ record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
         });
     }
 
-    private Catalog catalog() {
-        return new Catalog(server.client(), scope);
+    private CollectionCatalog catalog() {
+        return new CollectionCatalog(server.client(), scope);
     }
 }

@@ -16,7 +16,7 @@ import org.bson.RawBsonDocument;
 record EventStager(
         Scope scope,
         CaptureWriter captureWriter,
-        Followed followed,
+        TrackedCollections tracked,
         CatalogWatch watch,
         DocumentReader reader,
         RepeatedIds repeatedIds) {
@@ -39,7 +39,7 @@ record EventStager(
                     dropped(event.collection(), event);
                     appeared(requireNonNull(event.renamedTo()), event);
                 }
-                default -> followed.sendIndexes(event.collection(), List.of(), event.commit());
+                default -> tracked.sendIndexes(event.collection(), List.of(), event.commit());
             }
             captureWriter.keepAlive();
         }
@@ -53,7 +53,7 @@ record EventStager(
 
     private void write(Change.Op op, StreamEvent event, Lookups lookups, Set<String> heldBack) {
         TableName name = event.collection();
-        if (!followed.get(name).isMirrored()) {
+        if (!tracked.get(name).isMirrored()) {
             appeared(name, event);
         }
         if (heldBack.contains(Lookups.key(event))) {
@@ -76,24 +76,24 @@ record EventStager(
         } else if (event.capped()) {
             // cloneCollectionAsCapped fills it without events.
             appeared(name, event);
-        } else if (!event.uuid().equals(followed.get(name).state())) {
+        } else if (!event.uuid().equals(tracked.get(name).state())) {
             watch.overtake(name);
-            followed.follow(name, event.uuid(), event.commit());
-            followed.sendIndexes(name, List.of(), event.commit());
+            tracked.follow(name, event.uuid(), event.commit());
+            tracked.sendIndexes(name, List.of(), event.commit());
         }
     }
 
     private void appeared(TableName name, StreamEvent event) {
         if (scope.takes(name)) {
             watch.overtake(name);
-            followed.copy(name, event.uuid(), event.commit());
+            tracked.snapshot(name, event.uuid(), event.commit());
         }
     }
 
     private void dropped(TableName name, StreamEvent event) {
         if (scope.takes(name)) {
             watch.overtake(name);
-            followed.drop(name, null, event.commit());
+            tracked.drop(name, null, event.commit());
         }
     }
 }

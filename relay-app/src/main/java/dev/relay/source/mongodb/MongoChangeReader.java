@@ -7,32 +7,31 @@ import dev.relay.mongo.MongoServer;
 import dev.relay.postgres.Database;
 import dev.relay.source.mirror.ChangeReader;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Registry;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Streams, and while there are copies gives them turns. The stream catches up after each, so the oplog need not outlast a copy. */
+/** Streams, and gives pending snapshots turns. The stream catches up after each turn, so the oplog need not outlast a snapshot. */
 final class MongoChangeReader implements ChangeReader {
     private static final int BATCH_EVENTS = 5000;
 
     private final MongoServer server;
     private final Database staging;
     private final CaptureWriter captureWriter;
-    private final Catalog catalog;
+    private final CollectionCatalog catalog;
     private final DocumentReader reader;
     private final CatalogWatch watch;
     private final EventStager stager;
-    private final Copier copier;
-    private final Interval copyCheck = new Interval(Duration.ofMillis(500));
-    private final Interval copyTurn = new Interval(Duration.ofSeconds(1));
+    private final CollectionSnapshotter snapshotter;
+    private final Interval snapshotCheck = new Interval(Duration.ofMillis(500));
+    private final Interval snapshotTurn = new Interval(Duration.ofSeconds(1));
 
     /** How often a position is stored that only other collections' writes have moved. */
     private final Interval idleCommit = new Interval(Duration.ofSeconds(1));
 
     private @Nullable ChangeStream stream;
-    private boolean copying;
+    private boolean snapshotting;
     private boolean caughtUp;
     private long catchUpTo;
 
@@ -40,28 +39,23 @@ final class MongoChangeReader implements ChangeReader {
         this.server = server;
         this.staging = staging;
         this.captureWriter = captureWriter;
-        this.catalog = new Catalog(server.client(), scope);
+        this.catalog = new CollectionCatalog(server.client(), scope);
         this.catchUpTo = catalog.now();
-        Followed followed = new Followed(catalog, captureWriter);
+        TrackedCollections tracked = new TrackedCollections(catalog, captureWriter);
         this.reader = new DocumentReader(server.client());
-        this.watch = new CatalogWatch(catalog, followed);
+        this.watch = new CatalogWatch(catalog, tracked);
         RepeatedIds repeatedIds = new RepeatedIds(catalog.isSharded(), reader, captureWriter);
-        this.stager = new EventStager(scope, captureWriter, followed, watch, reader, repeatedIds);
-        this.copier = new Copier(
-                staging,
-                captureWriter,
-                followed,
-                reader,
-                new Copies(captureWriter.pipeline().name()),
-                repeatedIds);
+        this.stager = new EventStager(scope, captureWriter, tracked, watch, reader, repeatedIds);
+        this.snapshotter = new CollectionSnapshotter(
+                staging, captureWriter, tracked, reader, captureWriter.snapshots(), repeatedIds);
     }
 
     @Override
     public void step() {
         server.run(() -> {
             try {
-                if (stream != null && copying && caughtUp) {
-                    copy(stream.position());
+                if (stream != null && snapshotting && caughtUp) {
+                    snapshot(stream.position());
                 } else {
                     read();
                 }
@@ -73,9 +67,9 @@ final class MongoChangeReader implements ChangeReader {
         });
     }
 
-    private void copy(StreamPosition position) {
-        copying = copier.serve(position);
-        if (copying && copyTurn.due()) {
+    private void snapshot(StreamPosition position) {
+        snapshotting = snapshotter.serve(position);
+        if (snapshotting && snapshotTurn.due()) {
             catchUpTo = catalog.now();
             caughtUp = position.covers(catchUpTo);
         }
@@ -105,7 +99,7 @@ final class MongoChangeReader implements ChangeReader {
             captureWriter.commit(position.text());
         }
         caughtUp = batch.isEmpty() || position.covers(catchUpTo);
-        copying = copying || mended || copyCheck.due();
+        snapshotting = snapshotting || mended || snapshotCheck.due();
     }
 
     private StreamPosition start() {

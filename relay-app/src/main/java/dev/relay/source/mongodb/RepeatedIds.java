@@ -29,40 +29,39 @@ record RepeatedIds(boolean possible, DocumentReader reader, CaptureWriter captur
             return;
         }
         String pipeline = captureWriter.pipeline().name();
-        captureWriter.inTransaction(handle -> handle.execute(
+        captureWriter.update(
                 "delete from relay.repeated_ids where " + OF_COLLECTION + " and key = any (?::text[])",
                 pipeline,
                 name.schema(),
                 name.name(),
-                Sql.array(keys.stream())));
+                Sql.array(keys.stream()));
         if (!repeated.isEmpty()) {
-            captureWriter.inTransaction(handle -> handle.execute(
+            captureWriter.update(
                     "insert into relay.repeated_ids select ?, ?, ?, unnest(?::text[])",
                     pipeline,
                     name.schema(),
                     name.name(),
-                    Sql.array(repeated.stream())));
+                    Sql.array(repeated.stream()));
         }
     }
 
-    /** For a collection that is gone, or that is about to be copied afresh. */
+    /** For a collection that is gone, or that is about to get a new snapshot. */
     static void forget(CaptureWriter captureWriter, TableName name) {
-        captureWriter.inTransaction(handle -> handle.execute(
+        captureWriter.update(
                 "delete from relay.repeated_ids where " + OF_COLLECTION,
                 captureWriter.pipeline().name(),
                 name.schema(),
-                name.name()));
+                name.name());
     }
 
     /** One for each collection that has any. An id may be personal data, so none is quoted. */
     static List<String> problems(Database staging, String pipeline) {
-        return staging.query(handle -> handle.select(
-                        "select schema_name, table_name from relay.repeated_ids where pipeline = ? group by 1, 2 order by 1, 2",
-                        pipeline)
-                .map((row, context) -> problem(new TableName(row.getString(1), row.getString(2)))
+        return staging.list(
+                "select schema_name, table_name from relay.repeated_ids where pipeline = ? group by 1, 2 order by 1, 2",
+                row -> problem(new TableName(row.getString(1), row.getString(2)))
                         + " Their changes are held back until then. List the ids in staging with:"
-                        + " select * from relay.repeated_ids")
-                .list());
+                        + " select * from relay.repeated_ids",
+                pipeline);
     }
 
     static String problem(TableName name) {

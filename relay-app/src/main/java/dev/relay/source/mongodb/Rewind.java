@@ -11,7 +11,7 @@ final class Rewind {
     private Rewind() {}
 
     /** A sharded cluster is not asked, since the event may have left with a shard that was removed. */
-    static boolean hasHappened(Catalog catalog, StreamPosition position) {
+    static boolean hasHappened(CollectionCatalog catalog, StreamPosition position) {
         long last = position.lastEvent();
         if (last == 0 || !position.filter().equals(catalog.scope().fingerprint()) || catalog.isSharded()) {
             return false;

@@ -57,7 +57,7 @@ record StreamPosition(long through, @Nullable BsonDocument token, String filter,
         return Duration.ofSeconds(Math.max(0, (time >>> Integer.SIZE) - (through >>> Integer.SIZE)));
     }
 
-    /** For changes that no event has made, such as copied documents. */
+    /** For changes that no event has made, such as a snapshot's documents. */
     Change.Commit moment() {
         return new Change.Commit(0, through, System.currentTimeMillis());
     }

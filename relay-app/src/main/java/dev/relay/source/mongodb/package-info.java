@@ -1,4 +1,4 @@
-/** MongoDB's change stream into the queue, with copies of collections between its batches. */
+/** MongoDB's change stream into the queue, with snapshots of collections between its batches. */
 @NullMarked
 package dev.relay.source.mongodb;
 

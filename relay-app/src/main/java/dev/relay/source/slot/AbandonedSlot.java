@@ -2,6 +2,7 @@ package dev.relay.source.slot;
 
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
 import java.util.Optional;
@@ -13,20 +14,18 @@ import java.util.Optional;
 public record AbandonedSlot(String name) {
     public static Optional<AbandonedSlot> find(Database primary, Database staging, String capture, List<Long> tables) {
         // The end of a capture's name is a digest of its staging database.
-        List<String> idle = primary.query(handle -> handle.createQuery("""
+        List<String> idle = primary.list("""
                         select slot_name from pg_replication_slots
                         join pg_publication p on pubname = slot_name join pg_publication_rel r on r.prpubid = p.oid
-                        where database = current_database() and not active and r.prrelid = any (:tables::oid[])
-                          and slot_name <> :own and left(slot_name, -8) = left(:own, -8)
-                        """)
-                .bindArray("tables", Long.class, tables)
-                .bind("own", capture)
-                .mapTo(String.class)
-                .list());
-        // The start can be another pipeline's too, since it keeps only 40 ASCII characters of the name.
+                        where database = current_database() and not active and r.prrelid = any (?::oid[])
+                    and slot_name <> ? and left(slot_name, -8) = left(?, -8)
+                """, String.class, tables.toArray(Long[]::new), capture, capture);
+        // A name keeps only 40 ASCII characters of the pipeline's, so the slot may belong to another pipeline of this
+        // staging.
+        List<String> registered =
+                new Registry(staging).all().stream().map(Registration::capture).toList();
         return idle.stream()
-                .filter(slot -> new Registry(staging)
-                        .all().stream().noneMatch(known -> known.capture().equals(slot)))
+                .filter(slot -> !registered.contains(slot))
                 .findFirst()
                 .map(AbandonedSlot::new);
     }

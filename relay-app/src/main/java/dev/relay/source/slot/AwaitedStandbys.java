@@ -9,7 +9,7 @@ import java.util.Optional;
 
 /** The standbys in synchronized_standby_slots. A failover slot sends nothing that one of them lacks. */
 public final class AwaitedStandbys {
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
     /** For how long an empty setting is trusted, which spares each batch a query. */
     private static final long TRUST_NANOS = Duration.ofSeconds(1).toNanos();
@@ -40,14 +40,13 @@ public final class AwaitedStandbys {
         if (System.nanoTime() - noneUntil < 0) {
             return;
         }
-        Optional<Long> present = primary.query(handle -> handle.select(
-                        "select pg_current_wal_flush_lsn() - '0/0' where current_setting('synchronized_standby_slots', true) <> ''")
-                .mapTo(long.class)
-                .findOne());
+        Optional<Long> present = primary.find(
+                "select pg_current_wal_flush_lsn() - '0/0' where current_setting('synchronized_standby_slots', true) <> ''",
+                long.class);
         if (present.isEmpty()) {
             noneUntil = System.nanoTime() + TRUST_NANOS;
         } else if (!Waits.until(
-                PATIENCE, () -> obstacle(primary, slot, present.get()).isEmpty())) {
+                TIMEOUT, () -> obstacle(primary, slot, present.get()).isEmpty())) {
             obstacle(primary, slot, present.get()).ifPresent(cause -> {
                 throw Failure.contention(cause);
             });
@@ -56,8 +55,7 @@ public final class AwaitedStandbys {
 
     /** Names those that are away, or have yet to reach the WAL position. */
     static Optional<String> obstacle(Database primary, String slot, long lsn) {
-        List<String> standbys = primary.query(handle ->
-                handle.select(HOLDING_BACK, slot, lsn).mapTo(String.class).list());
+        List<String> standbys = primary.list(HOLDING_BACK, String.class, slot, lsn);
         return standbys.isEmpty()
                 ? Optional.empty()
                 : Optional.of(

@@ -2,7 +2,6 @@ package dev.relay.source.slot;
 
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.Sql;
 import dev.relay.staging.Registration;
 import java.time.Duration;
 
@@ -16,24 +15,21 @@ public final class CatchUp {
         this.primary = primary;
         // The insert position covers asynchronous commits. Taking a transaction id writes a commit record after it,
         // and no row, which gets that position flushed and gives the slot something past it to reach.
-        this.lsn = primary.jdbc(
-                connection -> Sql.value(
-                        connection,
-                        "select pg_current_wal_insert_lsn(), pg_current_xact_id(), set_config('synchronous_commit', 'off', true)"));
+        this.lsn = primary.one(
+                "select pg_current_wal_insert_lsn(), pg_current_xact_id(), set_config('synchronous_commit', 'off', true)",
+                String.class);
     }
 
     public boolean isStaged(Registration registration) {
-        return primary.query(handle -> handle.select(
-                        "select exists (select from pg_replication_slots where slot_name = ? and confirmed_flush_lsn >= ?::pg_lsn)",
-                        registration.capture(),
-                        lsn)
-                .mapTo(boolean.class)
-                .one());
+        return primary.exists(
+                "select from pg_replication_slots where slot_name = ? and confirmed_flush_lsn >= ?::pg_lsn",
+                registration.capture(),
+                lsn);
     }
 
-    /** Gives a subscription that works the time to stage what is committed now. Returns whether it did. */
-    public static boolean within(Duration patience, Database primary, Registration registration) {
+    /** Waits for all that is committed now to be staged. Returns whether it was in time. */
+    public static boolean within(Duration timeout, Database primary, Registration registration) {
         CatchUp now = new CatchUp(primary);
-        return Waits.until(patience, () -> now.isStaged(registration));
+        return Waits.until(timeout, () -> now.isStaged(registration));
     }
 }

@@ -16,14 +16,14 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Says whether a pipeline would go on through a failover of each server, and what to set if not. */
-public record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
+record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
     private static final List<String> READ_WAL =
             List.of("pg_read_binary_file(text, bigint, bigint)", "pg_stat_file(text)");
     private static final List<String> REWIND =
             List.of("pg_show_replication_origin_status()", "pg_replication_origin_advance(text, pg_lsn)");
     private static final String SEE = " See docs/failover.md.";
 
-    public List<String> sentences() {
+    List<String> sentences() {
         Optional<Registration> registered = new Registry(staging).find(pipeline.name());
         return List.of(
                 "failover of the primary: "

@@ -10,8 +10,8 @@ public class Prerequisites {
     static final String NAME_THE_STANDBYS =
             "Name the real standbys in synchronous_standby_names in place of *, and reload.";
 
-    private final Database primary;
-    private final Findings findings;
+    protected final Database primary;
+    protected final Findings findings;
 
     public Prerequisites(Database primary, Findings findings) {
         this.primary = primary;
@@ -43,7 +43,7 @@ public class Prerequisites {
 
     /** Only a warning, since such a database may hold nothing but valid text. The other encodings give every byte a character. */
     public final void checkEncoding(TableName table) {
-        String encoding = primary.jdbc(connection -> Sql.value(connection, "show server_encoding"));
+        String encoding = primary.one("show server_encoding", String.class);
         if (!encoding.matches("UTF8|LATIN([124-9]|10)|ISO_8859_5|KOI8.|WIN866|WIN1256")) {
             findings.warning(primary + " has the encoding " + encoding
                     + ", and a row with bytes that cannot be converted to UTF8 would stop replication of " + table

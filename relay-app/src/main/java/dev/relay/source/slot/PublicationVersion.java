@@ -14,13 +14,11 @@ import org.jspecify.annotations.Nullable;
 public record PublicationVersion(String row, String excuses) {
     /** Empty if it does not exist. */
     public static Optional<PublicationVersion> of(Database primary, String name) {
-        return primary.query(handle -> handle.select("""
+        return primary.find("""
                         select p.xmin::text, concat_ws(' ', p.oid, pubowner, d.xmin)
                         from pg_publication p left join pg_description d on objoid = p.oid and classoid = p.tableoid
                         where pubname = ?
-                        """, name)
-                .map((found, context) -> new PublicationVersion(found.getString(1), found.getString(2)))
-                .findOne());
+                        """, found -> new PublicationVersion(found.getString(1), found.getString(2)), name);
     }
 
     /** As staging stores it. */

@@ -4,14 +4,19 @@ import dev.relay.config.Quantities;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Server;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
-/** A replication slot, as it stands. Sizes are in bytes. It shares its name with a publication. It is active while it streams, not while it is peeked at. */
+/**
+ * A replication slot, which shares its name with a publication. Sizes are in bytes. It counts as active while it
+ * streams, and not while a query peeks at it.
+ */
 public record Slot(
         boolean active,
         boolean lost,
@@ -23,36 +28,47 @@ public record Slot(
     /** Slots that survive a failover came with this release. */
     public static final int FAILOVER_VERSION = 17;
 
+    /** From this release a publication can send stored generated columns. */
+    public static final int GENERATED_COLUMNS_VERSION = 18;
+
     public static final String WENT_BACK = "the primary went back in time, as when it is restored";
 
     public static Optional<Slot> find(Database primary, String name) {
-        return primary.query(handle -> Optional.ofNullable(find(handle, name)));
-    }
-
-    public static @Nullable Slot find(Handle primary, String name) {
-        return primary.select("""
+        return primary.find("""
                         select exists (select from pg_stat_replication where pid = active_pid),
                                wal_status = 'lost' or to_jsonb(s) ->> 'invalidation_reason' is not null,
                                exists (select from pg_stat_replication where pid = active_pid and sync_state <> 'async'),
                                catalog_xmin::text::int8, confirmed_flush_lsn - '0/0',
                                pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn)
                         from pg_replication_slots s where slot_name = ?
-                        """, name)
-                .map((row, context) -> new Slot(
-                        row.getBoolean(1),
-                        row.getBoolean(2),
-                        row.getBoolean(3),
-                        row.getLong(4),
-                        row.getLong(5),
-                        row.getLong(6),
-                        row.getLong(7)))
-                .findOne()
-                .orElse(null);
+                        """, Slot::read, name);
+    }
+
+    private static Slot read(ResultSet row) throws SQLException {
+        return new Slot(
+                row.getBoolean(1),
+                row.getBoolean(2),
+                row.getBoolean(3),
+                row.getLong(4),
+                row.getLong(5),
+                row.getLong(6),
+                row.getLong(7));
+    }
+
+    /** Whether it can still be read from where it stands. A primary that was restored may have less WAL than it has confirmed. */
+    public boolean isReadable(long endOfWal) {
+        return !lost && confirmedLsn <= endOfWal;
     }
 
     public static String createSql(String name, boolean failover) {
         return "select pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
                 .formatted(name, failover ? ", failover => true" : "");
+    }
+
+    /** The options that each of Relay's publications has. */
+    public static String publicationOptions(Server primary) {
+        return "publish_via_partition_root = true"
+                + (primary.version() >= GENERATED_COLUMNS_VERSION ? ", publish_generated_columns = stored" : "");
     }
 
     /** Why changes may have been missed, if the slot shows that. */
@@ -65,7 +81,7 @@ public record Slot(
                 : Optional.empty();
     }
 
-    /** How it harms the primary. The reader is what streams from it. */
+    /** The ways in which it harms the primary. {@code reader} names what streams from it. */
     public List<String> problems(long maxWalHeld, String reader) {
         List<String> problems = new ArrayList<>();
         if (walHeld > maxWalHeld) {
@@ -86,11 +102,7 @@ public record Slot(
         // The sender takes a moment to notice that its reader has gone.
         boolean idle = Waits.until(
                 Duration.ofSeconds(20),
-                () -> primary.query(handle -> handle.select(
-                                "select not exists (select from pg_replication_slots where slot_name = ? and active)",
-                                name)
-                        .mapTo(boolean.class)
-                        .one()));
+                () -> !primary.exists("select from pg_replication_slots where slot_name = ? and active", name));
         if (!idle) {
             throw Failure.needsPerson("the slot " + name + " is still in use on " + primary
                     + ". End the process that pg_replication_slots.active_pid names, and run this command again.");
@@ -111,11 +123,5 @@ public record Slot(
                 drop function if exists %1$s.unpublish(regclass);
                 drop schema if exists %1$s
                 """.formatted(name));
-    }
-
-    /** The problem with a slot whose pipeline staging does not know. */
-    public static String unread(String pipeline) {
-        return "its setup has not finished, and its slot holds WAL on the primary. Finish it with relay setup, or run: relay teardown "
-                + pipeline;
     }
 }

@@ -5,7 +5,6 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
-import dev.relay.source.SourceBacklog;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Registration;
 import java.nio.ByteBuffer;
@@ -17,18 +16,17 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.replication.LogSequenceNumber;
 
 /**
  * Finds how long a slot's oldest change has waited. The slot's lag cannot say, since it counts other tables' WAL too.
  * A slot that passes a WAL position holds nothing from before that position was current, which is cheap to see. Only
  * if it does not is its first transaction decoded, for the commit time.
  */
-public final class SlotBacklog implements SourceBacklog {
+final class SlotBacklog {
     /** A reader that keeps up confirms the present position within this time. */
     private static final Duration CONFIRMATION = Duration.ofSeconds(1);
 
-    /** After decoding, it rests this many times as long, which bounds what a repeated status costs the primary. */
+    /** The pause after decoding is this many times as long as the decoding, which bounds what a repeated status costs the primary. */
     private static final int REST = 50;
 
     private static final Duration LONGEST_REST = Duration.ofMinutes(2);
@@ -67,14 +65,13 @@ public final class SlotBacklog implements SourceBacklog {
     private @Nullable Failure undecodable;
     private Instant restsUntil = Instant.EPOCH;
 
-    public SlotBacklog(Pipeline pipeline, Database primary, Database staging) {
+    SlotBacklog(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
     }
 
-    @Override
-    public synchronized Optional<Duration> ageOver(Duration limit, Registration registration) {
+    synchronized Optional<Duration> ageOver(Duration limit, Registration registration) {
         Instant now = Instant.now();
         String name = registration.capture();
         Slot slot = Slot.find(primary, name).orElse(null);
@@ -121,9 +118,7 @@ public final class SlotBacklog implements SourceBacklog {
     }
 
     private long staged() {
-        return CaptureWriter.position(staging, pipeline.name())
-                .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
-                .orElse(0L);
+        return CaptureWriter.position(staging, pipeline.name()).map(Lsn::parse).orElse(0L);
     }
 
     private boolean soonPasses(String name, Mark mark) {
@@ -167,8 +162,7 @@ public final class SlotBacklog implements SourceBacklog {
         }
     }
 
-    @Override
-    public synchronized Optional<String> obstacle(Registration registration, boolean overdue) {
+    synchronized Optional<String> obstacle(Registration registration, boolean overdue) {
         return AwaitedStandbys.obstacle(primary, registration.capture(), overdue ? pending.lsn() : 0);
     }
 }

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Copies;
+import dev.relay.staging.SnapshotRequest;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -16,8 +16,8 @@ import java.util.function.Function;
 
 /**
  * Notices rows that share a key in the sinks. JSON drops an array's bounds, so <code>{1,2}</code> and
- * <code>[0:1]={1,2}</code> are two keys to PostgreSQL and one to a sink. Such a key is copied again: that either
- * sends the one row that is left, or finds two and rejects the second.
+ * <code>[0:1]={1,2}</code> are two keys to PostgreSQL and one to a sink. Such a key gets a snapshot, which either sends
+ * the one row that is left, or finds two and rejects the second.
  */
 final class ArrayKeys {
     static final String SHARED = "two rows have this key in JSON, which cannot show an array's bounds, nor tell a"
@@ -71,24 +71,23 @@ final class ArrayKeys {
     /** For a table that is emptied. */
     void forget(TableName table) {
         flush();
-        captureWriter.inTransaction(handle -> handle.execute(
-                "delete from relay.array_keys where pipeline = ? and relation = ?", pipeline, table.toString()));
+        captureWriter.update(
+                "delete from relay.array_keys where pipeline = ? and relation = ?", pipeline, table.toString());
     }
 
-    /** For keys whose rows are about to be copied. */
+    /** For keys whose rows a snapshot is about to send. */
     void forget(TableName table, Collection<String> keys) {
         flush();
-        captureWriter.inTransaction(
-                handle -> handle.execute("""
+        captureWriter.update("""
                 delete from relay.array_keys where pipeline = ? and relation = ?
                 and key = any (array(select md5(text)::uuid from unnest(?::text[]) text))
-                """, pipeline, table.toString(), keys.toArray(String[]::new)));
+                """, pipeline, table.toString(), keys.toArray(String[]::new));
     }
 
     /** Must come before the capture writer's commit. */
     void flush() {
-        held.forEach((table, changes) -> captureWriter.inTransaction(handle -> {
-            List<String> shared = handle.createQuery(STORE)
+        held.forEach((table, changes) -> {
+            List<String> shared = captureWriter.inTransaction(handle -> handle.createQuery(STORE)
                     .bind("pipeline", pipeline)
                     .bind("relation", table.toString())
                     .bindArray("keys", String.class, each(changes, Noted::key))
@@ -96,11 +95,11 @@ final class ArrayKeys {
                     .bindArray("deletes", Boolean.class, each(changes, Noted::deletes))
                     .bindArray("rejections", Boolean.class, each(changes, Noted::rejected))
                     .mapTo(String.class)
-                    .list();
-            Copies.Request again =
-                    new Copies.Request(table, null, shared, List.of(), false, false, null, shared.size());
-            return shared.isEmpty() ? 0 : new Copies(pipeline).add(handle, again);
-        }));
+                    .list());
+            if (!shared.isEmpty()) {
+                captureWriter.snapshots().add(SnapshotRequest.ofKeys(table, shared, List.of(), false));
+            }
+        });
         held.clear();
     }
 

@@ -1,10 +1,8 @@
 package dev.relay.source.tables;
 
-import dev.relay.postgres.Sql;
+import static java.util.stream.Collectors.toMap;
+
 import dev.relay.postgres.TableName;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
-import java.util.HashMap;
 import java.util.Map;
 
 /**
@@ -41,32 +39,30 @@ final class CatalogVersions {
             group by 1 having bool_or(not relispartition and relkind <> 'f')
             """;
 
+    private record Version(long oid, TableName table, long version) {}
+
     private CatalogVersions() {}
 
     /** By OID, for the tables that the pipeline takes. */
-    static Map<Long, Long> of(Catalog catalog) {
-        return catalog.primary().jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement(VERSIONS)) {
-                ResultSet row = select.executeQuery();
-                Map<Long, Long> versions = new HashMap<>();
-                while (row.next()) {
-                    if (catalog.selection().takes(new TableName(row.getString(2), row.getString(3)))) {
-                        versions.put(row.getLong(1), row.getLong(4));
-                    }
-                }
-                return versions;
-            }
-        });
+    static Map<Long, Long> of(TableCatalog catalog) {
+        return catalog
+                .primary()
+                .list(
+                        VERSIONS,
+                        row -> new Version(
+                                row.getLong(1), new TableName(row.getString(2), row.getString(3)), row.getLong(4)))
+                .stream()
+                .filter(found -> catalog.selection().takes(found.table()))
+                .collect(toMap(Version::oid, Version::version));
     }
 
     /** About how many of the catalog's rows {@link #of} reads: one for each column, and a few more for each relation. */
-    static long size(Catalog catalog) {
-        return Long.parseLong(
-                catalog.primary().jdbc(connection -> Sql.value(connection, "select sum(relnatts + 4) from pg_class")));
+    static long size(TableCatalog catalog) {
+        return catalog.primary().one("select sum(relnatts + 4) from pg_class", long.class);
     }
 
     /** Stays the same until some transaction that has written ends, so an idle primary need not be asked for more. */
-    static String commits(Catalog catalog) {
-        return catalog.primary().jdbc(connection -> Sql.value(connection, "select pg_current_snapshot()"));
+    static String commits(TableCatalog catalog) {
+        return catalog.primary().one("select pg_current_snapshot()", String.class);
     }
 }

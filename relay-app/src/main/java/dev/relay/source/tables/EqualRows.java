@@ -72,7 +72,7 @@ final class EqualRows {
 
     private void stage(Change change, Held as) {
         if (!as.done().isEmpty() && as.done().containsAll(sinks)) {
-            // A copy for no sink is only there to count the rows.
+            // A snapshot for no sink only counts the rows.
             return;
         }
         captureWriter.add(change, as.replay(), as.done());
@@ -97,17 +97,20 @@ final class EqualRows {
     boolean hasAny(TableName table, Set<String> keys) {
         flush();
         RowCounts counts = new RowCounts(captureWriter.pipeline().name(), table);
-        return captureWriter.look(handle -> counts.absent(handle, keys)).size() < keys.size();
+        return captureWriter
+                        .query(RowCounts.class, handle -> counts.absent(handle, keys))
+                        .size()
+                < keys.size();
     }
 
-    /** A table's counts start again with a truncate or a copy. */
+    /** A table's counts start again with a truncate or a snapshot. */
     void forget(TableName table) {
         arrayKeys.forget(table);
         flush();
-        captureWriter.inTransaction(handle -> handle.execute(
+        captureWriter.update(
                 "delete from relay.equal_rows where pipeline = ? and relation = ?",
                 captureWriter.pipeline().name(),
-                table.toString()));
+                table.toString());
     }
 
     /** Must come before the capture writer's commit. */
@@ -126,7 +129,7 @@ final class EqualRows {
             if (next.keyless()) {
                 long count = counts.getOrDefault(Hash.of(change), 0L);
                 boolean deletes = change.op() == Change.Op.DELETE;
-                // A row that the first copy has not reached has no count yet.
+                // A row that the first snapshot has not reached has no count yet.
                 counts.put(Hash.of(change), deletes ? Math.max(0, count - 1) : count + 1);
                 change = change.withKey(key(change.key(), deletes ? Math.max(1, count) : count + 1));
             }
@@ -155,20 +158,14 @@ final class EqualRows {
     }
 
     private void putCounts(Map<Hash, Long> counts) {
-        captureWriter.inTransaction(handle -> handle.createUpdate("""
+        captureWriter.update(
+                """
                 insert into relay.equal_rows
-                select :pipeline, * from unnest(:relations, :hashes::uuid[], :counts) given (relation, hash, count) where count > 0
-                """)
-                .bind("pipeline", captureWriter.pipeline().name())
-                .bindArray(
-                        "relations",
-                        String.class,
-                        counts.keySet().stream().map(Hash::relation).toList())
-                .bindArray(
-                        "hashes",
-                        String.class,
-                        counts.keySet().stream().map(Hash::hash).toList())
-                .bindArray("counts", Long.class, counts.values())
-                .execute());
+                select ?, * from unnest(?, ?::uuid[], ?) given (relation, hash, count) where count > 0
+                """,
+                captureWriter.pipeline().name(),
+                counts.keySet().stream().map(Hash::relation).toArray(String[]::new),
+                counts.keySet().stream().map(Hash::hash).toArray(String[]::new),
+                counts.values().toArray(Long[]::new));
     }
 }

@@ -5,7 +5,6 @@ import dev.relay.event.Column;
 import dev.relay.event.Layout;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgType;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import dev.relay.staging.Layouts;
@@ -31,12 +30,12 @@ final class Formats {
         this.primary = primary;
         this.layouts = layouts;
         this.encoding = SourceEncoding.of(primary);
-        this.database = primary.jdbc(connection -> Sql.value(connection, "select current_database()"));
+        this.database = primary.one("select current_database()", String.class);
         this.cluster = Optional.ofNullable(config.clusterName())
                 .or(layouts::cluster)
-                .orElseGet(() -> primary.jdbc(connection -> Sql.value(
-                        connection,
-                        "select coalesce(nullif(current_setting('cluster_name'), ''), current_database())")));
+                .orElseGet(() -> primary.one(
+                        "select coalesce(nullif(current_setting('cluster_name'), ''), current_database())",
+                        String.class));
     }
 
     SourceEncoding encoding() {

@@ -37,7 +37,7 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTabl
      * table gives the keys that have this JSON.
      */
     private List<List<String>> presentKeys(List<List<String>> rows) throws SQLException {
-        String from = (table.partitioned() ? "" : "only ") + table.name().sql();
+
         String condition = isAmong(
                 rows,
                 (index, wanted) -> isArray(layout.key().get(index))
@@ -48,7 +48,7 @@ record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTabl
                 .map(column -> "format('%s', " + Sql.identifier(column) + ")")
                 .collect(joining(", "));
         Sql.execute(source, "set local row_security = off");
-        return Sql.rows(source, "select " + texts + " from " + from + " where " + condition).stream()
+        return Sql.rows(source, "select " + texts + " from " + table.fromItem() + " where " + condition).stream()
                 .map(row ->
                         order.literals(row.stream().map(Objects::requireNonNull).toList()))
                 .toList();

@@ -45,11 +45,9 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
         Sql.execute(source, "set lock_timeout = 250; set row_security = off");
         Sql.execute(source, """
                 declare relay_rows cursor with hold for
-                select %s from %s %s relay_row order by (relay_row.*)::text collate "C"
+                select %s from %s relay_row order by (relay_row.*)::text collate "C"
                 """.formatted(
-                        Sql.identifiers(format.sent().stream().map(Column::name).toList()),
-                        table.partitioned() ? "" : "only",
-                        table.name().sql()));
+                        Sql.identifiers(format.sent().stream().map(Column::name).toList()), table.fromItem()));
         List<Change> chunk = new ArrayList<>();
         long bytes = 0;
         String lastHash = "";

@@ -3,7 +3,8 @@ package dev.relay.source.tables;
 import dev.relay.event.Change;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Copies;
+import dev.relay.staging.SnapshotRequest;
+import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -12,19 +13,19 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * A copy goes in key order from one snapshot after another, so it misses a row whose key moves from ahead of it to
- * behind it. Unless the stream has resent all of that row, it is copied again by its new key. The same goes for a repair.
+ * A snapshot reads in key order, and its chunks are from different moments. So it misses a row whose key moves from
+ * ahead of it to behind it, and so does a repair. If the stream left out TOAST values of that row, the row is read
+ * again by its new key.
  */
 final class MovedRows {
     private static final int KEYS_AT_A_TIME = 5_000;
 
     private final CaptureWriter captureWriter;
-    private final Copies copies;
+
     private final Map<TableName, List<String>> keys = new HashMap<>();
 
     MovedRows(CaptureWriter captureWriter) {
         this.captureWriter = captureWriter;
-        this.copies = new Copies(captureWriter.pipeline().name());
     }
 
     void note(Change change) {
@@ -40,19 +41,18 @@ final class MovedRows {
     /** Must come before the capture writer's commit. */
     void flush() {
         keys.forEach((table, moved) -> underWay(table)
-                .map(request -> new Copies.Request(
-                        table, null, moved, request.done(), false, request.replay(), null, moved.size()))
+                .map(request -> SnapshotRequest.ofKeys(table, moved, request.done(), request.replay()))
                 .distinct()
-                .forEach(request -> captureWriter.inTransaction(handle -> copies.add(handle, request))));
+                .forEach(captureWriter.snapshots()::add));
         keys.clear();
     }
 
-    private Stream<Copies.Request> underWay(TableName table) {
-        return captureWriter.inTransaction(handle -> new Sweeps(copies.pipeline()).isRepairing(handle, table)
-                ? Stream.of(Copies.Request.of(table, false, 0))
-                : copies.pending(handle, table).stream()
-                        .filter(copy ->
-                                copy.position() != null || copy.request().keys() != null)
-                        .map(Copies.Copy::request));
+    private Stream<SnapshotRequest> underWay(TableName table) {
+        return new Sweeps(captureWriter, captureWriter.pipeline().name()).isRepairing(table)
+                ? Stream.of(SnapshotRequest.ofTable(table, List.of(), false, false, 0))
+                : captureWriter.snapshots().pending(table).stream()
+                        .filter(task ->
+                                task.position() != null || task.request().keys() != null)
+                        .map(SnapshotRequests.Task::request);
     }
 }

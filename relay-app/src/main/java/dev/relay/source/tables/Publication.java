@@ -8,6 +8,7 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.PublicationVersion;
+import dev.relay.source.slot.Slot;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -21,7 +22,6 @@ import java.util.Optional;
  * identity, and the application's UPDATEs of that would then fail.
  */
 record Publication(Database primary, String name) {
-    private static final int GENERATED_COLUMNS_VERSION = 18;
 
     /** A transaction locks each table that it publishes, and all sessions share one table of locks. */
     private static final int TABLES_AT_A_TIME = 20;
@@ -52,13 +52,7 @@ record Publication(Database primary, String name) {
 
     /** Makes it with no tables. */
     String createSql(Server server) {
-        return "create publication %s with (publish_via_partition_root = true%s);\n"
-                        .formatted(
-                                name,
-                                server.version() >= GENERATED_COLUMNS_VERSION
-                                        ? ", publish_generated_columns = stored"
-                                        : "")
-                + unpublishSql();
+        return "create publication %s with (%s);\n".formatted(name, Slot.publicationOptions(server)) + unpublishSql();
     }
 
     String unpublishSql() {
@@ -66,11 +60,8 @@ record Publication(Database primary, String name) {
     }
 
     boolean canUnpublish() {
-        return primary.query(handle -> handle.select(
-                        "select exists (select from pg_proc where proname = 'unpublish' and pronamespace = to_regnamespace(?))",
-                        name)
-                .mapTo(boolean.class)
-                .one());
+        return primary.exists(
+                "select from pg_proc where proname = 'unpublish' and pronamespace = to_regnamespace(?)", name);
     }
 
     /** A statement that adds or removes one member, for the sake of a table. */
@@ -106,14 +97,12 @@ record Publication(Database primary, String name) {
     }
 
     private List<TableName> members() {
-        return primary.query(handle -> handle.select("""
+        return primary.list("""
                         select nspname, relname
                         from pg_publication p join pg_publication_rel on prpubid = p.oid
                         join pg_class c on c.oid = prrelid join pg_namespace n on n.oid = relnamespace
                         where pubname = ?
-                        """, name)
-                .map((row, context) -> new TableName(row.getString(1), row.getString(2)))
-                .list());
+                        """, row -> new TableName(row.getString(1), row.getString(2)), name);
     }
 
     /** Each list is for one transaction. */
@@ -156,23 +145,21 @@ record Publication(Database primary, String name) {
 
     /** Empty unless it exists, and publishes every kind of change to just the tables that it lists. */
     Optional<State> state() {
-        return primary.query(
-                        handle -> handle.select("""
+        return primary.find("""
                         select (select count(*) from pg_publication_rel where prpubid = p.oid)
                         from pg_publication p
                         where pubname = ? and pubinsert and pubupdate and pubdelete and pubtruncate and pubviaroot
                           and to_jsonb(p) ->> 'pubgencols' is distinct from 'n'
                           and not exists (select from pg_publication_namespace where pnpubid = p.oid)
-                        """, name).mapTo(long.class).findOne())
+                        """, long.class, name)
                 .flatMap(members -> PublicationVersion.of(primary, name).map(version -> new State(version, members)));
     }
 
     /** Whether any table at all has a column list or a row filter there. */
     boolean isNarrowed() {
-        return primary.query(
-                handle -> handle.select("""
-                        select exists (select from pg_publication p join pg_publication_rel on prpubid = p.oid
-                                       where pubname = ? and (prattrs is not null or prqual is not null))
-                        """, name).mapTo(boolean.class).one());
+        return primary.exists("""
+                select from pg_publication p join pg_publication_rel on prpubid = p.oid
+                where pubname = ? and (prattrs is not null or prqual is not null)
+                """, name);
     }
 }

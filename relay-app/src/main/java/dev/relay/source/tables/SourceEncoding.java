@@ -26,7 +26,7 @@ record SourceEncoding(String sent, Charset charset) {
     static final SourceEncoding CONVERTED_BY_SERVER = new SourceEncoding("UTF8", UTF_8);
 
     static SourceEncoding of(Database primary) {
-        String name = primary.jdbc(connection -> Sql.value(connection, "show server_encoding"));
+        String name = primary.one("show server_encoding", String.class);
         if (name.matches("WIN(125.|874)")) {
             return new SourceEncoding(name, Charset.forName(name.replace("WIN", "windows-")));
         }

@@ -124,6 +124,11 @@ record SourceTable(
         return JSON.valueToTree(this).toString();
     }
 
+    /** As a FROM clause names it. Tables that merely inherit from it are not published with it, so they are left out. */
+    String fromItem() {
+        return (partitioned ? "" : "only ") + name.sql();
+    }
+
     /** Whether it can be mirrored, and all of it is published. */
     @JsonIgnore
     boolean isReady() {

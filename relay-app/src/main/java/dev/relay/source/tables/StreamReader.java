@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.relay.event.Change;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.TableName;
+import dev.relay.source.slot.Lsn;
 import dev.relay.source.slot.Message;
 import dev.relay.staging.CaptureWriter;
 import java.time.Duration;
@@ -14,7 +15,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.replication.LogSequenceNumber;
 
 /** Stages the slot's transactions, several to a commit, and confirms them to the primary once they are durable. */
 final class StreamReader implements AutoCloseable {
@@ -23,7 +23,7 @@ final class StreamReader implements AutoCloseable {
     private static final long SHORTEST_PAUSE = Duration.ofMillis(1).toNanos();
     private static final long LONGEST_PAUSE = Duration.ofMillis(50).toNanos();
 
-    /** Under a flood each commit waits for the disk, so changes gather in proportion to the last commit's. */
+    /** Each commit waits for the disk, so under load changes gather for a time that grows with the size of the last commit. */
     private static final long LINGER_PER_CHANGE_NANOS = 50_000;
 
     private final Wal wal;
@@ -46,9 +46,8 @@ final class StreamReader implements AutoCloseable {
     /** Where staging {@code sharesWal} with the primary, storing a position moves the WAL on, so an idle one is only confirmed. */
     StreamReader(TableWatch watch, CaptureWriter captureWriter, boolean sharesWal) {
         this.encoding = watch.formats().encoding();
-        this.position = Optional.ofNullable(captureWriter.position())
-                .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
-                .orElse(0L);
+        this.position =
+                Optional.ofNullable(captureWriter.position()).map(Lsn::parse).orElse(0L);
         this.wal = Wal.open(watch.catalog().primary(), encoding, captureWriter.pipeline(), position);
         this.captureWriter = captureWriter;
         this.queue = new EqualRows(captureWriter);
@@ -106,7 +105,7 @@ final class StreamReader implements AutoCloseable {
     private void apply(Message message) {
         if (message instanceof Message.Row row) {
             stage(row, requireNonNull(open));
-            // Even a row that is dropped may have asked for a copy, which is to be committed.
+            // Even a row that is dropped may have asked for a snapshot, and that request must be committed.
             changes++;
         } else if (message instanceof Message.Begin begin) {
             open = begin.commit();
@@ -161,7 +160,7 @@ final class StreamReader implements AutoCloseable {
         if (changes > 0 || !sharesWal) {
             queue.flush();
             moved.flush();
-            captureWriter.commit(LogSequenceNumber.valueOf(position).asString());
+            captureWriter.commit(Lsn.text(position));
         }
         wal.confirm(position);
         confirmed = position;

@@ -15,9 +15,9 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * The tables as one connection's stream describes them. DDL that comes and goes between two looks at the catalog shows
- * only here. So before a table's rows are staged, the table is recorded as it is now, and if the rows do not fit that
- * record, a copy is asked for to follow them.
+ * The tables as one connection's stream describes them. DDL that is undone between two polls of the catalog shows only
+ * here. So before a table's rows are staged, the table is recorded as it is now. If the rows do not fit that record, a
+ * snapshot is asked for to follow them.
  */
 final class StreamedTables {
     /** How a table's rows become changes. Those of one that is not {@code taken} are dropped. */
@@ -28,7 +28,7 @@ final class StreamedTables {
 
     private final TableWatch watch;
     private final TableRecords records;
-    private final Catalog catalog;
+    private final TableCatalog catalog;
     private final List<Message.Relation> arrived = new ArrayList<>();
     private final Map<Long, Message.Relation> relations = new HashMap<>();
     private final Map<Long, Table> tables = new HashMap<>();
@@ -95,7 +95,7 @@ final class StreamedTables {
         // These rows go under a name that another table has now.
         TableRecords.state(named)
                 .filter(other -> other.oid() != layout.oid())
-                .ifPresent(other -> records.copyAgain(other, true));
+                .ifPresent(other -> records.snapshotAgain(other, true));
         return new Table(
                 watch.formats().rows(layout),
                 !relation.fullIdentity()
@@ -133,17 +133,17 @@ final class StreamedTables {
     }
 
     private void check(SourceTable table, Message.Relation relation, Layout layout, Change.Commit commit) {
-        // Sinks have nothing yet of a table that is new under its name, so its first copy will do.
+        // Sinks have nothing yet of a table that is new under its name, so its first snapshot is enough.
         boolean wentAstray = !table.name().equals(layout.table()) && !records.isBeforeRecord(table.oid(), commit);
         if (wentAstray || !table.key().equals(layout.keyless() ? List.of() : layout.key())) {
-            records.copyAgain(table, true);
+            records.snapshotAgain(table, true);
         } else if (!table.hasColumns(relation.attributes())) {
-            records.copyAgain(table, table.key().isEmpty());
+            records.snapshotAgain(table, table.key().isEmpty());
         }
         checkStorage(table, relation.oid(), commit);
     }
 
-    /** The records cannot show what became of rows that were written before them. */
+    /** Asks for a sweep if the rows may since have left the table. The records cannot show that for rows that are older than they are. */
     private void checkStorage(SourceTable table, long oid, Change.Commit commit) {
         if ((oid != table.oid() && !table.partitions().containsKey(oid))
                 || (records.isBeforeRecord(oid, commit) && catalog.mayHaveLostRows(oid, commit.xid()))) {
@@ -151,13 +151,13 @@ final class StreamedTables {
         }
     }
 
-    /** Sinks can only empty a whole table, so one that has lost just some of its partitions' rows is copied again. */
+    /** Sinks can only empty a whole table, so one that has lost only some partitions' rows gets a new snapshot. */
     void truncated(long oid, List<Long> together, Change.Commit commit) {
         describe(oid, commit)
                 .or(() -> watch.lastSeen(oid))
                 .filter(table -> table.oid() != oid)
                 .flatMap(table -> TableRecords.state(records.of(table.name())))
                 .filter(table -> !together.containsAll(table.partitions().keySet()))
-                .ifPresent(table -> records.copyAgain(table, false));
+                .ifPresent(table -> records.snapshotAgain(table, false));
     }
 }

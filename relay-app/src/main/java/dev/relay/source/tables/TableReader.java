@@ -49,7 +49,7 @@ final class TableReader {
             set local max_parallel_workers_per_gather = 0""";
 
     /** Rows, and where the walk goes on. That is null at its end. */
-    record Chunk(List<SourceChange> rows, @Nullable CopyPosition next) {}
+    record Chunk(List<SourceChange> rows, @Nullable ScanPosition next) {}
 
     /** The table is not the one that the transaction's snapshot saw. After a rewrite it would look empty. */
     static final class TableChanged extends SQLException {
@@ -103,19 +103,19 @@ final class TableReader {
             List<String> some = all.subList(from, Math.min(all.size(), from + step));
             String condition = transactions.read(
                     source -> new KeyCondition(source, format.layout(), order(source), table).of(some));
-            walk(transactions, condition, new CopyPosition(0, List.of()), chunks);
+            walk(transactions, condition, new ScanPosition(0, List.of()), chunks);
         }
     }
 
     private void walk(
             Transactions transactions,
             @Nullable String condition,
-            @Nullable CopyPosition start,
+            @Nullable ScanPosition start,
             Consumer<List<SourceChange>> chunks)
             throws SQLException {
-        CopyPosition position = start;
+        ScanPosition position = start;
         do {
-            CopyPosition from = position;
+            ScanPosition from = position;
             Chunk chunk = transactions.read(source -> read(source, condition, from));
             chunks.accept(chunk.rows());
             position = chunk.next();
@@ -130,38 +130,36 @@ final class TableReader {
     }
 
     /** The rows that follow a position, which is null at first. A keyless table's walk is only whole under one snapshot. */
-    Chunk read(Connection source, @Nullable String condition, @Nullable CopyPosition position) throws SQLException {
+    Chunk read(Connection source, @Nullable String condition, @Nullable ScanPosition position) throws SQLException {
         // A policy that has appeared since the table was described must be an error, and not hide rows.
         Sql.execute(source, "set local row_security = off");
         Matcher only = ONE_PARTITION.matcher(Objects.toString(condition, ""));
         boolean onePartition = table.partitioned() && only.matches();
-        CopyPosition from = position != null
+        ScanPosition from = position != null
                 ? position
-                : new CopyPosition(onePartition ? Long.parseLong(only.group(1)) : firstPart(), List.of());
+                : new ScanPosition(onePartition ? Long.parseLong(only.group(1)) : firstPart(), List.of());
         Optional<Part> part = part(source, from.partition());
-        if (part.isPresent()) {
-            Chunk chunk = read(source, part.get(), condition == null ? "true" : Sql.enclose(condition), from);
-            requireUnchanged(source);
-            if (chunk.next() != null) {
-                return chunk;
-            }
-            return new Chunk(chunk.rows(), onePartition ? null : after(from));
+        ScanPosition nextPart = onePartition ? null : after(from);
+        if (part.isEmpty()) {
+            return new Chunk(List.of(), nextPart);
         }
-        return new Chunk(List.of(), onePartition ? null : after(from));
+        Chunk chunk = read(source, part.get(), condition == null ? "true" : Sql.enclose(condition), from);
+        requireUnchanged(source);
+        return chunk.next() != null ? chunk : new Chunk(chunk.rows(), nextPart);
     }
 
     private long firstPart() {
         return partitions.size() > (table.key().isEmpty() ? 0 : FEW_PARTITIONS) ? partitions.first() : 0;
     }
 
-    private @Nullable CopyPosition after(CopyPosition finished) {
+    private @Nullable ScanPosition after(ScanPosition finished) {
         Long next = finished.partition() == 0 ? null : partitions.higher(finished.partition());
-        return next == null ? null : new CopyPosition(next, List.of());
+        return next == null ? null : new ScanPosition(next, List.of());
     }
 
     /** Empty if the partition has left the table. */
     private Optional<Part> part(Connection source, long partition) throws SQLException {
-        String whole = (table.partitioned() ? "" : "only ") + table.name().sql();
+        String whole = table.fromItem();
         if (partition == 0) {
             return Optional.of(new Part(whole, "true"));
         }
@@ -182,7 +180,7 @@ final class TableReader {
                         : new Part(whole, requireNonNull(row.get(2))));
     }
 
-    private Chunk read(Connection source, Part part, String condition, CopyPosition from) throws SQLException {
+    private Chunk read(Connection source, Part part, String condition, ScanPosition from) throws SQLException {
         KeyOrder key = order(source);
         boolean keyless = table.key().isEmpty();
         List<String> last = keyless && from.key().isEmpty() ? List.of("'(0,0)'") : from.key();
@@ -216,14 +214,17 @@ final class TableReader {
         IntStream keyColumns = keyless ? IntStream.of(columns.size() - 1) : format.keyColumns();
         return new Chunk(
                 rows.changes,
-                new CopyPosition(
+                new ScanPosition(
                         from.partition(),
                         keyColumns
                                 .mapToObj(column -> encoding.literal(end.bytes(column)))
                                 .toList()));
     }
 
-    /** The locks name what has been read. Functions see the catalog as it is now, and the query as the snapshot has it. */
+    /**
+     * Throws if a table that was read has been rewritten or replaced. The locks show which were read. Functions see the
+     * catalog as it is now, while the query sees it as of the transaction's snapshot.
+     */
     private void requireUnchanged(Connection source) throws SQLException {
         String unchanged =
                 Sql.value(source, """

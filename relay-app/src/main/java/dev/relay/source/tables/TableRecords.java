@@ -9,8 +9,9 @@ import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
+import dev.relay.staging.SnapshotRequest;
+import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
 import java.util.Collection;
 import java.util.HashMap;
@@ -19,41 +20,37 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps {@code relay.mirrored} in step with tables as they are described, and asks for the copies and sweeps that make up
- * for what the stream does not say. All of it goes into the capture writer's transaction.
+ * Keeps {@code relay.mirrored} in step with the tables, and asks for the snapshots and sweeps that make up for what the
+ * stream does not say. All of it goes into the capture writer's transaction.
  */
 final class TableRecords {
-    private static final String NOT_PUBLISHED = " is not mirrored yet, because it could not be published. ";
 
     private final Pipeline pipeline;
-    private final Catalog catalog;
+    private final TableCatalog catalog;
     private final CaptureWriter captureWriter;
-    private final Copies copies;
+    private final SnapshotRequests snapshots;
     private final Sweeps sweeps;
 
     /** For each table and partition that this has been the first to record, the end of the WAL at that time. */
     private final Map<Long, Long> recordedAt = new HashMap<>();
 
-    TableRecords(Pipeline pipeline, Catalog catalog, CaptureWriter captureWriter) {
+    TableRecords(Pipeline pipeline, TableCatalog catalog, CaptureWriter captureWriter) {
         this.pipeline = pipeline;
         this.catalog = catalog;
         this.captureWriter = captureWriter;
-        this.copies = new Copies(pipeline.name());
-        this.sweeps = new Sweeps(pipeline.name());
+        this.snapshots = captureWriter.snapshots();
+        this.sweeps = new Sweeps(captureWriter, pipeline.name());
     }
 
     Collection<Mirrored> all() {
-        return captureWriter
-                .look(handle -> Mirrored.all(handle, pipeline.name()))
-                .values();
+        return Mirrored.all(captureWriter, pipeline.name()).values();
     }
 
     Mirrored of(TableName name) {
-        return captureWriter.look(handle -> Mirrored.of(handle, pipeline.name(), name));
+        return Mirrored.of(captureWriter, pipeline.name(), name);
     }
 
     /** Empty unless it is followed now. */
@@ -82,13 +79,8 @@ final class TableRecords {
         if (state != null && !catalog.selection().takes(was.table()) && isRepairing(was.table())) {
             cancelAll(was.table());
         }
-        store(
-                was,
-                new Mirrored(
-                        was.table(),
-                        state,
-                        state != null && catalog.selection().takes(was.table()) ? problem : null,
-                        null));
+        boolean wanted = state != null && catalog.selection().takes(was.table());
+        store(was, new Mirrored(was.table(), state, wanted ? problem : null, null, was.unpublished()));
     }
 
     private void store(Mirrored was, Mirrored now) {
@@ -101,21 +93,23 @@ final class TableRecords {
     }
 
     private void cancelAll(TableName table) {
-        captureWriter.inTransaction(handle -> copies.cancel(handle, table) + sweeps.cancel(handle, table));
+        snapshots.cancel(table);
+        sweeps.cancel(table);
     }
 
     private Mirrored follow(SourceTable table, Mirrored was, long lsn) {
         SourceTable earlier = state(was).orElse(null);
         // Another entry in the publication means another table, or a time in which this one was not published.
         if (earlier == null || earlier.entry() != table.entry() || table.rekeys(earlier)) {
-            // No row outlasts a change of the key's form, so there is nothing to correct in place.
+            // When the key's form changes, no old key matches a new one, so nothing can be corrected in place.
             boolean inPlace =
                     was.state() != null && (earlier == null || !table.rekeys(earlier) || isRepairing(table.name()));
             cancelAll(table.name());
             if (inPlace) {
                 repair(table);
             } else {
-                add(Copies.Request.of(table.name(), was.state() != null, catalog.estimate(table.oid())));
+                snapshots.add(SnapshotRequest.ofTable(
+                        table.name(), List.of(), was.state() != null, false, catalog.estimate(table.oid())));
             }
             recordedAt.put(table.oid(), lsn);
             table.partitions().keySet().forEach(partition -> recordedAt.put(partition, lsn));
@@ -132,7 +126,7 @@ final class TableRecords {
         } else {
             // A table that is attached brings its rows along. One that was made as a partition has had them streamed,
             // unless it had yet to be published.
-            attached.forEach(partition -> add(new Copies.Request(
+            attached.forEach(partition -> snapshots.add(new SnapshotRequest(
                     table.name(), TableReader.rowsOf(partition), null, List.of(), false, isFiltered(), null, 0)));
         }
         if (lostRows) {
@@ -141,8 +135,8 @@ final class TableRecords {
         return new Mirrored(table.name(), table.json(), was.problem(), null);
     }
 
-    /** Rows in the stream may have other values than the table has now. They come before any copy that has not begun. */
-    void copyAgain(SourceTable table, boolean emptyFirst) {
+    /** For when rows in the stream may differ from the table's. A snapshot that has not begun comes after them, so it is enough. */
+    void snapshotAgain(SourceTable table, boolean emptyFirst) {
         if (emptyFirst && isRepairing(table.name())) {
             repair(table);
         } else {
@@ -151,8 +145,8 @@ final class TableRecords {
     }
 
     /**
-     * The sinks may differ from the table in any way. A copy for no sink renews what staging keeps for each row of a
-     * keyless table, or of one with an array in its key.
+     * The sinks may differ from the table in any way. A snapshot for no sink renews what staging keeps for each row of
+     * a keyless table, or of one with an array in its key.
      */
     private void repair(SourceTable table) {
         captureWriter.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
@@ -171,20 +165,20 @@ final class TableRecords {
     }
 
     boolean isRepairing(TableName table) {
-        return captureWriter.look(handle -> sweeps.isRepairing(handle, table));
+        return sweeps.isRepairing(table);
     }
 
     /** Rows in the stream may have left the table without a delete. */
     void sweep(SourceTable table) {
         if (table.key().isEmpty()) {
-            copyAgain(table, true);
+            snapshotAgain(table, true);
         } else {
             sweep(table, this::addUnlessCovered);
         }
     }
 
     /** A sink that cannot be read back can only be emptied and filled again. */
-    private void sweep(SourceTable table, Consumer<Copies.Request> request) {
+    private void sweep(SourceTable table, Consumer<SnapshotRequest> request) {
         List<String> swept = pipeline.sinkNamesWhere(SinkConfig::isComparable);
         if (!swept.isEmpty()) {
             captureWriter.execute(sweeps.requestSql(table.name(), swept));
@@ -194,44 +188,29 @@ final class TableRecords {
         }
     }
 
-    private Copies.Request whole(SourceTable table, List<String> done, boolean emptyFirst) {
-        return new Copies.Request(
-                table.name(),
-                null,
-                null,
-                done,
-                emptyFirst,
-                !emptyFirst && isFiltered(),
-                null,
-                catalog.estimate(table.oid()));
+    private SnapshotRequest whole(SourceTable table, List<String> done, boolean emptyFirst) {
+        return SnapshotRequest.ofTable(
+                table.name(), done, emptyFirst, !emptyFirst && isFiltered(), catalog.estimate(table.oid()));
     }
 
-    /** A copied row that a sink's filter refuses deletes the sink's older version only if it is marked as a replay. */
+    /** A snapshot's row that a sink's filter refuses deletes the sink's older version only if it is marked as a replay. */
     private boolean isFiltered() {
         return pipeline.sinks().stream().anyMatch(sink -> sink.where() != null);
     }
 
-    /** An earlier request may be served from a snapshot that is older than the DDL, so it cannot stand in for this one. */
-    private void replace(Copies.Request request, boolean evenIfBegun) {
-        pending(request.table())
-                .filter(copy -> copy.position() == null ? request.covers(copy.request()) : evenIfBegun)
-                .forEach(copy -> captureWriter.inTransaction(handle -> copies.cancel(handle, copy.id())));
-        add(request);
+    /** An earlier request may be served from a {@link SlotSnapshot} that is older than the DDL, so it cannot replace this one. */
+    private void replace(SnapshotRequest request, boolean evenIfBegun) {
+        snapshots.pending(request.table()).stream()
+                .filter(task -> task.position() == null ? request.covers(task.request()) : evenIfBegun)
+                .forEach(snapshots::cancel);
+        snapshots.add(request);
     }
 
-    private void addUnlessCovered(Copies.Request request) {
-        if (pending(request.table())
-                .noneMatch(copy -> copy.position() == null && copy.request().covers(request))) {
-            add(request);
+    private void addUnlessCovered(SnapshotRequest request) {
+        if (snapshots.pending(request.table()).stream()
+                .noneMatch(task -> task.position() == null && task.request().covers(request))) {
+            snapshots.add(request);
         }
-    }
-
-    private Stream<Copies.Copy> pending(TableName table) {
-        return captureWriter.look(handle -> copies.pending(handle, table)).stream();
-    }
-
-    private void add(Copies.Request request) {
-        captureWriter.inTransaction(handle -> copies.add(handle, request));
     }
 
     private Mirrored leaveOut(SourceTable table, Mirrored was, @Nullable Failure refusal) {
@@ -242,13 +221,10 @@ final class TableRecords {
             cancelAll(table.name());
         }
         if (table.unfit() == null) {
-            return new Mirrored(
-                    table.name(),
-                    state,
-                    table.name() + NOT_PUBLISHED
-                            + (refusal == null ? "" : refusal.text() + " ")
-                            + "If that lasts, run relay setup as the table's owner.",
-                    null);
+            String problem = table.name() + " is not mirrored yet, because it could not be published. "
+                    + (refusal == null ? "" : refusal.text() + " ")
+                    + "If that lasts, run relay setup as the table's owner.";
+            return new Mirrored(table.name(), state, problem, null, true);
         }
         String text = table.name() + " is left out: " + table.unfit()
                 + (refusal == null ? "" : ". It is still published, so run relay setup as its owner");
@@ -258,13 +234,7 @@ final class TableRecords {
                 : new Mirrored(table.name(), state, null, text);
     }
 
-    /** Whether the workers mirror it, or would if it were published. */
-    static boolean isWanted(@Nullable Mirrored table) {
-        return table != null
-                && (table.isMirrored() || String.valueOf(table.problem()).contains(NOT_PUBLISHED));
-    }
-
-    /** Whether a look would find nothing new. */
+    /** Whether a poll of the catalog would find nothing new. */
     static boolean isKnown(List<SourceTable> tables, Map<TableName, Mirrored> known) {
         Set<TableName> present = tables.stream().map(SourceTable::name).collect(toSet());
         return known.values().stream().allMatch(was -> !was.isMirrored() || present.contains(was.table()))

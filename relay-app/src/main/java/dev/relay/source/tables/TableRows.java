@@ -20,8 +20,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     @Override
     public long count(TableName name, @Nullable String condition, boolean exactly) {
         SourceTable table = find(name);
-        String rows = " from " + (table.partitioned() ? "" : "only ") + name.sql() + " where "
-                + (condition == null ? "true" : Sql.enclose(condition));
+        String rows = " from " + table.fromItem() + " where " + (condition == null ? "true" : Sql.enclose(condition));
         if (condition != null) {
             reading(connection -> {
                 try {
@@ -117,7 +116,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
         return table;
     }
 
-    private Catalog catalog() {
-        return new Catalog(primary, config.tables(), "");
+    private TableCatalog catalog() {
+        return new TableCatalog(primary, config.tables(), "");
     }
 }

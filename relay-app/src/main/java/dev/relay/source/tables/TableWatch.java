@@ -31,7 +31,7 @@ final class TableWatch {
      */
     private static final Duration PERIOD_PER_ROW = Duration.ofNanos(70_000);
 
-    private final Catalog catalog;
+    private final TableCatalog catalog;
     private final Formats formats;
     private final Publication publication;
     private final CaptureWriter captureWriter;
@@ -52,7 +52,7 @@ final class TableWatch {
     private long nextLook = System.nanoTime();
     private long nextRetry;
 
-    TableWatch(Pipeline pipeline, Catalog catalog, Formats formats, CaptureWriter captureWriter) {
+    TableWatch(Pipeline pipeline, TableCatalog catalog, Formats formats, CaptureWriter captureWriter) {
         this.catalog = catalog;
         this.formats = formats;
         this.publication = new Publication(catalog.primary(), catalog.publication());
@@ -61,7 +61,7 @@ final class TableWatch {
         records.all().forEach(known -> TableRecords.state(known).ifPresent(this::remember));
     }
 
-    Catalog catalog() {
+    TableCatalog catalog() {
         return catalog;
     }
 
@@ -95,8 +95,8 @@ final class TableWatch {
         }
     }
 
-    /** A table as it is recorded, unless it is no longer mirrored. Nothing may be copied past a new column list. */
-    Optional<SourceTable> tableToCopy(TableName name) {
+    /** A table as it is recorded, unless it is no longer mirrored. A snapshot must not send what a new column list hides. */
+    Optional<SourceTable> tableToSnapshot(TableName name) {
         if (publication.isNarrowed()) {
             look();
         }

@@ -5,31 +5,30 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
-import dev.relay.postgres.Sql;
-import dev.relay.source.mirror.Upstream.SourceHealth;
+import dev.relay.source.mirror.Mirror.SourceHealth;
 import dev.relay.source.slot.Fork;
+import dev.relay.source.slot.Lsn;
 import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Failovers;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.replication.LogSequenceNumber;
 
 /** Compares the primary of a {@code tables} pipeline with staging's record, and follows a failover that has lost nothing. */
 record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
     SourceHealth inspect(Registration registration) {
-        Server server = Server.of(primary);
-        registration.requireSamePrimary(primary, server);
+        Server server = registration.requireSamePrimary(primary);
         if (!server.timeline().equals(registration.identity().primaryTimeline())) {
             throw Failure.unavailable(primary + " has just failed over.");
         }
         String capture = registration.capture();
-        // The slot is read first: whatever it has confirmed was stored before.
+        // The slot is read first. Each position is stored before it is confirmed, so the slot cannot then seem to be
+        // ahead.
         Slot slot = Slot.find(primary, capture).orElse(null);
         Long stored = storedPosition();
         boolean storesEveryPosition =
@@ -52,23 +51,18 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
 
     /** Capture reads no new timeline before this has judged it, so the slot and the position are as the failover left them. */
     Registration followFailover(Registration seen) {
-        Server server = Server.of(primary);
-        seen.requireSamePrimary(primary, server);
+        Server server = seen.requireSamePrimary(primary);
         if (server.timeline().equals(seen.identity().primaryTimeline())) {
             return seen;
         }
         Slot slot = Slot.find(primary, seen.capture()).orElse(null);
         Long stored = storedPosition();
-        Fork fork = Fork.of(primary, server, seen.identity().primaryTimeline()).orElse(null);
-        List<String> gaps = new ArrayList<>();
-        Slot.gap(slot, seen.capture()).ifPresent(gaps::add);
-        if (fork == null) {
-            gaps.add(Fork.NO_COMMON_HISTORY);
-        } else if (stored != null && stored > fork.lsn()) {
-            gaps.add(fork.passed(stored, false));
-        } else if (slot != null && slot.confirmedLsn() > fork.lsn()) {
-            gaps.add(Fork.lateSlot(seen.capture()));
-        }
+        List<String> gaps = Fork.of(primary, server, seen.identity().primaryTimeline())
+                .map(fork -> fork.gaps(
+                        seen.capture(), slot, stored, false, slot != null && slot.confirmedLsn() > fork.lsn()))
+                .orElseGet(() -> Stream.concat(
+                                Slot.gap(slot, seen.capture()).stream(), Stream.of(Fork.NO_COMMON_HISTORY))
+                        .toList());
         return new Failovers(staging).followPrimary(seen, server.timeline(), gaps, () -> {});
     }
 
@@ -78,28 +72,22 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
                 .map(PublicationVersion::text)
                 .orElse(null);
         return Slot.find(primary, registration.capture())
-                .filter(slot -> !slot.lost()
-                        && slot.confirmedLsn() <= endOfWal()
-                        && Server.of(primary)
-                                .identity()
-                                .equals(registration.identity().primaryIdentity())
+                .filter(slot -> slot.isReadable(endOfWal())
+                        && registration.isOn(Server.of(primary).identity())
                         && published != null
                         && published.equals(registration.identity().membership())
                         && isPublishedAsSetUp(registration));
     }
 
     private @Nullable Long storedPosition() {
-        return CaptureWriter.position(staging, pipeline.name())
-                .map(lsn -> LogSequenceNumber.valueOf(lsn).asLong())
-                .orElse(null);
+        return CaptureWriter.position(staging, pipeline.name()).map(Lsn::parse).orElse(null);
     }
 
     private long endOfWal() {
-        return Long.parseLong(
-                primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_insert_lsn() - '0/0'")));
+        return primary.one("select pg_current_wal_insert_lsn() - '0/0'", long.class);
     }
 
-    /** A role that may only read staging can still inspect, so a failure to record is let pass. */
+    /** A role that may only read staging can still inspect, so a failure to record the version is ignored. */
     private boolean isPublishedAsSetUp(Registration registration) {
         PublicationVersion version = new Publication(primary, registration.capture())
                 .state()

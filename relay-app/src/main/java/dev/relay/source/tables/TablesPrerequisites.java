@@ -11,16 +11,11 @@ import java.util.List;
 
 /** What the primary must offer before its tables can be mirrored. */
 final class TablesPrerequisites extends Prerequisites {
-    private final Database primary;
-    private final Findings findings;
-
     TablesPrerequisites(Database primary, Findings findings) {
         super(primary, findings);
-        this.primary = primary;
-        this.findings = findings;
     }
 
-    void check(Catalog catalog, List<SourceTable> tables, boolean setUp) {
+    void check(TableCatalog catalog, List<SourceTable> tables, boolean setUp) {
         checkPrimarySettings("relay run is stopped or staging is down", false);
         if (!setUp) {
             checkNewPublication();
@@ -31,6 +26,7 @@ final class TablesPrerequisites extends Prerequisites {
                             + " To let the workers do it, run relay setup as that role.");
         }
         Collection<TableName> all = catalog.names().values();
+        List<String> names = all.stream().map(TableName::toString).toList();
         for (NamePattern pattern : catalog.selection().include()) {
             if (all.stream().noneMatch(pattern::matches)) {
                 String text = "include has " + pattern.text() + ", which matches no table of " + primary + ". ";
@@ -38,10 +34,7 @@ final class TablesPrerequisites extends Prerequisites {
                 if (setUp || pattern.text().contains("*")) {
                     findings.warning(text + "Tables that match it later will be mirrored.");
                 } else {
-                    findings.problem(text
-                            + Spelling.hint(
-                                    pattern.text(),
-                                    all.stream().map(TableName::toString).toList()));
+                    findings.problem(text + Spelling.hint(pattern.text(), names));
                 }
             }
         }
@@ -49,9 +42,7 @@ final class TablesPrerequisites extends Prerequisites {
             if (!pattern.text().contains("*") && all.stream().noneMatch(pattern::matches)) {
                 findings.warning("exclude has " + pattern.text() + ", which keeps nothing back: " + primary
                         + " has no such table, or it is a partition, which goes with its parent. "
-                        + Spelling.hint(
-                                pattern.text(),
-                                all.stream().map(TableName::toString).toList()));
+                        + Spelling.hint(pattern.text(), names));
             }
         }
         for (SourceTable table : tables) {

@@ -45,14 +45,13 @@ final class Wal implements AutoCloseable {
         senderCheck.restart();
     }
 
-    /** The caller holds the capture writer, so whoever still reads the slot is frozen, or cut off. */
+    /** The caller holds the capture lease, so any other reader of the slot is frozen or cut off, and is ended here. */
     static Wal open(Database primary, SourceEncoding encoding, Registration pipeline, long from) {
         String slot = pipeline.capture();
-        BooleanSupplier free = () -> primary.query(handle -> handle.select(
-                        "select count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where slot_name = ? and active",
-                        slot)
-                .mapTo(boolean.class)
-                .one());
+        BooleanSupplier free = () -> primary.one(
+                "select count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where slot_name = ? and active",
+                boolean.class,
+                slot);
         if (!Waits.until(Duration.ofSeconds(5), free)) {
             throw Failure.unavailable("the slot " + slot + " is still in use on " + primary + ".");
         }

@@ -1,18 +1,17 @@
 package dev.relay.source.log;
 
-import dev.relay.testing.SharedServers;
-import java.sql.Connection;
-import dev.relay.postgres.Sql;
-import dev.relay.sandbox.Postgres;
-
 import static dev.relay.testing.Rig.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.postgres.Sql;
+import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
+import dev.relay.testing.SharedServers;
+import java.sql.Connection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

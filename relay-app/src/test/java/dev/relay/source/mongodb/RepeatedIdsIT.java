@@ -56,8 +56,8 @@ class RepeatedIdsIT {
             try (CaptureWriter captureWriter = CaptureWriter.take(
                             staging, new Heartbeat(staging, "test"), new Registry(staging).get("p"))
                     .orElseThrow()) {
-                Catalog catalog = new Catalog(client, scope);
-                Followed followed = new Followed(catalog, captureWriter);
+                CollectionCatalog catalog = new CollectionCatalog(client, scope);
+                TrackedCollections followed = new TrackedCollections(catalog, captureWriter);
                 EventStager stager = new EventStager(
                         scope,
                         captureWriter,

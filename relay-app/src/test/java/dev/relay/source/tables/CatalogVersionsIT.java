@@ -23,7 +23,7 @@ class CatalogVersionsIT {
                 create table parted (id int primary key) partition by list (id);
                 create table one partition of parted for values in (1)
                 """);
-        Catalog catalog = new Catalog(
+        TableCatalog catalog = new TableCatalog(
                 Database.direct("the primary", PostgresUrl.parse(db.url())),
                 new Selection(
                         List.of(new NamePattern("public.*", Pattern.compile("public"), Pattern.compile(".*"))),

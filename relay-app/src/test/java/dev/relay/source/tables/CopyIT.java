@@ -104,7 +104,7 @@ class CopyIT {
                 "create table t (id int primary key); insert into t values (1); create role %1$s; grant select on t to %1$s"
                         .formatted(db.name()));
         Database primary = Database.direct("the primary", PostgresUrl.parse(db.url()));
-        Catalog catalog = new Catalog(primary, new Selection(List.of(), List.of()), "unused");
+        TableCatalog catalog = new TableCatalog(primary, new Selection(List.of(), List.of()), "unused");
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
         Formats formats = new Formats(
                 primary,

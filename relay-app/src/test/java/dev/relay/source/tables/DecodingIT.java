@@ -82,7 +82,7 @@ class DecodingIT {
                         + " with no data; alter table t add primary key (id)"
                         + (fullIdentity ? ", replica identity full" : "") + "; insert into t select 1, " + values
                         + "; update t set id = 2");
-        Catalog catalog = new Catalog(primary, new Selection(List.of(), List.of()), "everything");
+        TableCatalog catalog = new TableCatalog(primary, new Selection(List.of(), List.of()), "everything");
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
         Formats formats = new Formats(
                 primary,

@@ -3,6 +3,7 @@ package dev.relay.source.tables;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -92,6 +93,28 @@ class PublicationIT {
             assertThat(rig.relay("setup").stderr()).contains("public.t cannot be copied by this role", "GRANT SELECT");
             assertThat(rig.primary.column("select tablename from pg_publication_tables"))
                     .containsExactly("t");
+        }
+    }
+
+    @Test
+    void aSetupWhoseRoleCannotReadATableThatAwaitsPublishingStops() throws IOException {
+        try (Rig rig = new Rig()) {
+            String role = rig.primary.name() + "_run";
+            rig.primary.execute("""
+                    create table t (id int primary key);
+                    create role %1$s login replication password 'x'; grant select on t to %1$s
+                    """.formatted(role));
+            Mirrors.setUp(rig, List.of("t"));
+            rig.configure(Mirrors.PIPELINE.replace(
+                    "$PRIMARY", rig.primary.url().replaceFirst("//[^@]*@", "//" + role + ":x@")));
+            rig.primary.execute("create table later (id int primary key); grant select on later to " + role);
+            RelayProcess run = rig.start("run");
+            eventually(() -> assertThat(rig.problems()).contains("public.later is not mirrored yet"));
+            run.kill();
+
+            rig.primary.execute("revoke select on later from " + role);
+
+            assertThat(rig.relay("setup").stderr()).contains("public.later cannot be copied by this role");
         }
     }
 

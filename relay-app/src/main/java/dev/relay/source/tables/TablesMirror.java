@@ -3,6 +3,7 @@ package dev.relay.source.tables;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.Layout;
@@ -14,12 +15,11 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.ChangeReader;
+import dev.relay.source.mirror.Mirror;
 import dev.relay.source.mirror.SourceRows;
-import dev.relay.source.mirror.Upstream;
-import dev.relay.source.mirror.Upstream.SourceHealth;
 import dev.relay.source.slot.AbandonedSlot;
-import dev.relay.source.slot.AwaitedStandbys;
-import dev.relay.source.slot.CatchUp;
+import dev.relay.source.slot.Lsn;
+import dev.relay.source.slot.Primary;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Layouts;
@@ -31,41 +31,42 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Predicate;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.replication.LogSequenceNumber;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sets up and inspects the primary of a {@code tables} pipeline. */
-public final class TablesUpstream implements Upstream {
-    private static final Logger LOG = LoggerFactory.getLogger(TablesUpstream.class);
+/** The {@code tables} source: Relay reads the slot of a publication that lists the tables. */
+public final class TablesMirror extends Mirror {
+    private static final Logger LOG = LoggerFactory.getLogger(TablesMirror.class);
 
-    private static final Duration PUBLISHING_PATIENCE = Duration.ofSeconds(3);
+    private static final Duration PUBLISHING_TIMEOUT = Duration.ofSeconds(3);
 
-    private final Pipeline pipeline;
     private final TablesSource config;
     private final Database primary;
-    private final Database staging;
-    private final AwaitedStandbys standbys;
+    private final TablesInspector inspector;
     private final AtomicReference<TablesChangeReader.@Nullable First> first = new AtomicReference<>();
 
-    public TablesUpstream(Pipeline pipeline, Database primary, Database staging) {
-        this.pipeline = pipeline;
+    public TablesMirror(
+            Pipeline pipeline,
+            Database primary,
+            Database staging,
+            Fit fit,
+            Function<SinkConfig, Optional<String>> storeOf) {
+        super(pipeline, new Primary(pipeline, primary, staging), staging, fit, storeOf, "table");
         this.config = (TablesSource) pipeline.source();
         this.primary = primary;
-        this.staging = staging;
-        this.standbys = new AwaitedStandbys(primary);
+        this.inspector = new TablesInspector(pipeline, primary, staging);
     }
 
-    private Catalog catalog(String capture) {
-        return new Catalog(primary, config.tables(), capture);
+    private TableCatalog catalog(String capture) {
+        return new TableCatalog(primary, config.tables(), capture);
     }
 
     @Override
-    public List<Layout> check(String capture, boolean setUp, Findings findings) {
-        if (Server.usable(primary).identity().equals(Server.of(staging).identity())) {
+    protected List<Layout> checkTables(String capture, boolean setUp, Findings findings) {
+        if (server().identity().equals(Server.of(staging).identity())) {
             throw Failure.needsPerson(
                     "staging is the primary's own database, and Relay writes no row there. Create another database for staging.");
         }
@@ -73,9 +74,11 @@ public final class TablesUpstream implements Upstream {
         new TablesPrerequisites(primary, findings).check(catalog(capture), tables, setUp);
         if (setUp) {
             // Setup's role may have fewer rights than the workers'. It must not unpublish a table that they can read.
-            Map<TableName, Mirrored> known = staging.query(handle -> Mirrored.all(handle, pipeline.name()));
+            Map<TableName, Mirrored> known = Mirrored.all(staging, pipeline.name());
             tables.stream()
-                    .filter(table -> table.unreadable() && TableRecords.isWanted(known.get(table.name())))
+                    .filter(table -> table.unreadable()
+                            && known.getOrDefault(table.name(), Mirrored.unknown(table.name()))
+                                    .isWanted())
                     .forEach(table ->
                             findings.problem(table.name() + " cannot be copied by this role: " + table.unfit()));
         }
@@ -95,17 +98,7 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public String identity() {
-        return Server.usable(primary).identity();
-    }
-
-    @Override
-    public String timeline() {
-        return Server.of(primary).timeline();
-    }
-
-    @Override
-    public Beginning begin(String capture) {
+    protected StreamStart createCapture(String capture) {
         Server server = Server.of(primary);
         Slot.drop(primary, capture);
         String create = new Publication(primary, capture).createSql(server);
@@ -116,42 +109,32 @@ public final class TablesUpstream implements Upstream {
             LOG.info(
                     "{}: creating the slot, which waits for transactions that are writing on the primary now",
                     pipeline.name());
-            Snapshot snapshot = Snapshot.ofNewSlot(primary, capture, server.version() >= Slot.FAILOVER_VERSION);
+            SlotSnapshot snapshot = SlotSnapshot.ofNewSlot(primary, capture, server.version() >= Slot.FAILOVER_VERSION);
             first.set(new TablesChangeReader.First(snapshot, versions));
-            String lsn = LogSequenceNumber.valueOf(snapshot.lsn()).asString();
-            return new Beginning(lsn, "LSN " + lsn, snapshot::close);
+            return startAt(snapshot.lsn(), snapshot::close);
         } catch (Failure failure) {
-            abandon(capture);
+            Slot.drop(primary, capture);
             throw failure;
         }
     }
 
     @Override
-    public Optional<Beginning> resume(Registration registration) {
-        return new TablesInspector(pipeline, primary, staging)
-                .usableSlot(registration)
-                .map(slot -> {
-                    update(registration);
-                    String lsn = LogSequenceNumber.valueOf(slot.confirmedLsn()).asString();
-                    return new Beginning(lsn, "LSN " + lsn, () -> {});
-                });
+    protected Optional<StreamStart> resumeCapture(Registration registration) {
+        return inspector.usableSlot(registration).map(slot -> {
+            updateCapture(registration);
+            return startAt(slot.confirmedLsn(), () -> {});
+        });
+    }
+
+    private static StreamStart startAt(long lsn, Runnable release) {
+        return new StreamStart(Lsn.text(lsn), "LSN " + Lsn.text(lsn), release);
     }
 
     @Override
-    public Optional<String> leftovers(String capture) {
-        return Slot.find(primary, capture).map(slot -> Slot.unread(pipeline.name()));
-    }
-
-    @Override
-    public void abandon(String capture) {
-        Slot.drop(primary, capture);
-    }
-
-    @Override
-    public void update(Registration registration) {
+    protected void updateCapture(Registration registration) {
         Publication publication = new Publication(primary, registration.capture());
         if (!publication.canUnpublish()) {
-            // A role that may not make it can still change the file. Doctor says that it is missing.
+            // A role that may not make the function can still change the file. Doctor says that it is missing.
             new Findings().check(() -> primary.execute(publication.unpublishSql()));
         }
         publishTables(registration.capture());
@@ -161,7 +144,7 @@ public final class TablesUpstream implements Upstream {
         Publication publication = new Publication(primary, capture);
         Map<TableName, Failure> refused = new HashMap<>();
         // A running capture may get there first, and a lock may soon be gone.
-        Waits.until(PUBLISHING_PATIENCE, () -> {
+        Waits.until(PUBLISHING_TIMEOUT, () -> {
             boolean again = !refused.isEmpty();
             refused.clear();
             refused.putAll(
@@ -175,7 +158,7 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public String script(String capture, boolean setUp) {
+    protected String sourceScript(String capture) {
         Publication publication = new Publication(primary, capture);
         List<SourceTable> tables = catalog(capture).tables();
         Server server = Server.of(primary);
@@ -194,10 +177,9 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public ChangeReader open(CaptureWriter captureWriter) {
+    protected ChangeReader open(CaptureWriter captureWriter) {
         TablesChangeReader.First made = first.getAndSet(null);
-        if (made != null
-                && !LogSequenceNumber.valueOf(made.snapshot().lsn()).asString().equals(captureWriter.position())) {
+        if (made != null && !Lsn.text(made.snapshot().lsn()).equals(captureWriter.position())) {
             made.snapshot().close();
             made = null;
         }
@@ -206,33 +188,28 @@ public final class TablesUpstream implements Upstream {
     }
 
     @Override
-    public Registration followFailover(Registration registration) {
-        return new TablesInspector(pipeline, primary, staging).followFailover(registration);
+    protected Registration followFailover(Registration registration) {
+        return inspector.followFailover(registration);
     }
 
     @Override
-    public SourceHealth inspect(Registration registration) {
-        return new TablesInspector(pipeline, primary, staging).inspect(registration);
+    protected SourceHealth inspect(Registration registration) {
+        return inspector.inspect(registration);
     }
 
     @Override
-    public boolean isKnown(Registration registration, Map<TableName, Mirrored> known) {
+    protected boolean isKnown(Registration registration, Map<TableName, Mirrored> known) {
         return TableRecords.isKnown(catalog(registration.capture()).tables(), known);
     }
 
     @Override
-    public Predicate<Registration> present() {
-        return new CatchUp(primary)::isStaged;
-    }
-
-    @Override
-    public Optional<Enricher> enricher() {
+    public Optional<Enricher> enricher(Registration registration) {
         return Optional.of(Enricher.ofTables(primary, pipeline));
     }
 
     @Override
-    public void afterLookups(Registration registration) {
-        standbys.awaitPresent(registration.capture());
+    public Optional<Layout> lastLayout(TableName table) {
+        return new Layouts(staging, pipeline.name()).last(table);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.relay.source.log;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
@@ -7,22 +9,20 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
+import dev.relay.source.Inspection;
 import dev.relay.source.slot.PublicationVersion;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.DeliveryProgress;
-import dev.relay.staging.Failovers;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Compares a capture with what setup built, and records any gap that it finds. */
-final class Inspector {
-    /** What an inspection saw, for the watch that acts on it. The slot is null unless all is whole. */
-    record Inspection(CaptureState state, @Nullable Slot slot, long applyErrors) {}
+/** Runs a log's {@link Inspection}. */
+final class LogInspector {
+    /** What {@link CaptureWatch} acts on. The slot is null if there is a gap, or it cannot be seen. */
+    record Result(CaptureState state, @Nullable Slot slot, long applyErrors) {}
 
     private final Pipeline pipeline;
     private final Database primary;
@@ -31,7 +31,7 @@ final class Inspector {
     private final SubscriptionRecord record;
     private final ApplyError applyError;
 
-    Inspector(Pipeline pipeline, Database primary, Database staging) {
+    LogInspector(Pipeline pipeline, Database primary, Database staging) {
         this.pipeline = pipeline;
         this.primary = primary;
         this.staging = staging;
@@ -46,97 +46,83 @@ final class Inspector {
     }
 
     /** Does not look for the apply worker's error, which would keep the slot from a subscription that is restarting. */
-    Inspection inspect(Registration registration) {
+    Result inspect(Registration registration) {
         return inspect(registration, false);
     }
 
-    private Inspection inspect(Registration seen, boolean diagnose) {
-        Server stagingServer = Server.of(staging);
-        Registration registration = new Failovers(staging).followStaging(seen, stagingServer);
+    void requireNoGap(Registration registration) {
+        CaptureState state = state(registration);
+        if (registry.reread(pipeline.name()).gap() != null) {
+            throw Failure.needsPerson(requireNonNull(state.halted()));
+        }
+    }
+
+    private Result inspect(Registration seen, boolean diagnose) {
+        Inspection inspection = new Inspection(staging, seen, new LogFailover(primary, staging)::follow);
+        Registration registration = inspection.registration();
         Capture capture = new Capture(registration.capture());
         TableName table = registration.queue().table();
         StagingSide queue = StagingSide.of(staging, capture, table);
-        Optional<String> gap = registration.gap() != null
-                ? Optional.of(registration.gap())
-                : Gaps.inStaging(registration, stagingServer, queue);
-        List<String> problems = new ArrayList<>();
+        inspection.lookForGap(() -> Gaps.inSubscription(registration, queue));
         boolean upgraded = record.isAvailable();
         SubscriptionRecord.State restarts = upgraded ? record.state() : SubscriptionRecord.State.UNKNOWN;
-        // A supervisor needs a moment to tell an error from a person.
+        // The supervisor takes a moment to find out whether an error or a person disabled the subscription.
         boolean disabled = restarts.disabledByHand() || !(restarts.failed() || restarts.supervised());
-        String halted = queue.subscribed() && !queue.enabled() && disabled
-                ? "the subscription " + capture.name()
-                        + " is disabled, so no rows arrive and WAL piles up on the primary. Run relay setup to enable it."
-                : null;
-        PrimarySide source = null;
-        boolean wentBack = false;
-        try {
-            Server server = Server.of(primary);
-            registration.requireSamePrimary(primary, server);
-            registration = new LogFailover(primary, staging).follow(registration, server);
-            source = PrimarySide.of(primary, capture, table);
-            wentBack = Gaps.primaryWentBack(registration, server, source);
-            gap = registration.gap() != null ? Optional.of(registration.gap()) : gap;
-            gap = gap.isPresent() ? gap : Gaps.onPrimary(pipeline.log(), registration, server, source);
-            gap = gap.isPresent() || !upgraded
-                    ? gap
-                    : attachedRows(registration, source).or(() -> changedOptions(capture));
-        } catch (Failure failure) {
-            problems.add(failure.text());
-            halted = halted == null && failure.kind() != Failure.Kind.UNAVAILABLE ? failure.text() : halted;
+        if (queue.subscribed() && !queue.enabled() && disabled) {
+            inspection.halt("the subscription " + capture.name()
+                    + " is disabled, so no rows arrive and WAL piles up on the primary. Run relay setup to enable it.");
         }
-        boolean whole = gap.isEmpty();
-        if (source != null) {
-            keepUpWith(registration, source, whole, wentBack);
-        }
-        if (gap.isPresent() && (registration.gap() != null || registry.notesGap(registration, gap.get()))) {
-            halted = registration.gapProblem(gap.get());
-        }
-        if (halted != null && !problems.contains(halted)) {
-            problems.add(0, halted);
-        }
-        if (source != null && whole && publishesOtherRows(registration, source)) {
-            problems.add("the publication " + capture.name()
+        Optional<PrimarySide> source = inspection.atSource(() -> inspectPrimary(inspection, capture, upgraded));
+        if (!inspection.hasGap() && source.isPresent() && publishesOtherRows(registration, source.get())) {
+            inspection.problem("the publication " + capture.name()
                     + " does not have the where and columns that setup recorded. Finish the change with relay setup.");
         }
-        List<String> notes = new ArrayList<>();
-        RowWidth.problem(table, registration.columns()).ifPresent(notes::add);
-        checkRestarts(capture, restarts, problems, notes);
-        Slot slot = source == null ? null : source.slot();
+        RowWidth.problem(table, registration.columns()).ifPresent(inspection::note);
+        checkRestarts(capture, restarts, inspection);
+        Slot slot = source.map(PrimarySide::slot).orElse(null);
         if (slot == null || slot.lost()) {
-            return new Inspection(
-                    new CaptureState(halted, problems, notes, false, null, null, null), null, queue.applyErrors());
+            return new Result(inspection.state(false, null, null, null), null, queue.applyErrors());
         }
-        if (!slot.active() && halted == null) {
-            problems.add(whyNotStreaming(registration, diagnose ? queue.applyErrors() : 0));
+        if (!slot.active() && !inspection.isHalted()) {
+            inspection.problem(whyNotStreaming(registration, diagnose ? queue.applyErrors() : 0));
         }
-        problems.addAll(slot.problems(pipeline.maxWalHeld(), "the subscription"));
-        return new Inspection(
-                new CaptureState(halted, problems, notes, slot.active(), slot.walHeld(), slot.lag(), null),
-                whole ? slot : null,
-                queue.applyErrors());
+        slot.problems(pipeline.maxWalHeld(), "the subscription").forEach(inspection::problem);
+        CaptureState state = inspection.state(slot.active(), slot.walHeld(), slot.lag(), null);
+        return new Result(state, inspection.hasGap() ? null : slot, queue.applyErrors());
+    }
+
+    private PrimarySide inspectPrimary(Inspection inspection, Capture capture, boolean upgraded) {
+        Registration registration = inspection.registration();
+        Server server = registration.requireSamePrimary(primary);
+        PrimarySide source =
+                PrimarySide.of(primary, capture, registration.queue().table());
+        inspection.lookForGap(() -> Gaps.onPrimary(pipeline.log(), registration, server, source));
+        if (upgraded) {
+            inspection.lookForGap(() -> attachedRows(registration, source).or(() -> changedOptions(capture)));
+        }
+        keepUpWith(registration, source, !inspection.hasGap(), Gaps.primaryWentBack(registration, server, source));
+        return source;
     }
 
     /** The two servers cannot change in one transaction, so a setup or a DBA may have changed only one. */
     private boolean publishesOtherRows(Registration registration, PrimarySide source) {
-        Membership membership = source.membership();
-        return membership != null
+        return source.entry().exists()
                 && registration.definition().changesTo(pipeline).isEmpty()
                 && !Capture.comment(pipeline.log(), registration.identity().sourceOid(), registration.columns())
-                        .equals(membership.comment());
+                        .equals(source.entry().comment());
     }
 
-    /** A role that may only read staging can still inspect, so a failure to write is let pass. */
+    /** A role that may only read staging can still inspect, so a failure to write is ignored. */
     private void keepUpWith(Registration registration, PrimarySide source, boolean whole, boolean wentBack) {
-        Membership membership = source.membership();
+        PublicationEntry entry = source.entry();
         new Findings().check(() -> {
             if (wentBack && registration.deliveredXid() != null) {
                 new DeliveryProgress(staging).forget(registration);
             }
             if (whole
-                    && membership != null
-                    && !membership.text().equals(registration.identity().membership())) {
-                registry.recordMembership(registration, membership.text());
+                    && entry.exists()
+                    && !entry.text().equals(registration.identity().membership())) {
+                registry.recordMembership(registration, entry.text());
             }
         });
     }
@@ -168,21 +154,20 @@ final class Inspector {
         return gap;
     }
 
-    private static void checkRestarts(
-            Capture capture, SubscriptionRecord.State restarts, List<String> problems, List<String> notes) {
+    private static void checkRestarts(Capture capture, SubscriptionRecord.State restarts, Inspection inspection) {
         if (restarts.supervised() || restarts.disabledByHand()) {
             return;
         }
         String subscription = "the subscription " + capture.name();
         String remedy = ", since the last relay run did not stop cleanly. Start relay run, or run relay setup.";
         if (restarts.failed()) {
-            problems.add(subscription
+            inspection.problem(subscription
                     + " is disabled after an error, and WAL piles up on the primary. No process restarts it" + remedy);
         } else if (restarts.stopsOnError()) {
-            notes.add(subscription + " would stay disabled if its connection broke, and hold WAL on the primary"
+            inspection.note(subscription + " would stay disabled if its connection broke, and hold WAL on the primary"
                     + remedy);
         } else if (restarts.fast()) {
-            notes.add(subscription
+            inspection.note(subscription
                     + " restarts without waiting for staging's disk, so a crash could lose rows. Run relay setup.");
         }
     }

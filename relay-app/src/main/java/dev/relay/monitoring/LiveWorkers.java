@@ -8,11 +8,11 @@ import java.util.List;
 import java.util.Map;
 
 /** The processes that run a pipeline: their live workers, and the problems that they report. */
-record Attendance(List<WorkerStatus> workers, Map<String, Stage> reported) {
-    static final Attendance NONE = new Attendance(List.of(), Map.of());
+record LiveWorkers(List<WorkerStatus> workers, Map<String, Stage> reported) {
+    static final LiveWorkers NONE = new LiveWorkers(List.of(), Map.of());
 
-    static Attendance of(Database staging, String pipeline) {
-        return new Attendance(StatusReader.workers(staging, pipeline), ProblemReporter.reported(staging, pipeline));
+    static LiveWorkers of(Database staging, String pipeline) {
+        return new LiveWorkers(StatusReader.workers(staging, pipeline), ProblemReporter.reported(staging, pipeline));
     }
 
     /** A worker that cannot open its sinks has no lease, and shows only by its problem. */

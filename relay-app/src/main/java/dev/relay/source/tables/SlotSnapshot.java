@@ -6,6 +6,7 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import dev.relay.source.slot.Lsn;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -13,14 +14,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.replication.LogSequenceNumber;
 
 /**
  * A read-only transaction that sees exactly the commits before an LSN. Only the making of a slot yields one, so it lives
  * on a replication connection. It holds a table's lock only during one {@link #read}, and is given up as soon as a
  * statement of the application waits for it, as CREATE INDEX CONCURRENTLY does for any old snapshot.
  */
-final class Snapshot implements AutoCloseable {
+final class SlotSnapshot implements AutoCloseable {
     private final Database primary;
     private final long lsn;
     private final Connection connection;
@@ -28,7 +28,7 @@ final class Snapshot implements AutoCloseable {
     private final Interval ping = new Interval(Duration.ofSeconds(5));
     private boolean lost;
 
-    private Snapshot(Database primary, long lsn, Connection connection) {
+    private SlotSnapshot(Database primary, long lsn, Connection connection) {
         this.primary = primary;
         this.lsn = lsn;
         this.connection = connection;
@@ -36,7 +36,7 @@ final class Snapshot implements AutoCloseable {
     }
 
     /** Makes the pipeline's own slot. That waits for the transactions that are writing now. */
-    static Snapshot ofNewSlot(Database primary, String slot, boolean failover) {
+    static SlotSnapshot ofNewSlot(Database primary, String slot, boolean failover) {
         try {
             return take(
                     primary,
@@ -48,15 +48,15 @@ final class Snapshot implements AutoCloseable {
         }
     }
 
-    /** Borrows a slot for a moment. Empty if a transaction that is writing outlasts the patience. */
-    static Optional<Snapshot> now(Database primary, Duration patience) {
+    /** Borrows a slot for a moment. Empty if a transaction that is writing outlasts the timeout. */
+    static Optional<SlotSnapshot> now(Database primary, Duration timeout) {
         String slot = "relay_copy_" + UUID.randomUUID().toString().substring(0, 8);
         try {
             return Optional.of(take(
                     primary,
                     slot + " TEMPORARY LOGICAL pgoutput (SNAPSHOT 'use')",
                     "select pg_drop_replication_slot('" + slot + "');",
-                    patience));
+                    timeout));
         } catch (SQLException error) {
             if ("55P03".equals(error.getSQLState())) {
                 return Optional.empty();
@@ -69,21 +69,18 @@ final class Snapshot implements AutoCloseable {
         }
     }
 
-    private static Snapshot take(Database primary, String slot, String afterwards, Duration patience)
+    private static SlotSnapshot take(Database primary, String slot, String afterwards, Duration timeout)
             throws SQLException {
-        Connection connection = primary.replication(patience.isZero() ? patience : patience.plusMinutes(5));
+        Connection connection = primary.replication(timeout.isZero() ? timeout : timeout.plusMinutes(5));
         try {
             Sql.execute(
                     connection,
-                    "set idle_in_transaction_session_timeout = '1min'; set lock_timeout = " + patience.toMillis());
+                    "set idle_in_transaction_session_timeout = '1min'; set lock_timeout = " + timeout.toMillis());
             Sql.execute(connection, "begin isolation level repeatable read, read only");
             List<@Nullable String> made =
                     Sql.rows(connection, "CREATE_REPLICATION_SLOT " + slot).get(0);
             Sql.execute(connection, afterwards + "savepoint unlocked");
-            return new Snapshot(
-                    primary,
-                    LogSequenceNumber.valueOf(requireNonNull(made.get(1))).asLong(),
-                    connection);
+            return new SlotSnapshot(primary, Lsn.parse(requireNonNull(made.get(1))), connection);
         } catch (SQLException error) {
             connection.close();
             throw error;

@@ -5,7 +5,8 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Copies;
+import dev.relay.staging.SnapshotRequest;
+import dev.relay.staging.SnapshotRequests;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,10 +18,13 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Serves copies from one snapshot, while the stream stands exactly at it: no copied row is older or newer than its place in the queue. */
-final class Copier {
-    /** The reader is kept from chunk to chunk of one copy, unless the table's record changes. */
-    private record Reading(long copy, SourceTable table, RowFormat format, TableReader reader) {}
+/**
+ * Serves snapshot requests from one {@link SlotSnapshot}, while the stream stands exactly at its LSN. So no row is
+ * older or newer than its place in the queue.
+ */
+final class TableSnapshotter {
+    /** The reader is kept from chunk to chunk of one task, unless the table's record changes. */
+    private record Reading(long task, SourceTable table, RowFormat format, TableReader reader) {}
 
     /** Ends a read that has met a lock, or lost its snapshot. */
     private static final class GaveWay extends SQLException {
@@ -30,91 +34,88 @@ final class Copier {
     private final TableWatch watch;
     private final CaptureWriter captureWriter;
     private final EqualRows equalRows;
-    private final Snapshot snapshot;
-    private final Copies copies;
+    private final SlotSnapshot snapshot;
+    private final SnapshotRequests snapshots;
     private final Change.Commit moment;
     private @Nullable Reading reading;
-    private long copied;
+    private long chunkRows;
 
-    Copier(TableWatch watch, CaptureWriter captureWriter, Snapshot snapshot) {
+    TableSnapshotter(TableWatch watch, CaptureWriter captureWriter, SlotSnapshot snapshot) {
         this.watch = watch;
         this.captureWriter = captureWriter;
         this.equalRows = new EqualRows(captureWriter);
         this.snapshot = snapshot;
-        this.copies = new Copies(captureWriter.pipeline().name());
+        this.snapshots = captureWriter.snapshots();
         this.moment = new Change.Commit(0, snapshot.lsn(), System.currentTimeMillis());
     }
 
-    /** Stages one chunk. Returns false, having staged nothing, if this snapshot cannot serve the copy. A later one will. */
-    boolean serve(Copies.Copy copy) {
-        TableName name = copy.request().table();
-        SourceTable table = watch.tableToCopy(name).orElse(null);
+    /** Stages one chunk. Returns false, having staged nothing, if the task has to wait for a later {@link SlotSnapshot}. */
+    boolean serve(SnapshotRequests.Task task) {
+        TableName name = task.request().table();
+        SourceTable table = watch.tableToSnapshot(name).orElse(null);
         if (table == null) {
-            serveGone(copy);
+            serveGone(task);
             return true;
         }
-        if (reading == null || reading.copy() != copy.id() || !reading.table().equals(table)) {
+        if (reading == null || reading.task() != task.id() || !reading.table().equals(table)) {
             RowFormat format = watch.formats().rowsOf(table);
             reading = new Reading(
-                    copy.id(),
+                    task.id(),
                     table,
                     format,
                     new TableReader(table, format, watch.formats().encoding(), moment));
         }
         try {
-            copied = copy.copied();
-            CopyPosition next = stage(copy, reading);
+            chunkRows = 0;
+            ScanPosition next = stage(task, reading);
             equalRows.flush();
-            captureWriter.inTransaction(handle ->
-                    copies.advance(handle, copy.id(), next == null ? null : next.text(), copied, next == null));
+            snapshots.advance(task, next == null ? null : next.text(), chunkRows);
             captureWriter.commit(captureWriter.position());
             return true;
         } catch (SQLException error) {
             equalRows.flush();
             captureWriter.rollBack();
             if (!(error instanceof GaveWay || error instanceof TableReader.TableChanged)) {
-                explain(copy, table, error);
+                explain(task, table, error);
             }
             return false;
         }
     }
 
-    /** A table that is not followed has nothing to copy. Only one that was lost in a gap has its rows deleted. */
-    private void serveGone(Copies.Copy copy) {
-        Copies.Request request = copy.request();
+    /** A table that is not mirrored has no rows to send. Only one that was lost in a gap has its rows deleted from the sinks. */
+    private void serveGone(SnapshotRequests.Task task) {
+        SnapshotRequest request = task.request();
         if (watch.records().isRepairing(request.table())) {
             watch.formats()
                     .lastRowsOf(request.table())
                     .ifPresent(format -> request.removedKeys()
                             .forEach(key -> captureWriter.add(format.removal(key, moment), false, request.done())));
         }
-        captureWriter.inTransaction(handle -> copies.cancel(handle, copy.id()));
+        snapshots.cancel(task);
         captureWriter.commit(captureWriter.position());
     }
 
     /** Most errors come from DDL that the watch has yet to see. */
-    private void explain(Copies.Copy copy, SourceTable table, SQLException error) {
+    private void explain(SnapshotRequests.Task task, SourceTable table, SQLException error) {
         watch.look();
-        if (!watch.tableToCopy(table.name()).equals(Optional.of(table))) {
+        if (!watch.tableToSnapshot(table.name()).equals(Optional.of(table))) {
             return;
         }
-        if (!copy.request().isAskedByPerson()
-                || copy.request().condition() == null
+        if (!task.request().isAskedByPerson()
+                || task.request().condition() == null
                 || !SqlFailures.causedByStatementOrData(error)) {
             throw watch.catalog().primary().failure(error).about("copying " + table.name());
         }
-        captureWriter.inTransaction(handle -> copies.fail(
-                handle,
-                copy.id(),
-                "the condition fails on " + table.name() + " (SQLSTATE " + error.getSQLState()
-                        + "). Correct --where."));
+        snapshots.fail(
+                task,
+                "the condition fails on " + table.name() + " (SQLSTATE " + error.getSQLState() + "). Correct --where.");
         captureWriter.commit(captureWriter.position());
     }
 
-    private @Nullable CopyPosition stage(Copies.Copy copy, Reading from) throws SQLException {
-        Copies.Request request = copy.request();
+    private @Nullable ScanPosition stage(SnapshotRequests.Task task, Reading from) throws SQLException {
+        SnapshotRequest request = task.request();
         boolean keyless = from.table().key().isEmpty();
-        if (request.emptyFirst() && copy.position() == null) {
+        if (request.emptyFirst() && task.position() == null) {
             equalRows.add(new SourceChange(from.format().removal("", moment), null), false, false, request.done());
         }
         if (request.keys() != null) {
@@ -127,14 +128,14 @@ final class Copier {
             from.reader().readAll(this::read, each(row -> queue(row, true, request)));
             return null;
         }
-        CopyPosition position = copy.position() == null ? null : CopyPosition.parse(copy.position());
+        ScanPosition position = task.position() == null ? null : ScanPosition.parse(task.position());
         TableReader.Chunk chunk = read(source -> from.reader().read(source, request.condition(), position));
         chunk.rows().forEach(row -> queue(row, false, request));
         return chunk.next();
     }
 
     /** Sends the rows that have these keys, and deletes of the others. */
-    private void stageKeys(Copies.Request request, Set<String> keys, Reading from) throws SQLException {
+    private void stageKeys(SnapshotRequest request, Set<String> keys, Reading from) throws SQLException {
         boolean keyless = from.table().key().isEmpty();
         Set<String> gone = new LinkedHashSet<>(keys);
         Map<String, Long> equal = new HashMap<>();
@@ -175,8 +176,8 @@ final class Copier {
         return snapshot.read(work).orElseThrow(GaveWay::new);
     }
 
-    private void queue(SourceChange row, boolean needsNumber, Copies.Request request) {
-        copied++;
+    private void queue(SourceChange row, boolean needsNumber, SnapshotRequest request) {
+        chunkRows++;
         equalRows.add(row, needsNumber, request.replay(), request.done());
     }
 }

@@ -11,8 +11,8 @@ import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
 import org.jspecify.annotations.Nullable;
 
-/** The SQL that takes both servers from a survey to a working capture. Each part is one transaction, or empty. */
-record SetupPlan(Survey survey) {
+/** The SQL that takes both servers from their present state to a working capture. Each part is one transaction, or empty. */
+record SetupSql(SetupState state) {
     private static final String NEW_IDENTITY = """
             ,
                 primary_identity = excluded.primary_identity, primary_timeline = excluded.primary_timeline,
@@ -20,34 +20,34 @@ record SetupPlan(Survey survey) {
                 delivered_xid = excluded.delivered_xid, primary_lsn = 0, membership = null, gap = null""";
 
     String publication() {
-        if (!survey.needsPublishing()) {
+        if (!state.needsPublishing()) {
             return "";
         }
-        return survey.publishesTable()
-                ? survey.capture()
+        return state.publishesTable()
+                ? state.capture()
                         .parametersSql(
-                                survey.primary(),
+                                state.primary(),
                                 Capture.comment(
-                                        survey.pipeline().log(), survey.table().oid(), survey.columns()))
-                : survey.capture()
+                                        state.pipeline().log(), state.table().oid(), state.columns()))
+                : state.capture()
                         .publishSql(
-                                survey.pipeline().log(),
-                                survey.primary(),
-                                survey.table().oid(),
-                                survey.columns(),
-                                survey.source().published());
+                                state.pipeline().log(),
+                                state.primary(),
+                                state.table().oid(),
+                                state.columns(),
+                                state.source().published());
     }
 
-    /** Apart from the subscription, which would wait for itself if both were in one cluster. */
+    /** The slot is made separately, since CREATE SUBSCRIPTION would wait for itself if both databases were in one cluster. */
     String slot() {
-        return survey.source().slot() == null
-                ? Slot.createSql(survey.capture().name(), survey.primary().version() >= Slot.FAILOVER_VERSION)
+        return state.source().slot() == null
+                ? Slot.createSql(state.capture().name(), state.primary().version() >= Slot.FAILOVER_VERSION)
                 : "";
     }
 
     /** A subscription of an earlier release has no such option, and reads a failover slot all the same. */
     private boolean failover() {
-        return Math.min(survey.primary().version(), survey.staging().version()) >= Slot.FAILOVER_VERSION;
+        return Math.min(state.primary().version(), state.staging().version()) >= Slot.FAILOVER_VERSION;
     }
 
     /**
@@ -56,40 +56,40 @@ record SetupPlan(Survey survey) {
      * @param firstXid no transaction that a new capture receives is older
      */
     String registration(long firstXid) {
-        Registration registered = survey.registration();
-        boolean building = !survey.queue().subscribed();
+        Registration registered = state.registration();
+        boolean building = !state.queue().subscribed();
         if (registered != null
                 && !building
-                && survey.changes().isEmpty()
-                && registered.columns().equals(survey.columns())
-                && registered.idColumns().equals(survey.idColumns())) {
+                && state.changes().isEmpty()
+                && registered.columns().equals(state.columns())
+                && registered.idColumns().equals(state.idColumns())) {
             return "";
         }
         QueueTable queue =
-                new QueueTable(survey.pipeline().log().table(), survey.capture().name());
-        String name = Sql.literal(survey.pipeline().name());
+                new QueueTable(state.pipeline().log().table(), state.capture().name());
+        String name = Sql.literal(state.pipeline().name());
         StringBuilder sql = new StringBuilder("set local lock_timeout = '10s';\n");
-        if (survey.changes().stream().anyMatch(change -> change.path().equals("source.key"))) {
+        if (state.changes().stream().anyMatch(change -> change.path().equals("source.key"))) {
             sql.append(requireEmpty(queue, name));
         }
         if (building) {
-            sql.append(queue.createSql(survey.columns()));
+            sql.append(queue.createSql(state.columns()));
             // A backfill that resumed after a gap would skip the rows missed behind its position.
             sql.append("delete from relay.backfills where pipeline = %s;\n".formatted(name));
             sql.append("update relay.subscriptions set partitions = null where pipeline = %s;\n".formatted(name));
         }
         sql.append(new NewRegistration(
-                        survey.pipeline(),
+                        state.pipeline(),
                         queue,
-                        survey.idColumns(),
-                        survey.primary().identity(),
-                        survey.primary().timeline(),
-                        survey.staging(),
-                        survey.table().oid(),
+                        state.idColumns(),
+                        state.primary().identity(),
+                        state.primary().timeline(),
+                        state.staging(),
+                        state.table().oid(),
                         firstXid)
                 .insertSql(building ? NEW_IDENTITY : ""));
 
-        return sql.append(Registry.setColumnsSql(survey.pipeline().name(), survey.columns()))
+        return sql.append(Registry.setColumnsSql(state.pipeline().name(), state.columns()))
                 .toString();
     }
 
@@ -108,20 +108,20 @@ record SetupPlan(Survey survey) {
 
     /** Comes before {@link #subscription}, outside any transaction. It ends a fast mode that no process supervises. */
     String release() {
-        return survey.queue().subscribed()
-                ? SubscriptionRecord.releaseSql(survey.pipeline().name())
+        return state.queue().subscribed()
+                ? SubscriptionRecord.releaseSql(state.pipeline().name())
                 : "";
     }
 
     /** With a variable, it is for psql and holds no password. */
     String subscription(Database staging, @Nullable String passwordVariable) {
-        PostgresUrl url = survey.pipeline().log().subscriptionUrl();
+        PostgresUrl url = state.pipeline().log().subscriptionUrl();
         Durability durability = Durability.of(staging);
-        if (!survey.queue().subscribed()) {
-            return survey.capture().subscribeSql(url, failover(), durability, passwordVariable);
+        if (!state.queue().subscribed()) {
+            return state.capture().subscribeSql(url, failover(), durability, passwordVariable);
         }
-        return survey.queue().owned() || passwordVariable != null
-                ? survey.capture().reconnectSql(url, durability, passwordVariable)
+        return state.queue().owned() || passwordVariable != null
+                ? state.capture().reconnectSql(url, durability, passwordVariable)
                 : "";
     }
 }

@@ -4,8 +4,9 @@ import dev.relay.event.Change;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Copies;
 import dev.relay.staging.Mirrored;
+import dev.relay.staging.SnapshotRequest;
+import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
 import java.util.List;
 import java.util.Map;
@@ -15,18 +16,17 @@ import org.jspecify.annotations.Nullable;
  * The collections that are mirrored at the stream's position, each with its UUID as its state, and what sinks must be
  * told when one comes or goes. The caller commits.
  */
-final class Followed {
-    private final Catalog catalog;
+final class TrackedCollections {
+    private final CollectionCatalog catalog;
     private final CaptureWriter captureWriter;
-    private final Copies copies;
+    private final SnapshotRequests snapshots;
     private final Map<TableName, Mirrored> known;
 
-    Followed(Catalog catalog, CaptureWriter captureWriter) {
+    TrackedCollections(CollectionCatalog catalog, CaptureWriter captureWriter) {
         this.catalog = catalog;
         this.captureWriter = captureWriter;
-        this.copies = new Copies(captureWriter.pipeline().name());
-        this.known = captureWriter.inTransaction(handle -> Mirrored.all(handle, copies.pipeline()));
-        captureWriter.commitBookkeeping();
+        this.snapshots = captureWriter.snapshots();
+        this.known = Mirrored.all(captureWriter, snapshots.pipeline());
     }
 
     Map<TableName, Mirrored> all() {
@@ -34,7 +34,7 @@ final class Followed {
     }
 
     Mirrored get(TableName name) {
-        return known.getOrDefault(name, new Mirrored(name, null, null, null));
+        return known.getOrDefault(name, Mirrored.unknown(name));
     }
 
     /** For a new, empty collection: the stream brings all its documents. */
@@ -43,13 +43,13 @@ final class Followed {
     }
 
     /** For one with documents that the stream does not bring. */
-    void copy(TableName name, String uuid, Change.Commit at) {
+    void snapshot(TableName name, String uuid, Change.Commit at) {
         if (replace(new Mirrored(name, uuid, null, null), at)) {
             sendIndexes(name, List.of(), at);
             return;
         }
-        Copies.Request request = Copies.Request.of(name, false, catalog.estimate(name));
-        captureWriter.inTransaction(handle -> copies.add(handle, request) + copies.forget(handle, List.of()));
+        snapshots.add(SnapshotRequest.ofTable(name, List.of(), false, false, catalog.estimate(name)));
+        snapshots.forget(List.of());
     }
 
     /** The name has no collection now. The note tells of a view or a time series. */
@@ -63,14 +63,13 @@ final class Followed {
     }
 
     /**
-     * Returns whether sinks get a repair in place of a truncate and a copy. They do where they may hold anything of the
-     * collection. A repair that is under way starts again, since its requests are cancelled here.
+     * Returns whether sinks get a repair in place of a truncate and a snapshot. They do if they may hold anything of
+     * the collection. A repair that is under way starts again, since its requests are cancelled here.
      */
     private boolean replace(Mirrored now, Change.Commit at) {
-        Sweeps sweeps = new Sweeps(copies.pipeline());
+        Sweeps sweeps = new Sweeps(captureWriter, snapshots.pipeline());
         String state = get(now.table()).state();
-        boolean repaired =
-                Mirrored.STALE.equals(state) || captureWriter.look(handle -> sweeps.isRepairing(handle, now.table()));
+        boolean repaired = Mirrored.STALE.equals(state) || sweeps.isRepairing(now.table());
         if (repaired) {
             captureWriter.execute(sweeps.repairSql(
                     now.table(), captureWriter.pipeline().definition().sinkNames()));
@@ -82,11 +81,11 @@ final class Followed {
     }
 
     private void store(Mirrored now) {
-        captureWriter.inTransaction(handle -> copies.cancel(handle, now.table()));
+        snapshots.cancel(now.table());
         RepeatedIds.forget(captureWriter, now.table());
-        captureWriter.execute(now.storeSql(copies.pipeline()));
+        captureWriter.execute(now.storeSql(snapshots.pipeline()));
         known.put(now.table(), now);
-        known.remove(now.table(), new Mirrored(now.table(), null, null, null));
+        known.remove(now.table(), Mirrored.unknown(now.table()));
     }
 
     /** Whether the filter takes the name, and no collection has it. */

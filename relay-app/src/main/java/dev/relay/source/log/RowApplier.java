@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Does what the apply worker does with a slot's messages: it inserts the log's rows into the queue. One transaction. */
-final class RowCopier {
+final class RowApplier {
     /** The slot's next whole transactions, up to an LSN or NULL, without consuming them. */
     static final String PEEK =
             "pg_logical_slot_peek_binary_changes(?::name, ?::pg_lsn, 10000, 'proto_version', '1', 'publication_names', ?)";
@@ -33,7 +33,8 @@ final class RowCopier {
     private boolean strays;
 
     /** {@code seq} is the SQL for each row's {@code relay_seq}. The caller commits or rolls back. */
-    RowCopier(Connection staging, Registration registration, String seq, Predicate<String> wanted) throws SQLException {
+    RowApplier(Connection staging, Registration registration, String seq, Predicate<String> wanted)
+            throws SQLException {
         this.wanted = wanted;
         this.staging = staging;
         this.registration = registration;
@@ -52,13 +53,13 @@ final class RowCopier {
         return ENCODING_ERRORS.contains(String.valueOf(error.getSQLState()));
     }
 
-    /** Whether there was a change that the subscription cannot apply: no INSERT, or one into a table of another name. */
+    /** Whether there was a change that the subscription cannot apply: one that is not an INSERT, or is for a table of another name. */
     boolean metStrays() {
         return strays;
     }
 
     /** Returns whether the message was a row of the log. */
-    boolean copy(Message message) throws SQLException {
+    boolean apply(Message message) throws SQLException {
         if (message instanceof Message.Relation relation
                 && relation.oid() == registration.identity().sourceOid()) {
             log = relation;

@@ -11,13 +11,13 @@ import java.util.regex.Pattern;
  * @param partition the OID of the one that is being read, or 0 if the table is read as a whole
  * @param key the last row's, as SQL strings; empty before the first row
  */
-record CopyPosition(long partition, List<String> key) {
+record ScanPosition(long partition, List<String> key) {
     private static final Pattern PARTITION = Pattern.compile("partition (\\d+): ");
     private static final Pattern STRING = Pattern.compile("E?(?:'[^']*+')++");
 
-    static CopyPosition parse(String text) {
+    static ScanPosition parse(String text) {
         Matcher partition = PARTITION.matcher(text);
-        return new CopyPosition(
+        return new ScanPosition(
                 partition.lookingAt() ? Long.parseLong(partition.group(1)) : 0,
                 STRING.matcher(text).results().map(MatchResult::group).toList());
     }

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toMap;
 import dev.relay.config.Selection;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.RowEstimate;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -14,7 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Reads which of the primary's tables a pipeline takes, and whether each is safe to publish. It locks none of them. */
-record Catalog(Database primary, Selection selection, String publication) {
+record TableCatalog(Database primary, Selection selection, String publication) {
     /** The query's cost grows with the square of the tables that it describes. */
     private static final int TABLES_AT_A_TIME = 50;
 
@@ -118,12 +117,13 @@ record Catalog(Database primary, Selection selection, String publication) {
 
     /** All that could be chosen. */
     Map<Long, TableName> names() {
-        return primary.query(handle -> handle.createQuery("""
+        return primary
+                .list("""
                 select c.oid::int8, nspname, relname from pg_class c join pg_namespace n on n.oid = relnamespace
                 where relkind in ('r', 'p') and not relispartition and nspname !~ '^(pg_|information_schema$)'
-                """)
-                .map((row, context) -> Map.entry(row.getLong(1), new TableName(row.getString(2), row.getString(3))))
-                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue)));
+                """, row -> Map.entry(row.getLong(1), new TableName(row.getString(2), row.getString(3))))
+                .stream()
+                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
     }
 
     List<SourceTable> tables() {
@@ -135,23 +135,19 @@ record Catalog(Database primary, Selection selection, String publication) {
     }
 
     Optional<SourceTable> find(TableName table) {
-        return describe(primary.query(handle -> handle.select("""
+        return describe(primary.list("""
         select c.oid::int8 from pg_class c join pg_namespace n on n.oid = relnamespace
         where nspname = ? and relname = ? and relkind in ('r', 'p')
-        """, table.schema(), table.name())
-                        .mapTo(long.class)
-                        .list()))
-                .stream()
+        """, long.class, table.schema(), table.name())).stream()
                 .findAny();
     }
 
     /** The table that has, or had, this partition published piecewise. For any other table, itself. Empty if it has been dropped. */
     Optional<SourceTable> holding(long oid, boolean wasPiecewise) {
-        List<Long> root = primary.query(handle -> handle.select(
-                        "select pg_partition_root(oid)::oid::int8 from pg_class where oid = ?::oid and relispartition",
-                        oid)
-                .mapTo(long.class)
-                .list());
+        List<Long> root = primary.list(
+                "select pg_partition_root(oid)::oid::int8 from pg_class where oid = ?::oid and relispartition",
+                long.class,
+                oid);
         return describe(root).stream()
                 .filter(table -> wasPiecewise || table.piecewise())
                 .findAny()
@@ -175,19 +171,15 @@ record Catalog(Database primary, Selection selection, String publication) {
 
     /** Whatever was committed before this place in the WAL is in the catalog from now on. */
     long lsn() {
-        return Long.parseLong(primary.jdbc(connection -> Sql.value(connection, "select pg_current_wal_lsn() - '0/0'")));
+        return primary.one("select pg_current_wal_lsn() - '0/0'", long.class);
     }
 
     /** Whether a table or partition may have been truncated, rewritten or attached anew since a transaction wrote to it. */
     boolean mayHaveLostRows(long oid, long xid) {
-        return primary.query(handle -> handle.createQuery("""
-                        select exists (select from pg_class where oid = :oid::oid and relfilenode <> oid and age(xmin) <= age(:xid::text::xid))
-                            or exists (select from pg_inherits where inhrelid = :oid::oid and age(xmin) < age(:xid::text::xid))
-                        """)
-                .bind("oid", oid)
-                .bind("xid", xid)
-                .mapTo(boolean.class)
-                .one());
+        return primary.exists("""
+                select from pg_class where oid = ?::oid and relfilenode <> oid and age(xmin) <= age(?::text::xid)
+                union all select from pg_inherits where inhrelid = ?::oid and age(xmin) < age(?::text::xid)
+                """, oid, xid, oid, xid);
     }
 
     /** The planner's guess at a table's rows. */

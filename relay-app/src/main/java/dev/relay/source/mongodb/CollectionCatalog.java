@@ -17,7 +17,7 @@ import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** What MongoDB says of itself and its collections, now. */
-record Catalog(MongoClient client, Scope scope) {
+record CollectionCatalog(MongoClient client, Scope scope) {
     /**
      * A collection, a view or a time series.
      *

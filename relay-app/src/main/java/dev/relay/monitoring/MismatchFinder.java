@@ -16,7 +16,7 @@ import java.util.function.Consumer;
  * Finds the keys at which a sink seems to differ from a table of the source, some thousands at a time. Both may be
  * changing, so each needs a second look.
  */
-final class Suspects {
+final class MismatchFinder {
     private static final int AT_A_TIME = 10_000;
 
     private final SourceRows source;
@@ -27,7 +27,7 @@ final class Suspects {
     private final Set<String> batch = new LinkedHashSet<>();
     private long rows;
 
-    Suspects(SourceRows source, Replica replica, TableName table, ExpectedRows expected) {
+    MismatchFinder(SourceRows source, Replica replica, TableName table, ExpectedRows expected) {
         this.source = source;
         this.replica = replica;
         this.table = table;
