@@ -97,16 +97,12 @@ class ArchitectureTest {
     }
 
     @Test
-    void aSinkIsWiredInByItsTypeAloneAndInOnePlace() {
+    void aSinkIsWiredInByItsConfigClassAloneAndInOnePlace() {
         assertThat(PRODUCT.stream()
                         .filter(type -> !part(type).startsWith("sink."))
                         .flatMap(type -> type.getAccessesFromSelf().stream())
                         .filter(use -> use.getTargetOwner().getPackageName().startsWith(ROOT + "sink.")))
-                .isNotEmpty()
-                .allSatisfy(use -> {
-                    assertThat(use.getOriginOwner().getName()).isEqualTo(Sinks.class.getName());
-                    assertThat(use.getName()).isEqualTo("TYPE");
-                });
+                .isEmpty();
         noClasses()
                 .that()
                 .resideOutsideOfPackage("dev.relay.sink.*")

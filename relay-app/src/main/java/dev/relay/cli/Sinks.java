@@ -2,13 +2,13 @@ package dev.relay.cli;
 
 import dev.relay.config.ConfigFile;
 import dev.relay.config.SinkConfig;
-import dev.relay.config.SinkType;
 import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
-import dev.relay.sink.file.ScriptSinkConfig;
+import dev.relay.sink.file.FileSinkConfig;
+import dev.relay.sink.file.SqlFileSinkConfig;
 import dev.relay.sink.kafka.KafkaSinkConfig;
 import dev.relay.sink.mongodb.MongoSinkConfig;
 import dev.relay.sink.sql.SqlSinkConfig;
@@ -17,8 +17,12 @@ import java.util.Optional;
 
 /** The types of sink that Relay has. */
 public record Sinks(Database staging) implements Destination.Factory {
-    private static final List<SinkType<Connector>> TYPES =
-            List.of(KafkaSinkConfig.TYPE, MongoSinkConfig.TYPE, ScriptSinkConfig.TYPE, SqlSinkConfig.TYPE);
+    private static final List<Class<? extends Connector>> TYPES = List.of(
+            KafkaSinkConfig.class,
+            MongoSinkConfig.class,
+            FileSinkConfig.class,
+            SqlFileSinkConfig.class,
+            SqlSinkConfig.class);
 
     /** Reads files that have these types. So every sink that it gives is a {@link Connector}. */
     public static ConfigFile configFile() {

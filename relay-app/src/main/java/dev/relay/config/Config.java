@@ -2,18 +2,57 @@ package dev.relay.config;
 
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PostgresUrl;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A whole configuration file.
- *
- * @param staging for the pipelines that name none of their own
- * @param maxConnections how many connections a process may keep on each primary, besides those for replication
- */
-public record Config(@Nullable PostgresUrl staging, List<Pipeline> pipelines, int maxConnections) {
+/** A whole configuration file. */
+public record Config(
+        @ConfigKey(doc = "The database that holds the queues of the pipelines that name none of their own.") @Nullable
+        PostgresUrl staging,
+
+        @ConfigKey(doc = "The most that a process keeps on each primary, besides those for replication.", orElse = "4")
+        int maxConnections,
+
+        @ConfigKey(doc = "A pipeline whose slot holds more WAL on the primary is unhealthy.", orElse = "1GB")
+        long maxWalHeld,
+
+        @ConfigKey(doc = "A pipeline whose oldest waiting event is older is unhealthy.", orElse = "15min")
+        Duration maxBacklogAge,
+
+        @ConfigKey(optional = true) List<Pipeline> pipelines)
+        implements Section {
+    @Override
+    public void check(Setting file) {
+        if (!file.entries().containsKey("pipelines")) {
+            throw file.error("needs \"pipelines\"");
+        }
+        if (staging == null && pipelines.isEmpty()) {
+            throw file.error("needs \"staging\"");
+        }
+        if (maxConnections < 2) {
+            throw file.required("max_connections")
+                    .error("must be at least 2: one connection reads, and another ends that read if the"
+                            + " application waits for its locks");
+        }
+        for (Pipeline pipeline : pipelines) {
+            for (Pipeline other : pipelines.subList(0, pipelines.indexOf(pipeline))) {
+                if (other.source() instanceof LogSource theirs
+                        && pipeline.source() instanceof LogSource ours
+                        && theirs.table().equals(ours.table())
+                        && other.isStagedIn(pipeline.staging())) {
+                    throw file.required("pipelines")
+                            .required(pipeline.name())
+                            .error(
+                                    "reads a table named " + ours.table() + ", as " + other.name()
+                                            + " does, and their rows would share one queue. Give this pipeline a staging database of its own, with"
+                                            + " \"staging:\" beside its \"source:\". If both read the same table, put all the sinks in one pipeline instead");
+                }
+            }
+        }
+    }
 
     /** Every staging that the file names. There is at least one. */
     public List<PostgresUrl> stagings() {
@@ -28,12 +67,10 @@ public record Config(@Nullable PostgresUrl staging, List<Pipeline> pipelines, in
 
     /** The part of the file that uses this staging. */
     public Config in(PostgresUrl url) {
-        return new Config(
-                url,
-                pipelines.stream()
-                        .filter(pipeline -> pipeline.staging().equals(url))
-                        .toList(),
-                maxConnections);
+        List<Pipeline> staged = pipelines.stream()
+                .filter(pipeline -> pipeline.staging().equals(url))
+                .toList();
+        return new Config(url, maxConnections, maxWalHeld, maxBacklogAge, staged);
     }
 
     public Optional<Pipeline> find(String name) {

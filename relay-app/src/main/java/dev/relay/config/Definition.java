@@ -1,5 +1,8 @@
 package dev.relay.config;
 
+import static dev.relay.config.ConfigKey.Recorded.ALWAYS;
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
@@ -25,55 +28,49 @@ public record Definition(String yaml) {
             .disable(YAMLGenerator.Feature.SPLIT_LINES)
             .build();
 
+    /** A value that is recorded as something other than its {@code toString}. */
+    public interface Part {
+        Object definition();
+    }
+
     public static Definition of(Pipeline pipeline) {
-        Map<String, Object> enrichments = new LinkedHashMap<>();
-        for (Enrichment enrichment : pipeline.enrichments()) {
-            boolean keeps = enrichment.missing() == Enrichment.Missing.KEEP;
-            enrichments.put(
-                    enrichment.name(),
-                    section(
-                            "query",
-                            enrichment.query().strip(),
-                            "match",
-                            enrichment.match(),
-                            "table",
-                            enrichment.table() == null
-                                    ? null
-                                    : enrichment.table().text(),
-                            "many",
-                            enrichment.many() ? true : null,
-                            "order_by",
-                            enrichment.orderBy(),
-                            "missing",
-                            keeps ? null : enrichment.missing().name().toLowerCase(Locale.ROOT)));
-        }
-        Map<String, Object> sinks = new LinkedHashMap<>();
-        pipeline.sinks().forEach(sink -> sinks.put(sink.name(), sink.definition()));
         try {
-            return new Definition(YAML.writeValueAsString(section(
-                    "source",
-                    pipeline.source().definition(),
-                    "max_rate",
-                    pipeline.maxRate(),
-                    "enrich",
-                    enrichments,
-                    "sinks",
-                    sinks)));
+            return new Definition(YAML.writeValueAsString(pipeline.definition()));
         } catch (JsonProcessingException impossible) {
             throw new UncheckedIOException(impossible);
         }
     }
 
-    /** Keys and values in turn, leaving out values that are null or empty. */
-    public static Map<String, Object> section(@Nullable Object... keysAndValues) {
-        Map<String, Object> section = new LinkedHashMap<>();
-        for (int index = 0; index < keysAndValues.length; index += 2) {
-            Object value = keysAndValues[index + 1];
-            if (value != null && !value.equals(List.of()) && !value.equals(Map.of())) {
-                section.put(String.valueOf(keysAndValues[index]), value);
+    static Map<String, Object> keysOf(Section section) {
+        Map<String, Object> keys = new LinkedHashMap<>();
+        for (DeclaredKey key : DeclaredKey.of(section.getClass())) {
+            Object value = key.spec().recorded() == NEVER ? null : recorded(key.valueIn(section));
+            if (value != null
+                    && (key.spec().recorded() == ALWAYS || !value.equals(recorded(SectionReader.defaultOf(key))))) {
+                keys.put(key.name(), value);
             }
         }
-        return section;
+        return keys;
+    }
+
+    /** Null for an empty list or map. A list of sections is recorded as a map, by their names. */
+    private static @Nullable Object recorded(@Nullable Object value) {
+        Map<Object, @Nullable Object> map = new LinkedHashMap<>();
+        if (value instanceof Map<?, ?> entries) {
+            entries.forEach((name, item) -> map.put(name, recorded(item)));
+        } else if (value instanceof List<?> items) {
+            if (!items.stream().allMatch(Section.Named.class::isInstance)) {
+                return items.stream().map(Definition::recorded).toList();
+            }
+            items.forEach(item -> map.put(((Section.Named) item).name(), recorded(item)));
+        } else if (value instanceof Part part) {
+            return part.definition();
+        } else if (value instanceof Enum<?> choice) {
+            return choice.name().toLowerCase(Locale.ROOT);
+        } else {
+            return value == null || value instanceof Number || value instanceof Boolean ? value : value.toString();
+        }
+        return map.isEmpty() ? null : map;
     }
 
     /** A setting that differs between two definitions. Its values are JSON, or null where it is not set. */

@@ -1,69 +1,34 @@
 package dev.relay.config;
 
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.TableName;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A table whose INSERTs are the events.
- *
- * @param id empty for the primary key
- * @param columns empty for all, those added later too
- */
+/** A table whose INSERTs are the events. */
 public record LogSource(
+        @ConfigKey(choices = "log") String type,
         PostgresUrl url,
+
+        @ConfigKey(doc = "The primary as staging's server reaches it.", orElseKey = "url", recorded = NEVER)
         PostgresUrl subscriptionUrl,
-        TableName table,
+
+        @ConfigKey(doc = "Named as in SQL.") TableName table,
+
+        @ConfigKey(doc = "Order is kept per key.", notEmpty = true)
         List<String> key,
+
+        @ConfigKey(doc = "What identifies a row. Default: the primary key.", optional = true, notEmpty = true)
         List<String> id,
-        @Nullable String where,
+
+        @ConfigKey(doc = "Only rows that meet it leave the primary.") @Nullable
+        String where,
+
+        @ConfigKey(doc = "Only these leave the primary. Default: all.", optional = true, notEmpty = true)
         List<String> columns,
+
+        @ConfigKey(doc = "Staged, but never sent to a sink.", optional = true)
         List<String> excludeColumns)
-        implements PostgresSource {
-
-    static final List<String> KEYS =
-            List.of("type", "url", "table", "key", "id", "where", "columns", "exclude_columns", "subscription_url");
-
-    static LogSource read(Setting source) {
-
-        source.allow(KEYS);
-        PostgresUrl url = source.required("url").as(PostgresUrl::parse);
-        return new LogSource(
-                url,
-                source.optional("subscription_url")
-                        .map(other -> other.as(PostgresUrl::parse))
-                        .orElse(url),
-                source.required("table").as(TableName::parse),
-                source.required("key").someNames(),
-                source.optional("id").map(Setting::someNames).orElse(List.of()),
-                source.optionalText("where"),
-                source.optional("columns").map(Setting::someNames).orElse(List.of()),
-                source.optional("exclude_columns").map(Setting::names).orElse(List.of()));
-    }
-
-    @Override
-    public String type() {
-        return "log";
-    }
-
-    @Override
-    public Map<String, Object> definition() {
-        return Definition.section(
-                "type",
-                type(),
-                "table",
-                table.toString(),
-                "key",
-                key,
-                "id",
-                id,
-                "where",
-                where,
-                "columns",
-                columns,
-                "exclude_columns",
-                excludeColumns);
-    }
-}
+        implements PostgresSource {}

@@ -1,31 +1,43 @@
 package dev.relay.config;
 
+import static dev.relay.config.ConfigKey.Recorded.ALWAYS;
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
 import java.util.List;
-import java.util.Map;
 
 /** MongoDB's collections: a first copy, then the change stream. */
-public record MongoSource(MongoUrl url, Selection collections) implements SourceConfig {
-    static final List<String> KEYS = List.of("type", "url", "include", "exclude");
+public record MongoSource(
+        @ConfigKey(choices = "mongodb") String type,
 
-    static MongoSource read(Setting source) {
-        source.allow(KEYS);
-        Selection collections = Selection.read(source, NamePattern::mongo);
+        @ConfigKey(doc = "A replica set or a sharded cluster.", recorded = NEVER)
+        MongoUrl url,
+
+        @ConfigKey(
+                doc = "database.collection, with * for any text.",
+                orElse = "*.*",
+                notEmpty = true,
+                parser = "pattern",
+                recorded = ALWAYS)
+        List<NamePattern> include,
+
+        @ConfigKey(doc = "Written like include.", optional = true, parser = "pattern")
+        List<NamePattern> exclude)
+        implements SourceConfig {
+    static NamePattern pattern(String text) {
+        return NamePattern.mongo(text);
+    }
+
+    public Selection collections() {
+        return new Selection(include, exclude);
+    }
+
+    @Override
+    public void check(Setting source) {
         for (String database : NamePattern.MONGO_OWN_DATABASES) {
-            if (collections.included().stream().anyMatch(pattern -> pattern.startsWith(database + "."))) {
+            if (include.stream().anyMatch(pattern -> pattern.text().startsWith(database + "."))) {
                 throw source.required("include")
                         .error("names " + database + ", which is MongoDB's own and has no change stream. Remove it");
             }
         }
-        return new MongoSource(source.required("url").as(MongoUrl::parse), collections);
-    }
-
-    @Override
-    public String type() {
-        return "mongodb";
-    }
-
-    @Override
-    public Map<String, Object> definition() {
-        return Definition.section("type", type(), "include", collections.included(), "exclude", collections.excluded());
     }
 }

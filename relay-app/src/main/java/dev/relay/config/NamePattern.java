@@ -18,7 +18,7 @@ public record NamePattern(String text, Pattern schema, Pattern name) {
     private static final Pattern QUALIFIED = Pattern.compile("(?:" + PART + "\\.)?" + PART);
 
     /** Named as in SQL: folded to lower case unless quoted, and in public unless it says otherwise. */
-    static NamePattern sql(String text) {
+    static NamePattern parse(String text) {
         Matcher parts = QUALIFIED.matcher(text.strip());
         if (!parts.matches()) {
             throw new IllegalArgumentException(
@@ -55,5 +55,10 @@ public record NamePattern(String text, Pattern schema, Pattern name) {
     public boolean matches(TableName table) {
         return schema.matcher(table.schema()).matches()
                 && name.matcher(table.name()).matches();
+    }
+
+    @Override
+    public String toString() {
+        return text;
     }
 }

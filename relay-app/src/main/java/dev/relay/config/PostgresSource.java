@@ -1,9 +1,11 @@
 package dev.relay.config;
 
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
 import dev.relay.postgres.PostgresUrl;
 
 /** A source that is read through a replication slot. */
 public sealed interface PostgresSource extends SourceConfig permits LogSource, TablesSource {
-    /** The primary. */
+    @ConfigKey(doc = "The primary.", recorded = NEVER)
     PostgresUrl url();
 }

@@ -1,6 +1,7 @@
 package dev.relay.config;
 
 import dev.relay.failure.Failure;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,7 +13,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.DumperOptions.ScalarStyle;
 import org.yaml.snakeyaml.nodes.MappingNode;
 import org.yaml.snakeyaml.nodes.Node;
 import org.yaml.snakeyaml.nodes.NodeTuple;
@@ -21,8 +22,13 @@ import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.nodes.Tag;
 
 /** A place in the configuration file. Its errors give line and path, but never a value, which may be a password. */
-public record Setting(String file, Map<String, String> environment, String path, int line, Node node) {
+public record Setting(String file, Map<String, String> environment, String path, String key, int line, Node node) {
     private static final Pattern VARIABLE = Pattern.compile("\\$\\$\\{|\\$\\{(?:([A-Za-z_]\\w*)(?::-([^}]*))?})?");
+
+    /** A value that the code supplies, such as a default. */
+    static Setting of(String text) {
+        return new Setting("", Map.of(), "", "", 1, new ScalarNode(Tag.STR, text, null, null, ScalarStyle.PLAIN));
+    }
 
     public Failure error(String problem) {
         return Failure.usage(file + ", line " + line + ": " + (path.isEmpty() ? "the file" : path) + " " + problem
@@ -72,7 +78,8 @@ public record Setting(String file, Map<String, String> environment, String path,
     }
 
     private Setting at(String place, Node start, Node value) {
-        return new Setting(file, environment, place, start.getStartMark().getLine() + 1, value);
+        String name = start instanceof ScalarNode scalar ? scalar.getValue() : "";
+        return new Setting(file, environment, place, name, start.getStartMark().getLine() + 1, value);
     }
 
     public void allow(List<String> known) {
@@ -86,7 +93,7 @@ public record Setting(String file, Map<String, String> environment, String path,
 
     private Failure unknown(String key, Setting value, List<String> known) {
         String shown = shown(key);
-        return new Setting(file, environment, path, value.line, node)
+        return new Setting(file, environment, path, key, value.line, node)
                 .error("has the unknown key \"" + shown + "\". "
                         + (shown.equals(key) ? "" : "A key ends with a colon and a space. ")
                         + Spelling.hint(shown, known));
@@ -97,14 +104,14 @@ public record Setting(String file, Map<String, String> environment, String path,
         return key.replaceFirst("(?s)[:=].*", "");
     }
 
-    /** The {@code type} of a source or a sink, which decides what other keys it may have. */
-    String type(String... choices) {
+    /** A key such as {@code type}, which decides what other keys there may be, and so is read before they are checked. */
+    Setting tag(String name) {
         entries().forEach((key, value) -> {
-            if (!key.equals("type") && Spelling.isSlipFor(shown(key), "type")) {
-                throw unknown(key, value, List.of("type"));
+            if (!key.equals(name) && Spelling.isSlipFor(shown(key), name)) {
+                throw unknown(key, value, List.of(name));
             }
         });
-        return required("type").oneOf(choices);
+        return required(name);
     }
 
     public Optional<Setting> optional(String key) {
@@ -114,10 +121,6 @@ public record Setting(String file, Map<String, String> environment, String path,
 
     public Setting required(String key) {
         return optional(key).orElseThrow(() -> error("needs \"" + key + "\""));
-    }
-
-    public @Nullable String optionalText(String key) {
-        return optional(key).map(Setting::text).orElse(null);
     }
 
     public String text() {
@@ -140,7 +143,7 @@ public record Setting(String file, Map<String, String> environment, String path,
         }
     }
 
-    public String textOrEmpty() {
+    String textOrEmpty() {
         return withVariables(written());
     }
 
@@ -184,15 +187,15 @@ public record Setting(String file, Map<String, String> environment, String path,
         }
     }
 
-    public String oneOf(String... choices) {
+    String oneOf(Collection<String> choices) {
         String choice = text().strip().toLowerCase(Locale.ROOT);
-        if (!List.of(choices).contains(choice)) {
+        if (!choices.contains(choice)) {
             throw error("must be " + String.join(" or ", choices));
         }
         return choice;
     }
 
-    public boolean bool() {
+    boolean bool() {
         return switch (text().strip().toLowerCase(Locale.ROOT)) {
             case "true", "yes", "on" -> true;
             case "false", "no", "off" -> false;
@@ -200,24 +203,14 @@ public record Setting(String file, Map<String, String> environment, String path,
         };
     }
 
-    public List<String> names() {
+    public List<String> names(boolean notEmpty) {
+        if (notEmpty && items().isEmpty()) {
+            throw error("is empty. List at least one");
+        }
         List<String> names = items().stream().map(Setting::text).toList();
         if (Set.copyOf(names).size() < names.size()) {
             throw error("lists a name twice. Remove one");
         }
         return names;
-    }
-
-    public List<String> someNames() {
-        if (items().isEmpty()) {
-            throw error("is empty. List at least one");
-        }
-        return names();
-    }
-
-    public Map<String, String> texts() {
-        Map<String, String> texts = new LinkedHashMap<>();
-        entries().forEach((key, value) -> texts.put(key, value.text()));
-        return texts;
     }
 }

@@ -1,25 +1,20 @@
 package dev.relay.config;
 
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One destination of a pipeline. */
-public interface SinkConfig {
-    /** The {@code name} that the file gives a sink, or else the fallback. */
-    static String readName(Setting sink, String fallback) {
-        return sink.optional("name").map(name -> name.as(ConfigFile::name)).orElse(fallback);
-    }
-
+public interface SinkConfig extends Section.Named {
+    @Override
+    @ConfigKey(doc = "Tells a pipeline's sinks apart. Default: the type.", orElseKey = "type", recorded = NEVER)
     String name();
 
-    /** SQL on the staged row, or null to take every event. */
+    @ConfigKey(doc = "SQL on the staged row. Default: every event.")
     @Nullable
     String where();
-
-    /** The settings that every process must agree on. No secrets. */
-    Map<String, Object> definition();
 
     /** Whether it writes each source transaction whole, or halts. */
     default boolean transactions() {

@@ -1,16 +1,12 @@
 package dev.relay.config;
 
 import dev.relay.postgres.PostgresUrl;
-import java.util.Map;
 import java.util.Optional;
 
 /** Where a pipeline's events come from. */
-public sealed interface SourceConfig permits PostgresSource, MongoSource {
+public sealed interface SourceConfig extends Section permits PostgresSource, MongoSource {
     /** As the file writes it. */
     String type();
-
-    /** The settings that every process must agree on. No secrets. */
-    Map<String, Object> definition();
 
     /** Empty unless the source is in PostgreSQL. */
     default Optional<PostgresUrl> primaryUrl() {

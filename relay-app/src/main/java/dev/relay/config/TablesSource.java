@@ -1,44 +1,31 @@
 package dev.relay.config;
 
+import static dev.relay.config.ConfigKey.Recorded.ALWAYS;
+
 import dev.relay.postgres.PostgresUrl;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Whole tables: a first copy, then every change.
- *
- * @param clusterName what sinks call this primary, or null for its own {@code cluster_name}
- */
+/** Whole tables: a first copy, then every change. */
 public record TablesSource(
-        PostgresUrl url, Selection tables, @Nullable String clusterName) implements PostgresSource {
-    static final List<String> KEYS = List.of("type", "url", "include", "exclude", "cluster_name");
+        @ConfigKey(choices = "tables") String type,
+        PostgresUrl url,
 
-    static TablesSource read(Setting source) {
-        source.allow(KEYS);
-        return new TablesSource(
-                source.required("url").as(PostgresUrl::parse),
-                Selection.read(source, NamePattern::sql),
-                source.optional("cluster_name")
-                        .map(name -> name.as(ConfigFile::name))
-                        .orElse(null));
+        @ConfigKey(doc = "schema.table, with * for any text.", orElse = "*.*", notEmpty = true, recorded = ALWAYS)
+        List<NamePattern> include,
+
+        @ConfigKey(doc = "Written like include.", optional = true)
+        List<NamePattern> exclude,
+
+        @ConfigKey(doc = "What sinks call this primary. Default: its own cluster_name.") @Nullable
+        String clusterName)
+        implements PostgresSource {
+    public Selection tables() {
+        return new Selection(include, exclude);
     }
 
     @Override
-    public String type() {
-        return "tables";
-    }
-
-    @Override
-    public Map<String, Object> definition() {
-        return Definition.section(
-                "type",
-                type(),
-                "include",
-                tables.included(),
-                "exclude",
-                tables.excluded(),
-                "cluster_name",
-                clusterName);
+    public void check(Setting source) {
+        source.optional("cluster_name").ifPresent(name -> name.as(Pipeline::requireName));
     }
 }

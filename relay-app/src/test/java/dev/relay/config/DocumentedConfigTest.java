@@ -2,18 +2,12 @@ package dev.relay.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import dev.relay.cli.Sinks;
 import dev.relay.failure.Failure;
-import dev.relay.sink.file.FileSinkConfig;
-import dev.relay.sink.file.SqlFileSinkConfig;
-import dev.relay.sink.kafka.KafkaSinkConfig;
-import dev.relay.sink.mongodb.MongoSinkConfig;
-import dev.relay.sink.sql.SqlSinkConfig;
 import dev.relay.testing.Schemas;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +18,6 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -73,44 +66,32 @@ class DocumentedConfigTest {
     @TempDir
     Path directory;
 
-    /** Each section's place in the schema, its place in {@link #EVERY_KEY}, and the keys that the code allows. */
-    static Stream<Arguments> sections() {
-        return Stream.of(
-                arguments("", "", ConfigFile.KEYS),
-                arguments("/$defs/pipeline", "/pipelines/p", ConfigFile.PIPELINE_KEYS),
-                arguments("/$defs/log", "/pipelines/p/source", LogSource.KEYS),
-                arguments("/$defs/tables", "/pipelines/t/source", TablesSource.KEYS),
-                arguments("/$defs/mongodb_source", "/pipelines/documents/source", MongoSource.KEYS),
-                arguments("/$defs/enrichment", "/pipelines/p/enrich/e", Enrichment.KEYS),
-                arguments("/$defs/file", "/pipelines/script/sinks/0", FileSinkConfig.KEYS),
-                arguments("/$defs/sql", "/pipelines/warehouse/sinks/0", SqlSinkConfig.KEYS),
-                arguments("/$defs/sql_file", "/pipelines/warehouse/sinks/1", SqlFileSinkConfig.KEYS),
-                arguments("/$defs/mongodb_sink", "/pipelines/p/sinks/1", MongoSinkConfig.KEYS),
-                arguments("/$defs/kafka", "/pipelines/p/sinks/0", KafkaSinkConfig.KEYS));
+    /** The names of each section's keys. */
+    static Stream<List<String>> sections() {
+        return Stream.concat(
+                        Stream.of(Config.class, Pipeline.class, Enrichment.class),
+                        Sinks.configFile().reader.variants().stream())
+                .map(section ->
+                        DeclaredKey.of(section).stream().map(DeclaredKey::name).toList());
     }
 
     @ParameterizedTest
     @MethodSource("sections")
-    void schemaAndManualHaveTheKeysThatTheCodeAllows(String inSchema, String inFile, List<String> keys)
-            throws IOException {
-        assertThat(Schemas.read("config").at(inSchema + "/properties").fieldNames())
-                .toIterable()
-                .hasSameElementsAs(keys);
-        assertThat(YAML.readTree(EVERY_KEY).at(inFile).fieldNames())
-                .toIterable()
-                .hasSameElementsAs(keys);
+    void theManualHasEveryKey(List<String> keys) throws IOException {
         assertThat(page("configuration.md"))
                 .contains(keys.stream().map(key -> "| `" + key + "` |").toList());
     }
 
     @ParameterizedTest
     @MethodSource("sections")
-    void schemaAndCodeAgreeOnEachKeyLeftOutOrGivenNonsense(String inSchema, String inFile, List<String> keys)
-            throws IOException {
+    void schemaAndCodeAgreeOnEachKeyLeftOutOrGivenNonsense(List<String> keys) throws IOException {
         JsonNode nonsense = YAML.readTree("[[]]");
         for (String key : keys) {
             JsonNode file = YAML.readTree(EVERY_KEY);
-            ObjectNode section = (ObjectNode) file.at(inFile);
+            ObjectNode section = (ObjectNode) descendants(file)
+                    .filter(node -> node.size() == keys.size() && keys.stream().allMatch(node::has))
+                    .findFirst()
+                    .orElseThrow(() -> new AssertionError("EVERY_KEY needs a section with all of " + keys));
             section.remove(key);
             assertThat(loads(file))
                     .as("without " + key)
@@ -141,6 +122,10 @@ class DocumentedConfigTest {
             assertThat(Schemas.violations("config", YAML.readTree(example.group(1))))
                     .isEmpty();
         });
+    }
+
+    private static Stream<JsonNode> descendants(JsonNode node) {
+        return Stream.concat(Stream.of(node), node.valueStream().flatMap(DocumentedConfigTest::descendants));
     }
 
     private boolean loads(JsonNode file) throws IOException {

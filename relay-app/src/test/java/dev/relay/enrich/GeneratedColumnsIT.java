@@ -65,7 +65,7 @@ class GeneratedColumnsIT {
         Change change = Change.of(
                 Change.Op.CREATE, layout, row, null, new JsonRow(layout, row.getBytes(UTF_8)), Change.Commit.NONE);
         Event event = new Event(change, row.length());
-        Pipeline pipeline = new Pipeline("p", null, null, List.of(), List.of(), null, 0, Duration.ZERO);
+        Pipeline pipeline = new Pipeline("p", null, null, null, List.of(), List.of(), 0, Duration.ZERO);
         Enricher.ofTables(primary, pipeline).enrich(List.of(event), 1 << 20, events -> {}, () -> {});
         return event.current().fields().stream()
                 .map(field -> '"' + field.slot().name() + "\":" + new String(field.json(), UTF_8))

@@ -3,7 +3,6 @@ package dev.relay.encoding.bson;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.config.LogSource;
-import dev.relay.config.Setting;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.SourceConfig;
 import dev.relay.postgres.TableName;
@@ -16,21 +15,12 @@ public record CollectionTemplate(String database, String text) {
     /** The collection in which Relay keeps its own records. */
     public static final String BOOKKEEPING = "_relay";
 
-    private static final String DEFAULT = "{table}";
     private static final int MAX_NAMESPACE_BYTES = 255;
     private static final Pattern PART = Pattern.compile("\\{(cluster|db|schema|table)}");
     private static final Pattern DATABASE =
             Pattern.compile("(?!(?i:admin|local|config)$)[^/\\\\. \"$*<>:|?\\p{Cntrl}]+");
 
-    /** Reads a sink's {@code database} and {@code collection}. */
-    public static CollectionTemplate read(Setting sink) {
-        String database = sink.required("database").as(CollectionTemplate::database);
-        return sink.optional("collection")
-                .map(collection -> collection.as(text -> parse(database, text)))
-                .orElse(new CollectionTemplate(database, DEFAULT));
-    }
-
-    private static String database(String name) {
+    static String database(String name) {
         if (!DATABASE.matcher(name).matches() || name.getBytes(UTF_8).length > 63) {
             throw new IllegalArgumentException(
                     "must be at most 63 bytes, with no space and none of / \\ . \" $ * < > : | ?,"
@@ -39,7 +29,7 @@ public record CollectionTemplate(String database, String text) {
         return name;
     }
 
-    private static CollectionTemplate parse(String database, String text) {
+    static CollectionTemplate parse(String database, String text) {
         CollectionTemplate template = new CollectionTemplate(database, text);
         String sample = PART.matcher(text).replaceAll("x");
         if (sample.contains("{") || sample.contains("}")) {

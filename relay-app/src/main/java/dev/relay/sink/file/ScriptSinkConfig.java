@@ -1,7 +1,6 @@
 package dev.relay.sink.file;
 
-import dev.relay.config.Setting;
-import dev.relay.config.SinkType;
+import dev.relay.config.ConfigKey;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
@@ -11,14 +10,8 @@ import java.nio.file.Path;
 
 /** A sink of type {@code file}, in either format. */
 public sealed interface ScriptSinkConfig extends Connector permits FileSinkConfig, SqlFileSinkConfig {
-    SinkType<Connector> TYPE = new SinkType<>("file", ScriptSinkConfig::read);
-
-    private static ScriptSinkConfig read(Setting sink) {
-        boolean sql = sink.optional("format")
-                .map(format -> format.oneOf("mongo", "sql").equals("sql"))
-                .orElse(false);
-        return sql ? SqlFileSinkConfig.read(sink) : FileSinkConfig.read(sink);
-    }
+    @ConfigKey(choices = "file")
+    String type();
 
     static Path parsePath(String text) {
         if (text.matches("(?s)(.*/)?\\.{0,2}|~/.*")) {
@@ -32,6 +25,7 @@ public sealed interface ScriptSinkConfig extends Connector permits FileSinkConfi
     }
 
     /** May be relative to the working directory. */
+    @ConfigKey(doc = "The script. Every process must see the same file there.", parser = "parsePath")
     Path path();
 
     @Override

@@ -1,5 +1,6 @@
 package dev.relay.sink.kafka;
 
+import dev.relay.config.Definition;
 import dev.relay.config.Setting;
 import dev.relay.config.Template;
 import java.util.List;
@@ -12,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param columns the columns that it reads
  * @param text null if the header is its one column as it is, which for a bytea means the bytes
  */
-public record HeaderValue(List<String> columns, @Nullable Template text) {
-    static HeaderValue read(Setting setting) {
+public record HeaderValue(List<String> columns, @Nullable Template text) implements Definition.Part {
+    static HeaderValue parse(Setting setting) {
         if (!setting.isMapping()) {
             return new HeaderValue(List.of(setting.text()), null);
         }
@@ -22,7 +23,8 @@ public record HeaderValue(List<String> columns, @Nullable Template text) {
         return new HeaderValue(text.columns(), text);
     }
 
-    Object definition() {
+    @Override
+    public Object definition() {
         return text == null ? columns.get(0) : Map.of("text", text.text());
     }
 }

@@ -1,11 +1,12 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.config.Definition;
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
+import dev.relay.config.ConfigKey;
 import dev.relay.config.LogSource;
 import dev.relay.config.MongoSource;
+import dev.relay.config.Secret;
 import dev.relay.config.Setting;
-import dev.relay.config.SinkConfig;
-import dev.relay.config.SinkType;
 import dev.relay.config.SourceConfig;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
@@ -19,28 +20,34 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A Kafka sink.
- *
- * @param value the column whose text or bytes are the record's value, or null for the event as JSON
- */
+/** A Kafka sink. */
 public record KafkaSinkConfig(
+        @ConfigKey(choices = "kafka") String type,
         String name,
-        @Nullable String where,
+
+        @ConfigKey(doc = "host:port, or several.", parser = "parseBrokers")
         String brokers,
-        TopicTemplate topic,
-        @Nullable String value,
+
+        @ConfigKey(doc = "{column} comes from the row.") TopicTemplate topic,
+        @Nullable String where,
+
+        @ConfigKey(doc = "The column whose text or bytes replace the JSON.") @Nullable
+        String value,
+
+        @ConfigKey(doc = "Each header is a column, or {text: …} with {column} parts.", optional = true)
         Map<String, HeaderValue> headers,
-        boolean jsonKey,
+
+        @ConfigKey(
+                choices = {"text", "json"},
+                orElse = "text")
+        String keyFormat,
+
+        @ConfigKey(doc = "False for servers without transactions.", orElse = "true")
         boolean fencing,
-        Map<String, String> properties)
+
+        @ConfigKey(name = "properties", doc = "For the Kafka producer.", optional = true, recorded = NEVER)
+        Map<String, Secret> secretProperties)
         implements Connector {
-
-    public static final SinkType<Connector> TYPE = new SinkType<>("kafka", KafkaSinkConfig::read);
-
-    public static final List<String> KEYS = List.of(
-            "type", "name", "where", "brokers", "topic", "value", "headers", "key_format", "fencing", "properties");
-
     private static final Pattern PROPERTY = Pattern.compile("[\\w.-]+");
     private static final Pattern BROKER = Pattern.compile("(?:\\w+://)?(?:\\[[\\w:.%]+]|[\\w.-]+):\\d{1,5}");
 
@@ -54,53 +61,41 @@ public record KafkaSinkConfig(
             "key.serializer", Set.of(),
             "value.serializer", Set.of());
 
-    private static KafkaSinkConfig read(Setting sink) {
-        sink.allow(KEYS);
-        return new KafkaSinkConfig(
-                SinkConfig.readName(sink, TYPE.name()),
-                sink.optionalText("where"),
-                brokers(sink.required("brokers")),
-                sink.required("topic").as(TopicTemplate::parse),
-                sink.optionalText("value"),
-                sink.optional("headers").map(KafkaSinkConfig::headers).orElse(Map.of()),
-                sink.optional("key_format")
-                        .map(format -> format.oneOf("text", "json").equals("json"))
-                        .orElse(false),
-                sink.optional("fencing").map(Setting::bool).orElse(true),
-                sink.optional("properties").map(KafkaSinkConfig::properties).orElse(Map.of()));
-    }
-
-    private static String brokers(Setting setting) {
+    static String parseBrokers(Setting setting) {
         List<String> brokers =
-                List.of(String.join(",", setting.someNames()).strip().split("\\s*,\\s*", -1));
+                List.of(String.join(",", setting.names(true)).strip().split("\\s*,\\s*", -1));
         if (!brokers.stream().allMatch(BROKER.asMatchPredicate())) {
             throw setting.error("must be host:port, or several with commas between");
         }
         return String.join(",", brokers);
     }
 
-    private static Map<String, HeaderValue> headers(Setting setting) {
-        Map<String, HeaderValue> headers = new LinkedHashMap<>();
-        setting.entries().forEach((header, value) -> {
-            if (header.equals("id") || header.equals("relay_replay")) {
-                throw value.error("is a header that Relay writes itself. Choose another name");
-            }
-            headers.put(header, HeaderValue.read(value));
-        });
-        return headers;
+    @Override
+    public void check(Setting sink) {
+        sink.optional("headers")
+                .ifPresent(all -> all.entries().forEach((header, content) -> {
+                    if (header.equals("id") || header.equals("relay_replay")) {
+                        throw content.error("is a header that Relay writes itself. Choose another name");
+                    }
+                }));
+        sink.optional("properties")
+                .ifPresent(all -> all.entries().forEach((property, content) -> {
+                    if (!PROPERTY.matcher(property).matches()) {
+                        throw content.error("is not a property. Write name: value, with a colon and a space");
+                    }
+                    if (GUARDED.containsKey(property) && !GUARDED.get(property).contains(content.text())) {
+                        throw content.error("is set by Relay, whose guarantees rest on it. Remove it");
+                    }
+                }));
     }
 
-    private static Map<String, String> properties(Setting setting) {
+    boolean jsonKey() {
+        return keyFormat.equals("json");
+    }
+
+    Map<String, String> properties() {
         Map<String, String> properties = new LinkedHashMap<>();
-        setting.entries().forEach((name, value) -> {
-            if (!PROPERTY.matcher(name).matches()) {
-                throw value.error("is not a property. Write name: value, with a colon and a space");
-            }
-            if (GUARDED.containsKey(name) && !GUARDED.get(name).contains(value.text())) {
-                throw value.error("is set by Relay, whose guarantees rest on it. Remove it");
-            }
-            properties.put(name, value.textOrEmpty());
-        });
+        secretProperties.forEach((property, secret) -> properties.put(property, secret.text()));
         return properties;
     }
 
@@ -112,29 +107,6 @@ public record KafkaSinkConfig(
     @Override
     public void check() {
         KafkaCheck.run(this);
-    }
-
-    @Override
-    public Map<String, Object> definition() {
-        Map<String, Object> recordedHeaders = new LinkedHashMap<>();
-        headers.forEach((header, content) -> recordedHeaders.put(header, content.definition()));
-        return Definition.section(
-                "type",
-                TYPE.name(),
-                "brokers",
-                brokers,
-                "topic",
-                topic.text(),
-                "where",
-                where,
-                "value",
-                value,
-                "headers",
-                recordedHeaders,
-                "key_format",
-                jsonKey ? "json" : null,
-                "fencing",
-                fencing ? null : false);
     }
 
     @Override
@@ -162,7 +134,7 @@ public record KafkaSinkConfig(
         if (source instanceof LogSource) {
             return Optional.empty();
         }
-        if (value != null || jsonKey || headers.values().stream().anyMatch(header -> header.text() == null)) {
+        if (value != null || jsonKey() || headers.values().stream().anyMatch(header -> header.text() == null)) {
             return Optional.of(
                     "has value, key_format or headers from columns, which are for a log source. Remove them");
         }
@@ -184,11 +156,5 @@ public record KafkaSinkConfig(
                 ? Optional.empty()
                 : Optional.of("has a " + setting
                         + " with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
-    }
-
-    /** Leaves out the properties, which may hold passwords. */
-    @Override
-    public String toString() {
-        return name;
     }
 }

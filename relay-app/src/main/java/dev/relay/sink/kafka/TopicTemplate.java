@@ -1,5 +1,6 @@
 package dev.relay.sink.kafka;
 
+import dev.relay.config.Definition;
 import dev.relay.config.Template;
 import dev.relay.encoding.Encoders;
 import dev.relay.event.Layout;
@@ -7,7 +8,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** A topic name with {@code {column}} in it wherever the row supplies a part. */
-public record TopicTemplate(Template template) {
+public record TopicTemplate(Template template) implements Definition.Part {
     static final String RULE = "Kafka allows 1 to 249 of a-z A-Z 0-9 . _ -";
 
     private static final Pattern COLUMN = Pattern.compile("\\{([^{}]+)}");
@@ -22,6 +23,11 @@ public record TopicTemplate(Template template) {
 
     public String text() {
         return template.text();
+    }
+
+    @Override
+    public Object definition() {
+        return text();
     }
 
     List<String> columns() {

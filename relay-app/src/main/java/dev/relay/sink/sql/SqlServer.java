@@ -25,9 +25,9 @@ sealed interface SqlServer permits PostgresServer, MySqlServer {
 
     static SqlServer of(SqlSinkConfig config) {
         String role = "the sink " + config.name();
-        return config.postgres() != null
-                ? new PostgresServer(role, config.postgres())
-                : new MySqlServer(role, requireNonNull(config.mysql()));
+        return config.url().postgres() != null
+                ? new PostgresServer(role, config.url().postgres())
+                : new MySqlServer(role, requireNonNull(config.url().mysql()));
     }
 
     Dialect dialect();

@@ -1,10 +1,9 @@
 package dev.relay.sink.sql;
 
-import dev.relay.config.Definition;
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
+
+import dev.relay.config.ConfigKey;
 import dev.relay.config.MongoSource;
-import dev.relay.config.Setting;
-import dev.relay.config.SinkConfig;
-import dev.relay.config.SinkType;
 import dev.relay.config.SourceConfig;
 import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
@@ -13,33 +12,30 @@ import dev.relay.postgres.PostgresUrl;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Store;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A relational mirror of MongoDB's collections. It has one of the two addresses. */
+/** A relational mirror of MongoDB's collections. */
 public record SqlSinkConfig(
+        @ConfigKey(choices = "sql") String type,
         String name,
-        @Nullable String where,
-        @Nullable PostgresUrl postgres,
-        @Nullable MySqlUrl mysql) implements Connector {
-    public static final SinkType<Connector> TYPE = new SinkType<>("sql", SqlSinkConfig::read);
-
-    public static final List<String> KEYS = List.of("type", "name", "where", "url");
-
-    private static SqlSinkConfig read(Setting sink) {
-        sink.allow(KEYS);
-        Setting url = sink.required("url");
-        boolean mysql = MySqlUrl.SCHEME.matcher(url.text().strip()).find();
-        if (!mysql && !url.text().strip().matches("(?s)(jdbc:)?postgres.*")) {
-            throw url.error("must start with postgresql://, mysql:// or mariadb://");
+        @ConfigKey(recorded = NEVER) SqlUrl url,
+        @Nullable String where)
+        implements Connector {
+    /** One of the two addresses. */
+    public record SqlUrl(
+            @Nullable PostgresUrl postgres, @Nullable MySqlUrl mysql) {
+        static SqlUrl parse(String text) {
+            if (MySqlUrl.SCHEME.matcher(text.strip()).find()) {
+                return new SqlUrl(null, MySqlUrl.parse(text));
+            }
+            if (!text.strip().matches("(?s)(jdbc:)?postgres.*")) {
+                throw new IllegalArgumentException("must start with postgresql://, mysql:// or mariadb://");
+            }
+            return new SqlUrl(PostgresUrl.parse(text), null);
         }
-        return new SqlSinkConfig(
-                SinkConfig.readName(sink, TYPE.name()),
-                sink.optionalText("where"),
-                mysql ? null : url.as(PostgresUrl::parse),
-                mysql ? url.as(MySqlUrl::parse) : null);
     }
 
     @Override
@@ -67,10 +63,13 @@ public record SqlSinkConfig(
         return true;
     }
 
+    /** The address is not recorded, but the kind of server is. */
     @Override
     public Map<String, Object> definition() {
-        return Definition.section(
-                "type", TYPE.name(), "dialect", mysql == null ? "postgresql" : "mysql", "where", where);
+        Map<String, Object> definition = new LinkedHashMap<>(Map.of("type", type));
+        definition.put("dialect", url.mysql() == null ? "postgresql" : "mysql");
+        definition.putAll(Connector.super.definition());
+        return definition;
     }
 
     @Override

@@ -34,8 +34,8 @@ class SqlSinkConfigTest {
         Pipeline pipeline =
                 load(MONGODB, "{type: sql, url: 'mariadb://me:hush%40+%2F@db:3307/any?sslmode=verify-full'}");
         SqlSinkConfig sink = (SqlSinkConfig) pipeline.sinks().get(0);
-        assertThat(sink.mysql().host()).isEqualTo("db:3307");
-        assertThat(sink.mysql().parameters())
+        assertThat(sink.url().mysql().host()).isEqualTo("db:3307");
+        assertThat(sink.url().mysql().parameters())
                 .isEqualTo(Map.of("user", "me", "password", "hush@+/", "sslMode", "verify-full"));
         assertThat(sink + Definition.of(pipeline).yaml()).doesNotContain("hush");
     }

@@ -108,7 +108,7 @@ class CopyIT {
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
         Formats formats = new Formats(
                 primary,
-                new TablesSource(PostgresUrl.parse(db.url()), catalog.selection(), "c"),
+                new TablesSource("tables", PostgresUrl.parse(db.url()), List.of(), List.of(), "c"),
                 new Layouts(primary, "unused"));
         TableReader reader =
                 new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), Change.Commit.NONE);

@@ -86,7 +86,7 @@ class DecodingIT {
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
         Formats formats = new Formats(
                 primary,
-                new TablesSource(PostgresUrl.parse(database.url()), catalog.selection(), "c"),
+                new TablesSource("tables", PostgresUrl.parse(database.url()), List.of(), List.of(), "c"),
                 new Layouts(primary, "unused"));
 
         List<Change> changes = streamed(formats, table);
