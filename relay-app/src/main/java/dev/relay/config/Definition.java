@@ -1,5 +1,8 @@
 package dev.relay.config;
 
+import org.apache.commons.io.function.Uncheck;
+
+import static dev.relay.config.ConfigKey.Recorded.NEVER;
 import static dev.relay.config.ConfigKey.Recorded.ALWAYS;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
@@ -34,12 +37,7 @@ public record Definition(String yaml) {
     }
 
     public static Definition of(Pipeline pipeline) {
-        try {
-            return new Definition(YAML.writeValueAsString(pipeline.definition()));
-        } catch (JsonProcessingException impossible) {
-            throw new UncheckedIOException(impossible);
-        }
-    }
+        return new Definition(Uncheck.get(() -> YAML.writeValueAsString(pipeline.definition()))); }
 
     static Map<String, Object> keysOf(Section section) {
         Map<String, Object> keys = new LinkedHashMap<>();
@@ -127,11 +125,7 @@ public record Definition(String yaml) {
     }
 
     private JsonNode tree() {
-        try {
-            return YAML.readTree(yaml);
-        } catch (JsonProcessingException damaged) {
-            throw new UncheckedIOException(damaged);
-        }
+        return Uncheck.get(() -> YAML.readTree(yaml));
     }
 
     private static void compare(String path, JsonNode before, JsonNode after, List<Change> changes) {

@@ -14,7 +14,7 @@ public final class Catalog {
 
     public Catalog(Dialect dialect) {
         this.dialect = dialect;
-        dialect.systemSchemas().forEach(schemaNames::reserve);
+        dialect.limits.systemSchemas().forEach(schemaNames::reserve);
     }
 
     public @Nullable CollectionMapping find(Namespace namespace) {

@@ -51,7 +51,7 @@ final class ColumnChoice {
         return switch (value.getBsonType()) {
             case STRING, SYMBOL -> textType(Texts.of(value), current);
             case INT32, INT64, DOUBLE, DECIMAL128 -> numberType(value, current, dialect);
-            case DATE_TIME -> dialect.holdsDate(value.asDateTime().getValue()) ? current : null;
+            case DATE_TIME -> dialect.limits.holdsDate(value.asDateTime().getValue()) ? current : null;
             default -> current;
         };
     }

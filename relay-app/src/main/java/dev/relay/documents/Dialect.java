@@ -1,5 +1,11 @@
 package dev.relay.documents;
 
+import java.util.Set;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import org.apache.commons.io.function.Uncheck;
+import org.apache.commons.io.IOUtils;
+
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
@@ -15,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One SQL server's spelling and limits. */
 public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
-    static final long YEAR_ONE = Instant.parse("0001-01-01T00:00:00Z").toEpochMilli();
+    
 
     private static final DateTimeFormatter TIMESTAMP = new DateTimeFormatterBuilder()
             .appendValue(ChronoField.YEAR, 4, 6, SignStyle.NEVER)
@@ -25,8 +31,18 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     /** For a live mirror, where a column's type never changes, because an analyst's view would forbid it. */
     final boolean live;
 
-    Dialect(boolean live) {
+    final ServerLimits limits;
+    private final String name;
+    private final String quote;
+    private final Set<String> reservedWords;
+
+    Dialect(String name, String quote, ServerLimits limits, boolean live) {
+        this.name = name;
+        this.quote = quote;
+        this.limits = limits;
         this.live = live;
+        String words = Uncheck.get(() -> IOUtils.resourceToString("/dev/relay/documents/reserved-" + name + ".txt", UTF_8));
+        this.reservedWords = Set.of(words.split("\\s+"));
     }
 
     /** PostgreSQL 14 and later. */
@@ -43,7 +59,7 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     public abstract Dialect live();
 
     /** As the command line spells it. */
-    public abstract String name();
+    public final String name() { return name; }
 
     /** A literal for a {@link Row.Cell}'s value or a part of a row's key. */
     public final String literal(BsonValue value) {
@@ -77,10 +93,10 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     public abstract String series(String firstQuery, int last);
 
     /** The statement that a script needs before its first character outside ASCII, if any. */
-    public abstract @Nullable String useUtf8();
+    public @Nullable String useUtf8() { return null; }
 
     /** The longest statement that a server with default settings takes. */
-    public abstract int maxStatementBytes();
+    public final int maxStatementBytes() { return limits.statementBytes(); }
 
     /** A name, quoted if need be. */
     public final String identifier(String name) {
@@ -122,9 +138,10 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
         return "CREATE TABLE " + table.sql() + " (" + String.join(", ", parts) + ")" + tableOptions();
     }
 
-    abstract boolean isReserved(String name);
+    /** Whether the server takes the word as a name only in quotes. */
+boolean isReserved(String word) { return reservedWords.contains(word); }
 
-    abstract String quote(String name);
+final String quote(String word) { return quote + word.replace(quote, quote + quote) + quote; }
 
     /** A literal that means the same whatever the server is set to do with backslashes. */
     abstract String text(String text);
@@ -137,21 +154,10 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
 
     abstract String typeName(ColumnType type);
 
-    abstract boolean holdsDate(long epochMillis);
-
     abstract boolean holdsAsDecimal(BsonValue number);
 
     /** The most that a column can take of the part of a row that has to fit in one page. */
     abstract int rowBytes(ColumnType type);
-
-    /** What is left of a page for columns, after the row's header, its key and {@code _extra}. */
-    abstract int maxRowBytes();
-
-    abstract int maxShortTextColumns();
-
-    abstract List<String> systemColumns();
-
-    abstract List<String> systemSchemas();
 
     /** Steers a schema's name clear of patterns that the server keeps for itself. */
     String schemaLabel(String database) {
@@ -169,7 +175,7 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     abstract List<String> dropSchema(String name);
 
     /** What follows a table's columns in CREATE TABLE. */
-    public abstract String tableOptions();
+    public String tableOptions() { return ""; }
 
     abstract String changeType(Column column);
 

@@ -1,5 +1,7 @@
 package dev.relay.documents;
 
+import static java.util.Objects.requireNonNull;
+
 import org.bson.BsonDocument;
 import org.bson.BsonString;
 import org.bson.BsonValue;
@@ -14,6 +16,11 @@ public final class ExtendedJson {
         // The library writes only whole documents.
         String wrapped = new BsonDocument("v", value).toJson();
         return wrapped.substring("{\"v\": ".length(), wrapped.length() - 1);
+    }
+
+    /** Reads any form: relaxed, canonical or legacy. Throws the library's unchecked exceptions. */
+    public static BsonValue parse(String json) {
+        return requireNonNull(BsonDocument.parse("{\"v\": " + json + "}").get("v"));
     }
 
     static String of(String text) {

@@ -15,8 +15,7 @@ import org.bson.BsonValue;
 
 /** MariaDB runs what is in a comment that starts with {@code M!}, and only MySQL runs one marked {@code !8…}. */
 final class MySqlDialect extends Dialect {
-    private static final long END_OF_TIME =
-            Instant.parse("+10000-01-01T00:00:00Z").toEpochMilli();
+    
     private static final int DECIMAL_DIGITS = 65;
     private static final int DECIMAL_SCALE = 30;
 
@@ -25,20 +24,15 @@ final class MySqlDialect extends Dialect {
 
     private static final Pattern OWN_COLUMN = Pattern.compile("_(id|extra|pos\\d|key\\d)");
 
-    private final Set<String> reserved = ReservedWords.of(name());
+    
 
     MySqlDialect(boolean live) {
-        super(live);
+        super("mysql", "`", ServerLimits.MYSQL, live);
     }
 
     @Override
     public Dialect live() {
         return new MySqlDialect(true);
-    }
-
-    @Override
-    public String name() {
-        return "mysql";
     }
 
     /** A recursive query would stop at 1,000 rows. */
@@ -53,21 +47,11 @@ final class MySqlDialect extends Dialect {
         return "SET NAMES utf8mb4";
     }
 
-    @Override
-    public int maxStatementBytes() {
-        return (16 << 20) - 1024;
-    }
-
     /** A word such as {@code _latin1} or {@code _binary} would introduce a literal. */
     @Override
     boolean isReserved(String name) {
-        return reserved.contains(name)
+        return super.isReserved(name)
                 || (name.startsWith("_") && !OWN_COLUMN.matcher(name).matches());
-    }
-
-    @Override
-    String quote(String name) {
-        return '`' + name.replace("`", "``") + '`';
     }
 
     /** A backslash depends on {@code sql_mode}, and the command-line client drops carriage returns. */
@@ -120,11 +104,6 @@ final class MySqlDialect extends Dialect {
     }
 
     @Override
-    boolean holdsDate(long epochMillis) {
-        return epochMillis >= YEAR_ONE && epochMillis < END_OF_TIME;
-    }
-
-    @Override
     boolean holdsAsDecimal(BsonValue number) {
         if (!Numbers.isFinite(number)) {
             return false;
@@ -150,28 +129,6 @@ final class MySqlDialect extends Dialect {
             case DECIMAL -> 30;
             default -> 41;
         };
-    }
-
-    /** InnoDB keeps a row within 8,126 bytes, of which the longest key takes 2,570. */
-    @Override
-    int maxRowBytes() {
-        return 5350;
-    }
-
-    /** Each counts 1,022 bytes against a second limit, of 65,535 bytes a row. LONGTEXT counts 12. */
-    @Override
-    int maxShortTextColumns() {
-        return 50;
-    }
-
-    @Override
-    List<String> systemColumns() {
-        return List.of("db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id");
-    }
-
-    @Override
-    List<String> systemSchemas() {
-        return List.of("information_schema", "performance_schema", "mysql", "sys");
     }
 
     /** A new MariaDB has a database named {@code test}, which is also MongoDB's default. */

@@ -10,15 +10,14 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 final class PostgresDialect extends Dialect {
-    private static final long END_OF_TIME =
-            Instant.parse("+294277-01-01T00:00:00Z").toEpochMilli();
+    
     private static final int MAX_INDEX_ENTRY_BYTES = 2600;
     private static final Pattern PRIMARY_KEY_INDEX = Pattern.compile("(?is).*_pkey\\d*");
 
-    private final Set<String> reserved = ReservedWords.of(name());
+    
 
     PostgresDialect(boolean live) {
-        super(live);
+        super("postgresql", "\"", ServerLimits.POSTGRESQL, live);
     }
 
     @Override
@@ -27,33 +26,8 @@ final class PostgresDialect extends Dialect {
     }
 
     @Override
-    public String name() {
-        return "postgresql";
-    }
-
-    @Override
     public String series(String firstQuery, int last) {
         return "generate_series((" + firstQuery + "), " + last + ") n";
-    }
-
-    @Override
-    public @Nullable String useUtf8() {
-        return null;
-    }
-
-    @Override
-    public int maxStatementBytes() {
-        return 1 << 30;
-    }
-
-    @Override
-    boolean isReserved(String name) {
-        return reserved.contains(name);
-    }
-
-    @Override
-    String quote(String name) {
-        return '"' + name.replace("\"", "\"\"") + '"';
     }
 
     @Override
@@ -97,11 +71,6 @@ final class PostgresDialect extends Dialect {
     }
 
     @Override
-    boolean holdsDate(long epochMillis) {
-        return epochMillis >= YEAR_ONE && epochMillis < END_OF_TIME;
-    }
-
-    @Override
     boolean holdsAsDecimal(BsonValue number) {
         return true;
     }
@@ -114,26 +83,6 @@ final class PostgresDialect extends Dialect {
             case FLOAT, TIMESTAMP -> 15;
             default -> 27;
         };
-    }
-
-    @Override
-    int maxRowBytes() {
-        return 7700;
-    }
-
-    @Override
-    int maxShortTextColumns() {
-        return Integer.MAX_VALUE;
-    }
-
-    @Override
-    List<String> systemColumns() {
-        return List.of("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid");
-    }
-
-    @Override
-    List<String> systemSchemas() {
-        return List.of("information_schema");
     }
 
     @Override
@@ -157,11 +106,6 @@ final class PostgresDialect extends Dialect {
         String block = "BEGIN DROP SCHEMA IF EXISTS " + identifier(name)
                 + "; EXCEPTION WHEN dependent_objects_still_exist THEN NULL; END";
         return name.equals("public") ? List.of() : List.of("DO " + text(block));
-    }
-
-    @Override
-    public String tableOptions() {
-        return "";
     }
 
     /** A direct cast from float to numeric keeps only 15 digits. */

@@ -70,7 +70,7 @@ public record RowId(String text, boolean digest) {
         try {
             return Optional.of(
                     text.startsWith(TAG)
-                            ? json(text.substring(text.indexOf(':') + 1, text.length() - 1))
+                            ? ExtendedJson.parse(text.substring(text.indexOf(':') + 1, text.length() - 1))
                             : parsePlain(text, plainKind));
         } catch (RuntimeException notAnId) {
             return Optional.empty();
@@ -89,13 +89,11 @@ public record RowId(String text, boolean digest) {
             case "text" -> new BsonString(text);
             case "objectid" -> new BsonObjectId(new ObjectId(text));
             case "date" -> new BsonDateTime(Instant.parse(text).toEpochMilli());
-            default -> json(text);
+            default -> ExtendedJson.parse(text);
         };
     }
 
-    private static BsonValue json(String value) {
-        return requireNonNull(BsonDocument.parse("{\"v\": " + value + "}").get("v"));
-    }
+    
 
     private static String plain(BsonValue id) {
         return switch (id.getBsonType()) {

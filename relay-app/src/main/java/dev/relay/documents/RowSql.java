@@ -11,15 +11,11 @@ import org.bson.BsonValue;
  * Statements about rows. An update may concern a document from before the oplog's start, which has no rows, so whatever
  * it adds to a child table depends on the parent's row being there.
  */
-public final class RowSql {
+public record RowSql(Dialect dialect) {
     private static final Comparator<Row.Cell> BY_NAME =
             (first, second) -> first.column().name().compareTo(second.column().name());
 
-    private final Dialect dialect;
-
-    public RowSql(Dialect dialect) {
-        this.dialect = dialect;
-    }
+    
 
     public String insert(Row row) {
         StringBuilder values = new StringBuilder(256);

@@ -49,7 +49,7 @@ public final class Table {
             columnNames.reserve("_key" + level);
         }
         columnNames.reserve(Extra.COLUMN);
-        dialect.systemColumns().forEach(columnNames::reserve);
+        dialect.limits.systemColumns().forEach(columnNames::reserve);
         this.root = new Field(this);
     }
 
@@ -104,8 +104,8 @@ public final class Table {
     @Nullable
     Column addColumn(Field field, Kind kind, ColumnType wanted) {
         boolean bounded = wanted == ColumnType.SHORT_TEXT;
-        ColumnType type = bounded && shortTexts >= dialect.maxShortTextColumns() ? ColumnType.TEXT : wanted;
-        if (columns.size() >= MAX_COLUMNS || rowBytes + dialect.rowBytes(type) > dialect.maxRowBytes()) {
+        ColumnType type = bounded && shortTexts >= dialect.limits.shortTextColumns() ? ColumnType.TEXT : wanted;
+        if (columns.size() >= MAX_COLUMNS || rowBytes + dialect.rowBytes(type) > dialect.limits.rowBytes()) {
             return null;
         }
         String label = field.columnsByKind.isEmpty() ? field.label() : field.label() + "__" + kind.name();
@@ -125,7 +125,7 @@ public final class Table {
 
     /** Returns false if a row with the wider column might not fit. */
     boolean widen(Column column, ColumnType type) {
-        if (rowBytes - dialect.rowBytes(column.type) + dialect.rowBytes(type) > dialect.maxRowBytes()) {
+        if (rowBytes - dialect.rowBytes(column.type) + dialect.rowBytes(type) > dialect.limits.rowBytes()) {
             return false;
         }
         count(column.type, -1);

@@ -45,13 +45,13 @@ public final class Crash {
     }
 
     private static boolean hasError(Throwable thrown) {
-        return causes(thrown).stream().anyMatch(Error.class::isInstance);
+        return Causes.find(thrown, Error.class).isPresent();
     }
 
     /** Classes and frames only, because a message may quote a row. */
     private static String stack(Throwable thrown) {
         StringBuilder text = new StringBuilder();
-        for (Throwable link : causes(thrown)) {
+        for (Throwable link : Causes.of(thrown)) {
             text.append(text.isEmpty() ? "" : "\nCaused by ")
                     .append(link.getClass().getName());
             Stream.of(link.getStackTrace())
@@ -61,9 +61,5 @@ public final class Crash {
         return text.toString();
     }
 
-    private static List<Throwable> causes(Throwable thrown) {
-        Set<Throwable> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-        return Stream.iterate(thrown, link -> link != null && seen.add(link), Throwable::getCause)
-                .toList();
-    }
+    
 }

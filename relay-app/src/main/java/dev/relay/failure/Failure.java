@@ -19,24 +19,31 @@ public final class Failure extends RuntimeException {
         USAGE
     }
 
+    /** The two causes of an outage that some code acts on. */
+    private enum Reason { CONTENTION, DISK_FULL }
+
     private final Kind kind;
     private final String stage;
-    private final boolean contention;
+    private final @Nullable Reason reason;
 
     private Failure(Kind kind, String message, @Nullable Throwable cause) {
-        this(kind, message, cause, Stage.WORKERS, false);
+        this(kind, message, cause, Stage.WORKERS, null);
     }
 
-    private Failure(Kind kind, String message, @Nullable Throwable cause, Stage stage, boolean contention) {
+    private Failure(Kind kind, String message, @Nullable Throwable cause, Stage stage, @Nullable Reason reason) {
         super(message, cause);
         this.kind = kind;
         this.stage = stage.id();
-        this.contention = contention;
+        this.reason = reason;
     }
 
     /** The server is up, and another session was in the way: see {@link #isContention}. */
     public static Failure contention(String message) {
-        return new Failure(Kind.UNAVAILABLE, message, null, Stage.WORKERS, true);
+        return new Failure(Kind.UNAVAILABLE, message, null, Stage.WORKERS, Reason.CONTENTION);
+    }
+
+    public static Failure diskFull(String message) {
+        return new Failure(Kind.UNAVAILABLE, message, null, Stage.WORKERS, Reason.DISK_FULL);
     }
 
     public static Failure unavailable(String message) {
@@ -51,14 +58,13 @@ public final class Failure extends RuntimeException {
         return new Failure(Kind.USAGE, message, null);
     }
 
-    /** Describes anything thrown. A stranger's message may quote a payload, so only its type and place are kept. */
-    public static Failure of(Throwable thrown) {
-        for (Throwable link = thrown; link != null; link = link.getCause()) {
-            if (link instanceof Failure failure) {
-                return failure;
-            }
-        }
-        Crash.ifError(thrown);
+    /** Describes anything thrown. A library's message may quote a payload, so only its type and place are kept. */
+public static Failure of(Throwable thrown) {
+    return Causes.find(thrown, Failure.class).orElseGet(() -> unexpected(thrown));
+}
+
+private static Failure unexpected(Throwable thrown) {
+Crash.ifError(thrown);
         StringBuilder message =
                 new StringBuilder("unexpected " + thrown.getClass().getName());
         for (StackTraceElement frame : thrown.getStackTrace()) {
@@ -76,8 +82,9 @@ public final class Failure extends RuntimeException {
 
     /** Whether Relay gave way to another session, met its lock, or was cut off for holding locks while stalled. */
     public boolean isContention() {
-        return contention;
-    }
+        return reason == Reason.CONTENTION; }
+
+public boolean isDiskFull() { return reason == Reason.DISK_FULL; }
 
     public String text() {
         return String.valueOf(getMessage());
@@ -85,7 +92,7 @@ public final class Failure extends RuntimeException {
 
     /** The same failure, with what it concerns in front. */
     public Failure about(String subject) {
-        return new Failure(kind, subject + ": " + text(), getCause(), stage(), contention);
+        return new Failure(kind, subject + ": " + text(), getCause(), stage(), reason);
     }
 
     /** Where in its pipeline it happened. What is not marked is the workers' own. */
@@ -94,6 +101,6 @@ public final class Failure extends RuntimeException {
     }
 
     public Failure at(Stage where) {
-        return new Failure(kind, text(), getCause(), where, contention);
+        return new Failure(kind, text(), getCause(), where, reason);
     }
 }

@@ -1,5 +1,7 @@
 package dev.relay.failure;
 
+import org.apache.commons.io.function.IORunnable;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
@@ -14,6 +16,15 @@ public final class FileTrouble {
 
     public static Failure of(String attempt, IOException cause) {
         return Failure.needsPerson(attempt + ": " + reason(cause));
+    }
+
+    /** Runs a step whose I/O error means that the attempt, such as "cannot write x", has failed. */
+    public static void run(String attempt, IORunnable step) {
+        try {
+            step.run();
+        } catch (IOException cause) {
+            throw of(attempt, cause);
+        }
     }
 
     private static String reason(IOException cause) {

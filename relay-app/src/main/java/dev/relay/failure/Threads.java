@@ -24,9 +24,12 @@ public final class Threads {
         List<CompletableFuture<R>> results = items.stream()
                 .map(item -> CompletableFuture.supplyAsync(() -> work.apply(item), task -> start("parallel", task)))
                 .toList();
-        try {
-            return results.stream().map(CompletableFuture::join).toList();
-        } catch (CompletionException wrapped) {
+        return results.stream().map(Threads::join).toList();
+}
+
+/** Waits for the result, and throws what the work threw, without the future's wrapper. */
+public static <T> T join(CompletableFuture<T> future) {
+try { return future.join(); } catch (CompletionException wrapped) {
             if (wrapped.getCause() instanceof Error error) {
                 throw error;
             }

@@ -1,5 +1,8 @@
 package dev.relay.http;
 
+import org.apache.commons.io.function.Uncheck;
+import org.apache.commons.io.IOUtils;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -94,12 +97,6 @@ public final class Endpoints {
     }
 
     private static Supplier<Response> file(String name, String type) {
-        return () -> {
-            try (InputStream resource = requireNonNull(Endpoints.class.getResourceAsStream(name))) {
-                return new Response(200, type, new String(resource.readAllBytes(), UTF_8));
-            } catch (IOException damagedJar) {
-                throw new UncheckedIOException(damagedJar);
-            }
-        };
+        return () -> new Response(200, type, Uncheck.get(() -> IOUtils.resourceToString("/dev/relay/http/" + name, UTF_8)));
     }
 }

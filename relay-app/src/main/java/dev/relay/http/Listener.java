@@ -17,7 +17,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The JDK's HTTP server, answering GET and HEAD on a fixed set of paths. It lives as long as the process. */
-final class Listener {
+record Listener(Map<String, Supplier<Response>> paths) {
     private static final Pattern ADDRESS = Pattern.compile("(\\[[^]]+]|[^:/\\s]+):(\\d{1,5})");
 
     /** The page may load its own files and read its own status, and nothing else. */
@@ -31,11 +31,7 @@ final class Listener {
             "sun.net.httpserver.nodelay", "true",
             "jdk.httpserver.maxConnections", "256");
 
-    private final Map<String, Supplier<Response>> paths;
-
-    Listener(Map<String, Supplier<Response>> paths) {
-        this.paths = paths;
-    }
+    
 
     /** Returns the URL, which has the chosen port if the address has port 0. */
     String listen(String address) {

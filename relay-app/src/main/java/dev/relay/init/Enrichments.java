@@ -36,7 +36,7 @@ final class Enrichments {
         for (Link link : links) {
             if (!link.readable().containsAll(link.to())) {
                 notes.append(
-                        link.many() ? "" : remark("This role may not read " + link.table() + ", so it is left out."));
+                        link.many() ? "" : YamlText.comment("This role may not read " + link.table() + ", so it is left out."));
             } else if (!link.many()) {
                 on.append(entry(link).indent(2));
             } else if (arrays++ < MAX_ARRAYS) {
@@ -65,7 +65,7 @@ final class Enrichments {
                 .collect(joining(", ", "{", "}"));
         StringBuilder body = new StringBuilder();
         if (!withheld.isEmpty()) {
-            body.append(remark("Left out, since they look secret: " + String.join(", ", withheld)));
+            body.append(YamlText.comment("Left out, since they look secret: " + String.join(", ", withheld)));
         }
         body.append("query: ")
                 .append(YamlText.value(query))
@@ -103,9 +103,7 @@ final class Enrichments {
         return keywords.contains(name) || !name.matches("[a-z_][a-z0-9_]*") ? Sql.identifier(name) : name;
     }
 
-    private static String remark(String text) {
-        return "# " + YamlText.remark(text) + "\n";
-    }
+    
 
     private static String commentedOut(String yaml) {
         return yaml.lines().map(line -> "# " + line + "\n").collect(joining());

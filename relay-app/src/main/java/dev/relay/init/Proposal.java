@@ -153,9 +153,7 @@ public final class Proposal {
                                 YamlText.template(wishes.source()),
                                 YamlText.value(wishes.table().toString()),
                                 YamlText.words(key()))
-                + warning()
-                        .map(text -> "  # " + text.replaceAll("[\\p{Cntrl}\\p{C}\\p{Zl}\\p{Zp}]", "?") + "\n")
-                        .orElse("")
+                + warning().map(text -> "  " + YamlText.comment(text)).orElse("")
                 + (id().equals(table.primaryKey()) && warning().isEmpty()
                         ? ""
                         : "  # What identifies a row. It needs an index.\n  id: " + YamlText.words(id()) + "\n");

@@ -38,9 +38,9 @@ final class YamlText {
         return PHRASE.matcher(text).matches() ? text : quoted(text);
     }
 
-    /** For a comment, which a line break would end. */
-    static String remark(String text) {
-        return UNPRINTABLE.matcher(text).replaceAll("?");
+    /** One comment line. A line break in the text would end it, and other invisible characters could mislead. */
+static String comment(String text) {
+return "# " + text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}\\u00A0]", "?") + "\n";
     }
 
     private static String literal(String text) {

@@ -10,7 +10,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 
 /** Translates the commands that concern collections and indexes. */
-final class Commands {
+record Commands(Tables tables) {
     private static final Set<String> WITH_OPTIONS = Set.of(
             "applyOps",
             "commitTransaction",
@@ -20,11 +20,7 @@ final class Commands {
             "dropIndexes",
             "renameCollection");
 
-    private final Tables tables;
-
-    Commands(Tables tables) {
-        this.tables = tables;
-    }
+    
 
     /** A command is named by its first field, but some tools sort the fields of what they save. */
     static String name(BsonDocument o) {

@@ -38,9 +38,8 @@ final class Conversion implements AutoCloseable {
     List<String> run(InputStream oplog, OutputStream sql) throws IOException {
         SqlOutput output = new SqlOutput(sql, dialect, warnings);
         try (Script script = new Script(output, withDdl);
-                EarlyWrites early = new EarlyWrites();
-                ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
-            Translator translator = new Translator(catalog, dialect, script, transactions, early, warnings);
+                Translator translator = new Translator(catalog, dialect, script, transactions, warnings);
+ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
             entries.forEach(entry -> translate(entry, translator));
             script.release();
             if (withDdl) {

@@ -1,5 +1,12 @@
 package dev.relay.oplog;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import org.apache.commons.io.input.ReaderInputStream;
+import static java.nio.charset.StandardCharsets.UTF_16;
+import java.io.InputStreamReader;
+import java.io.Reader;
+
 import dev.relay.failure.Failure;
 import java.io.IOException;
 import java.io.InputStream;
@@ -30,7 +37,9 @@ interface EntryReader {
         }
         // A BSON length can look like these marks, but then the sixth byte is a field's name and never zero.
         if (hex.matches("fffe..00..00.*|feff00..00.*|fffe|feff")) {
-            return new JsonEntries(new Utf16Input(in));
+            // Windows PowerShell's > writes UTF-16.
+Reader text = new InputStreamReader(in, UTF_16.newDecoder());
+return new JsonEntries(ReaderInputStream.builder().setReader(text).setCharset(UTF_8).get());
         }
         boolean binary = new String(head, StandardCharsets.ISO_8859_1).indexOf(0) >= 0;
         return binary ? new BsonEntries(in) : new JsonEntries(in);

@@ -25,7 +25,7 @@ import org.bson.BsonValue;
  * One entry of Extended JSON as BSON values. Jackson reads the syntax, because the BSON library's reader is several
  * times slower and lets missing commas pass; {@link TypedValues} reads what is particular to Extended JSON.
  */
-final class JsonDecoder {
+record JsonDecoder(ByteBuffer text, JsonParser parser) {
     private static final JsonFactory JSON = JsonFactory.builder()
             .disable(JsonFactory.Feature.CHARSET_DETECTION)
             .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
@@ -40,13 +40,7 @@ final class JsonDecoder {
 
     private static final BsonString COMMAND = new BsonString("c");
 
-    private final ByteBuffer text;
-    private final JsonParser parser;
-
-    private JsonDecoder(ByteBuffer text, JsonParser parser) {
-        this.text = text;
-        this.parser = parser;
-    }
+    
 
     static BsonDocument entry(ByteBuffer text) throws IOException {
         BsonDocument entry = entry(text, false);

@@ -1,5 +1,7 @@
 package dev.relay.oplog;
 
+import org.apache.commons.io.function.IORunnable;
+
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import dev.relay.failure.FileTrouble;
@@ -69,15 +71,4 @@ final class PendingFile implements AutoCloseable {
         }
     }
 
-    private void attempt(Step step) {
-        try {
-            step.run();
-        } catch (IOException e) {
-            throw FileTrouble.of("cannot write " + name, e);
-        }
-    }
-
-    private interface Step {
-        void run() throws IOException;
-    }
-}
+    private void attempt(IORunnable step) { FileTrouble.run("cannot write " + name, step); } }

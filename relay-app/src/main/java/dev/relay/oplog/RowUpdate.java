@@ -24,7 +24,7 @@ import org.bson.BsonValue;
  */
 final class RowUpdate {
     private final CollectionMapping collection;
-    private final Dialect dialect;
+    
     private final RowSql sql;
     private final List<String> statements;
     private final Row row;
@@ -32,24 +32,22 @@ final class RowUpdate {
     private final Map<String, String> assignments = new TreeMap<>();
     private final List<Field> cleared = new ArrayList<>();
 
-    private RowUpdate(CollectionMapping collection, Dialect dialect, List<String> statements, Row row) {
-        this.collection = collection;
-        this.dialect = dialect;
-        this.sql = new RowSql(dialect);
+    private RowUpdate(CollectionMapping collection, RowSql sql, List<String> statements, Row row) {
+this.collection = collection; this.sql = sql;
         this.statements = statements;
         this.row = row;
         this.mayHaveExtra = row.table().extra() != null || !collection.isComplete();
     }
 
-    static List<String> statements(CollectionMapping collection, Dialect dialect, Row row, Edit edit) {
+    static List<String> statements(CollectionMapping collection, RowSql sql, Row row, Edit edit) {
         List<String> statements = new ArrayList<>();
-        new RowUpdate(collection, dialect, statements, row).run(edit);
+        new RowUpdate(collection, sql, statements, row).run(edit);
         return statements;
     }
 
     private void run(Edit edit) {
         apply(row.table().root(), edit);
-        row.cells().forEach(cell -> assignments.put(cell.column().sql(), dialect.literal(cell.value())));
+        row.cells().forEach(cell -> assignments.put(cell.column().sql(), sql.dialect().literal(cell.value())));
         Column extra = row.table().extra();
         if (extra != null && !cleared.isEmpty()) {
             assignExtra(extra.sql());
@@ -63,10 +61,10 @@ final class RowUpdate {
         if (!mayHaveExtra || cleared.get(0).isWholeRow()) {
             assignments.put(
                     column,
-                    row.extra().isEmpty() ? "NULL" : dialect.literal(row.extra().value()));
+                    row.extra().isEmpty() ? "NULL" : sql.dialect().literal(row.extra().value()));
             return;
         }
-        for (String step : row.extra().replacing(cleared, dialect)) {
+        for (String step : row.extra().replacing(cleared, sql.dialect())) {
             String earlier = assignments.put(column, step);
             if (earlier != null) {
                 statements.add(sql.update(row, Map.of(column, earlier)));
@@ -155,7 +153,7 @@ final class RowUpdate {
     }
 
     private void applyToChild(Row child, Edit edit) {
-        new RowUpdate(collection, dialect, statements, child).run(edit);
+        new RowUpdate(collection, sql, statements, child).run(edit);
     }
 
     /** In {@code tags.0}, the 0 is a position or a key. Only what the field has held so far can tell. */

@@ -12,7 +12,7 @@ import java.util.Set;
  * Puts statements in an order that runs. DDL goes ahead of the transaction that needs it, since MySQL commits on DDL.
  *
  * <p>A statement about a table that has not been created is in doubt, and holds back all that follows. If the oplog
- * goes on to create the table, the statement would fail where it is, and is withdrawn (see {@link EarlyWrites}).
+ * goes on to create the table, the statement would fail where it is, and is withdrawn (see {@link Writes}).
  * Otherwise the table is taken to exist already, and the statement stays.
  */
 final class Script implements AutoCloseable {

@@ -1,5 +1,10 @@
 package dev.relay.oplog;
 
+import org.bson.BsonDocument;
+import java.util.function.Consumer;
+
+import org.apache.commons.io.IOUtils;
+
 import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -23,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Tagged records that have to wait. Past a megabyte they go to a temporary file, so that memory stays flat. */
 final class Spool implements AutoCloseable {
     private static final int MEMORY_BYTES = 1 << 20;
+private static final String ATTEMPT = "cannot use a temporary file in " + System.getProperty("java.io.tmpdir");
 
     private final ByteArrayOutputStream latest = new ByteArrayOutputStream();
     private @Nullable FileChannel file;
@@ -39,23 +45,28 @@ final class Spool implements AutoCloseable {
                 .array());
         latest.writeBytes(bytes);
         count++;
-        try {
-            if (latest.size() > MEMORY_BYTES) {
+        if (latest.size() > MEMORY_BYTES) {
+            FileTrouble.run(ATTEMPT, () -> {
                 if (file == null) {
                     file = FileChannel.open(Files.createTempFile("relay-", ".spool"), READ, WRITE, DELETE_ON_CLOSE);
                 }
                 latest.writeTo(Channels.newOutputStream(file));
                 latest.reset();
-            }
-        } catch (IOException e) {
-            throw failure(e);
+            });
         }
+    }
+
+    void add(BsonDocument document) {
+        add(BsonEntries.encode(document), 0);
+    }
+
+    void drainDocuments(Consumer<BsonDocument> handler) {
+        drain((bytes, tag) -> handler.accept(BsonEntries.decode(bytes)));
     }
 
     /** Hands over the records in order, and leaves the spool empty. */
     void drain(ObjIntConsumer<byte[]> handler) {
-        try {
-            InputStream in = new ByteArrayInputStream(latest.toByteArray());
+        FileTrouble.run(ATTEMPT, () -> { InputStream in = new ByteArrayInputStream(latest.toByteArray());
             if (file != null) {
                 in = new SequenceInputStream(
                         new BufferedInputStream(Channels.newInputStream(file.position(0)), 1 << 16), in);
@@ -65,10 +76,7 @@ final class Spool implements AutoCloseable {
                 int tag = records.readInt();
                 handler.accept(records.readNBytes(records.readInt()), tag);
             }
-        } catch (IOException e) {
-            throw failure(e);
-        }
-        close();
+        }); close();
     }
 
     /** Discards the records. The spool can be used again. */
@@ -76,17 +84,6 @@ final class Spool implements AutoCloseable {
     public void close() {
         latest.reset();
         count = 0;
-        try {
-            if (file != null) {
-                file.close();
-                file = null;
-            }
-        } catch (IOException e) {
-            throw failure(e);
-        }
-    }
-
-    private static Failure failure(IOException cause) {
-        return FileTrouble.of("cannot use a temporary file in " + System.getProperty("java.io.tmpdir"), cause);
-    }
+        FileTrouble.run(ATTEMPT, () -> IOUtils.close(file));
+file = null; }
 }

@@ -1,5 +1,7 @@
 package dev.relay.oplog;
 
+import org.apache.commons.io.function.Uncheck;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.documents.Dialect;
@@ -37,21 +39,11 @@ final class SqlOutput {
             warnings.once("a statement is over " + (dialect.maxStatementBytes() >> 20)
                     + " MiB: raise max_allowed_packet, in both the server and the client, before running the script");
         }
-        try {
-            out.write(statement);
-            out.write(END);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
+        Uncheck.accept(out::write, statement);
+Uncheck.accept(out::write, END);
+}
 
-    void flush() {
-        try {
-            out.flush();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
+void flush() { Uncheck.run(out::flush); }
 
     private static boolean isAscii(byte[] text) {
         int bits = 0;

@@ -34,9 +34,7 @@ final class Transactions implements AutoCloseable {
     void add(Entry entry) {
         Open transaction = open.computeIfAbsent(key(entry), key -> new Open(entry.place(), new Spool()));
         for (BsonValue operation : Entry.array(entry.o(), "applyOps")) {
-            transaction
-                    .operations()
-                    .add(BsonEntries.encode(entry.inner(operation).fields()), 0);
+            transaction.operations().add(entry.inner(operation).fields());
         }
         // The last part says how many operations there are in all.
         if (entry.o().isNumber("count")
@@ -53,7 +51,7 @@ final class Transactions implements AutoCloseable {
             return;
         }
         try (Spool operations = transaction.operations()) {
-            operations.drain((bytes, tag) -> apply.accept(BsonEntries.decode(bytes)));
+            operations.drainDocuments(apply);
         }
     }
 

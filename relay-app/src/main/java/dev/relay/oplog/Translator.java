@@ -11,7 +11,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 
 /** Sends each entry to the code that translates it, and each transaction once it has committed. */
-final class Translator {
+final class Translator implements AutoCloseable {
     private static final String TIME_SERIES = "system.buckets.";
 
     private final Script script;
@@ -23,16 +23,13 @@ final class Translator {
 
     Translator(
             Catalog catalog,
-            Dialect dialect,
-            Script script,
-            Transactions transactions,
-            EarlyWrites early,
+            Dialect dialect, Script script, Transactions transactions,
             Warnings warnings) {
         this.script = script;
         this.transactions = transactions;
         this.warnings = warnings;
         Tables tables = new Tables(catalog, script, warnings);
-        this.writes = new Writes(tables, script, dialect, early);
+        this.writes = new Writes(tables, script, dialect);
         this.commands = new Commands(tables);
     }
 
@@ -51,7 +48,10 @@ final class Translator {
         }
     }
 
-    private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
+    @Override
+public void close() { writes.close(); }
+
+private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
         Namespace namespace = Namespace.parse(entry.ns());
         if (!namespace.isSystem()) {
             shardKeys.check(namespace, entry);

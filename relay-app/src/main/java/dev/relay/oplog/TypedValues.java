@@ -1,5 +1,7 @@
 package dev.relay.oplog;
 
+import dev.relay.documents.ExtendedJson;
+
 import dev.relay.failure.Failure;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -70,10 +72,7 @@ final class TypedValues {
     /** Any form, relaxed, canonical or legacy, by the BSON library's reader. */
     static BsonValue parse(String marker, String json) {
         try {
-            return BsonDocument.parse("{\"v\": " + json + "}")
-                    .values()
-                    .iterator()
-                    .next();
+            return ExtendedJson.parse(json);
         } catch (RuntimeException malformed) {
             throw malformed(marker);
         }

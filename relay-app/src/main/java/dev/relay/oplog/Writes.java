@@ -1,5 +1,8 @@
 package dev.relay.oplog;
 
+import org.bson.BsonString;
+import java.util.HashMap;
+
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Flattener;
@@ -14,19 +17,21 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 
 /** Translates inserts, updates and deletes. */
-final class Writes {
+final class Writes implements AutoCloseable {
     private final Tables tables;
     private final Script script;
-    private final Dialect dialect;
     private final RowSql sql;
-    private final EarlyWrites early;
 
-    Writes(Tables tables, Script script, Dialect dialect, EarlyWrites early) {
+    /**
+     * The updates and deletes of collections that have no table yet. If an insert goes on to create the table, they are
+     * translated again for it: a replacement among them is a whole document, which belongs there with its later changes.
+     */
+    private final Map<CollectionMapping, Spool> early = new HashMap<>();
+
+    Writes(Tables tables, Script script, Dialect dialect) {
         this.tables = tables;
         this.script = script;
-        this.dialect = dialect;
         this.sql = new RowSql(dialect);
-        this.early = early;
     }
 
     void insert(Namespace namespace, Entry entry) {
@@ -35,9 +40,11 @@ final class Writes {
         CollectionMapping collection = before.isDeclared() ? before : tables.forInsert(namespace);
         List<Row> rows = Flattener.document(collection, id, entry.o());
         tables.catchUp(collection);
-        if (collection != before) {
-            early.replay(before, change -> repeat(namespace, change));
-        }
+        try (Spool earlier = collection == before ? null : early.remove(before)) {
+    if (earlier != null) {
+        earlier.drainDocuments(saved -> repeat(namespace, saved));
+    }
+}
         for (Row row : rows) {
             script.write(sql.insert(row));
         }
@@ -59,17 +66,23 @@ final class Writes {
 
     private void keepIfEarly(CollectionMapping collection, Entry entry) {
         if (!collection.isDeclared() && script.withDdl()) {
-            early.add(collection, entry);
+            BsonDocument saved = new BsonDocument("fields", entry.fields()).append("place", new BsonString(entry.place()));
+early.computeIfAbsent(collection, first -> new Spool()).add(saved);
         }
     }
 
-    private void repeat(Namespace namespace, Entry change) {
+    private void repeat(Namespace namespace, BsonDocument saved) {
+    Entry change = new Entry(saved.getDocument("fields"), 0, 0, 0);
+    try {
         if (change.op().equals("d")) {
             delete(namespace, change);
         } else {
             update(namespace, change);
         }
+    } catch (Failure failure) {
+        throw failure.about("the earlier change at " + Entry.text(saved, "place"));
     }
+}
 
     private List<String> replace(CollectionMapping collection, BsonValue id, BsonDocument document) {
         checkSameId(collection, id, document.get("_id", id));
@@ -86,7 +99,7 @@ final class Writes {
         } else if (ofId != null) {
             throw changedId();
         }
-        return RowUpdate.statements(collection, dialect, row, new Edit.Fields(edits));
+        return RowUpdate.statements(collection, sql, row, new Edit.Fields(edits));
     }
 
     private List<String> delete(CollectionMapping collection, BsonValue id) {
@@ -101,7 +114,10 @@ final class Writes {
         statements.forEach(statement -> script.write(collection, statement));
     }
 
-    private static void checkSameId(CollectionMapping collection, BsonValue id, BsonValue newId) {
+    @Override
+public void close() { early.values().forEach(Spool::close); }
+
+private static void checkSameId(CollectionMapping collection, BsonValue id, BsonValue newId) {
         if (!collection.id(id).equals(collection.id(newId))) {
             throw changedId();
         }

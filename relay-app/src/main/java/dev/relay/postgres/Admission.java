@@ -49,7 +49,7 @@ final class Admission {
             throw Failure.unavailable("interrupted while waiting for a connection to " + server);
         }
         holding.set(true);
-        return new Turn(kind, nested, slow);
+        return new Turn(this, kind, nested, slow);
     }
 
     private void acquireBoth() throws InterruptedException {
@@ -63,32 +63,20 @@ final class Admission {
     }
 
     /** The right to one connection. The thread that got it closes it. */
-    final class Turn implements AutoCloseable {
-        private final Object kind;
-        private final boolean nested;
-        private final boolean slow;
-
-        private Turn(Object kind, boolean nested, boolean slow) {
-            this.kind = kind;
-            this.nested = nested;
-            this.slow = slow;
-        }
+    record Turn(Admission admission, Object kind, boolean nested, boolean slow) implements AutoCloseable {
 
         /** Notes how long the work itself took, without the login. */
         void took(long nanos) {
             if (nanos > SLOW.toNanos()) {
-                slowKinds.put(kind, QUICK_RUNS);
+                admission.slowKinds.put(kind, QUICK_RUNS);
             } else if (slow) {
-                slowKinds.computeIfPresent(kind, (same, left) -> left > 1 ? left - 1 : null);
+                admission.slowKinds.computeIfPresent(kind, (same, left) -> left > 1 ? left - 1 : null);
             }
         }
 
         @Override
         public void close() {
-            holding.set(nested);
-            all.release();
-            if (slow) {
-                forSlowWork.release();
+            admission.holding.set(nested); admission.all.release(); if (slow) { admission.forSlowWork.release();
             }
         }
     }

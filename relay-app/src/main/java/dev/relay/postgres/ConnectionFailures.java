@@ -1,5 +1,7 @@
 package dev.relay.postgres;
 
+import dev.relay.failure.Causes;
+
 import dev.relay.failure.Failure;
 import java.io.FileNotFoundException;
 import java.net.SocketTimeoutException;
@@ -32,7 +34,7 @@ final class ConnectionFailures {
         if (said.contains("authentication failed")) {
             return refusedLogin(server, said);
         }
-        for (Throwable link = error; link != null; link = link.getCause()) {
+        for (Throwable link : Causes.of(error)) {
             if (link instanceof GeneralSecurityException
                     || link instanceof FileNotFoundException
                     || link instanceof FileSystemException) {

@@ -1,5 +1,7 @@
 package dev.relay.postgres;
 
+import dev.relay.failure.Causes;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.failure.Failure;
@@ -297,12 +299,7 @@ public final class Database implements Queries, AutoCloseable {
 
     /** Describes an error of this database, however deep a library has wrapped it. */
     public Failure failure(Exception thrown) {
-        for (Throwable link = thrown; link != null; link = link.getCause()) {
-            if (link instanceof SQLException error) {
-                return SqlFailures.classify(name, error);
-            }
-        }
-        return Failure.of(thrown);
+        return Causes.find(thrown, SQLException.class).map(error -> SqlFailures.classify(name, error)).orElseGet(() -> Failure.of(thrown));
     }
 
     /** Closes its pool. */

@@ -24,13 +24,11 @@ public final class SqlFailures {
     /** Where the server reports a bad value, and quotes it, as if the statement had a syntax error. */
     private static final Set<String> VALUE_PARSERS = Set.of("tsquery.c", "tsvector_parser.c", "jsonpath_scan.l");
 
-    private static final String DISK_FULL = " has a full disk: ";
+    
 
     private SqlFailures() {}
 
-    public static boolean isDiskFull(Failure failure) {
-        return failure.text().contains(DISK_FULL);
-    }
+    
 
     public static boolean causedByData(SQLException error) {
         ServerErrorMessage server = serverError(error);
@@ -104,8 +102,7 @@ public final class SqlFailures {
         }
         // A login may have to write the catalog's cache to disk, and PostgreSQL 15 gives no code when that fails.
         if (state.equals("53100") || said.startsWith("could not write init file")) {
-            return Failure.unavailable(
-                    server + DISK_FULL + said + " Free or add space there, and Relay goes on by itself.");
+            return Failure.diskFull(server + " has a full disk: " + said + " Free or add space there, and Relay goes on by itself.");
         }
         if (state.equals("25P03")) {
             return stalled(server);

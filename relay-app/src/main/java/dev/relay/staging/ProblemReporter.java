@@ -38,7 +38,7 @@ public final class ProblemReporter implements Consumer<Optional<Failure>> {
             failure.ifPresent(this::post);
         } catch (Failure refused) {
             // If staging is down this does nothing, and status meets that failure itself.
-            lock = lockClass(pipeline) + ", " + (SqlFailures.isDiskFull(refused) ? 1 : 0);
+            lock = lockClass(pipeline) + ", " + (refused.isDiskFull() ? 1 : 0);
             heartbeat.tell("select pg_advisory_lock_shared(" + lock + ")");
         }
         if (previous != null) {

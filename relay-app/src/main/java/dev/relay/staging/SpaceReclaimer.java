@@ -32,7 +32,7 @@ public final class SpaceReclaimer {
 
     /** Hears of this process's failures. */
     public void note(Failure failure) {
-        diskWasFull.compareAndSet(false, SqlFailures.isDiskFull(failure));
+        diskWasFull.compareAndSet(false, failure.isDiskFull());
     }
 
     /** Runs until the process ends. The workers report whatever is wrong with staging. */

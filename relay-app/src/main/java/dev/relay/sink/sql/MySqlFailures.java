@@ -1,5 +1,7 @@
 package dev.relay.sink.sql;
 
+import dev.relay.failure.Causes;
+
 import dev.relay.failure.Failure;
 import java.security.GeneralSecurityException;
 import java.sql.SQLException;
@@ -74,12 +76,7 @@ final class MySqlFailures {
     }
 
     private static boolean isAboutTls(SQLException error) {
-        for (Throwable link = error; link != null; link = link.getCause()) {
-            if (link instanceof GeneralSecurityException) {
-                return true;
-            }
-        }
-        return INSECURE.matcher(said(error)).find();
+        return Causes.find(error, GeneralSecurityException.class).isPresent() || INSECURE.matcher(said(error)).find();
     }
 
     static Optional<String> refusal(SQLException error) {
