@@ -81,7 +81,7 @@ final class InitCommand implements Runnable {
         if (staging == null) {
             variables.put("STAGING_URL", "postgresql://staging/relay");
         }
-        Proposal.Wishes wishes = new Proposal.Wishes(
+        Proposal.Options wishes = new Proposal.Options(
                 primary.template("PRIMARY_"),
                 staging == null
                         ? "${STAGING_URL}"

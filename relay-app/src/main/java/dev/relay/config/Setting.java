@@ -99,7 +99,10 @@ public record Setting(String file, Map<String, String> environment, String path,
                         + Spelling.hint(shown, known));
     }
 
-    /** {@code url:postgresql://me:secret@host}, typed without the space, is all key. */
+    /**
+     * Cuts a key for messages. In {@code url:postgresql://me:secret@host}, typed without a space, the key holds a
+     * password.
+     */
     private static String shown(String key) {
         return key.replaceFirst("(?s)[:=].*", "");
     }

@@ -8,11 +8,11 @@ import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.bson.BsonValue;
 
-/** Saves the declared part of a {@link Catalog} as a document, and restores it. The DDL must have caught up. */
+/** Saves the declared part of a {@link MappingCatalog} as a document, and restores it. The DDL must have caught up. */
 public final class CatalogCodec {
     private CatalogCodec() {}
 
-    public static BsonDocument save(Catalog catalog) {
+    public static BsonDocument save(MappingCatalog catalog) {
         BsonArray schemas = new BsonArray();
         for (Schema schema : catalog.schemas.values()) {
             schemas.add(named(schema.name)
@@ -27,8 +27,8 @@ public final class CatalogCodec {
         return new BsonDocument("schemas", schemas).append("collections", new BsonArray(collections));
     }
 
-    public static Catalog restore(BsonDocument saved, Dialect dialect) {
-        Catalog catalog = new Catalog(dialect);
+    public static MappingCatalog restore(BsonDocument saved, Dialect dialect) {
+        MappingCatalog catalog = new MappingCatalog(dialect);
         for (BsonDocument item : list(saved, "schemas")) {
             Schema schema = new Schema(dialect, text(item, "database"), text(item, "name"));
             schema.declared = item.getBoolean("declared").getValue();
@@ -102,7 +102,7 @@ public final class CatalogCodec {
         collection.schema.names.reserve(table.name());
         for (BsonDocument item : list(saved, "columns")) {
             ColumnType type = ColumnType.valueOf(text(item, "type"));
-            Column column = table.attach(field(table, item), text(item, "kind"), text(item, "name"), type);
+            SqlColumn column = table.attach(field(table, item), text(item, "kind"), text(item, "name"), type);
             column.width = item.getInt32("width").getValue();
             column.mustStayFloat = item.getBoolean("mustStayFloat").getValue();
         }

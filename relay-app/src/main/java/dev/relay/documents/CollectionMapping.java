@@ -32,7 +32,10 @@ public final class CollectionMapping {
     @Nullable
     String plainIdKind;
 
-    /** The same among ids that look like an ObjectId. One stray id of another kind must not cost ObjectIds their hex. */
+    /**
+     * The same, among ids that look like an ObjectId. So ObjectIds stay plain hex even if the first id was of another
+     * kind.
+     */
     @Nullable
     String hexIdKind;
 
@@ -97,7 +100,7 @@ public final class CollectionMapping {
     /** The reverse of {@link #id}. Empty for a digest, and for text that stands for no id. */
     public Optional<BsonValue> parseId(String text) {
         String kind = RowId.looksLikeObjectId(text) ? hexIdKind : plainIdKind;
-        return RowId.parse(text, requireNonNullElse(kind, Kind.JSON.name()))
+        return RowId.parse(text, requireNonNullElse(kind, ValueKind.JSON.name()))
                 .filter(id -> knownId(id).map(RowId::text).equals(Optional.of(text)));
     }
 

@@ -10,10 +10,10 @@ final class ColumnChoice {
     private ColumnChoice() {}
 
     /** Finds, adds or widens the column for a scalar. Null if no column can hold it. */
-    static @Nullable Column columnFor(Field field, BsonValue value) {
+    static @Nullable SqlColumn columnFor(Field field, BsonValue value) {
         Dialect dialect = field.table.collection.dialect;
-        Kind kind = Kind.of(value);
-        Column column = field.columnsByKind.get(kind.name());
+        ValueKind kind = ValueKind.of(value);
+        SqlColumn column = field.columnsByKind.get(kind.name());
         ColumnType needed = typeFor(value, column == null ? dialect.firstType(kind) : column.type, dialect);
         if (needed == null) {
             return null;
@@ -33,15 +33,15 @@ final class ColumnChoice {
     }
 
     /** The width doubles, so that the mapping changes only a few times for each column. */
-    private static void measure(Column column, BsonValue value, CollectionMapping collection) {
+    private static void measure(SqlColumn column, BsonValue value, CollectionMapping collection) {
         int bytes = 0;
         if (column.type == ColumnType.BYTES) {
             bytes = value.asBinary().getData().length;
-        } else if (column.type == ColumnType.TEXT && column.width < Column.WIDEST && !value.isObjectId()) {
+        } else if (column.type == ColumnType.TEXT && column.width < SqlColumn.WIDEST && !value.isObjectId()) {
             String text = Dialect.plain(value);
             bytes = 3 * text.length() <= column.width ? 0 : text.getBytes(UTF_8).length;
         }
-        while (bytes > column.width && column.width < Column.WIDEST) {
+        while (bytes > column.width && column.width < SqlColumn.WIDEST) {
             column.width *= 2;
             collection.changed = true;
         }

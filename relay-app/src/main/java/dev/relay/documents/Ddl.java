@@ -11,13 +11,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.bson.BsonDocument;
 
-/** Writes the statements that keep a server's tables in step with a {@link Catalog}, and takes each as done. */
+/** Writes the DDL that keeps a server in step with a {@link MappingCatalog}, which then assumes that it has run. */
 public final class Ddl {
-    private final Catalog catalog;
+    private final MappingCatalog catalog;
     private final Dialect dialect;
     private final Consumer<String> statements;
 
-    public Ddl(Catalog catalog, Consumer<String> statements) {
+    public Ddl(MappingCatalog catalog, Consumer<String> statements) {
         this.catalog = catalog;
         this.dialect = catalog.dialect;
         this.statements = statements;
@@ -123,7 +123,7 @@ public final class Ddl {
             String from = before.get(i);
             if (!table.sql().equals(from)) {
                 create(table);
-                String columns = columns(table).map(Column::sql).collect(Collectors.joining(", "));
+                String columns = columns(table).map(SqlColumn::sql).collect(Collectors.joining(", "));
                 rowStatements.accept(
                         "INSERT INTO " + table.sql() + " (" + columns + ") SELECT " + columns + " FROM " + from);
                 rowStatements.accept("DELETE FROM " + from);
@@ -145,7 +145,7 @@ public final class Ddl {
         if (table.keys.size() == 1) {
             parts.set(0, parts.get(0) + " PRIMARY KEY");
         } else {
-            parts.add(table.keys.stream().map(Column::sql).collect(Collectors.joining(", ", "PRIMARY KEY (", ")")));
+            parts.add(table.keys.stream().map(SqlColumn::sql).collect(Collectors.joining(", ", "PRIMARY KEY (", ")")));
         }
         statements.accept(
                 dialect.live ? dialect.createCommented(table, parts, LiveMapping.MARK) : dialect.create(table, parts));
@@ -155,13 +155,13 @@ public final class Ddl {
 
     /** Widening comes first, since the new columns may count on the room that it frees in a MySQL row. */
     private void alter(Table table) {
-        List<Column> outdated = Stream.concat(table.keys.stream(), table.columns.stream())
+        List<SqlColumn> outdated = Stream.concat(table.keys.stream(), table.columns.stream())
                 .filter(column -> column.declaredType != column.type)
-                .sorted(Comparator.comparing((Column column) -> column.declaredType == null)
-                        .thenComparing(Column::name))
+                .sorted(Comparator.comparing((SqlColumn column) -> column.declaredType == null)
+                        .thenComparing(SqlColumn::name))
                 .toList();
         List<String> changes = new ArrayList<>();
-        for (Column column : outdated) {
+        for (SqlColumn column : outdated) {
             changes.add(column.declaredType == null ? "ADD COLUMN " + definition(column) : dialect.changeType(column));
             column.declaredType = column.type;
         }
@@ -187,11 +187,11 @@ public final class Ddl {
         }
     }
 
-    private String definition(Column column) {
+    private String definition(SqlColumn column) {
         return column.sql() + " " + dialect.typeName(column.type);
     }
 
-    private static Stream<Column> columns(Table table) {
-        return Stream.concat(table.keys.stream(), table.columns.stream().sorted(Comparator.comparing(Column::name)));
+    private static Stream<SqlColumn> columns(Table table) {
+        return Stream.concat(table.keys.stream(), table.columns.stream().sorted(Comparator.comparing(SqlColumn::name)));
     }
 }

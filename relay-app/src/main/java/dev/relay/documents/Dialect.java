@@ -28,7 +28,10 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
             .appendPattern("-MM-dd HH:mm:ss.SSS")
             .toFormatter(Locale.ROOT);
 
-    /** For a live mirror, where a column's type never changes, because an analyst's view would forbid it. */
+    /**
+     * Whether this is for an sql sink's mirror. There a column's type never changes, since a user's view would block
+     * that.
+     */
     final boolean live;
 
     final ServerLimits limits;
@@ -110,7 +113,7 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
         return Numbers.isFinite(number) && !text.equals("-0.0") ? text : "'" + text + "'";
     }
 
-    final ColumnType firstType(Kind kind) {
+    final ColumnType firstType(ValueKind kind) {
         return switch (kind.firstType()) {
             case SHORT_TEXT -> live ? ColumnType.TEXT : ColumnType.SHORT_TEXT;
             case FLOAT -> live ? ColumnType.DECIMAL : ColumnType.FLOAT;
@@ -177,7 +180,7 @@ final String quote(String word) { return quote + word.replace(quote, quote + quo
     /** What follows a table's columns in CREATE TABLE. */
     public String tableOptions() { return ""; }
 
-    abstract String changeType(Column column);
+    abstract String changeType(SqlColumn column);
 
     /** Does nothing if the table is missing, where the server can say so. */
     abstract String renameTable(String from, Table to);
@@ -187,8 +190,8 @@ final String quote(String word) { return quote + word.replace(quote, quote + quo
 
     abstract String dropIndex(String name, Table table);
 
-    /** The same outside a transaction, so that others need not queue behind it, where the server can do that. */
-    String dropIndexAside(String name, Table table) {
+    /** Drops an index without blocking other sessions, where the server can. It must run outside a transaction. */
+    String dropIndexConcurrently(String name, Table table) {
         return dropIndex(name, table);
     }
 }

@@ -26,23 +26,25 @@ public final class Extra {
 
     private static final Pattern PUNCTUATION = Pattern.compile("\\p{Punct}");
 
-    /** Paths may add this much to any object, and four times its members' own length, up to the most. */
+    /**
+     * In a live mirror, paths may add this many characters plus four times the members' length, up to the limit below.
+     */
     private static final int FREE_PATHS = 4096;
 
     private static final int MOST_LIVE_PATHS = 1 << 20;
     private static final int MOST_PATHS = 64 << 20;
 
-    private record Member(Field field, String json) {}
+    private record ExtraField(Field field, String json) {}
 
     /** In the document's order. */
-    private final List<Member> members = new ArrayList<>(0);
+    private final List<ExtraField> members = new ArrayList<>(0);
 
     private long ownLength;
 
     void put(Field field, BsonValue value) {
         field.table.needExtra();
         String json = ExtendedJson.of(value);
-        members.add(new Member(field, json));
+        members.add(new ExtraField(field, json));
         ownLength += field.name().length() + json.length() + "\n,\"\": ".length();
     }
 
@@ -62,7 +64,7 @@ public final class Extra {
     /** Each member after a separator. Empty if the paths would add more than so many characters. */
     private Optional<String> lines(long allowance) {
         StringBuilder lines = new StringBuilder();
-        for (Member member : members) {
+        for (ExtraField member : members) {
             lines.append(SEPARATOR).append(key(member.field())).append(": ").append(member.json());
             if (members.size() > 1 && lines.length() > ownLength + allowance) {
                 return Optional.empty();
@@ -81,7 +83,7 @@ public final class Extra {
     private String nested() {
         StringBuilder json = new StringBuilder("{");
         List<String> open = List.of();
-        for (Member member : members) {
+        for (ExtraField member : members) {
             List<String> path = member.field().path();
             int shared = 0;
             while (shared < Math.min(open.size(), path.size() - 1)

@@ -18,7 +18,7 @@ public final class Field {
 
     final Table table;
     final Map<String, Field> children = new LinkedHashMap<>();
-    final Map<String, Column> columnsByKind = new LinkedHashMap<>();
+    final Map<String, SqlColumn> columnsByKind = new LinkedHashMap<>();
 
     @Nullable
     Table elements;
@@ -70,7 +70,7 @@ public final class Field {
     }
 
     /** Visits the columns of this field and of the fields inside it. */
-    public void forEachColumn(Consumer<Column> visitor) {
+    public void forEachColumn(Consumer<SqlColumn> visitor) {
         forEachField(field -> field.columnsByKind.values().forEach(visitor));
     }
 

@@ -116,7 +116,7 @@ public final class Flattener {
     }
 
     private static boolean putScalar(Row row, Field field, BsonValue value) {
-        Column column = field.isTooDeep() ? null : ColumnChoice.columnFor(field, value);
+        SqlColumn column = field.isTooDeep() ? null : ColumnChoice.columnFor(field, value);
         return column != null && row.cells().add(new Row.Cell(column, value));
     }
 }

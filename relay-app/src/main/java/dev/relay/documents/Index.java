@@ -14,7 +14,7 @@ final class Index {
     private static final int MAX_PARTS = 16;
 
     /** One column of the key. */
-    record Part(Table table, Column column, boolean descending) {
+    record Part(Table table, SqlColumn column, boolean descending) {
         String order() {
             return descending ? " DESC" : "";
         }

@@ -28,12 +28,12 @@ public final class LiveMapping {
      */
     public record Plan(List<String> obstacles, List<String> tables, List<String> indexDrops, List<String> indexes) {}
 
-    private final Catalog catalog;
+    private final MappingCatalog catalog;
     private final CollectionMapping collection;
     private final List<String> leftOut = new ArrayList<>();
     private final RetiredIndexes retired;
 
-    private LiveMapping(Catalog catalog, CollectionMapping collection) {
+    private LiveMapping(MappingCatalog catalog, CollectionMapping collection) {
         this.catalog = catalog;
         this.collection = collection;
         this.retired = new RetiredIndexes(collection);
@@ -50,7 +50,7 @@ public final class LiveMapping {
      */
     public static LiveMapping start(
             Dialect dialect, Namespace namespace, Inventory server, Collection<String> recorded) {
-        Catalog catalog = emptyCatalog(dialect);
+        MappingCatalog catalog = emptyCatalog(dialect);
         Schema schema = catalog.schema(namespace.database());
         recorded.forEach(schema.names::reserve);
         String usual = schema.names.next(dialect.tableLabel(namespace.collection()));
@@ -64,7 +64,7 @@ public final class LiveMapping {
 
     public static LiveMapping restore(Dialect dialect, String saved) {
         BsonDocument document = BsonDocument.parse(saved);
-        Catalog catalog = CatalogCodec.restore(document, dialect);
+        MappingCatalog catalog = CatalogCodec.restore(document, dialect);
         LiveMapping mapping = new LiveMapping(catalog, catalog.collections().get(0));
         document.getArray("leftOut")
                 .forEach(name -> mapping.leftOut.add(name.asString().getValue()));
@@ -133,7 +133,7 @@ public final class LiveMapping {
                     + catalog.dialect.commentOnId(table, MARK));
         }
         found.comments().keySet().forEach(table.columnNames::reserve);
-        for (Column column : table.columns) {
+        for (SqlColumn column : table.columns) {
             if (!found.comments().containsKey(column.name)) {
                 column.declaredType = null;
                 lacking.add(table.sql() + "." + column.sql());
@@ -147,7 +147,7 @@ public final class LiveMapping {
         leftOut.addAll(new Ddl(catalog, drop -> {}).followIndexes(collection, indexes));
     }
 
-    /** From here on the mapping takes the plan as done. */
+    /** Returns the statements to run. The mapping then assumes that they have succeeded. */
     public Plan plan() {
         new Ddl(catalog, drop -> {}).dropOutdatedIndexes(collection);
         retired.collect();
@@ -170,8 +170,8 @@ public final class LiveMapping {
         server.otherNames().forEach(schema.names::reserve);
     }
 
-    private static Catalog emptyCatalog(Dialect dialect) {
-        Catalog catalog = new Catalog(dialect);
+    private static MappingCatalog emptyCatalog(Dialect dialect) {
+        MappingCatalog catalog = new MappingCatalog(dialect);
         catalog.schemaNames.reserve(OWN_SCHEMA);
         return catalog;
     }

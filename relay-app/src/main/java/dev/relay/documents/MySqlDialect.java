@@ -170,7 +170,7 @@ final class MySqlDialect extends Dialect {
     }
 
     @Override
-    String changeType(Column column) {
+    String changeType(SqlColumn column) {
         return "MODIFY COLUMN " + column.sql() + " " + typeName(column.type);
     }
 
@@ -188,7 +188,7 @@ final class MySqlDialect extends Dialect {
     }
 
     /** Quoted, since a name such as {@code position} before a bracket would be a function. */
-    private String indexColumn(Column column, int characters) {
+    private String indexColumn(SqlColumn column, int characters) {
         if (column.type == ColumnType.SHORT_TEXT && characters == ColumnType.SHORT_TEXT_LENGTH) {
             // The server would drop such a prefix, and then refuse to widen the column under the index.
             return column.sql();

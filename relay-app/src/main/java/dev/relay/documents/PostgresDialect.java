@@ -110,7 +110,7 @@ final class PostgresDialect extends Dialect {
 
     /** A direct cast from float to numeric keeps only 15 digits. */
     @Override
-    String changeType(Column column) {
+    String changeType(SqlColumn column) {
         String change = "ALTER COLUMN " + column.sql() + " TYPE " + typeName(column.type);
         return column.type == ColumnType.DECIMAL ? change + " USING " + column.sql() + "::text::numeric" : change;
     }
@@ -142,7 +142,7 @@ final class PostgresDialect extends Dialect {
         int bytes = 0;
         for (Index.Part part : parts) {
             bytes += switch (part.column().type) {
-                case TEXT, BYTES -> live ? part.column().width + 8 : Column.WIDEST;
+                case TEXT, BYTES -> live ? part.column().width + 8 : SqlColumn.WIDEST;
                 case SHORT_TEXT -> 4 * ColumnType.SHORT_TEXT_LENGTH + 8;
                 case LONG_ID -> 4 * ColumnType.LONG_ID_LENGTH + 8;
                 default -> 32;
@@ -171,7 +171,7 @@ final class PostgresDialect extends Dialect {
     }
 
     @Override
-    String dropIndexAside(String name, Table table) {
+    String dropIndexConcurrently(String name, Table table) {
         return "DROP INDEX CONCURRENTLY " + table.collection.schema.qualify(name);
     }
 }

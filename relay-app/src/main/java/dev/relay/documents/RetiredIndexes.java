@@ -43,7 +43,7 @@ final class RetiredIndexes {
         }
     }
 
-    /** Retires those that the mapping has let go of since, and keeps new indexes off their names. */
+    /** Retires the indexes that the mapping has dropped since {@link #reconcile}, and reserves their names. */
     void collect() {
         collection.indexes.values().stream()
                 .filter(index -> index.built != null)
@@ -53,7 +53,10 @@ final class RetiredIndexes {
         retired.keySet().forEach(collection.schema.names::reserve);
     }
 
-    /** Takes out those that could refuse a value as long as the columns have now, and returns their drops. */
+    /**
+     * Removes the retired indexes that are too narrow for the columns' longest values, and returns their DROP
+     * statements.
+     */
     List<String> takeObstacles() {
         List<String> names = retired.entrySet().stream()
                 .filter(index -> !collection
@@ -70,7 +73,7 @@ final class RetiredIndexes {
 
     List<String> drops() {
         return retired.entrySet().stream()
-                .map(index -> collection.dialect.dropIndexAside(
+                .map(index -> collection.dialect.dropIndexConcurrently(
                         index.getKey(), index.getValue().table()))
                 .toList();
     }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** One row, or the part of one that an update sets. Columns without a cell are NULL. */
 public final class Row {
     /** A value that its column holds exactly. */
-    public record Cell(Column column, BsonValue value) {}
+    public record Cell(SqlColumn column, BsonValue value) {}
 
     private final Table table;
     private final List<BsonValue> key;

@@ -36,7 +36,7 @@ public record RowId(String text, boolean digest) {
     }
 
     static String kindOf(BsonValue id) {
-        return Kind.of(id).name();
+        return ValueKind.of(id).name();
     }
 
     /** Whether its plain text is that of some ObjectId. */

@@ -60,7 +60,7 @@ public record RowSql(Dialect dialect) {
 
     private StringBuilder into(Row row, StringBuilder values) {
         List<Row.Cell> cells = new ArrayList<>(row.cells());
-        Column extra = row.table().extra();
+        SqlColumn extra = row.table().extra();
         if (extra != null && !row.extra().isEmpty()) {
             cells.add(new Row.Cell(extra, row.extra().value()));
         }
@@ -78,7 +78,7 @@ public record RowSql(Dialect dialect) {
         return sql.append(')');
     }
 
-    private void append(StringBuilder columns, StringBuilder values, Column column, BsonValue value) {
+    private void append(StringBuilder columns, StringBuilder values, SqlColumn column, BsonValue value) {
         if (!values.isEmpty()) {
             columns.append(", ");
             values.append(", ");

@@ -11,8 +11,8 @@ public final class Table {
     private static final int MAX_COLUMNS = 500;
 
     final CollectionMapping collection;
-    final List<Column> keys = new ArrayList<>();
-    final List<Column> columns = new ArrayList<>();
+    final List<SqlColumn> keys = new ArrayList<>();
+    final List<SqlColumn> columns = new ArrayList<>();
     final Names columnNames = new Names();
 
     /** The field, in the parent table, whose parts this table holds. */
@@ -25,7 +25,7 @@ public final class Table {
     private final Field root;
     private String name = "";
     private String sql = "";
-    private @Nullable Column extra;
+    private @Nullable SqlColumn extra;
     private int rowBytes;
     private int shortTexts;
 
@@ -33,14 +33,14 @@ public final class Table {
         this.collection = collection;
         this.dialect = collection.dialect;
         this.owner = owner;
-        keys.add(new Column("_id", dialect.live ? ColumnType.LONG_ID : ColumnType.SHORT_TEXT, dialect));
+        keys.add(new SqlColumn("_id", dialect.live ? ColumnType.LONG_ID : ColumnType.SHORT_TEXT, dialect));
         if (owner != null) {
             keys.addAll(owner.table.keys.stream()
                     .skip(1)
-                    .map(key -> new Column(key.name, key.type, dialect))
+                    .map(key -> new SqlColumn(key.name, key.type, dialect))
                     .toList());
             String own = (keyed ? "_key" : "_pos") + keys.size();
-            keys.add(new Column(own, keyed ? ColumnType.KEY : ColumnType.POSITION, dialect));
+            keys.add(new SqlColumn(own, keyed ? ColumnType.KEY : ColumnType.POSITION, dialect));
         }
         // In every table, so that a reader can take any column with such a name for a part of the key.
         columnNames.reserve("_id");
@@ -59,12 +59,12 @@ public final class Table {
     }
 
     /** The primary key: {@code _id}, then a position or key for each level of nesting. */
-    public List<Column> keys() {
+    public List<SqlColumn> keys() {
         return keys;
     }
 
     /** The key, then the other columns, in the order of {@link Row#values}. */
-    public List<Column> allColumns() {
+    public List<SqlColumn> allColumns() {
         return Stream.concat(keys.stream(), columns.stream()).toList();
     }
 
@@ -77,7 +77,7 @@ public final class Table {
     }
 
     /** The {@code _extra} column, once a row has needed it. */
-    public @Nullable Column extra() {
+    public @Nullable SqlColumn extra() {
         return extra;
     }
 
@@ -90,9 +90,9 @@ public final class Table {
         sql = collection.schema.qualify(newName);
     }
 
-    Column needExtra() {
+    SqlColumn needExtra() {
         if (extra == null) {
-            extra = new Column(Extra.COLUMN, ColumnType.TEXT, dialect);
+            extra = new SqlColumn(Extra.COLUMN, ColumnType.TEXT, dialect);
             extra.ordinal = columns.size();
             columns.add(extra);
             collection.changed = true;
@@ -102,7 +102,7 @@ public final class Table {
 
     /** Returns null if the table is full. */
     @Nullable
-    Column addColumn(Field field, Kind kind, ColumnType wanted) {
+    SqlColumn addColumn(Field field, ValueKind kind, ColumnType wanted) {
         boolean bounded = wanted == ColumnType.SHORT_TEXT;
         ColumnType type = bounded && shortTexts >= dialect.limits.shortTextColumns() ? ColumnType.TEXT : wanted;
         if (columns.size() >= MAX_COLUMNS || rowBytes + dialect.rowBytes(type) > dialect.limits.rowBytes()) {
@@ -112,8 +112,8 @@ public final class Table {
         return attach(field, kind.name(), columnNames.claim(label), type);
     }
 
-    Column attach(Field field, String kind, String columnName, ColumnType type) {
-        Column column = new Column(columnName, type, dialect);
+    SqlColumn attach(Field field, String kind, String columnName, ColumnType type) {
+        SqlColumn column = new SqlColumn(columnName, type, dialect);
         columnNames.reserve(columnName);
         column.ordinal = columns.size();
         columns.add(column);
@@ -124,7 +124,7 @@ public final class Table {
     }
 
     /** Returns false if a row with the wider column might not fit. */
-    boolean widen(Column column, ColumnType type) {
+    boolean widen(SqlColumn column, ColumnType type) {
         if (rowBytes - dialect.rowBytes(column.type) + dialect.rowBytes(type) > dialect.limits.rowBytes()) {
             return false;
         }

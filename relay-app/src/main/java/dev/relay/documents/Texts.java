@@ -7,7 +7,7 @@ import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import org.bson.BsonValue;
 
-/** Questions about text that decide where it can be stored. */
+/** Tests on text that decide which column can store it. */
 final class Texts {
     private Texts() {}
 

@@ -23,7 +23,7 @@ public final class Crash {
         Thread.setDefaultUncaughtExceptionHandler(Crash::uncaught);
     }
 
-    /** For what a future or a scheduler has caught, since that never reaches its thread's handler. */
+    /** Call this with what a future or a scheduler has caught, since that never reaches the thread's own handler. */
     public static void ifError(@Nullable Throwable thrown) {
         if (thrown != null && hasError(thrown)) {
             Thread thread = Thread.currentThread();

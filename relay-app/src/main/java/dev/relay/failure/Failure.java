@@ -95,7 +95,7 @@ public boolean isDiskFull() { return reason == Reason.DISK_FULL; }
         return new Failure(kind, subject + ": " + text(), getCause(), stage(), reason);
     }
 
-    /** Where in its pipeline it happened. What is not marked is the workers' own. */
+    /** The stage of the pipeline at which it happened. Unless {@link #at} has set one, that is the workers. */
     public Stage stage() {
         return new Stage(stage);
     }

@@ -17,7 +17,7 @@ public final class Findings {
         problems.add(text);
     }
 
-    /** A problem that a DBA, who runs setup's script, does not have. */
+    /** A missing privilege. It does not matter when setup only prints its script, since a DBA will run that. */
     public void missingRight(String text) {
         problem(text);
         missingRights.add(text);

@@ -2,7 +2,7 @@ package dev.relay.failure;
 
 import java.time.Duration;
 
-/** Says when a periodic chore is due. It is due at first. One thread. */
+/** Says when a periodic task is due. It is due at first. Not thread-safe. */
 public final class Interval {
     private final long nanos;
     private long next = System.nanoTime();

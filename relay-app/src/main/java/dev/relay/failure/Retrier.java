@@ -25,7 +25,7 @@ public final class Retrier {
     private final Set<String> logged = new HashSet<>();
     private long loggedSince;
 
-    /** The observer hears of each failure, and of the success that ends a run of them. It may throw to give up. */
+    /** The observer is told of each failure, and of the first success after them. It may throw to stop the retries. */
     public Retrier(String subject, BooleanSupplier stopping, Consumer<Optional<Failure>> observer) {
         this.stopping = stopping;
         this.subject = subject;

@@ -19,10 +19,10 @@ public final class Waits {
     }
 
     /** Returns whether the condition came true in time. */
-    public static boolean until(Duration patience, BooleanSupplier condition) {
+    public static boolean until(Duration timeout, BooleanSupplier condition) {
         long start = System.nanoTime();
         while (!condition.getAsBoolean()) {
-            if (System.nanoTime() - start > patience.toNanos()) {
+            if (System.nanoTime() - start > timeout.toNanos()) {
                 return false;
             }
             sleep(POLL);

@@ -30,17 +30,17 @@ import java.util.function.Supplier;
 
 /** What each path answers. Nothing here runs, and no server is asked, until a request comes. */
 public final class Endpoints {
-    /** A probe or a scrape that times out tells less than a late figure does, so neither waits for a silent server. */
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+    /** A stale figure is more use than a probe or a scrape that times out, so neither waits longer for a server. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-    private final Reading<Status> status;
-    private final Map<Database, Reading<List<String>>> stagingTrouble = new LinkedHashMap<>();
+    private final CachedRead<Status> status;
+    private final Map<Database, CachedRead<List<String>>> stagingProblems = new LinkedHashMap<>();
     private final StatusGauges gauges;
 
     public Endpoints(Config config, List<Database> stagings, CombinedStatus reader) {
-        this.status = new Reading<>(reader::read);
-        stagings.forEach(staging -> stagingTrouble.put(staging, new Reading<>(() -> {
+        this.status = new CachedRead<>(reader::read);
+        stagings.forEach(staging -> stagingProblems.put(staging, new CachedRead<>(() -> {
             Findings findings = new Findings();
             findings.check(() -> staging.execute("select"));
             return findings.problems();
@@ -72,13 +72,13 @@ public final class Endpoints {
                 .listen(address);
     }
 
-    /** One staging is enough, since a process that is not ready is cut off from those who ask for the others' status. */
+    /** Ready if any staging answers. A process that is not ready gets no requests, and could not report on the rest. */
     private Response ready() {
-        List<List<String>> troubles = Threads.map(
-                stagingTrouble.entrySet(),
-                staging -> staging.getValue().within(PATIENCE).orElse(List.of(Placement.silence(staging.getKey()))));
-        String reasons = troubles.stream().flatMap(List::stream).collect(joining("\n"));
-        return troubles.contains(List.of())
+        List<List<String>> problems = Threads.map(
+                stagingProblems.entrySet(),
+                staging -> staging.getValue().within(TIMEOUT).orElse(List.of(Placement.silence(staging.getKey()))));
+        String reasons = problems.stream().flatMap(List::stream).collect(joining("\n"));
+        return problems.contains(List.of())
                 ? Response.text(200, ("ready\n" + reasons).strip())
                 : Response.text(503, reasons);
     }
@@ -89,7 +89,7 @@ public final class Endpoints {
     }
 
     private Response metrics() {
-        status.within(PATIENCE);
+        status.within(TIMEOUT);
         synchronized (gauges) {
             status.last().ifPresent(taken -> gauges.show(taken.value(), taken.age()));
             return new Response(200, "text/plain; version=0.0.4", registry.scrape());

@@ -12,7 +12,10 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
-/** Writes the {@code enrich} section. Lookups of one row are on. Arrays have no bound, so they are only offered. */
+/**
+ * Writes the {@code enrich} section. Lookups of one row are enabled. Arrays have no size limit, so they are commented
+ * out.
+ */
 final class Enrichments {
     private static final int MAX_ARRAYS = 10;
     private static final Predicate<String> LOOKS_SECRET = Pattern.compile(
@@ -28,12 +31,12 @@ final class Enrichments {
         this.keywords = keywords;
     }
 
-    String section(List<Link> links) {
+    String section(List<ForeignKeyPath> links) {
         StringBuilder on = new StringBuilder();
         StringBuilder offered = new StringBuilder();
         StringBuilder notes = new StringBuilder();
         int arrays = 0;
-        for (Link link : links) {
+        for (ForeignKeyPath link : links) {
             if (!link.readable().containsAll(link.to())) {
                 notes.append(
                         link.many() ? "" : YamlText.comment("This role may not read " + link.table() + ", so it is left out."));
@@ -51,7 +54,7 @@ final class Enrichments {
                 + (on.isEmpty() ? "# " : "") + "enrich:\n" + on + offered;
     }
 
-    private String entry(Link link) {
+    private String entry(ForeignKeyPath link) {
         List<String> withheld = link.readable().stream()
                 .filter(LOOKS_SECRET.and(column -> !link.to().contains(column)))
                 .toList();
@@ -82,7 +85,7 @@ final class Enrichments {
     }
 
     /** {@code ad} for {@code ad_id}, or else the table's name; never a column's, which it would hide. */
-    private String name(Link link) {
+    private String name(ForeignKeyPath link) {
         String column = link.from().get(0);
         String stem = column.replaceFirst("(?<=.)(_id|_ID|Id|ID)$", "");
         String base = link.many() || link.from().size() > 1 || stem.equals(column)

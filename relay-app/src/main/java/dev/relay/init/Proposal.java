@@ -22,7 +22,7 @@ public final class Proposal {
      * @param key empty to have one proposed
      * @param id empty for the primary key
      */
-    public record Wishes(
+    public record Options(
             String source,
             String staging,
             String brokers,
@@ -31,22 +31,22 @@ public final class Proposal {
             List<String> id,
             @Nullable String topic) {}
 
-    private final Wishes wishes;
+    private final Options options;
     private final LogTable table;
     private final List<String> replicated;
-    private final List<Link> links;
+    private final List<ForeignKeyPath> links;
     private final Set<String> keywords;
 
     /** Reads the catalog, and no row of any table. */
-    public Proposal(Database primary, Wishes wishes) {
+    public Proposal(Database primary, Options options) {
         Server.usable(primary);
-        this.wishes = wishes;
-        this.table = LogTable.find(primary, wishes.table());
+        this.options = options;
+        this.table = LogTable.find(primary, options.table());
         this.replicated = table.columns().stream()
                 .filter(column -> !column.generated())
                 .map(Column::name)
                 .toList();
-        this.links = primary.query(handle -> Link.allFrom(handle, table.oid())).stream()
+        this.links = primary.query(handle -> ForeignKeyPath.allFrom(handle, table.oid())).stream()
                 .filter(link -> replicated.containsAll(link.from()))
                 .toList();
         this.keywords =
@@ -57,7 +57,7 @@ public final class Proposal {
 
     /** The pipeline's name, which is fit for a topic too. */
     public String name() {
-        String name = Normalizer.normalize(wishes.table().name(), Normalizer.Form.NFD)
+        String name = Normalizer.normalize(options.table().name(), Normalizer.Form.NFD)
                 .replaceAll("\\p{M}", "")
                 .replaceAll("[^A-Za-z0-9]+", "-")
                 .replaceAll("^-|-$", "");
@@ -65,15 +65,15 @@ public final class Proposal {
     }
 
     public List<String> key() {
-        if (!wishes.key().isEmpty()) {
-            return known("--key", wishes.key());
+        if (!options.key().isEmpty()) {
+            return known("--key", options.key());
         }
         return column("aggregate_?id")
                 .map(List::of)
                 .or(() -> links.stream()
-                        .filter(link -> !link.many() && !link.table().equals(wishes.table()))
+                        .filter(link -> !link.many() && !link.table().equals(options.table()))
                         .min(Comparator.comparing(link -> !link.required()))
-                        .map(Link::from))
+                        .map(ForeignKeyPath::from))
                 .or(() -> replicated.stream()
                         .filter(column ->
                                 column.endsWith("_id") && !List.of(column).equals(id()))
@@ -83,29 +83,29 @@ public final class Proposal {
     }
 
     private List<String> id() {
-        if (!wishes.id().isEmpty()) {
-            return known("--id", wishes.id());
+        if (!options.id().isEmpty()) {
+            return known("--id", options.id());
         }
         if (!table.primaryKey().isEmpty() && replicated.containsAll(table.primaryKey())) {
             return table.partitionKey()
                     .id(table.primaryKey())
                     .orElseThrow(
                             () -> Failure.usage(
-                                    table.partitionKey().cause(wishes.table())
+                                    table.partitionKey().cause(options.table())
                                             + " under another primary key. Name the columns that identify a row, and never change, with --id."));
         }
         return column("id")
                 .map(List::of)
                 .orElseThrow(
                         () -> Failure.usage(
-                                wishes.table()
+                                options.table()
                                         + " has no primary key that replication sends. Name the columns that identify a row with --id."));
     }
 
     private List<String> known(String option, List<String> names) {
         for (String name : names) {
             if (!replicated.contains(name)) {
-                throw Failure.usage(option + " names \"" + name + "\", which is not a column that " + wishes.table()
+                throw Failure.usage(option + " names \"" + name + "\", which is not a column that " + options.table()
                         + " replicates. " + Spelling.hint(name, replicated));
             }
         }
@@ -128,7 +128,7 @@ public final class Proposal {
 
                 pipelines:
                   %s:
-                """.formatted(YamlText.template(wishes.staging()), YamlText.key(name()))
+                """.formatted(YamlText.template(options.staging()), YamlText.key(name()))
                 + source().indent(4)
                 + (isOutbox() ? "" : enrichments().indent(4))
                 + sink().indent(4);
@@ -136,7 +136,7 @@ public final class Proposal {
 
     /** What the user should know of the table. */
     public Optional<String> warning() {
-        return table.partitionKey().warning(wishes.table(), id());
+        return table.partitionKey().warning(options.table(), id());
     }
 
     private String source() {
@@ -150,8 +150,8 @@ public final class Proposal {
                   # Events with one key keep their commit order, and share a Kafka partition.
                   key: %s
                 """.formatted(
-                                YamlText.template(wishes.source()),
-                                YamlText.value(wishes.table().toString()),
+                                YamlText.template(options.source()),
+                                YamlText.value(options.table().toString()),
                                 YamlText.words(key()))
                 + warning().map(text -> "  " + YamlText.comment(text)).orElse("")
                 + (id().equals(table.primaryKey()) && warning().isEmpty()
@@ -176,8 +176,8 @@ public final class Proposal {
                     brokers: %s
                     topic: %s
                 """.formatted(
-                                YamlText.template(wishes.brokers()),
-                                YamlText.value(wishes.topic() == null ? topic : wishes.topic()))
+                                YamlText.template(options.brokers()),
+                                YamlText.value(options.topic() == null ? topic : options.topic()))
                 + (isOutbox()
                         ? "    # As Debezium's outbox router sends it: see docs/from-debezium.md.\n    value: "
                                 + column("payload").orElseThrow() + "\n"

@@ -22,7 +22,7 @@ public final class MongoFailures {
     private static final int ATLAS_ERROR = 8000;
 
     /** Unreachable hosts, elections, shutdowns, timeouts, lost cursors, and operations that were killed or lost a race. */
-    private static final Set<Integer> PASSING = Set.of(
+    private static final Set<Integer> TRANSIENT = Set.of(
             6, 7, 24, 43, 46, 50, 63, 64, 89, 91, 112, 133, 134, 150, 175, 189, 202, 225, 234, 237, 246, 251, 262, 290,
             365, 9001, 10107, 11600, 11601, 11602, 13388, 13435, 13436);
 
@@ -36,9 +36,9 @@ public final class MongoFailures {
                 : error.getCode();
     }
 
-    /** Whether the same request may well work later. */
+    /** Whether the error is transient, so that the same request may work later. */
     public static boolean passes(int code) {
-        return PASSING.contains(code);
+        return TRANSIENT.contains(code);
     }
 
     static Failure classify(String server, MongoException error) {

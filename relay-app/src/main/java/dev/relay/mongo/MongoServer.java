@@ -37,7 +37,7 @@ public final class MongoServer implements AutoCloseable {
                     .applyConnectionString(new ConnectionString(url.text()))
                     .applyToSslSettings(tls -> {
                         if (url.caFile() != null) {
-                            tls.enabled(true).context(Trust.only(url.caFile(), name));
+                            tls.enabled(true).context(PemTrust.only(url.caFile(), name));
                         }
                     })
                     .readPreference(ReadPreference.primary())

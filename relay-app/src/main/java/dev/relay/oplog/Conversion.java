@@ -1,11 +1,11 @@
 package dev.relay.oplog;
 
-import dev.relay.documents.Catalog;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.CatalogCodec;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Dialect;
 import dev.relay.failure.Failure;
-import dev.relay.failure.FileTrouble;
+import dev.relay.failure.FileFailures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -24,14 +24,14 @@ final class Conversion implements AutoCloseable {
     private final Dialect dialect;
     private final boolean withDdl;
     private final Warnings warnings = new Warnings();
-    private final Transactions transactions = new Transactions(warnings);
+    private final OpenTransactions transactions = new OpenTransactions(warnings);
     private final Watermark watermark = new Watermark(warnings);
-    private Catalog catalog;
+    private MappingCatalog catalog;
 
     Conversion(Dialect dialect, boolean withDdl) {
         this.dialect = dialect;
         this.withDdl = withDdl;
-        this.catalog = new Catalog(dialect);
+        this.catalog = new MappingCatalog(dialect);
     }
 
     /** A failure to write is an {@link java.io.UncheckedIOException}, to tell it from a failure to read. */
@@ -89,7 +89,7 @@ ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
                 restoreState(BsonDocument.parse(text));
             }
         } catch (IOException e) {
-            throw FileTrouble.of("cannot read the state file " + file, e);
+            throw FileFailures.of("cannot read the state file " + file, e);
         } catch (Failure failure) {
             throw failure.about(file.toString());
         } catch (RuntimeException damaged) {

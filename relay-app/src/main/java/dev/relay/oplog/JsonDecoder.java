@@ -65,7 +65,9 @@ record JsonDecoder(ByteBuffer text, JsonParser parser) {
         }
     }
 
-    /** The rest of an insert, update or delete is often most of its text. */
+    /**
+     * An insert, update or delete needs only these fields. The others are often most of its text, so they are skipped.
+     */
     private static boolean isNeededByWrites(String name) {
         return switch (name) {
             case "op", "ns", "o", "o2", "ts" -> true;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.documents.Dialect;
 import dev.relay.failure.Failure;
-import dev.relay.failure.FileTrouble;
+import dev.relay.failure.FileFailures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -86,7 +86,7 @@ public final class OplogConverter {
             }
             return warnings;
         } catch (UncheckedIOException e) {
-            throw FileTrouble.of("cannot write " + sqlName, Objects.requireNonNull(e.getCause()));
+            throw FileFailures.of("cannot write " + sqlName, Objects.requireNonNull(e.getCause()));
         }
     }
 
@@ -96,7 +96,7 @@ public final class OplogConverter {
                     .map(warning -> name + ": " + warning)
                     .toList();
         } catch (IOException e) {
-            throw FileTrouble.of("cannot read " + name, e);
+            throw FileFailures.of("cannot read " + name, e);
         } catch (Failure failure) {
             throw failure.about(name);
         }

@@ -4,7 +4,7 @@ import org.apache.commons.io.function.IORunnable;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
-import dev.relay.failure.FileTrouble;
+import dev.relay.failure.FileFailures;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -34,7 +34,7 @@ final class PendingFile implements AutoCloseable {
                 keepPermissions();
             }
         } catch (IOException e) {
-            throw FileTrouble.of("cannot write " + name, e);
+            throw FileFailures.of("cannot write " + name, e);
         }
     }
 
@@ -71,4 +71,4 @@ final class PendingFile implements AutoCloseable {
         }
     }
 
-    private void attempt(IORunnable step) { FileTrouble.run("cannot write " + name, step); } }
+    private void attempt(IORunnable step) { FileFailures.run("cannot write " + name, step); } }

@@ -26,9 +26,9 @@ final class ReadAhead implements AutoCloseable {
 
     /** If reading fails, the entries before the failure are handled first. */
     void forEach(Consumer<Entry> handler) throws IOException {
-        Batch batch = new Batch();
+        EntryBatch batch = new EntryBatch();
         for (boolean more = true; more; ) {
-            Batch ahead = new Batch();
+            EntryBatch ahead = new EntryBatch();
             Future<Boolean> reading = thread.submit(ahead::fill);
             batch.entries.forEach(handler);
             try {
@@ -57,7 +57,7 @@ final class ReadAhead implements AutoCloseable {
         thread.shutdownNow();
     }
 
-    private final class Batch {
+    private final class EntryBatch {
         private final List<Entry> entries = new ArrayList<>();
 
         /** Returns false at the end of the input. */

@@ -1,7 +1,7 @@
 package dev.relay.oplog;
 
 import dev.relay.documents.CollectionMapping;
-import dev.relay.documents.Column;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Field;
 import dev.relay.documents.Flattener;
@@ -48,7 +48,7 @@ this.collection = collection; this.sql = sql;
     private void run(Edit edit) {
         apply(row.table().root(), edit);
         row.cells().forEach(cell -> assignments.put(cell.column().sql(), sql.dialect().literal(cell.value())));
-        Column extra = row.table().extra();
+        SqlColumn extra = row.table().extra();
         if (extra != null && !cleared.isEmpty()) {
             assignExtra(extra.sql());
         }
@@ -102,7 +102,7 @@ this.collection = collection; this.sql = sql;
         field.forEachTable(table -> statements.add(sql.delete(table, row)));
         boolean unknown = before == assignments.size() + statements.size();
         if (unknown && staysEmpty && !collection.isComplete()) {
-            // Someone else made this table, so it may well have a column that this oplog has never set.
+            // The table was created elsewhere, so it may have a column that this oplog has never set.
             assignments.put(field.usualColumn(), "NULL");
         }
     }

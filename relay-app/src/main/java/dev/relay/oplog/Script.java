@@ -11,20 +11,20 @@ import java.util.Set;
 /**
  * Puts statements in an order that runs. DDL goes ahead of the transaction that needs it, since MySQL commits on DDL.
  *
- * <p>A statement about a table that has not been created is in doubt, and holds back all that follows. If the oplog
- * goes on to create the table, the statement would fail where it is, and is withdrawn (see {@link Writes}).
+ * <p>A statement about a table that has not been created is provisional, and holds back all that follows. If the oplog
+ * goes on to create the table, the statement would fail where it is, and is withdrawn (see {@link WriteTranslator}).
  * Otherwise the table is taken to exist already, and the statement stays.
  */
 final class Script implements AutoCloseable {
-    private static final int CERTAIN = 0;
+    private static final int FINAL = 0;
 
     private final SqlOutput output;
     private final boolean withDdl;
     private final Spool transaction = new Spool();
     private final Spool held = new Spool();
-    private final Map<CollectionMapping, Integer> doubts = new LinkedHashMap<>();
+    private final Map<CollectionMapping, Integer> provisional = new LinkedHashMap<>();
     private final BitSet leftOut = new BitSet();
-    private int lastDoubt = CERTAIN;
+    private int lastTag = FINAL;
     private boolean inTransaction;
 
     Script(SqlOutput output, boolean withDdl) {
@@ -38,26 +38,29 @@ final class Script implements AutoCloseable {
 
     void ddl(String statement) {
         if (withDdl) {
-            pass(statement.getBytes(UTF_8), CERTAIN);
+            pass(statement.getBytes(UTF_8), FINAL);
         }
     }
 
     void write(String statement) {
-        write(statement, CERTAIN);
+        write(statement, FINAL);
     }
 
     void write(CollectionMapping collection, String statement) {
-        write(statement, collection.isDeclared() ? CERTAIN : doubts.computeIfAbsent(collection, key -> ++lastDoubt));
+        write(statement, collection.isDeclared() ? FINAL : provisional.computeIfAbsent(collection, key -> ++lastTag));
     }
 
-    /** Ends the doubt about a collection whose table is about to be created or dropped. True if that left something out. */
-    boolean settle(CollectionMapping collection) {
-        Integer doubt = doubts.remove(collection);
-        if (doubt == null || !withDdl) {
+    /**
+     * Withdraws the provisional statements about a table that is about to be created or dropped. True if there were
+     * any.
+     */
+    boolean withdraw(CollectionMapping collection) {
+        Integer tag = provisional.remove(collection);
+        if (tag == null || !withDdl) {
             return false;
         }
-        leftOut.set(doubt);
-        if (doubts.isEmpty()) {
+        leftOut.set(tag);
+        if (provisional.isEmpty()) {
             release();
         }
         return true;
@@ -65,7 +68,7 @@ final class Script implements AutoCloseable {
 
     /** The collections whose tables the script uses and does not create. */
     Set<CollectionMapping> assumed() {
-        return doubts.keySet();
+        return provisional.keySet();
     }
 
     /** Wraps what the work writes in BEGIN and COMMIT. Nested, it is part of the outer transaction. */
@@ -82,16 +85,16 @@ final class Script implements AutoCloseable {
     /** Commits what the transaction has so far, ahead of DDL that must not overtake it. */
     void flushTransaction() {
         if (transaction.count() > 0) {
-            pass("BEGIN".getBytes(UTF_8), CERTAIN);
+            pass("BEGIN".getBytes(UTF_8), FINAL);
             transaction.drain(this::pass);
-            pass("COMMIT".getBytes(UTF_8), CERTAIN);
+            pass("COMMIT".getBytes(UTF_8), FINAL);
         }
     }
 
     /** Writes out what was held back. */
     void release() {
-        held.drain((statement, doubt) -> {
-            if (!leftOut.get(doubt)) {
+        held.drain((statement, tag) -> {
+            if (!leftOut.get(tag)) {
                 output.write(statement);
             }
         });
@@ -103,18 +106,18 @@ final class Script implements AutoCloseable {
         held.close();
     }
 
-    private void write(String statement, int doubt) {
+    private void write(String statement, int tag) {
         if (inTransaction) {
-            transaction.add(statement.getBytes(UTF_8), doubt);
+            transaction.add(statement.getBytes(UTF_8), tag);
         } else {
-            pass(statement.getBytes(UTF_8), doubt);
+            pass(statement.getBytes(UTF_8), tag);
         }
     }
 
-    private void pass(byte[] statement, int doubt) {
-        if (withDdl && !doubts.isEmpty()) {
-            held.add(statement, doubt);
-        } else if (!leftOut.get(doubt)) {
+    private void pass(byte[] statement, int tag) {
+        if (withDdl && !provisional.isEmpty()) {
+            held.add(statement, tag);
+        } else if (!leftOut.get(tag)) {
             output.write(statement);
         }
     }

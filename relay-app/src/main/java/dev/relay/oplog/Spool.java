@@ -10,7 +10,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.relay.failure.Failure;
-import dev.relay.failure.FileTrouble;
+import dev.relay.failure.FileFailures;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -25,7 +25,7 @@ import java.nio.file.Files;
 import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Tagged records that have to wait. Past a megabyte they go to a temporary file, so that memory stays flat. */
+/** A queue of records, each with a number as its tag. Past a megabyte they go to a temporary file, to bound memory. */
 final class Spool implements AutoCloseable {
     private static final int MEMORY_BYTES = 1 << 20;
 private static final String ATTEMPT = "cannot use a temporary file in " + System.getProperty("java.io.tmpdir");
@@ -46,7 +46,7 @@ private static final String ATTEMPT = "cannot use a temporary file in " + System
         latest.writeBytes(bytes);
         count++;
         if (latest.size() > MEMORY_BYTES) {
-            FileTrouble.run(ATTEMPT, () -> {
+            FileFailures.run(ATTEMPT, () -> {
                 if (file == null) {
                     file = FileChannel.open(Files.createTempFile("relay-", ".spool"), READ, WRITE, DELETE_ON_CLOSE);
                 }
@@ -66,7 +66,7 @@ private static final String ATTEMPT = "cannot use a temporary file in " + System
 
     /** Hands over the records in order, and leaves the spool empty. */
     void drain(ObjIntConsumer<byte[]> handler) {
-        FileTrouble.run(ATTEMPT, () -> { InputStream in = new ByteArrayInputStream(latest.toByteArray());
+        FileFailures.run(ATTEMPT, () -> { InputStream in = new ByteArrayInputStream(latest.toByteArray());
             if (file != null) {
                 in = new SequenceInputStream(
                         new BufferedInputStream(Channels.newInputStream(file.position(0)), 1 << 16), in);
@@ -84,6 +84,6 @@ private static final String ATTEMPT = "cannot use a temporary file in " + System
     public void close() {
         latest.reset();
         count = 0;
-        FileTrouble.run(ATTEMPT, () -> IOUtils.close(file));
+        FileFailures.run(ATTEMPT, () -> IOUtils.close(file));
 file = null; }
 }

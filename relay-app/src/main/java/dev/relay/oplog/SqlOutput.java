@@ -19,7 +19,7 @@ final class SqlOutput {
     private final Dialect dialect;
     private final Warnings warnings;
 
-    /** Written only once it matters, so that a plain script has nothing in it but the oplog's own statements. */
+    /** Written before the first statement that is not ASCII, so that most scripts hold only the oplog's statements. */
     private @Nullable String useUtf8;
 
     SqlOutput(OutputStream out, Dialect dialect, Warnings warnings) {

@@ -1,6 +1,6 @@
 package dev.relay.oplog;
 
-import dev.relay.documents.Catalog;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.ExtendedJson;
 import dev.relay.documents.Namespace;
@@ -15,22 +15,22 @@ final class Translator implements AutoCloseable {
     private static final String TIME_SERIES = "system.buckets.";
 
     private final Script script;
-    private final Transactions transactions;
+    private final OpenTransactions transactions;
     private final Warnings warnings;
-    private final Writes writes;
-    private final Commands commands;
+    private final WriteTranslator writes;
+    private final CommandTranslator commands;
     private final ShardKeys shardKeys = new ShardKeys();
 
     Translator(
-            Catalog catalog,
-            Dialect dialect, Script script, Transactions transactions,
+            MappingCatalog catalog,
+            Dialect dialect, Script script, OpenTransactions transactions,
             Warnings warnings) {
         this.script = script;
         this.transactions = transactions;
         this.warnings = warnings;
-        Tables tables = new Tables(catalog, script, warnings);
-        this.writes = new Writes(tables, script, dialect);
-        this.commands = new Commands(tables);
+        TableLifecycle tables = new TableLifecycle(catalog, script, warnings);
+        this.writes = new WriteTranslator(tables, script, dialect);
+        this.commands = new CommandTranslator(tables);
     }
 
     void apply(Entry entry) {
@@ -40,7 +40,7 @@ final class Translator implements AutoCloseable {
             case "d" -> write(entry, writes::delete);
             case "c" -> command(entry);
             default -> {
-                if (!Bookkeeping.includes(entry)) {
+                if (!IgnoredEntries.includes(entry)) {
                     throw Failure.needsPerson(
                             "unknown op " + ExtendedJson.mention(entry.op()) + ": expected i, u, d, c or n");
                 }
@@ -62,13 +62,13 @@ private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
     }
 
     private void command(Entry entry) {
-        String name = Commands.name(entry.o());
+        String name = CommandTranslator.name(entry.o());
         switch (name) {
             case "applyOps" -> applyOps(entry);
             case "commitTransaction" -> commit(entry);
             case "abortTransaction" -> transactions.abort(entry);
             default -> {
-                if (!Bookkeeping.isCommand(name)) {
+                if (!IgnoredEntries.isCommand(name)) {
                     commands.apply(name, entry);
                 }
                 if (Set.of("drop", "dropDatabase", "renameCollection", "emptycapped")
@@ -81,7 +81,7 @@ private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
 
     private void applyOps(Entry entry) {
         BsonDocument fields = entry.fields();
-        if (Transactions.isUndecided(entry.o())) {
+        if (OpenTransactions.isUndecided(entry.o())) {
             transactions.add(entry);
         } else if (fields.isNumber("multiOpType")
                 && fields.getNumber("multiOpType").intValue() == 1) {

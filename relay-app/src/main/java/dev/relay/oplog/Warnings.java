@@ -5,7 +5,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
-/** What the user should know about a conversion that succeeded. Bounded, like everything else that is kept. */
+/** Warnings about a conversion that succeeded. Their number is limited, so that memory stays bounded. */
 final class Warnings {
     private static final int MAX = 100;
 

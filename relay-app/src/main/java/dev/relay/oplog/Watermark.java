@@ -16,7 +16,7 @@ final class Watermark {
     private @Nullable Entry latest;
     private long repeats;
 
-    /** The time of the latest entry that an insert must not be moved across. Inserts among themselves have no order. */
+    /** The time of the latest update, delete or command. An insert may come out of order, but not from before this. */
     private BsonTimestamp barrier = new BsonTimestamp();
 
     Watermark(Warnings warnings) {
@@ -69,8 +69,8 @@ final class Watermark {
     }
 
     private static boolean mayChangeRows(Entry entry) {
-        return !Bookkeeping.includes(entry)
-                && !(entry.op().equals("c") && Commands.name(entry.o()).contains("Index"));
+        return !IgnoredEntries.includes(entry)
+                && !(entry.op().equals("c") && CommandTranslator.name(entry.o()).contains("Index"));
     }
 
     private static BsonTimestamp time(Entry entry) {

@@ -8,17 +8,19 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Decides who may use a pool's connections: first come, first served, except that work which has lately been slow
- * never gets the last one. So some pipelines' slow enrichments do not hold up the other pipelines. Thread-safe.
+ * Limits how many threads use a pool's connections at once, in order of arrival. Work that has recently been slow never
+ * gets the last connection, so that one pipeline's slow enrichment does not hold up the others. Thread-safe.
  */
 final class Admission {
     private static final Duration SLOW = Duration.ofSeconds(1);
 
-    /** Work counts as slow until it has been quick so often, since one place in the code may run several queries. */
+    /**
+     * Slow work stays marked until it has been quick this many times, since one caller may run slow and quick queries.
+     */
     private static final int QUICK_RUNS = 8;
 
-    /** If every holder waited for a second connection without a limit, none would ever get it. */
-    private static final Duration NESTED_PATIENCE = Duration.ofSeconds(5);
+    /** A thread that asks for a second connection waits only this long. If all holders did so, they would deadlock. */
+    private static final Duration NESTED_TIMEOUT = Duration.ofSeconds(5);
 
     private final Semaphore all;
     private final Semaphore forSlowWork;
@@ -30,13 +32,13 @@ final class Admission {
         this.forSlowWork = new Semaphore(Math.max(1, connections - 1), true);
     }
 
-    /** Waits for a turn. Work of one {@code kind} is expected to take about as long as it did before. */
-    Turn enter(Object kind, String server) {
+    /** Waits for a permit. Work of one {@code kind} is expected to take about as long as it did before. */
+    Permit enter(Object kind, String server) {
         boolean nested = holding.get();
         boolean slow = !nested && !slowKinds.isEmpty() && slowKinds.containsKey(kind);
         try {
             if (nested) {
-                if (!all.tryAcquire() && !all.tryAcquire(NESTED_PATIENCE.toNanos(), TimeUnit.NANOSECONDS)) {
+                if (!all.tryAcquire() && !all.tryAcquire(NESTED_TIMEOUT.toNanos(), TimeUnit.NANOSECONDS)) {
                     throw Failure.contention(server + " has no connection free for Relay. Raise max_connections.");
                 }
             } else if (slow) {
@@ -49,7 +51,7 @@ final class Admission {
             throw Failure.unavailable("interrupted while waiting for a connection to " + server);
         }
         holding.set(true);
-        return new Turn(this, kind, nested, slow);
+        return new Permit(this, kind, nested, slow);
     }
 
     private void acquireBoth() throws InterruptedException {
@@ -63,7 +65,7 @@ final class Admission {
     }
 
     /** The right to one connection. The thread that got it closes it. */
-    record Turn(Admission admission, Object kind, boolean nested, boolean slow) implements AutoCloseable {
+    record Permit(Admission admission, Object kind, boolean nested, boolean slow) implements AutoCloseable {
 
         /** Notes how long the work itself took, without the login. */
         void took(long nanos) {

@@ -10,7 +10,9 @@ import java.nio.file.FileSystemException;
 import java.security.GeneralSecurityException;
 import java.sql.SQLException;
 
-/** Tells apart what shares SQLSTATE class 08: an outage, and the mistakes that no waiting will mend. */
+/**
+ * SQLSTATE class 08 covers outages, which pass, and mistakes in an address, which need a person. This tells them apart.
+ */
 final class ConnectionFailures {
     private static final String TLS_FIX =
             " Check sslrootcert, sslcert and sslkey in its address, and that the server's certificate names that host.";
@@ -18,7 +20,7 @@ final class ConnectionFailures {
     private ConnectionFailures() {}
 
     static Failure classify(String server, SQLException error, String said) {
-        if (Dialer.SHARED_SESSION.equals(error.getSQLState())) {
+        if (ConnectionFactory.SHARED_SESSION.equals(error.getSQLState())) {
             return Failure.needsPerson(server + " is a pooler that shares its sessions, as PgBouncer does in"
                     + " transaction mode, and Relay keeps locks and settings in its own. Give the address of the server"
                     + " itself, or of a pool in session mode.");

@@ -27,18 +27,18 @@ public final class ConnectionPool implements AutoCloseable {
     private static final int TEST_SECONDS = 3;
 
     /**
-     * About what a login takes. Waiting so long for a busy connection keeps brief overlaps from growing the pool, and from
-     * keeping alive the connections that a backlog once needed.
+     * How long to wait for a busy connection before opening another, which takes about as long. Otherwise brief
+     * overlaps would grow the pool, and would keep alive connections that only a past backlog needed.
      */
-    private static final Duration WAIT_BEFORE_DIALING = Duration.ofMillis(20);
+    private static final Duration WAIT_BEFORE_CONNECTING = Duration.ofMillis(20);
 
-    private record Idle(Connection connection, Dialer dialer, long since) {
+    private record Idle(Connection connection, ConnectionFactory factory, long since) {
         boolean longerThan(Duration time) {
             return System.nanoTime() - since > time.toNanos();
         }
     }
 
-    private record Refusal(SQLException error, long time) {}
+    private record LoginFailure(SQLException error, long time) {}
 
     final Admission admission;
     final LockGuard guard = new LockGuard(this);
@@ -46,7 +46,7 @@ public final class ConnectionPool implements AutoCloseable {
 
     private final int limit;
     private final Ticker eviction = new Ticker("idle connections", Duration.ofSeconds(1), this::evict);
-    private final Map<PostgresUrl, Refusal> refusals = new ConcurrentHashMap<>();
+    private final Map<PostgresUrl, LoginFailure> loginFailures = new ConcurrentHashMap<>();
 
     /** The most recently used comes first, so that those which are not needed stay idle. */
     private final Deque<Idle> idle = new ArrayDeque<>();
@@ -70,12 +70,12 @@ public final class ConnectionPool implements AutoCloseable {
         return new ConnectionPool(limit, false);
     }
 
-    /** The caller has been admitted, or is the guard. {@code asked} is when it began to wait. */
-    Connection borrow(Dialer dialer, long asked) throws SQLException {
-        Idle found = reserve(dialer);
+    /** The caller has an {@link Admission} permit, or is the lock guard. {@code asked} is when it began to wait. */
+    Connection borrow(ConnectionFactory factory, long asked) throws SQLException {
+        Idle found = reserve(factory);
         boolean lent = false;
         try {
-            Connection connection = found != null && revive(found, dialer) ? found.connection() : dial(dialer, asked);
+            Connection connection = found != null && revive(found, factory) ? found.connection() : connect(factory, asked);
             lent = true;
             return connection;
         } finally {
@@ -85,9 +85,9 @@ public final class ConnectionPool implements AutoCloseable {
         }
     }
 
-    /** Takes a place in the pool, and the idle connection that must be used or closed for it, if there is one. */
-    private synchronized @Nullable Idle reserve(Dialer dialer) {
-        long deadline = System.nanoTime() + WAIT_BEFORE_DIALING.toNanos();
+    /** Reserves a place in the pool. Returns an idle connection to reuse, or one to close because the pool is full. */
+    private synchronized @Nullable Idle reserve(ConnectionFactory factory) {
+        long deadline = System.nanoTime() + WAIT_BEFORE_CONNECTING.toNanos();
         try {
             while ((idle.isEmpty() || idle.getFirst().longerThan(TRUSTED_FOR))
                     && borrowed > 0
@@ -101,10 +101,10 @@ public final class ConnectionPool implements AutoCloseable {
         borrowed++;
         Idle best = null;
         for (Idle candidate : idle) {
-            if (candidate.dialer().makesSameSessionsAs(dialer)) {
+            if (candidate.factory().makesSameSessionsAs(factory)) {
                 best = candidate;
                 break;
-            } else if (best == null && candidate.dialer().address().equals(dialer.address())) {
+            } else if (best == null && candidate.factory().address().equals(factory.address())) {
                 best = candidate;
             }
         }
@@ -115,46 +115,46 @@ public final class ConnectionPool implements AutoCloseable {
         return borrowed + idle.size() > limit ? idle.pollLast() : null;
     }
 
-    /** Makes the connection as the dialer would have made it, or closes it. */
-    private static boolean revive(Idle found, Dialer dialer) {
+    /** Gives an idle connection the factory's session settings. If it cannot be reused, closes it and returns false. */
+    private static boolean revive(Idle found, ConnectionFactory factory) {
         Connection connection = found.connection();
         try {
-            if (found.dialer().address().equals(dialer.address())
+            if (found.factory().address().equals(factory.address())
                     && (!found.longerThan(TRUSTED_FOR) || connection.isValid(TEST_SECONDS))) {
-                if (!found.dialer().makesSameSessionsAs(dialer) || dialer.isForCommands()) {
-                    dialer.reset(connection);
+                if (!found.factory().makesSameSessionsAs(factory) || factory.isForCommands()) {
+                    factory.reset(connection);
                 }
                 return true;
             }
         } catch (SQLException lost) {
-            // If the server is down, dialing says so.
+            // If the server is down, the new connection will report that.
         }
         Sql.hangUp(connection);
         return false;
     }
 
     /** Callers that queued behind a failed login share its error, or each would wait in turn for a silent server. */
-    private Connection dial(Dialer dialer, long asked) throws SQLException {
-        Refusal last = refusals.get(dialer.address());
+    private Connection connect(ConnectionFactory factory, long asked) throws SQLException {
+        LoginFailure last = loginFailures.get(factory.address());
         if (last != null && last.time() - asked > 0) {
             throw last.error();
         }
         try {
-            return dialer.getConnection();
+            return factory.getConnection();
         } catch (SQLException error) {
             if (!Thread.currentThread().isInterrupted()) {
-                refusals.put(dialer.address(), new Refusal(error, System.nanoTime()));
+                loginFailures.put(factory.address(), new LoginFailure(error, System.nanoTime()));
             }
             throw error;
         }
     }
 
     /**
-     * A connection that may be in the middle of a COPY is not reusable: the driver would wait for ever behind it. Nor is
-     * one to a standby kept, since the address may be about to move to the new primary.
+     * A connection that may be in the middle of a COPY is not reusable, because the driver would block on it for ever.
+     * A connection to a standby is closed too, since the address may be about to move to the new primary.
      */
-    void giveBack(Connection connection, Dialer dialer, boolean reusable) {
-        Idle kept = reusable && endTransaction(connection) ? new Idle(connection, dialer, System.nanoTime()) : null;
+    void giveBack(Connection connection, ConnectionFactory factory, boolean reusable) {
+        Idle kept = reusable && endTransaction(connection) ? new Idle(connection, factory, System.nanoTime()) : null;
         if (kept == null) {
             Sql.hangUp(connection);
         }

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
-import org.jdbi.v3.core.ConnectionFactory;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.HandleCallback;
 import org.jdbi.v3.core.HandleConsumer;
@@ -46,7 +45,7 @@ public final class Database implements Queries, AutoCloseable {
     private static final int DIRECT_CONNECTIONS = 64;
     private static final Duration CONTENTION_PAUSE = Duration.ofMillis(500);
 
-    /** After so long the server ends a transaction whose client has frozen, as the guard has then frozen too. */
+    /** The server ends a transaction that is idle this long. If the process has frozen, so has its lock guard. */
     private static final Duration STALL = Duration.ofMillis(1500);
 
     /** A session that waits for a lock keeps one of the few connections from the other pipelines. */
@@ -58,14 +57,14 @@ public final class Database implements Queries, AutoCloseable {
             "set local statement_timeout = 0;" + BRIEF_LOCKS.formatted("local", STALL.toMillis());
 
     /** How long a worker's read, which has no statement timeout, waits for a server that sends nothing. */
-    private static final Duration READ_SILENCE = Duration.ofMinutes(5);
+    private static final Duration READ_SOCKET_TIMEOUT = Duration.ofMinutes(5);
 
-    /** One place in the code, for one pipeline. */
+    /** Identifies a query to {@link Admission}: the code that runs it, and the pipeline's database. */
     private record Caller(Database database, Object work) {}
 
     private final String name;
     private final PostgresUrl url;
-    private final Dialer dialer;
+    private final ConnectionFactory factory;
     private final ConnectionPool pool;
     private final Jdbi jdbi;
 
@@ -73,12 +72,12 @@ public final class Database implements Queries, AutoCloseable {
     @SuppressWarnings("ThreadLocalUsage") // Each value is removed when its query ends.
     private final ThreadLocal<@Nullable Connection> inQuery = new ThreadLocal<>();
 
-    private Database(String name, Dialer dialer, ConnectionPool pool) {
-        this.url = dialer.address();
+    private Database(String name, ConnectionFactory factory, ConnectionPool pool) {
+        this.url = factory.address();
         this.name = name;
-        this.dialer = dialer;
+        this.factory = factory;
         this.pool = pool;
-        this.jdbi = jdbi(new ConnectionFactory() {
+        this.jdbi = jdbi(new org.jdbi.v3.core.ConnectionFactory() {
             @Override
             public Connection openConnection() {
                 return requireNonNull(inQuery.get());
@@ -89,13 +88,13 @@ public final class Database implements Queries, AutoCloseable {
         });
     }
 
-    private static Jdbi jdbi(ConnectionFactory connections) {
+    private static Jdbi jdbi(org.jdbi.v3.core.ConnectionFactory connections) {
         Jdbi jdbi = Jdbi.create(connections);
         jdbi.getConfig(StatementExceptions.class).setMessageRendering(MessageRendering.NONE);
         return jdbi;
     }
 
-    /** Like {@link #forCommand}, with a guarded connection per call, so that it need not be closed. */
+    /** Like {@link #forCommand}, but opens a connection for each call, and so need not be closed. */
     public static Database direct(String role, PostgresUrl url) {
         ConnectionPool pool = ConnectionPool.guarded(DIRECT_CONNECTIONS);
         pool.close();
@@ -104,14 +103,14 @@ public final class Database implements Queries, AutoCloseable {
 
     /** Statements may take as long as they need, and what one call sets on its session is undone for the next. */
     public static Database forCommand(String role, PostgresUrl url, ConnectionPool pool) {
-        return new Database(role + " (" + url + ")", Dialer.untimed(url), pool);
+        return new Database(role + " (" + url + ")", ConnectionFactory.untimed(url), pool);
     }
 
     /** For workers. Nothing connects until the first call. The settings are SET statements for each session. */
     public static Database pooled(
             String role, PostgresUrl url, ConnectionPool pool, Duration timeout, String settings) {
         String all = pool.guardsAllWork ? settings + BRIEF_LOCKS.formatted("session", STALL.toMillis()) : settings;
-        return new Database(role + " (" + url + ")", Dialer.timed(url, timeout, all), pool);
+        return new Database(role + " (" + url + ")", ConnectionFactory.timed(url, timeout, all), pool);
     }
 
     /** The same, with a pool of its own. */
@@ -119,9 +118,9 @@ public final class Database implements Queries, AutoCloseable {
         return pooled(role, url, ConnectionPool.unguarded(size), timeout, settings);
     }
 
-    /** The same database and pool as {@link #forCommand} reaches them. */
+    /** The same database and pool, with no statement timeout. */
     public Database untimed() {
-        return new Database(name, Dialer.untimed(url), pool);
+        return new Database(name, ConnectionFactory.untimed(url), pool);
     }
 
     /** The database on each of the hosts that its address lists, standby or not. */
@@ -131,15 +130,15 @@ public final class Database implements Queries, AutoCloseable {
                 .toList();
     }
 
-    /** A connection that speaks the logical replication protocol, and gives up on a server that is silent so long. The caller closes it. */
-    public Connection replication(Duration silence) throws SQLException {
-        return new Dialer(
+    /** Opens a logical replication connection. The caller closes it. */
+    public Connection replication(Duration socketTimeout) throws SQLException {
+        return new ConnectionFactory(
                         url.with("replication", "database")
                                 .with("assumeMinServerVersion", "15")
                                 .with("allowEncodingChanges", "true")
                                 .with("preferQueryMode", "simple"),
                         "",
-                        silence)
+                        socketTimeout)
                 .getConnection();
     }
 
@@ -158,22 +157,22 @@ public final class Database implements Queries, AutoCloseable {
      */
     public <T> T read(Work<T> work) {
         return use(work.getClass(), true, connection -> {
-            int silence = connection.getNetworkTimeout();
-            connection.setNetworkTimeout(Runnable::run, silence == 0 ? 0 : (int) READ_SILENCE.toMillis());
+            int socketTimeout = connection.getNetworkTimeout();
+            connection.setNetworkTimeout(Runnable::run, socketTimeout == 0 ? 0 : (int) READ_SOCKET_TIMEOUT.toMillis());
             connection.setAutoCommit(false);
             long start = System.nanoTime();
             try {
                 Sql.execute(connection, "set transaction read only;" + READ_LIMITS);
                 return work.on(connection);
             } catch (SQLException error) {
-                // A server that gives up on a client cannot tell it why.
+                // When tcp_user_timeout ends the session, the client sees only a broken connection.
                 if ("08006".equals(error.getSQLState()) && System.nanoTime() - start > STALL.toNanos()) {
                     throw SqlFailures.stalled(name);
                 }
                 throw error;
             } finally {
                 if (!connection.isClosed()) {
-                    connection.setNetworkTimeout(Runnable::run, silence);
+                    connection.setNetworkTimeout(Runnable::run, socketTimeout);
                 }
             }
         });
@@ -204,8 +203,8 @@ public final class Database implements Queries, AutoCloseable {
 
     private <T> T use(Object caller, boolean guarded, Work<T> work) {
         long asked = System.nanoTime();
-        try (Admission.Turn turn = pool.admission.enter(new Caller(this, caller), name)) {
-            Connection connection = pool.borrow(dialer, asked);
+        try (Admission.Permit permit = pool.admission.enter(new Caller(this, caller), name)) {
+            Connection connection = pool.borrow(factory, asked);
             LockGuard.Watched watch = guarded ? pool.guard.watch(name, url, connection) : null;
             long start = System.nanoTime();
             boolean reusable = false;
@@ -222,11 +221,11 @@ public final class Database implements Queries, AutoCloseable {
                 reusable = cause instanceof SQLException error && SqlFailures.metLock(error);
                 throw thrown;
             } finally {
-                turn.took(System.nanoTime() - start);
+                permit.took(System.nanoTime() - start);
                 if (watch != null) {
                     watch.close();
                 }
-                pool.giveBack(connection, dialer, reusable && (watch == null || !watch.gaveWay()));
+                pool.giveBack(connection, factory, reusable && (watch == null || !watch.gaveWay()));
             }
         } catch (SQLException error) {
             throw failure(error);
@@ -272,7 +271,7 @@ public final class Database implements Queries, AutoCloseable {
 
     /** A connection outside the pool and its limit, for session locks on staging. The caller closes it. */
     public Connection session() throws SQLException {
-        return (pool.guardsAllWork ? Dialer.untimed(url) : dialer).getConnection();
+        return (pool.guardsAllWork ? ConnectionFactory.untimed(url) : factory).getConnection();
     }
 
     /** Like {@link #session}, for use with {@link #on}. Closing its connection ends it. */
@@ -294,7 +293,7 @@ public final class Database implements Queries, AutoCloseable {
     }
 
     public DataSource dataSource() {
-        return dialer;
+        return factory;
     }
 
     /** Describes an error of this database, however deep a library has wrapped it. */

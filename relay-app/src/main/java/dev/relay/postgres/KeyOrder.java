@@ -49,7 +49,7 @@ public final class KeyOrder {
             """;
 
     /** {@code type} has no length or precision, and {@code operators} are in the order of {@link #COMPARISONS}. */
-    private record Part(String column, String suffix, String type, List<String> operators) {
+    private record KeyColumn(String column, String suffix, String type, List<String> operators) {
         String operand() {
             return column + suffix;
         }
@@ -59,9 +59,9 @@ public final class KeyOrder {
         }
     }
 
-    private final List<Part> parts;
+    private final List<KeyColumn> parts;
 
-    private KeyOrder(List<Part> parts) {
+    private KeyOrder(List<KeyColumn> parts) {
         this.parts = parts;
     }
 
@@ -75,10 +75,10 @@ public final class KeyOrder {
         if (rows.size() < columns.size()) {
             throw new SQLException(table + " lacks one of the columns " + Sql.identifiers(columns), "42703");
         }
-        List<Part> parts = new ArrayList<>();
+        List<KeyColumn> parts = new ArrayList<>();
         for (List<@Nullable String> row : rows) {
             String indexed = row.get(3);
-            parts.add(new Part(
+            parts.add(new KeyColumn(
                     Sql.identifier(table.name()) + "." + Sql.identifier(columns.get(parts.size())),
                     // A domain over an enum has no operators until it is cast.
                     ("t".equals(row.get(4)) ? "::" + row.get(1) : "")
@@ -95,7 +95,7 @@ public final class KeyOrder {
 
     /** For a select list. */
     public String columns() {
-        return each(parts, Part::column);
+        return each(parts, KeyColumn::column);
     }
 
     /** For an ORDER BY. */
@@ -108,13 +108,13 @@ public final class KeyOrder {
         return each(parts, part -> part.operand() + " using " + part.operator(">"));
     }
 
-    private static String each(List<Part> parts, Function<Part, String> sql) {
+    private static String each(List<KeyColumn> parts, Function<KeyColumn, String> sql) {
         return parts.stream().map(sql).collect(joining(", "));
     }
 
     /** Each column's type, as a cast writes it. */
     public List<String> types() {
-        return parts.stream().map(Part::type).toList();
+        return parts.stream().map(KeyColumn::type).toList();
     }
 
     /** A key, given as the text of each column, as SQL expressions. */
@@ -136,7 +136,7 @@ public final class KeyOrder {
 
     /** True of the rows in which one of the key's columns, which is no array, equals any of these SQL expressions. */
     public String isAmong(int column, List<String> values) {
-        Part part = parts.get(column);
+        KeyColumn part = parts.get(column);
         return "%s %s any (array[%s])".formatted(part.operand(), part.operator("="), String.join(", ", values));
     }
 
@@ -149,14 +149,14 @@ public final class KeyOrder {
     }
 
     /**
-     * Conditions that share out the rows whose key is {@code <}, {@code <=}, {@code >} or {@code >=} these SQL
-     * expressions, the nearest rows first. Each is one range of the key's index, so a walk reads them in turn. There
-     * are several only where the columns' operators have different names, which one row comparison cannot express.
+     * Conditions that together select the rows whose key is {@code <}, {@code <=}, {@code >} or {@code >=} these SQL
+     * expressions, nearest rows first. Each is one range of the key's index, so a scan reads them in turn. There are
+     * several only if the columns' operators have different names, which one row comparison cannot express.
      */
     public List<String> ranges(String comparison, List<String> values) {
         List<String> ranges = new ArrayList<>();
         for (int end = parts.size(); end > 0; ) {
-            Part last = parts.get(end - 1);
+            KeyColumn last = parts.get(end - 1);
             int start = end - 1;
             while (start > 0 && parts.get(start - 1).operators().equals(last.operators())) {
                 start--;
@@ -164,7 +164,7 @@ public final class KeyOrder {
             ranges.add("%s and (%s) %s (%s)"
                     .formatted(
                             firstAreEqual(start, values),
-                            each(parts.subList(start, end), Part::operand),
+                            each(parts.subList(start, end), KeyColumn::operand),
                             last.operator(ranges.isEmpty() ? comparison : comparison.substring(0, 1)),
                             String.join(", ", values.subList(start, end))));
             end = start;

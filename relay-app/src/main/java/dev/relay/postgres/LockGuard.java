@@ -19,13 +19,13 @@ import org.postgresql.PGConnection;
  * query of that table wait behind it, so a long read would otherwise stop the application. Thread-safe.
  */
 final class LockGuard {
-    /** Work that is over sooner is never looked at, so an idle Relay asks the server nothing. */
+    /** Work that finishes sooner is never checked, so an idle Relay sends the server no queries. */
     private static final Duration PERIOD = Duration.ofMillis(250);
 
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
-    /** One failed look may be a connection that had just been cut. */
-    private static final int FAILED_LOOKS = 3;
+    /** One failed check may only mean that the guard's connection had just been cut. */
+    private static final int MAX_FAILED_CHECKS = 3;
 
     /**
      * It covers every kind of lock, such as the transaction ids that CREATE INDEX CONCURRENTLY waits for. Any role may see
@@ -60,11 +60,11 @@ final class LockGuard {
         synchronized (this) {
             all = List.copyOf(sessions);
         }
-        // One look covers all databases of a server, but a proxy may send each address to another server.
+        // One query covers all databases of a server, but a proxy may send each address to another server.
         all.stream()
                 .filter(session -> System.nanoTime() - session.since > PERIOD.toNanos())
                 .collect(groupingBy(session ->
-                        Optional.of(session.address).filter(address -> Dialer.isProxied(session.connection))))
+                        Optional.of(session.address).filter(address -> ConnectionFactory.isProxied(session.connection))))
                 .values()
                 .forEach(this::checkServer);
         return !all.isEmpty();
@@ -76,15 +76,15 @@ final class LockGuard {
                     .map(row -> String.valueOf(row.get(0)))
                     .collect(toSet());
             for (Watched session : group) {
-                session.failedLooks = 0;
-                if (blockers.contains(Dialer.backendPid(session.connection))) {
+                session.failedChecks = 0;
+                if (blockers.contains(ConnectionFactory.backendPid(session.connection))) {
                     giveWay(session);
                 }
             }
         } catch (SQLException error) {
-            // A read that nobody watches could stop the application, and that may be why the server is full.
+            // An unguarded read could block the application, and that may be why the server has no free connection.
             for (Watched session : group) {
-                if (++session.failedLooks >= FAILED_LOOKS
+                if (++session.failedChecks >= MAX_FAILED_CHECKS
                         && session.end(SqlFailures.classify(session.server, error)
                                 .about("Relay ended a long read, since it needs a second connection to see whether"
                                         + " the application waits for it"))) {
@@ -94,21 +94,21 @@ final class LockGuard {
         }
     }
 
-    /** A cancel would not reach a session that is idle in a transaction, or blocked sending. A role may end its own. */
+    /** Terminates the backend, since a cancel would not reach one that is idle in a transaction or blocked sending. */
     private void giveWay(Watched session) {
         if (session.end(Failure.contention("Relay gave way on " + session.server
                 + " to a statement that needed one of its locks, such as a schema change."))) {
             try {
                 ask(
                         session.address,
-                        "select pg_catalog.pg_terminate_backend(" + Dialer.backendPid(session.connection) + ")");
+                        "select pg_catalog.pg_terminate_backend(" + ConnectionFactory.backendPid(session.connection) + ")");
             } catch (SQLException error) {
                 cut(session.connection);
             }
         }
     }
 
-    /** Needs no login. The server notices the closed socket unless it is running a statement, so that is cancelled. */
+    /** Ends a session without logging in. A backend notices the closed socket only once its statement is cancelled. */
     private static void cut(Connection connection) {
         try {
             try {
@@ -122,25 +122,25 @@ final class LockGuard {
     }
 
     private List<List<@Nullable String>> ask(PostgresUrl address, String sql) throws SQLException {
-        Dialer dialer = Dialer.timed(address, TIMEOUT, "");
-        Connection connection = pool.borrow(dialer, System.nanoTime());
+        ConnectionFactory factory = ConnectionFactory.timed(address, TIMEOUT, "");
+        Connection connection = pool.borrow(factory, System.nanoTime());
         boolean answered = false;
         try {
             List<List<@Nullable String>> rows = Sql.rows(connection, sql);
             answered = true;
             return rows;
         } finally {
-            pool.giveBack(connection, dialer, answered);
+            pool.giveBack(connection, factory, answered);
         }
     }
 
-    /** One use of a connection. Once it is closed, the guard ends the session only if it has already said so. */
+    /** One use of a connection. After {@link #close}, the guard ends the session only if {@link #gaveWay} is true. */
     final class Watched implements Database.Watch {
         private final String server;
         private final PostgresUrl address;
         private final Connection connection;
         private final long since = System.nanoTime();
-        private int failedLooks;
+        private int failedChecks;
         private volatile @Nullable Failure ending;
 
         private Watched(String server, PostgresUrl address, Connection connection) {

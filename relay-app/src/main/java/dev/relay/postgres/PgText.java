@@ -19,8 +19,8 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * Undoes the settings that shape a value's text. Some PostgreSQL releases ignore a subscription's {@code options}, and
- * send timestamps in the primary's time zone and bytes in its {@code bytea_output}.
+ * Makes a value's text independent of session settings. Some PostgreSQL releases ignore a subscription's {@code
+ * options}, and send timestamps in the primary's time zone and bytes in its {@code bytea_output}.
  */
 public final class PgText {
     private static final Pattern TIMESTAMPTZ = Pattern.compile(

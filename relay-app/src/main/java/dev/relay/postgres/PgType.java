@@ -78,14 +78,14 @@ public record PgType(
 
     /** Looks a type up in the catalog. One that has been dropped since is read as text. */
     public static PgType load(Handle handle, long oid) {
-        record Entry(PgType type, long base, long element) {}
-        Optional<Entry> found = handle.createQuery("""
+        record CatalogRow(PgType type, long base, long element) {}
+        Optional<CatalogRow> found = handle.createQuery("""
                         select format_type(oid, -1), typcategory, typdelim, typbasetype,
                                case when typsubscript = 'array_subscript_handler'::regproc then typelem else 0 end
                         from pg_type where oid = :oid
                         """)
                 .bind("oid", oid)
-                .map((row, context) -> new Entry(
+                .map((row, context) -> new CatalogRow(
                         new PgType(
                                 oid,
                                 row.getString(1),
@@ -98,7 +98,7 @@ public record PgType(
         if (found.isEmpty()) {
             return TEXT;
         }
-        Entry entry = found.get();
+        CatalogRow entry = found.get();
         if (entry.base() != 0) {
             return load(handle, entry.base());
         }

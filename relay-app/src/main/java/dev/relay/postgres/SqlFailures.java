@@ -10,10 +10,10 @@ import org.postgresql.util.ServerErrorMessage;
 /** Decides, by SQLSTATE, what a PostgreSQL error means. */
 public final class SqlFailures {
     /** Lost connections, deadlocks, exhausted resources, timeouts, shutdowns and I/O errors. */
-    private static final Set<String> PASSING_CLASSES = Set.of("08", "40", "53", "57", "58");
+    private static final Set<String> TRANSIENT_CLASSES = Set.of("08", "40", "53", "57", "58");
 
     /** A session that the server ended for a long transaction, and a standby not yet promoted. */
-    private static final Set<String> PASSING_STATES = Set.of("25P04", "25006");
+    private static final Set<String> TRANSIENT_STATES = Set.of("25P04", "25006");
 
     /** A lock not had in time, and a deadlock. */
     private static final Set<String> LOCK_STATES = Set.of("55P03", "40P01");
@@ -100,14 +100,14 @@ public final class SqlFailures {
             return Failure.contention(server + " is busy: " + said
                     + " Another session, such as a schema change, holds a lock that Relay needs.");
         }
-        // A login may have to write the catalog's cache to disk, and PostgreSQL 15 gives no code when that fails.
+        // A login may have to write the catalog cache to disk. PostgreSQL 15 gives no SQLSTATE of its own when that fails.
         if (state.equals("53100") || said.startsWith("could not write init file")) {
             return Failure.diskFull(server + " has a full disk: " + said + " Free or add space there, and Relay goes on by itself.");
         }
         if (state.equals("25P03")) {
             return stalled(server);
         }
-        if (PASSING_CLASSES.contains(stateClass(error)) || PASSING_STATES.contains(state)) {
+        if (TRANSIENT_CLASSES.contains(stateClass(error)) || TRANSIENT_STATES.contains(state)) {
             return Failure.unavailable(server + " is unavailable: " + said);
         }
         return Failure.needsPerson(server + ": " + said

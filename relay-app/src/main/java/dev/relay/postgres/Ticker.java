@@ -20,7 +20,7 @@ final class Ticker {
         this.task = task;
     }
 
-    /** Makes sure that the task starts once more, a period from now at the latest if it is quick. */
+    /** Makes sure that the task runs again, within one period unless a run is still in progress. */
     synchronized void wake() {
         woken = true;
         if (!running) {

@@ -3,6 +3,9 @@ package dev.relay.sink.file;
 import dev.relay.event.Change;
 import dev.relay.event.Origin;
 import dev.relay.failure.FileTrouble;
+import dev.relay.event.Event;
+import dev.relay.event.EventShape;
+import dev.relay.failure.FileFailures;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.ScriptCheckpoint.Mark;
@@ -57,7 +60,7 @@ final class FileSink implements Sink {
         try {
             step.run();
         } catch (IOException failed) {
-            throw FileTrouble.of("cannot write " + file.path(), failed);
+            throw FileFailures.of("cannot write " + file.path(), failed);
         }
     }
 

@@ -1,6 +1,6 @@
 package dev.relay.sink.file;
 
-import dev.relay.documents.Catalog;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.CatalogCodec;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Ddl;
@@ -35,7 +35,7 @@ final class SqlScript implements ScriptFormat {
     private final boolean mysql;
     private final Dialect dialect;
     private final RowSql sql;
-    private Catalog catalog;
+    private MappingCatalog catalog;
     private long version;
     private @Nullable String newState;
 
@@ -44,7 +44,7 @@ final class SqlScript implements ScriptFormat {
         this.mysql = config.mysql();
         this.dialect = (config.mysql() ? Dialect.mysql() : Dialect.postgresql()).live();
         this.sql = new RowSql(dialect);
-        this.catalog = new Catalog(dialect);
+        this.catalog = new MappingCatalog(dialect);
     }
 
     @Override

@@ -5,7 +5,7 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.relay.failure.Failure;
-import dev.relay.failure.FileTrouble;
+import dev.relay.failure.FileFailures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -52,7 +52,7 @@ final class ScratchFile implements AutoCloseable {
             segments.add(file.map(FileChannel.MapMode.READ_WRITE, start, SEGMENT_BYTES));
         } catch (IOException failed) {
             throw Failure.needsPerson(
-                    FileTrouble.of("cannot keep a topic's keys in " + System.getProperty("java.io.tmpdir"), failed)
+                    FileFailures.of("cannot keep a topic's keys in " + System.getProperty("java.io.tmpdir"), failed)
                                     .text()
                             + ". Make room there, or add -Djava.io.tmpdir=DIRECTORY to JAVA_OPTS.");
         }

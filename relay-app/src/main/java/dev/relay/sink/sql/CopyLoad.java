@@ -3,7 +3,7 @@ package dev.relay.sink.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.documents.Column;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Table;
 import dev.relay.postgres.Sql;
 import java.sql.Connection;
@@ -32,7 +32,7 @@ final class CopyLoad implements Load {
     CopyLoad(Connection connection, Table table) {
         this.connection = connection;
         this.table = table.sql();
-        this.columns = table.allColumns().stream().map(Column::sql).collect(joining(", "));
+        this.columns = table.allColumns().stream().map(SqlColumn::sql).collect(joining(", "));
     }
 
     @Override

@@ -2,7 +2,7 @@ package dev.relay.sink.sql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.documents.Column;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.ColumnType;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Row;
@@ -26,7 +26,7 @@ final class Fingerprint {
     private long low;
 
     void add(Row row) {
-        List<Column> columns = row.table().allColumns();
+        List<SqlColumn> columns = row.table().allColumns();
         @Nullable BsonValue[] values = row.values();
         StringBuilder text = new StringBuilder(row.table().name());
         for (int index = 0; index < values.length; index++) {
@@ -44,12 +44,12 @@ final class Fingerprint {
         add(text);
     }
 
-    void add(Table table, List<Column> columns, ResultSet row) throws SQLException {
+    void add(Table table, List<SqlColumn> columns, ResultSet row) throws SQLException {
         StringBuilder text = new StringBuilder(table.name());
         for (int index = 1; index <= columns.size(); index++) {
             String value = row.getString(index);
             if (value != null) {
-                Column column = columns.get(index - 1);
+                SqlColumn column = columns.get(index - 1);
                 append(
                         text,
                         column,
@@ -70,7 +70,7 @@ final class Fingerprint {
                 : row.getObject(index, LocalDateTime.class).toInstant(ZoneOffset.UTC);
     }
 
-    private static void append(StringBuilder text, Column column, String value) {
+    private static void append(StringBuilder text, SqlColumn column, String value) {
         boolean finite = column.type() == ColumnType.DECIMAL && Character.isDigit(value.charAt(value.length() - 1));
         text.append('\0')
                 .append(column.name())

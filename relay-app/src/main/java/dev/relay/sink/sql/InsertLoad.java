@@ -3,7 +3,7 @@ package dev.relay.sink.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.documents.Column;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Table;
 import dev.relay.postgres.Sql;
@@ -37,7 +37,7 @@ final class InsertLoad implements Load {
         this.large = large;
         this.share = Math.min(MAX_STATEMENT, large.maxPacket() / SHARES_OF_A_PACKET);
         this.insert = "INSERT INTO " + table.sql()
-                + table.allColumns().stream().map(Column::sql).collect(joining(", ", " (", ") VALUES "));
+                + table.allColumns().stream().map(SqlColumn::sql).collect(joining(", ", " (", ") VALUES "));
     }
 
     @Override

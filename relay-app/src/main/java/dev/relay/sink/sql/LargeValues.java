@@ -54,7 +54,7 @@ record LargeValues(MySqlUrl url, long maxPacket) {
      */
     private void load(Connection session, String variable, byte[] value) throws SQLException {
         String id = "'" + UUID.randomUUID() + "'";
-        try (Connection loader = MySqlDialer.connectForLoading(url);
+        try (Connection loader = MySqlConnectionFactory.connectForLoading(url);
                 Statement statement = loader.createStatement().unwrap(Statement.class)) {
             loader.setNetworkTimeout(Runnable::run, session.getNetworkTimeout());
             statement.execute("SET autocommit = 1, sql_mode = '', sql_safe_updates = 0");

@@ -51,7 +51,7 @@ final class MySqlServer implements SqlServer {
     /** Under REPEATABLE READ, workers would lock the gaps that each other's rows go into. */
     @Override
     public Handle open() throws SQLException {
-        Connection connection = MySqlDialer.connect(url);
+        Connection connection = MySqlConnectionFactory.connect(url);
         try {
             Sql.execute(connection, """
                     SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, sql_safe_updates = 0,

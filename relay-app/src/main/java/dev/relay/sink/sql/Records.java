@@ -3,7 +3,7 @@ package dev.relay.sink.sql;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.Place;
+import dev.relay.documents.ColumnMapping;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Sql;
 import java.sql.SQLException;
@@ -153,7 +153,7 @@ final class Records {
     }
 
     /** Stores a collection's row, and the columns that its mapping has gained. Under the schema lock. */
-    void save(LiveMapping mapping, Stored stored, List<Place> added) throws SQLException {
+    void save(LiveMapping mapping, Stored stored, List<ColumnMapping> added) throws SQLException {
         Namespace namespace = mapping.collection().namespace();
         session.transaction(() -> {
             handle.execute("delete from relay_mirror.collections " + ONE, namespace.database(), namespace.collection());
@@ -172,7 +172,7 @@ final class Records {
             }
             try (PreparedBatch columns =
                     handle.prepareBatch("insert into relay_mirror.columns values (?, ?, ?, ?, ?, ?, ?, ?)")) {
-                for (Place place : added) {
+                for (ColumnMapping place : added) {
                     columns.add(
                             namespace.database(),
                             namespace.collection(),

@@ -3,7 +3,7 @@ package dev.relay.sink.sql;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.documents.CollectionMapping;
-import dev.relay.documents.Column;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Namespace;
 import dev.relay.documents.RowId;
 import dev.relay.documents.Table;
@@ -37,7 +37,7 @@ final class SqlReplica implements Replica {
     private static final int PAGE = 5000;
 
     /** A mapping, and the tables and columns that the server had when it was read. */
-    private record View(CollectionMapping collection, Map<Table, List<Column>> tables) {}
+    private record View(CollectionMapping collection, Map<Table, List<SqlColumn>> tables) {}
 
     private final Session session;
     private final Connection connection;
@@ -54,12 +54,12 @@ final class SqlReplica implements Replica {
         Namespace namespace = DocumentRows.namespace(collection);
         CollectionMapping mapping =
                 mappings.load(namespace, new Records(session).exist()).mapping().collection();
-        Map<Table, List<Column>> tables = new HashMap<>();
+        Map<Table, List<SqlColumn>> tables = new HashMap<>();
         for (Table table : mapping.tables()) {
             if (table.isDeclared()) {
                 tables.put(
                         table,
-                        table.allColumns().stream().filter(Column::isDeclared).toList());
+                        table.allColumns().stream().filter(SqlColumn::isDeclared).toList());
             }
         }
         return new View(mapping, tables);
@@ -105,8 +105,8 @@ final class SqlReplica implements Replica {
     private Map<String, Fingerprint> fingerprints(View view, List<String> ids) throws SQLException {
         Map<String, Fingerprint> found = new HashMap<>();
         for (String list : IdLists.of(session.server().dialect(), ids)) {
-            for (Map.Entry<Table, List<Column>> table : view.tables().entrySet()) {
-                String columns = table.getValue().stream().map(Column::sql).collect(joining(", "));
+            for (Map.Entry<Table, List<SqlColumn>> table : view.tables().entrySet()) {
+                String columns = table.getValue().stream().map(SqlColumn::sql).collect(joining(", "));
                 // pgjdbc streams a result only within a transaction.
                 session.transaction(() -> {
                     try (Statement select = connection.createStatement()) {
@@ -158,7 +158,7 @@ final class SqlReplica implements Replica {
 
     /** An id that is too long for a key is in the row's {@code _extra}. */
     private Optional<BsonValue> undigested(CollectionMapping collection, String digest) throws SQLException {
-        Column extra = collection.table().extra();
+        SqlColumn extra = collection.table().extra();
         if (extra == null || !extra.isDeclared() || !collection.isDeclared()) {
             return Optional.empty();
         }

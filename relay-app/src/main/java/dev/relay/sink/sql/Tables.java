@@ -2,7 +2,7 @@ package dev.relay.sink.sql;
 
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.Place;
+import dev.relay.documents.ColumnMapping;
 import dev.relay.documents.Table;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
@@ -85,7 +85,7 @@ final class Tables {
             Mappings.Loaded loaded = mappings.load(namespace, true);
             LiveMapping mapping = loaded.mapping();
             Records.Stored stored = loaded.stored();
-            Set<Place> before = stored == null ? Set.of() : Set.copyOf(Place.of(mapping.collection()));
+            Set<ColumnMapping> before = stored == null ? Set.of() : Set.copyOf(ColumnMapping.of(mapping.collection()));
             growth.accept(mapping);
             LiveMapping.Plan plan = mapping.plan();
             execute(plan.obstacles());
@@ -122,7 +122,7 @@ final class Tables {
         });
     }
 
-    private Records.Stored save(LiveMapping mapping, Records.@Nullable Stored stored, Set<Place> before)
+    private Records.Stored save(LiveMapping mapping, Records.@Nullable Stored stored, Set<ColumnMapping> before)
             throws SQLException {
         String text = mapping.save();
         if (stored != null && stored.mapping().equals(text)) {
@@ -134,7 +134,7 @@ final class Tables {
         records.save(
                 mapping,
                 saved,
-                Place.of(mapping.collection()).stream()
+                ColumnMapping.of(mapping.collection()).stream()
                         .filter(place -> !before.contains(place))
                         .toList());
         return saved;

@@ -14,8 +14,8 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
 /** TLS that trusts the certificates in one PEM file, and no others. */
-final class Trust {
-    private Trust() {}
+final class PemTrust {
+    private PemTrust() {}
 
     static SSLContext only(Path file, String server) {
         try (InputStream pem = Files.newInputStream(file)) {

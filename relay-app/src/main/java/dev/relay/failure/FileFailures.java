@@ -11,8 +11,8 @@ import java.nio.file.NoSuchFileException;
 import java.util.zip.ZipException;
 
 /** Puts an I/O error in words. */
-public final class FileTrouble {
-    private FileTrouble() {}
+public final class FileFailures {
+    private FileFailures() {}
 
     public static Failure of(String attempt, IOException cause) {
         return Failure.needsPerson(attempt + ": " + reason(cause));

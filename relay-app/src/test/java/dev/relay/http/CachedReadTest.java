@@ -8,12 +8,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
-class ReadingTest {
+class CachedReadTest {
     @Test
     void requestsDuringASlowReadGiveUpWithoutStartingAnotherAndItsResultIsKept() {
         AtomicInteger reads = new AtomicInteger();
         CompletableFuture<String> server = new CompletableFuture<>();
-        Reading<String> reading = new Reading<>(() -> reads.incrementAndGet() == 1 ? server.join() : "a second read");
+        CachedRead<String> reading = new CachedRead<>(() -> reads.incrementAndGet() == 1 ? server.join() : "a second read");
 
         for (int request = 0; request < 5; request++) {
             assertThat(reading.within(Duration.ofMillis(10))).isEmpty();
@@ -21,7 +21,7 @@ class ReadingTest {
         assertThat(reading.last()).isEmpty();
         server.complete("answer");
 
-        eventually(() -> assertThat(reading.last().map(Reading.Taken::value)).hasValue("answer"));
+        eventually(() -> assertThat(reading.last().map(CachedRead.Taken::value)).hasValue("answer"));
         assertThat(reads).hasValue(1);
     }
 }

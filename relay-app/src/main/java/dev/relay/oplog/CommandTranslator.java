@@ -10,7 +10,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 
 /** Translates the commands that concern collections and indexes. */
-record Commands(Tables tables) {
+record CommandTranslator(TableLifecycle tables) {
     private static final Set<String> WITH_OPTIONS = Set.of(
             "applyOps",
             "commitTransaction",
@@ -28,7 +28,7 @@ record Commands(Tables tables) {
             throw Failure.needsPerson("the command is empty");
         }
         return o.keySet().stream()
-                .filter(name -> WITH_OPTIONS.contains(name) || Bookkeeping.isCommand(name))
+                .filter(name -> WITH_OPTIONS.contains(name) || IgnoredEntries.isCommand(name))
                 .findFirst()
                 .orElse(o.getFirstKey());
     }

@@ -3,10 +3,10 @@ package dev.relay.documents;
 import org.jspecify.annotations.Nullable;
 
 /** A column of a {@link Table}. */
-public final class Column {
+public final class SqlColumn {
     static final int NARROWEST = 128;
 
-    /** Stands for any width that an index entry has no room for. */
+    /** Stands for any width that is too large for an index entry. */
     static final int WIDEST = 4096;
 
     final String name;
@@ -24,10 +24,10 @@ public final class Column {
     /** It has held a float that the dialect's decimal type cannot, so widening it would round that value. */
     boolean mustStayFloat;
 
-    /** No value so far has had more bytes. Kept only where {@link Dialect#tracksWidths}. */
+    /** An upper bound on the bytes of any value so far. Kept only where {@link Dialect#tracksWidths}. */
     int width = NARROWEST;
 
-    Column(String name, ColumnType type, Dialect dialect) {
+    SqlColumn(String name, ColumnType type, Dialect dialect) {
         this.name = name;
         this.type = type;
         this.sql = dialect.identifier(name);

@@ -11,14 +11,14 @@ import org.bson.BsonNull;
 import org.bson.BsonValue;
 
 /** Keeps the operations of partial and prepared transactions until the entry that decides them. */
-final class Transactions implements AutoCloseable {
+final class OpenTransactions implements AutoCloseable {
     /** A transaction's operations so far, and where its first entry is. */
     private record Open(String place, Spool operations) {}
 
     private final Map<String, Open> open = new LinkedHashMap<>();
     private final Warnings warnings;
 
-    Transactions(Warnings warnings) {
+    OpenTransactions(Warnings warnings) {
         this.warnings = warnings;
     }
 
@@ -70,7 +70,7 @@ final class Transactions implements AutoCloseable {
                         + " operation(s) were not applied. With --state, the next file can finish it"));
     }
 
-    /** The unfinished transactions, which are then no longer here. */
+    /** Moves the unfinished transactions into a document for the state file. */
     BsonDocument save() {
         BsonDocument saved = new BsonDocument();
         open.forEach((key, transaction) -> {

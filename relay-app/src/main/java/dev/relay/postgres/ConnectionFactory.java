@@ -14,7 +14,7 @@ import org.postgresql.PGConnection;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /** Opens sessions that behave alike on every server. */
-final class Dialer extends PGSimpleDataSource {
+final class ConnectionFactory extends PGSimpleDataSource {
     /** An SQLSTATE of the connection class that PostgreSQL does not use. */
     static final String SHARED_SESSION = "08R01";
 
@@ -34,12 +34,12 @@ final class Dialer extends PGSimpleDataSource {
      * Without it, the server runs a killed process's statement to its end, and keeps its locks. Servers on Windows refuse
      * the setting.
      */
-    private static final String NOTICE_HANG_UP = """
+    private static final String DETECT_DISCONNECT = """
             select set_config('client_connection_check_interval', '500', false)
             where current_setting('client_connection_check_interval', true) is not null and version() !~* 'msvc|visual c|mingw|windows';
             """;
 
-    /** The real process ids of sessions behind a proxy, which tells the driver one of its own invention. */
+    /** The real backend process ids of sessions behind a proxy, which gives the driver a made-up one. */
     private static final Map<Connection, String> PROXIED = Collections.synchronizedMap(new WeakHashMap<>());
 
     private final transient PostgresUrl address;
@@ -47,10 +47,10 @@ final class Dialer extends PGSimpleDataSource {
     private final String settings;
     private final boolean forCommands;
 
-    /** The settings are SET statements. A server that is silent for so long is given up; zero waits for ever. */
-    Dialer(PostgresUrl url, String settings, Duration silence) {
+    /** The settings are SET statements. A socket timeout of zero waits for ever. */
+    ConnectionFactory(PostgresUrl url, String settings, Duration socketTimeout) {
         this.address = url;
-        this.settings = SESSION + (url.parameters().containsKey("replication") ? "" : NOTICE_HANG_UP) + settings;
+        this.settings = SESSION + (url.parameters().containsKey("replication") ? "" : DETECT_DISCONNECT) + settings;
         this.forCommands = settings.isEmpty();
         this.properties = url.jdbcProperties();
         properties.putIfAbsent("ApplicationName", "relay");
@@ -61,18 +61,18 @@ final class Dialer extends PGSimpleDataSource {
         int connectSeconds = Integer.parseInt(properties.getProperty("connectTimeout", "10"));
         int hosts = url.hosts().split(",", -1).length;
         properties.putIfAbsent("loginTimeout", String.valueOf(Math.max(LOGIN_SECONDS, hosts * connectSeconds + 5)));
-        properties.putIfAbsent("socketTimeout", String.valueOf(silence.toSeconds()));
+        properties.putIfAbsent("socketTimeout", String.valueOf(socketTimeout.toSeconds()));
         properties.put("logServerErrorDetail", "false");
     }
 
     /** For commands, whose statements take as long as they need. */
-    static Dialer untimed(PostgresUrl url) {
-        return new Dialer(url, "", Duration.ZERO);
+    static ConnectionFactory untimed(PostgresUrl url) {
+        return new ConnectionFactory(url, "", Duration.ZERO);
     }
 
-    /** The socket's own limit is for a server that has gone silent, and so cannot report the statement's. */
-    static Dialer timed(PostgresUrl url, Duration timeout, String settings) {
-        return new Dialer(
+    /** The socket timeout is a little longer, for a server that has gone silent and cannot report the statement's. */
+    static ConnectionFactory timed(PostgresUrl url, Duration timeout, String settings) {
+        return new ConnectionFactory(
                 url, "set statement_timeout = " + timeout.toMillis() + ";" + settings, timeout.plusSeconds(5));
     }
 
@@ -85,7 +85,7 @@ final class Dialer extends PGSimpleDataSource {
         return forCommands;
     }
 
-    boolean makesSameSessionsAs(Dialer other) {
+    boolean makesSameSessionsAs(ConnectionFactory other) {
         return settings.equals(other.settings) && address.equals(other.address);
     }
 
@@ -106,7 +106,7 @@ final class Dialer extends PGSimpleDataSource {
 
     @Override
     public Connection getConnection() throws SQLException {
-        Connection connection = dial();
+        Connection connection = connect();
         try {
             refuseSharedSession(connection);
             Sql.execute(connection, settings);
@@ -119,20 +119,20 @@ final class Dialer extends PGSimpleDataSource {
 
     /** Undoes all that a session has set, made or locked. */
     void reset(Connection connection) throws SQLException {
-        int silence = Integer.parseInt(properties.getProperty("socketTimeout", "0"));
-        connection.setNetworkTimeout(Runnable::run, 1000 * silence);
+        int socketTimeout = Integer.parseInt(properties.getProperty("socketTimeout", "0"));
+        connection.setNetworkTimeout(Runnable::run, 1000 * socketTimeout);
         Sql.execute(connection, "discard all");
         Sql.execute(connection, settings);
     }
 
-    private Connection dial() throws SQLException {
+    private Connection connect() throws SQLException {
         return requireNonNull(new Driver().connect(address.jdbcUrl(), properties));
     }
 
     /**
-     * Behind a pooler in transaction mode, a lease's lock would outlive its process, and a SET such as read-only would
-     * land in the application's sessions. So this comes before any SET. A pooler gives itself away by a process id of
-     * its own invention, and its mode by moving a client to another backend or giving two clients the same one.
+     * Refuses a pooler in transaction mode. There a lease's lock would outlive its process, and a SET such as read-only
+     * would reach the application's sessions, so this check comes before any SET. A pooler reports a made-up process
+     * id. In transaction mode it also moves a client to another backend, or gives two clients the same one.
      */
     private void refuseSharedSession(Connection connection) throws SQLException {
         String own = Sql.value(connection, BACKEND);
@@ -140,7 +140,7 @@ final class Dialer extends PGSimpleDataSource {
             return;
         }
         PROXIED.put(connection, own);
-        try (Connection other = dial()) {
+        try (Connection other = connect()) {
             for (int round = 0; round < POOLER_ROUNDS; round++) {
                 if (Sql.value(other, BACKEND).equals(own)
                         || !Sql.value(connection, BACKEND).equals(own)

@@ -6,13 +6,13 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Every collection's mapping, for one SQL server. Not thread-safe. */
-public final class Catalog {
+public final class MappingCatalog {
     final Dialect dialect;
     final Map<String, Schema> schemas = new LinkedHashMap<>();
     final Map<Namespace, CollectionMapping> collections = new LinkedHashMap<>();
     final Names schemaNames = new Names();
 
-    public Catalog(Dialect dialect) {
+    public MappingCatalog(Dialect dialect) {
         this.dialect = dialect;
         dialect.limits.systemSchemas().forEach(schemaNames::reserve);
     }

@@ -21,7 +21,7 @@ import org.mariadb.jdbc.HostAddress;
 import org.mariadb.jdbc.export.HaMode;
 
 /** Connects to MySQL or MariaDB, with TLS if the server offers it and the address leaves the choice. */
-final class MySqlDialer {
+final class MySqlConnectionFactory {
     private static final int CONNECT_MILLIS = 15_000;
 
     private static final Map<String, String> SETTINGS = Map.of(
@@ -35,7 +35,7 @@ final class MySqlDialer {
 
     private static final ThreadLocal<Socket> GREETED = new ThreadLocal<>();
 
-    private MySqlDialer() {}
+    private MySqlConnectionFactory() {}
 
     static Connection connect(MySqlUrl url) throws SQLException {
         return connect(url, false);

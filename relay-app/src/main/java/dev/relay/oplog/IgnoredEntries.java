@@ -3,7 +3,7 @@ package dev.relay.oplog;
 import java.util.Set;
 
 /** The oplog entries that change no document: those that mongorestore skips, and the server's others of that kind. */
-final class Bookkeeping {
+final class IgnoredEntries {
     /**
      * No-ops; inserts, updates and deletes in the storage engine's own tables; encryption keys; the keys of global
      * indexes; and the notice of a database that servers wrote before 4.0.
@@ -25,13 +25,13 @@ final class Bookkeeping {
             "dropGlobalIndex",
             "upgradeDowngradeViewlessTimeseries");
 
-    private Bookkeeping() {}
+    private IgnoredEntries() {}
 
     static boolean isCommand(String name) {
         return COMMANDS.contains(name);
     }
 
     static boolean includes(Entry entry) {
-        return entry.op().equals("c") ? isCommand(Commands.name(entry.o())) : OPS.contains(entry.op());
+        return entry.op().equals("c") ? isCommand(CommandTranslator.name(entry.o())) : OPS.contains(entry.op());
     }
 }

@@ -17,8 +17,8 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 
 /** Translates inserts, updates and deletes. */
-final class Writes implements AutoCloseable {
-    private final Tables tables;
+final class WriteTranslator implements AutoCloseable {
+    private final TableLifecycle tables;
     private final Script script;
     private final RowSql sql;
 
@@ -28,7 +28,7 @@ final class Writes implements AutoCloseable {
      */
     private final Map<CollectionMapping, Spool> early = new HashMap<>();
 
-    Writes(Tables tables, Script script, Dialect dialect) {
+    WriteTranslator(TableLifecycle tables, Script script, Dialect dialect) {
         this.tables = tables;
         this.script = script;
         this.sql = new RowSql(dialect);

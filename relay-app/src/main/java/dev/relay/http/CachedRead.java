@@ -10,11 +10,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Something that servers must be asked for. They are asked only on demand, once at a time and at most once a second,
- * however many requests come. Thread-safe.
+ * Caches the result of a read from servers. However many requests come, the read runs only on demand, never
+ * concurrently, and at most once a second. Thread-safe.
  */
-final class Reading<T> {
-    private static final Duration SHELF_LIFE = Duration.ofSeconds(1);
+final class CachedRead<T> {
+    private static final Duration MAX_AGE = Duration.ofSeconds(1);
 
     /** A result, and the {@code nanoTime} at which it came. */
     record Taken<T>(T value, long at) {
@@ -28,7 +28,7 @@ final class Reading<T> {
     private volatile long finishedAt;
     private volatile @Nullable Taken<T> last;
 
-    Reading(Supplier<T> read) {
+    CachedRead(Supplier<T> read) {
         this.read = read;
     }
 
@@ -38,11 +38,11 @@ final class Reading<T> {
     }
 
     /** Empty if the read fails or takes longer. It goes on all the same, and {@link #last} gets its result. */
-    Optional<T> within(Duration patience) {
+    Optional<T> within(Duration timeout) {
         return refresh()
                 .thenApply(Optional::of)
                 .exceptionally(failed -> Optional.empty())
-                .completeOnTimeout(Optional.empty(), patience.toMillis(), TimeUnit.MILLISECONDS)
+                .completeOnTimeout(Optional.empty(), timeout.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
     }
 
@@ -51,7 +51,7 @@ final class Reading<T> {
     }
 
     private synchronized CompletableFuture<T> refresh() {
-        if (current == null || (current.isDone() && System.nanoTime() - finishedAt > SHELF_LIFE.toNanos())) {
+        if (current == null || (current.isDone() && System.nanoTime() - finishedAt > MAX_AGE.toNanos())) {
             current = CompletableFuture.supplyAsync(this::take, work -> Threads.start("reading", work))
                     .whenComplete((value, thrown) -> Crash.ifError(thrown));
         }

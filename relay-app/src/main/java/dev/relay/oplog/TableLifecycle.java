@@ -1,6 +1,6 @@
 package dev.relay.oplog;
 
-import dev.relay.documents.Catalog;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Ddl;
 import dev.relay.documents.ExtendedJson;
@@ -10,14 +10,14 @@ import java.util.ArrayList;
 import java.util.List;
 import org.bson.BsonDocument;
 
-/** What becomes of a collection's tables and indexes as it is created, renamed and dropped. */
-final class Tables {
-    private final Catalog catalog;
+/** Creates, renames and drops a collection's tables and indexes. */
+final class TableLifecycle {
+    private final MappingCatalog catalog;
     private final Script script;
     private final Warnings warnings;
     private final Ddl ddl;
 
-    Tables(Catalog catalog, Script script, Warnings warnings) {
+    TableLifecycle(MappingCatalog catalog, Script script, Warnings warnings) {
         this.catalog = catalog;
         this.script = script;
         this.warnings = warnings;
@@ -34,7 +34,7 @@ final class Tables {
         if (collection.isDeclared()) {
             return collection;
         }
-        if (script.settle(collection)) {
+        if (script.withdraw(collection)) {
             warnings.once(namespace + " has changes to documents from before the oplog's start."
                     + " Its new table has only those that the oplog gives in full. If the table exists, use --no-ddl");
         }
@@ -75,7 +75,7 @@ final class Tables {
             empty(namespace);
         }
         CollectionMapping collection = catalog.mapping(namespace);
-        script.settle(collection);
+        script.withdraw(collection);
         ddl.drop(collection);
     }
 

@@ -15,7 +15,7 @@ import org.jdbi.v3.core.Handle;
  * @param readable the other table's columns that this role may read
  * @param primaryKey the other table's
  */
-record Link(
+record ForeignKeyPath(
         List<String> from,
         TableName table,
         List<String> to,
@@ -23,8 +23,8 @@ record Link(
         boolean required,
         List<String> readable,
         List<String> primaryKey) {
-    /** What the log refers to; then what refers to the log, and what else refers to the same rows as it does. */
-    static List<Link> allFrom(Handle primary, long log) {
+    /** The tables that the log refers to, then those that refer to the log or to the same rows as it does. */
+    static List<ForeignKeyPath> allFrom(Handle primary, long log) {
         return primary.createQuery("""
                 with fk as (select * from pg_constraint where contype = 'f' and conparentid = 0),
                 link (own, other, theirs, many) as (
@@ -49,7 +49,7 @@ record Link(
                         names("other", "theirs"),
                         names("other", "(select conkey from pg_constraint where conrelid = other and contype = 'p')")))
                 .bind("log", log)
-                .map((row, context) -> new Link(
+                .map((row, context) -> new ForeignKeyPath(
                         list(row, 1),
                         new TableName(row.getString(2), row.getString(3)),
                         list(row, 4),
