@@ -1,9 +1,11 @@
 package dev.relay.documents;
 
+import java.util.ArrayList;
+
 import java.util.List;
 import org.bson.BsonArray;
 import org.bson.BsonBoolean;
-import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.bson.BsonValue;
@@ -12,104 +14,104 @@ import org.bson.BsonValue;
 public final class CatalogCodec {
     private CatalogCodec() {}
 
-    public static BsonDocument save(MappingCatalog catalog) {
-        BsonArray schemas = new BsonArray();
+    public static Document save(MappingCatalog catalog) {
+        List<Document> schemas = new ArrayList<>();
         for (Schema schema : catalog.schemas.values()) {
-            schemas.add(named(schema.name)
-                    .append("database", new BsonString(schema.database))
-                    .append("declared", BsonBoolean.valueOf(schema.declared))
-                    .append("mayExist", BsonBoolean.valueOf(schema.mayExist)));
+            schemas.add(new Document("name", schema.name)
+                    .append("database", schema.database)
+                    .append("declared", schema.declared)
+                    .append("mayExist", schema.mayExist));
         }
-        List<BsonDocument> collections = catalog.collections.values().stream()
+        List<Document> collections = catalog.collections.values().stream()
                 .filter(CollectionMapping::isDeclared)
                 .map(CatalogCodec::save)
                 .toList();
-        return new BsonDocument("schemas", schemas).append("collections", new BsonArray(collections));
+        return new Document("schemas", schemas).append("collections", collections);
     }
 
-    public static MappingCatalog restore(BsonDocument saved, Dialect dialect) {
+    public static MappingCatalog restore(Document saved, Dialect dialect) {
         MappingCatalog catalog = new MappingCatalog(dialect);
-        for (BsonDocument item : list(saved, "schemas")) {
-            Schema schema = new Schema(dialect, text(item, "database"), text(item, "name"));
-            schema.declared = item.getBoolean("declared").getValue();
-            schema.mayExist = item.getBoolean("mayExist").getValue();
+        for (Document item : saved.getList("schemas", Document.class)) {
+            Schema schema = new Schema(dialect, item.getString("database"), item.getString("name"));
+            schema.declared = item.getBoolean("declared");
+            schema.mayExist = item.getBoolean("mayExist");
             catalog.schemas.put(schema.database, schema);
             catalog.schemaNames.reserve(schema.name);
         }
-        for (BsonDocument item : list(saved, "collections")) {
-            var collection = new CollectionMapping(catalog.schema(text(item, "database")), text(item, "name"));
-            collection.plainIdKind = item.containsKey("idKind") ? text(item, "idKind") : null;
-            collection.hexIdKind = item.containsKey("hexIdKind") ? text(item, "hexIdKind") : null;
-            collection.adopted = item.getBoolean("adopted").getValue();
-            list(item, "tables").forEach(table -> restoreTable(table, collection));
-            list(item, "indexes").forEach(index -> restoreIndex(index, collection));
+        for (Document item : saved.getList("collections", Document.class)) {
+            var collection = new CollectionMapping(catalog.schema(item.getString("database")), item.getString("name"));
+            collection.plainIdKind = item.getString("idKind");
+            collection.hexIdKind = item.getString("hexIdKind");
+            collection.adopted = item.getBoolean("adopted");
+            item.getList("tables", Document.class).forEach(table -> restoreTable(table, collection));
+            item.getList("indexes", Document.class).forEach(index -> restoreIndex(index, collection));
             catalog.collections.put(collection.namespace(), collection);
         }
         return catalog;
     }
 
-    private static BsonDocument save(CollectionMapping collection) {
-        BsonDocument saved = named(collection.name)
-                .append("database", new BsonString(collection.schema.database))
-                .append("adopted", BsonBoolean.valueOf(collection.adopted));
+    private static Document save(CollectionMapping collection) {
+        Document saved = new Document("name", collection.name)
+                .append("database", collection.schema.database)
+                .append("adopted", collection.adopted);
         if (collection.plainIdKind != null) {
-            saved.append("idKind", new BsonString(collection.plainIdKind));
+            saved.append("idKind", collection.plainIdKind);
         }
         if (collection.hexIdKind != null) {
-            saved.append("hexIdKind", new BsonString(collection.hexIdKind));
+            saved.append("hexIdKind", collection.hexIdKind);
         }
-        BsonArray indexes = new BsonArray();
+        List<Document> indexes = new ArrayList<>();
         for (Index index : collection.indexes.values()) {
-            indexes.add(named(index.name).append("key", index.key).append("sqlName", new BsonString(index.sqlName)));
+            indexes.add(new Document("name", index.name).append("key", index.key).append("sqlName", index.sqlName));
         }
-        List<BsonDocument> tables =
+        List<Document> tables =
                 collection.tables.stream().map(CatalogCodec::save).toList();
-        return saved.append("tables", new BsonArray(tables)).append("indexes", indexes);
+        return saved.append("tables", tables).append("indexes", indexes);
     }
 
-    private static BsonDocument save(Table table) {
-        BsonDocument saved = named(table.name());
+    private static Document save(Table table) {
+        Document saved = new Document("name", table.name());
         if (table.owner != null) {
-            saved.append("parent", new BsonInt32(table.collection.tables.indexOf(table.owner.table)))
-                    .append("path", path(table.owner))
-                    .append("keyed", BsonBoolean.valueOf(table.owner.entries == table));
+            saved.append("parent", table.collection.tables.indexOf(table.owner.table))
+                    .append("path", table.owner.path())
+                    .append("keyed", table.owner.entries == table);
         }
-        BsonArray columns = new BsonArray();
+        List<Document> columns = new ArrayList<>();
         saveColumns(table.root(), columns);
-        return saved.append("longId", BsonBoolean.valueOf(table.keys.get(0).type == ColumnType.LONG_ID))
-                .append("extra", BsonBoolean.valueOf(table.extra() != null))
+        return saved.append("longId", table.keys.get(0).type == ColumnType.LONG_ID)
+                .append("extra", table.extra() != null)
                 .append("columns", columns);
     }
 
-    private static void saveColumns(Field field, BsonArray saved) {
-        field.columnsByKind.forEach((kind, column) -> saved.add(named(column.name)
-                .append("path", path(field))
-                .append("kind", new BsonString(kind))
-                .append("type", new BsonString(column.type.name()))
-                .append("width", new BsonInt32(column.width))
-                .append("mustStayFloat", BsonBoolean.valueOf(column.mustStayFloat))));
+    private static void saveColumns(Field field, List<Document> saved) {
+        field.columnsByKind.forEach((kind, column) -> saved.add(new Document("name", column.name)
+                .append("path", field.path())
+                .append("kind", kind)
+                .append("type", column.type.name())
+                .append("width", column.width)
+                .append("mustStayFloat", column.mustStayFloat)));
         field.children.values().forEach(child -> saveColumns(child, saved));
     }
 
-    private static void restoreTable(BsonDocument saved, CollectionMapping collection) {
+    private static void restoreTable(Document saved, CollectionMapping collection) {
         Table table = collection.table();
         if (saved.containsKey("parent")) {
-            Table parent = collection.tables.get(saved.getInt32("parent").getValue());
+            Table parent = collection.tables.get(saved.getInteger("parent"));
             table = collection.attach(
-                    field(parent, saved), saved.getBoolean("keyed").getValue());
+                    field(parent, saved), saved.getBoolean("keyed"));
         }
-        table.name(text(saved, "name"));
+        table.name(saved.getString("name"));
         collection.schema.names.reserve(table.name());
-        for (BsonDocument item : list(saved, "columns")) {
-            ColumnType type = ColumnType.valueOf(text(item, "type"));
-            SqlColumn column = table.attach(field(table, item), text(item, "kind"), text(item, "name"), type);
-            column.width = item.getInt32("width").getValue();
-            column.mustStayFloat = item.getBoolean("mustStayFloat").getValue();
+        for (Document item : saved.getList("columns", Document.class)) {
+            ColumnType type = ColumnType.valueOf(item.getString("type"));
+            SqlColumn column = table.attach(field(table, item), item.getString("kind"), item.getString("name"), type);
+            column.width = item.getInteger("width");
+            column.mustStayFloat = item.getBoolean("mustStayFloat");
         }
-        if (saved.getBoolean("longId").getValue()) {
+        if (saved.getBoolean("longId")) {
             table.widenId();
         }
-        if (saved.getBoolean("extra").getValue()) {
+        if (saved.getBoolean("extra")) {
             table.needExtra();
         }
         table.keys.forEach(column -> column.declaredType = column.type);
@@ -117,37 +119,21 @@ public final class CatalogCodec {
         table.declared = true;
     }
 
-    private static void restoreIndex(BsonDocument saved, CollectionMapping collection) {
-        Index index = new Index(text(saved, "name"), saved.getDocument("key"));
+    private static void restoreIndex(Document saved, CollectionMapping collection) {
+        Index index = new Index(saved.getString("name"), saved.get("key", Document.class).toBsonDocument());
         index.built = index.wanted(collection);
         if (index.built != null) {
-            index.sqlName = text(saved, "sqlName");
+            index.sqlName = saved.getString("sqlName");
             collection.schema.names.reserve(index.sqlName);
         }
         collection.indexes.put(index.name, index);
     }
 
-    private static BsonArray path(Field field) {
-        return new BsonArray(field.path().stream().map(BsonString::new).toList());
-    }
-
-    private static Field field(Table table, BsonDocument saved) {
+    private static Field field(Table table, Document saved) {
         Field field = table.root();
-        for (BsonValue step : saved.getArray("path")) {
-            field = field.child(step.asString().getValue());
+        for (String step : saved.getList("path", String.class)) {
+            field = field.child(step);
         }
         return field;
-    }
-
-    private static BsonDocument named(String name) {
-        return new BsonDocument("name", new BsonString(name));
-    }
-
-    private static String text(BsonDocument document, String key) {
-        return document.getString(key).getValue();
-    }
-
-    private static List<BsonDocument> list(BsonDocument document, String key) {
-        return document.getArray(key).stream().map(BsonValue::asDocument).toList();
     }
 }

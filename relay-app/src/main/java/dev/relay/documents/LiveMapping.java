@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonString;
 
 /**
@@ -63,12 +64,11 @@ public final class LiveMapping {
     }
 
     public static LiveMapping restore(Dialect dialect, String saved) {
-        BsonDocument document = BsonDocument.parse(saved);
+        Document document = Document.parse(saved);
         MappingCatalog catalog = CatalogCodec.restore(document, dialect);
         LiveMapping mapping = new LiveMapping(catalog, catalog.collections().get(0));
-        document.getArray("leftOut")
-                .forEach(name -> mapping.leftOut.add(name.asString().getValue()));
-        mapping.retired.restore(document.getDocument("retired"));
+        mapping.leftOut.addAll(document.getList("leftOut", String.class));
+mapping.retired.restore(document.get("retired", Document.class));
         return mapping;
     }
 
@@ -77,7 +77,7 @@ public final class LiveMapping {
         return CatalogCodec.save(catalog)
                 .append(
                         "leftOut",
-                        new BsonArray(leftOut.stream().map(BsonString::new).toList()))
+                        leftOut)
                 .append("retired", retired.save())
                 .toJson();
     }

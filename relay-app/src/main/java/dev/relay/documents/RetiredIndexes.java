@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonString;
 import org.bson.BsonValue;
 
@@ -86,36 +87,24 @@ final class RetiredIndexes {
     }
 
     /** Each name, with its table and then its columns. */
-    BsonDocument save() {
-        BsonDocument saved = new BsonDocument();
-        retired.forEach((name, index) -> saved.put(
-                name,
-                new BsonArray(Stream.concat(
-                                Stream.of(index.table().name()),
-                                index.parts().stream().map(part -> part.column().name))
-                        .map(BsonString::new)
-                        .toList())));
-        return saved;
-    }
+    Document save() {
+    Document saved = new Document();
+    retired.forEach((name, index) -> {
+        Stream<String> columns = index.parts().stream().map(part -> part.column().name);
+        saved.put(name, Stream.concat(Stream.of(index.table().name()), columns).toList());
+    });
+    return saved;
+}
 
-    void restore(BsonDocument saved) {
-        saved.forEach((name, value) -> {
-            List<String> names = value.asArray().stream()
-                    .map(BsonValue::asString)
-                    .map(BsonString::getValue)
-                    .toList();
-            Table table = collection.tables.stream()
+void restore(Document saved) {
+    for (String name : saved.keySet()) {
+        List<String> names = saved.getList(name, String.class);
+        Table table = collection.tables.stream()
                     .filter(each -> each.name().equals(names.get(0)))
                     .findAny()
                     .orElseThrow();
-            retired.put(
-                    name,
-                    new Built(
-                            table,
-                            table.allColumns().stream()
-                                    .filter(column -> names.lastIndexOf(column.name) > 0)
-                                    .map(column -> new Index.Part(table, column, false))
-                                    .toList()));
-        });
+            List<Index.Part> parts = table.allColumns().stream().filter(column -> names.lastIndexOf(column.name) > 0).map(column -> new Index.Part(table, column, false)).toList();
+retired.put(name, new Built(table, parts));
+}
     }
 }

@@ -13,13 +13,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.bson.json.JsonWriterSettings;
 
 /** One input's conversion, and the state that it takes over from the last and hands to the next. */
 final class Conversion implements AutoCloseable {
-    private static final BsonInt32 STATE_FORMAT = new BsonInt32(1);
+    private static final Integer STATE_FORMAT = 1;
 
     private final Dialect dialect;
     private final boolean withDdl;
@@ -72,8 +73,7 @@ ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
     }
 
     String saveState() {
-        return new BsonDocument("relayOplogState", STATE_FORMAT)
-                        .append("dialect", new BsonString(dialect.name()))
+        return new Document("relayOplogState", STATE_FORMAT).append("dialect", dialect.name())
                         .append("position", watermark.save())
                         .append("catalog", CatalogCodec.save(catalog))
                         .append("transactions", transactions.save())
@@ -86,7 +86,7 @@ ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
         try {
             String text = Files.notExists(file) ? "" : Files.readString(file);
             if (!text.isBlank()) {
-                restoreState(BsonDocument.parse(text));
+                restoreState(Document.parse(text));
             }
         } catch (IOException e) {
             throw FileFailures.of("cannot read the state file " + file, e);
@@ -98,17 +98,17 @@ ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
         }
     }
 
-    private void restoreState(BsonDocument state) {
+    private void restoreState(Document state) {
         if (!STATE_FORMAT.equals(state.get("relayOplogState"))) {
             throw new IllegalArgumentException("another format");
         }
-        String savedDialect = state.getString("dialect").getValue();
+        String savedDialect = state.getString("dialect");
         if (!savedDialect.equals(dialect.name())) {
             throw Failure.usage("this state file is for --dialect " + savedDialect + ". Keep one for each dialect");
         }
-        watermark.restore(state.getDocument("position"));
-        catalog = CatalogCodec.restore(state.getDocument("catalog"), dialect);
-        transactions.restore(state.getDocument("transactions"));
+        watermark.restore(state.get("position", Document.class));
+        catalog = CatalogCodec.restore(state.get("catalog", Document.class), dialect);
+        transactions.restore(state.get("transactions", Document.class));
     }
 
     @Override

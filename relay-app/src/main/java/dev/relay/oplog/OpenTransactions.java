@@ -1,5 +1,10 @@
 package dev.relay.oplog;
 
+import java.util.ArrayList;
+import java.util.List;
+
+import org.bson.types.Binary;
+
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -7,6 +12,7 @@ import org.bson.BsonArray;
 import org.bson.BsonBinary;
 import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
 
@@ -71,24 +77,21 @@ final class OpenTransactions implements AutoCloseable {
     }
 
     /** Moves the unfinished transactions into a document for the state file. */
-    BsonDocument save() {
-        BsonDocument saved = new BsonDocument();
+    Document save() { Document saved = new Document();
         open.forEach((key, transaction) -> {
-            BsonArray operations = new BsonArray();
-            transaction.operations().drain((bytes, tag) -> operations.add(new BsonBinary(bytes)));
+            List<Binary> operations = new ArrayList<>();
+            transaction.operations().drain((bytes, tag) -> operations.add(new Binary(bytes)));
             saved.put(key, operations);
         });
         return saved;
     }
 
-    void restore(BsonDocument saved) {
-        saved.forEach((key, operations) -> {
-            Spool spool = new Spool();
-            open.put(key, new Open("an earlier file", spool));
-            operations
-                    .asArray()
-                    .forEach(operation -> spool.add(operation.asBinary().getData(), 0));
-        });
+    void restore(Document saved) {
+for (String key : saved.keySet()) {
+    Spool spool = new Spool();
+    open.put(key, new Open("an earlier file", spool));
+    saved.getList(key, Binary.class).forEach(operation -> spool.add(operation.getData(), 0));
+}
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.relay.oplog;
 
 import dev.relay.failure.Failure;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonInt32;
 import org.bson.BsonInt64;
 import org.bson.BsonTimestamp;
@@ -53,20 +54,18 @@ final class Watermark {
         }
     }
 
-    BsonDocument save() {
-        BsonTimestamp time = latest == null ? convertedUpTo : time(latest);
-        return time == null
-                ? new BsonDocument()
-                : new BsonDocument("ts", new BsonInt64(time.getValue()))
-                        .append("fingerprint", new BsonInt32(latest == null ? lastConverted : fingerprint(latest)));
-    }
+    Document save() {
+    BsonTimestamp time = latest == null ? convertedUpTo : time(latest);
+    int fingerprint = latest == null ? lastConverted : fingerprint(latest);
+    return time == null ? new Document() : new Document("ts", time.getValue()).append("fingerprint", fingerprint);
+}
 
-    void restore(BsonDocument saved) {
-        if (!saved.isEmpty()) {
-            convertedUpTo = new BsonTimestamp(saved.getNumber("ts").longValue());
-            lastConverted = saved.getInt32("fingerprint").getValue();
-        }
+void restore(Document saved) {
+    if (!saved.isEmpty()) {
+        convertedUpTo = new BsonTimestamp(saved.get("ts", Number.class).longValue());
+        lastConverted = saved.getInteger("fingerprint");
     }
+}
 
     private static boolean mayChangeRows(Entry entry) {
         return !IgnoredEntries.includes(entry)

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.bson.BsonString;
 import org.jspecify.annotations.Nullable;
 
@@ -78,7 +79,7 @@ final class SqlScript implements ScriptFormat {
         }
         newState = changed
                 ? CatalogCodec.save(catalog)
-                        .append("dialect", new BsonString(dialect.name()))
+                        .append("dialect", dialect.name())
                         .toJson()
                 : null;
         if (!rows.isEmpty()) {
@@ -97,8 +98,8 @@ final class SqlScript implements ScriptFormat {
     }
 
     private void resume(ScriptCheckpoint.State state) {
-        BsonDocument saved = BsonDocument.parse(state.text());
-        if (!saved.getString("dialect").getValue().equals(dialect.name())) {
+        Document saved = Document.parse(state.text());
+        if (!saved.getString("dialect").equals(dialect.name())) {
             throw Failure.needsPerson(checkpoint.path() + " was begun in another dialect. Give this sink a new path.");
         }
         catalog = CatalogCodec.restore(saved, dialect);
