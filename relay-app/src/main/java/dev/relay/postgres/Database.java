@@ -179,7 +179,7 @@ public final class Database implements Queries, AutoCloseable {
     }
 
     /** For commands: repeats the work for as long as it fails with {@linkplain Failure#isContention contention}. */
-    public <T> T patiently(Supplier<T> work) {
+    public <T> T retryOnContention(Supplier<T> work) {
         Interval notice = new Interval(Duration.ofSeconds(30));
         while (true) {
             try {

@@ -111,7 +111,7 @@ public record Recording(Database staging, String pipeline) {
     }
 
     private boolean change(HandleCallback<Boolean, SQLException> work) {
-        return staging.patiently(() -> staging.query(handle -> handle.inTransaction(same -> {
+        return staging.retryOnContention(() -> staging.query(handle -> handle.inTransaction(same -> {
             lock(handle);
             return work.withHandle(handle);
         })));

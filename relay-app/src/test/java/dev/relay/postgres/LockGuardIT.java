@@ -121,7 +121,7 @@ class LockGuardIT {
         AtomicInteger attempts = new AtomicInteger();
         CompletableFuture<String> read;
         try (Connection migration = db.begin("lock table t")) {
-            read = inBackground(() -> primary.patiently(() -> {
+            read = inBackground(() -> primary.retryOnContention(() -> {
                 attempts.incrementAndGet();
                 return primary.read(connection -> Sql.value(connection, "select id from t"));
             }));

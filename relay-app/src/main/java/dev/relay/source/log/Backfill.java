@@ -130,7 +130,7 @@ final class Backfill {
 
     /** Repeats work that gave way, or that failed because the table's columns changed after it had begun. */
     private <T> T withCurrentColumns(Function<Registration, T> work) {
-        return primary.patiently(() -> {
+        return primary.retryOnContention(() -> {
             Registration registration = current();
             try {
                 return work.apply(registration);

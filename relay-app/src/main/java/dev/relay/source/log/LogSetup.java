@@ -161,7 +161,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
                 LOG.info(
                         "{}: creating the slot, which waits for transactions that are writing on the primary now",
                         pipeline.name());
-                primary.patiently(() -> {
+                primary.retryOnContention(() -> {
                     primary.execute(sql().slot());
                     return true;
                 });

@@ -43,7 +43,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
             KeylessScan scan = new KeylessScan(primary, table, formats().wholeRowsOf(table));
-            primary.patiently(() -> scan.run(rows));
+            primary.retryOnContention(() -> scan.run(rows));
         } else {
             walk(table, null, rows);
         }
@@ -98,7 +98,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     }
 
     private <T> T reading(Database.Work<T> work) {
-        return primary.patiently(() -> primary.read(work));
+        return primary.retryOnContention(() -> primary.read(work));
     }
 
     private Formats formats() {
