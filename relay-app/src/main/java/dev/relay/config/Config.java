@@ -10,18 +10,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A whole configuration file. */
 public record Config(
-        @ConfigKey(doc = "The database that holds the queues of the pipelines that name none of their own.") @Nullable
-        PostgresUrl staging,
-
-        @ConfigKey(doc = "The most that a process keeps on each primary, besides those for replication.", orElse = "4")
-        int maxConnections,
-
-        @ConfigKey(doc = "A pipeline whose slot holds more WAL on the primary is unhealthy.", orElse = "1GB")
-        long maxWalHeld,
-
-        @ConfigKey(doc = "A pipeline whose oldest waiting event is older is unhealthy.", orElse = "15min")
-        Duration maxBacklogAge,
-
+        @ConfigKey @Nullable PostgresUrl staging,
+        @ConfigKey(orElse = "4") int maxConnections,
+        @ConfigKey(orElse = "1GB") long maxWalHeld,
+        @ConfigKey(orElse = "15min") Duration maxBacklogAge,
         @ConfigKey(optional = true) List<Pipeline> pipelines)
         implements Section {
     @Override

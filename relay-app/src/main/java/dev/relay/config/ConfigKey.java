@@ -12,13 +12,11 @@ import java.lang.annotation.Target;
  *
  * <p>The component's type says how the value is read: see {@link SectionReader}. The key is required unless it has a
  * default, is {@link #optional} or is {@code @Nullable}. A {@code @Nullable} component is null whenever the file leaves
- * the key out.
+ * the key out. What a key means is written in docs/configuration.md, from which the schema takes its descriptions.
  */
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.METHOD)
 public @interface ConfigKey {
-    /** The description that an editor shows. */
-    String doc() default "";
 
     /** The key, if it is not the component's name in snake case. */
     String name() default "";

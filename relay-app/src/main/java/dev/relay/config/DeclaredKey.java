@@ -68,10 +68,6 @@ record DeclaredKey(String name, ConfigKey spec, Class<?> owner, RecordComponent 
 
     @Nullable
     Object valueIn(Section section) {
-        try {
-            return component.getAccessor().invoke(section);
-        } catch (ReflectiveOperationException notPublic) {
-            throw new IllegalStateException(notPublic);
-        }
+        return SectionReader.call(() -> component.getAccessor().invoke(section));
     }
 }

@@ -1,16 +1,11 @@
 package dev.relay.config;
 
-import org.apache.commons.io.function.Uncheck;
-
-import static dev.relay.config.ConfigKey.Recorded.NEVER;
 import static dev.relay.config.ConfigKey.Recorded.ALWAYS;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -19,6 +14,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.apache.commons.io.function.Uncheck;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +33,8 @@ public record Definition(String yaml) {
     }
 
     public static Definition of(Pipeline pipeline) {
-        return new Definition(Uncheck.get(() -> YAML.writeValueAsString(pipeline.definition()))); }
+        return new Definition(Uncheck.get(() -> YAML.writeValueAsString(pipeline.definition())));
+    }
 
     static Map<String, Object> keysOf(Section section) {
         Map<String, Object> keys = new LinkedHashMap<>();

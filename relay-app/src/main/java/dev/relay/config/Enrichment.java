@@ -4,27 +4,15 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A field of the event that a query on the primary fills. */
+/** A field of the event that a query on the primary fills. Its match maps the event's columns to the query's. */
 public record Enrichment(
         String name,
-
-        @ConfigKey(doc = "One SELECT on the primary, without parameters.")
-        String query,
-
-        @ConfigKey(doc = "Event column: query column.") Map<String, String> match,
-
-        @ConfigKey(doc = "In a mirror, the tables that it is for. Default: all that have the columns to match.")
-        @Nullable
-        NamePattern table,
-
-        @ConfigKey(doc = "An array of rows, not one object.", orElse = "false")
-        boolean many,
-
-        @ConfigKey(doc = "The array's order. Each may end with desc or nulls last.", optional = true)
-        List<String> orderBy,
-
-        @ConfigKey(doc = "What becomes of an event that matches no row.", orElse = "keep")
-        Missing missing)
+        @ConfigKey String query,
+        @ConfigKey Map<String, String> match,
+        @ConfigKey @Nullable NamePattern table,
+        @ConfigKey(orElse = "false") boolean many,
+        @ConfigKey(optional = true) List<String> orderBy,
+        @ConfigKey(orElse = "keep") Missing missing)
         implements Section.Named {
     public enum Missing {
         KEEP,

@@ -8,20 +8,12 @@ import java.util.List;
 /** MongoDB's collections: a first copy, then the change stream. */
 public record MongoSource(
         @ConfigKey(choices = "mongodb") String type,
+        @ConfigKey(recorded = NEVER) MongoUrl url,
 
-        @ConfigKey(doc = "A replica set or a sharded cluster.", recorded = NEVER)
-        MongoUrl url,
-
-        @ConfigKey(
-                doc = "database.collection, with * for any text.",
-                orElse = "*.*",
-                notEmpty = true,
-                parser = "pattern",
-                recorded = ALWAYS)
+        @ConfigKey(orElse = "*.*", notEmpty = true, parser = "pattern", recorded = ALWAYS)
         List<NamePattern> include,
 
-        @ConfigKey(doc = "Written like include.", optional = true, parser = "pattern")
-        List<NamePattern> exclude)
+        @ConfigKey(optional = true, parser = "pattern") List<NamePattern> exclude)
         implements SourceConfig {
     static NamePattern pattern(String text) {
         return NamePattern.mongo(text);

@@ -9,25 +9,19 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One source, and where its events go. */
+/** One source, and where its events go. The rate is in events a second to each sink, and the WAL is in bytes. */
 public record Pipeline(
         String name,
-
-        @ConfigKey(doc = "This pipeline's own. Setup creates it if it may.", orElseKey = "staging", recorded = NEVER)
-        PostgresUrl staging,
-
+        @ConfigKey(orElseKey = "staging", recorded = NEVER) PostgresUrl staging,
         @ConfigKey SourceConfig source,
-
-        @ConfigKey(doc = "Events a second to each sink, over all workers.") @Nullable
-        Integer maxRate,
-
+        @ConfigKey @Nullable Integer maxRate,
         @ConfigKey(name = "enrich", optional = true) List<Enrichment> enrichments,
         @ConfigKey List<SinkConfig> sinks,
 
-        @ConfigKey(doc = "Overrides the file's.", orElseKey = "max_wal_held", recorded = NEVER)
+        @ConfigKey(orElseKey = "max_wal_held", recorded = NEVER)
         long maxWalHeld,
 
-        @ConfigKey(doc = "Overrides the file's.", orElseKey = "max_backlog_age", recorded = NEVER)
+        @ConfigKey(orElseKey = "max_backlog_age", recorded = NEVER)
         Duration maxBacklogAge)
         implements Section {
     /** An event's waiting sinks are the bits of one long. */

@@ -6,6 +6,7 @@ import dev.relay.postgres.PostgresUrl;
 
 /** A source that is read through a replication slot. */
 public sealed interface PostgresSource extends SourceConfig permits LogSource, TablesSource {
-    @ConfigKey(doc = "The primary.", recorded = NEVER)
+    /** The primary. */
+    @ConfigKey(recorded = NEVER)
     PostgresUrl url();
 }

@@ -133,7 +133,7 @@ record SectionReader(List<Class<?>> variants) {
     }
 
     /** Makes a reflective call, and throws whatever the called code throws. */
-    private static Object call(Callable<Object> reflective) {
+    static Object call(Callable<Object> reflective) {
         try {
             return reflective.call();
         } catch (Exception failed) {

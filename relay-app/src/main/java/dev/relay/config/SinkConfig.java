@@ -9,10 +9,11 @@ import org.jspecify.annotations.Nullable;
 /** One destination of a pipeline. */
 public interface SinkConfig extends Section.Named {
     @Override
-    @ConfigKey(doc = "Tells a pipeline's sinks apart. Default: the type.", orElseKey = "type", recorded = NEVER)
+    @ConfigKey(orElseKey = "type", recorded = NEVER)
     String name();
 
-    @ConfigKey(doc = "SQL on the staged row. Default: every event.")
+    /** SQL on the staged row, or null to take every event. */
+    @ConfigKey
     @Nullable
     String where();
 

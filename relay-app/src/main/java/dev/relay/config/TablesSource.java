@@ -11,14 +11,11 @@ public record TablesSource(
         @ConfigKey(choices = "tables") String type,
         PostgresUrl url,
 
-        @ConfigKey(doc = "schema.table, with * for any text.", orElse = "*.*", notEmpty = true, recorded = ALWAYS)
+        @ConfigKey(orElse = "*.*", notEmpty = true, recorded = ALWAYS)
         List<NamePattern> include,
 
-        @ConfigKey(doc = "Written like include.", optional = true)
-        List<NamePattern> exclude,
-
-        @ConfigKey(doc = "What sinks call this primary. Default: its own cluster_name.") @Nullable
-        String clusterName)
+        @ConfigKey(optional = true) List<NamePattern> exclude,
+        @ConfigKey @Nullable String clusterName)
         implements PostgresSource {
     public Selection tables() {
         return new Selection(include, exclude);

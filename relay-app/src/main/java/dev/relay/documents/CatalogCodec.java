@@ -1,14 +1,8 @@
 package dev.relay.documents;
 
 import java.util.ArrayList;
-
 import java.util.List;
-import org.bson.BsonArray;
-import org.bson.BsonBoolean;
 import org.bson.Document;
-import org.bson.BsonInt32;
-import org.bson.BsonString;
-import org.bson.BsonValue;
 
 /** Saves the declared part of a {@link MappingCatalog} as a document, and restores it. The DDL must have caught up. */
 public final class CatalogCodec {
@@ -62,7 +56,8 @@ public final class CatalogCodec {
         }
         List<Document> indexes = new ArrayList<>();
         for (Index index : collection.indexes.values()) {
-            indexes.add(new Document("name", index.name).append("key", index.key).append("sqlName", index.sqlName));
+            indexes.add(
+                    new Document("name", index.name).append("key", index.key).append("sqlName", index.sqlName));
         }
         List<Document> tables =
                 collection.tables.stream().map(CatalogCodec::save).toList();
@@ -97,8 +92,7 @@ public final class CatalogCodec {
         Table table = collection.table();
         if (saved.containsKey("parent")) {
             Table parent = collection.tables.get(saved.getInteger("parent"));
-            table = collection.attach(
-                    field(parent, saved), saved.getBoolean("keyed"));
+            table = collection.attach(field(parent, saved), saved.getBoolean("keyed"));
         }
         table.name(saved.getString("name"));
         collection.schema.names.reserve(table.name());
@@ -120,7 +114,8 @@ public final class CatalogCodec {
     }
 
     private static void restoreIndex(Document saved, CollectionMapping collection) {
-        Index index = new Index(saved.getString("name"), saved.get("key", Document.class).toBsonDocument());
+        Index index = new Index(
+                saved.getString("name"), saved.get("key", Document.class).toBsonDocument());
         index.built = index.wanted(collection);
         if (index.built != null) {
             index.sqlName = saved.getString("sqlName");

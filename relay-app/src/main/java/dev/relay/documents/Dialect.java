@@ -1,10 +1,6 @@
 package dev.relay.documents;
 
-import java.util.Set;
 import static java.nio.charset.StandardCharsets.UTF_8;
-
-import org.apache.commons.io.function.Uncheck;
-import org.apache.commons.io.IOUtils;
 
 import java.time.Instant;
 import java.time.LocalDateTime;
@@ -16,12 +12,14 @@ import java.time.temporal.ChronoField;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
+import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.Uncheck;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** One SQL server's spelling and limits. */
 public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
-    
 
     private static final DateTimeFormatter TIMESTAMP = new DateTimeFormatterBuilder()
             .appendValue(ChronoField.YEAR, 4, 6, SignStyle.NEVER)
@@ -44,7 +42,8 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
         this.quote = quote;
         this.limits = limits;
         this.live = live;
-        String words = Uncheck.get(() -> IOUtils.resourceToString("/dev/relay/documents/reserved-" + name + ".txt", UTF_8));
+        String words =
+                Uncheck.get(() -> IOUtils.resourceToString("/dev/relay/documents/reserved-" + name + ".txt", UTF_8));
         this.reservedWords = Set.of(words.split("\\s+"));
     }
 
@@ -62,7 +61,9 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     public abstract Dialect live();
 
     /** As the command line spells it. */
-    public final String name() { return name; }
+    public final String name() {
+        return name;
+    }
 
     /** A literal for a {@link Row.Cell}'s value or a part of a row's key. */
     public final String literal(BsonValue value) {
@@ -96,10 +97,14 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     public abstract String series(String firstQuery, int last);
 
     /** The statement that a script needs before its first character outside ASCII, if any. */
-    public @Nullable String useUtf8() { return null; }
+    public @Nullable String useUtf8() {
+        return null;
+    }
 
     /** The longest statement that a server with default settings takes. */
-    public final int maxStatementBytes() { return limits.statementBytes(); }
+    public final int maxStatementBytes() {
+        return limits.statementBytes();
+    }
 
     /** A name, quoted if need be. */
     public final String identifier(String name) {
@@ -142,9 +147,13 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
     }
 
     /** Whether the server takes the word as a name only in quotes. */
-boolean isReserved(String word) { return reservedWords.contains(word); }
+    boolean isReserved(String word) {
+        return reservedWords.contains(word);
+    }
 
-final String quote(String word) { return quote + word.replace(quote, quote + quote) + quote; }
+    final String quote(String word) {
+        return quote + word.replace(quote, quote + quote) + quote;
+    }
 
     /** A literal that means the same whatever the server is set to do with backslashes. */
     abstract String text(String text);
@@ -178,7 +187,9 @@ final String quote(String word) { return quote + word.replace(quote, quote + quo
     abstract List<String> dropSchema(String name);
 
     /** What follows a table's columns in CREATE TABLE. */
-    public String tableOptions() { return ""; }
+    public String tableOptions() {
+        return "";
+    }
 
     abstract String changeType(SqlColumn column);
 

@@ -5,10 +5,8 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.Stream;
-import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.Document;
-import org.bson.BsonString;
 
 /**
  * One collection's mapping in a live mirror. MySQL commits on DDL, so a saved mapping is only an intention: what has
@@ -68,16 +66,14 @@ public final class LiveMapping {
         MappingCatalog catalog = CatalogCodec.restore(document, dialect);
         LiveMapping mapping = new LiveMapping(catalog, catalog.collections().get(0));
         mapping.leftOut.addAll(document.getList("leftOut", String.class));
-mapping.retired.restore(document.get("retired", Document.class));
+        mapping.retired.restore(document.get("retired", Document.class));
         return mapping;
     }
 
     /** Call {@link #plan} first. */
     public String save() {
         return CatalogCodec.save(catalog)
-                .append(
-                        "leftOut",
-                        leftOut)
+                .append("leftOut", leftOut)
                 .append("retired", retired.save())
                 .toJson();
     }

@@ -59,7 +59,8 @@ final class MappingNotes {
     }
 
     private static String split(Field field) {
-        return "the field " + ExtendedJson.mention(ColumnMapping.path(field)) + " of " + field.table.collection.namespace()
+        return "the field " + ExtendedJson.mention(ColumnMapping.path(field)) + " of "
+                + field.table.collection.namespace()
                 + " is split by kind in " + field.table.sql() + ": "
                 + field.columnsByKind.entrySet().stream()
                         .map(kind -> kind.getKey() + " in " + kind.getValue().sql())

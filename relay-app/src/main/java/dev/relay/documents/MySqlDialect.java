@@ -3,11 +3,9 @@ package dev.relay.documents;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.math.BigDecimal;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -15,7 +13,7 @@ import org.bson.BsonValue;
 
 /** MariaDB runs what is in a comment that starts with {@code M!}, and only MySQL runs one marked {@code !8…}. */
 final class MySqlDialect extends Dialect {
-    
+
     private static final int DECIMAL_DIGITS = 65;
     private static final int DECIMAL_SCALE = 30;
 
@@ -23,8 +21,6 @@ final class MySqlDialect extends Dialect {
     private static final int INDEX_CHARACTERS = 760;
 
     private static final Pattern OWN_COLUMN = Pattern.compile("_(id|extra|pos\\d|key\\d)");
-
-    
 
     MySqlDialect(boolean live) {
         super("mysql", "`", ServerLimits.MYSQL, live);

@@ -1,20 +1,15 @@
 package dev.relay.documents;
 
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.regex.Pattern;
 import org.bson.BsonValue;
-import org.jspecify.annotations.Nullable;
 
 final class PostgresDialect extends Dialect {
-    
+
     private static final int MAX_INDEX_ENTRY_BYTES = 2600;
     private static final Pattern PRIMARY_KEY_INDEX = Pattern.compile("(?is).*_pkey\\d*");
-
-    
 
     PostgresDialect(boolean live) {
         super("postgresql", "\"", ServerLimits.POSTGRESQL, live);

@@ -6,11 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.bson.BsonArray;
-import org.bson.BsonDocument;
 import org.bson.Document;
-import org.bson.BsonString;
-import org.bson.BsonValue;
 
 /**
  * Indexes that a live mirror no longer wants, and the server still has. A drop waits for the table's readers, so they
@@ -88,23 +84,28 @@ final class RetiredIndexes {
 
     /** Each name, with its table and then its columns. */
     Document save() {
-    Document saved = new Document();
-    retired.forEach((name, index) -> {
-        Stream<String> columns = index.parts().stream().map(part -> part.column().name);
-        saved.put(name, Stream.concat(Stream.of(index.table().name()), columns).toList());
-    });
-    return saved;
-}
+        Document saved = new Document();
+        retired.forEach((name, index) -> {
+            Stream<String> columns = index.parts().stream().map(part -> part.column().name);
+            saved.put(
+                    name,
+                    Stream.concat(Stream.of(index.table().name()), columns).toList());
+        });
+        return saved;
+    }
 
-void restore(Document saved) {
-    for (String name : saved.keySet()) {
-        List<String> names = saved.getList(name, String.class);
-        Table table = collection.tables.stream()
+    void restore(Document saved) {
+        for (String name : saved.keySet()) {
+            List<String> names = saved.getList(name, String.class);
+            Table table = collection.tables.stream()
                     .filter(each -> each.name().equals(names.get(0)))
                     .findAny()
                     .orElseThrow();
-            List<Index.Part> parts = table.allColumns().stream().filter(column -> names.lastIndexOf(column.name) > 0).map(column -> new Index.Part(table, column, false)).toList();
-retired.put(name, new Built(table, parts));
-}
+            List<Index.Part> parts = table.allColumns().stream()
+                    .filter(column -> names.lastIndexOf(column.name) > 0)
+                    .map(column -> new Index.Part(table, column, false))
+                    .toList();
+            retired.put(name, new Built(table, parts));
+        }
     }
 }

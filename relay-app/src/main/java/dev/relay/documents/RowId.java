@@ -1,7 +1,5 @@
 package dev.relay.documents;
 
-import static java.util.Objects.requireNonNull;
-
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -92,8 +90,6 @@ public record RowId(String text, boolean digest) {
             default -> ExtendedJson.parse(text);
         };
     }
-
-    
 
     private static String plain(BsonValue id) {
         return switch (id.getBsonType()) {

@@ -15,8 +15,6 @@ public record RowSql(Dialect dialect) {
     private static final Comparator<Row.Cell> BY_NAME =
             (first, second) -> first.column().name().compareTo(second.column().name());
 
-    
-
     public String insert(Row row) {
         StringBuilder values = new StringBuilder(256);
         return into(row, values).append(" VALUES (").append(values).append(')').toString();

@@ -1,7 +1,7 @@
 package dev.relay.documents;
 
-import java.util.List;
 import java.time.Instant;
+import java.util.List;
 
 /**
  * What an SQL server with default settings can hold, and the names that it keeps for itself.

@@ -1,9 +1,5 @@
 package dev.relay.failure;
 
-import java.util.Collections;
-import java.util.IdentityHashMap;
-import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -60,6 +56,4 @@ public final class Crash {
         }
         return text.toString();
     }
-
-    
 }

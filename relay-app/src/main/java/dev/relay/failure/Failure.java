@@ -20,7 +20,10 @@ public final class Failure extends RuntimeException {
     }
 
     /** The two causes of an outage that some code acts on. */
-    private enum Reason { CONTENTION, DISK_FULL }
+    private enum Reason {
+        CONTENTION,
+        DISK_FULL
+    }
 
     private final Kind kind;
     private final String stage;
@@ -59,12 +62,12 @@ public final class Failure extends RuntimeException {
     }
 
     /** Describes anything thrown. A library's message may quote a payload, so only its type and place are kept. */
-public static Failure of(Throwable thrown) {
-    return Causes.find(thrown, Failure.class).orElseGet(() -> unexpected(thrown));
-}
+    public static Failure of(Throwable thrown) {
+        return Causes.find(thrown, Failure.class).orElseGet(() -> unexpected(thrown));
+    }
 
-private static Failure unexpected(Throwable thrown) {
-Crash.ifError(thrown);
+    private static Failure unexpected(Throwable thrown) {
+        Crash.ifError(thrown);
         StringBuilder message =
                 new StringBuilder("unexpected " + thrown.getClass().getName());
         for (StackTraceElement frame : thrown.getStackTrace()) {
@@ -82,9 +85,12 @@ Crash.ifError(thrown);
 
     /** Whether Relay gave way to another session, met its lock, or was cut off for holding locks while stalled. */
     public boolean isContention() {
-        return reason == Reason.CONTENTION; }
+        return reason == Reason.CONTENTION;
+    }
 
-public boolean isDiskFull() { return reason == Reason.DISK_FULL; }
+    public boolean isDiskFull() {
+        return reason == Reason.DISK_FULL;
+    }
 
     public String text() {
         return String.valueOf(getMessage());

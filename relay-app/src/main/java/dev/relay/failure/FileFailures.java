@@ -1,7 +1,5 @@
 package dev.relay.failure;
 
-import org.apache.commons.io.function.IORunnable;
-
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
@@ -9,6 +7,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.util.zip.ZipException;
+import org.apache.commons.io.function.IORunnable;
 
 /** Puts an I/O error in words. */
 public final class FileFailures {

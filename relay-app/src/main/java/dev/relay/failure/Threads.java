@@ -25,11 +25,13 @@ public final class Threads {
                 .map(item -> CompletableFuture.supplyAsync(() -> work.apply(item), task -> start("parallel", task)))
                 .toList();
         return results.stream().map(Threads::join).toList();
-}
+    }
 
-/** Waits for the result, and throws what the work threw, without the future's wrapper. */
-public static <T> T join(CompletableFuture<T> future) {
-try { return future.join(); } catch (CompletionException wrapped) {
+    /** Waits for the result, and throws what the work threw, without the future's wrapper. */
+    public static <T> T join(CompletableFuture<T> future) {
+        try {
+            return future.join();
+        } catch (CompletionException wrapped) {
             if (wrapped.getCause() instanceof Error error) {
                 throw error;
             }

@@ -1,10 +1,6 @@
 package dev.relay.http;
 
-import org.apache.commons.io.function.Uncheck;
-import org.apache.commons.io.IOUtils;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Config;
@@ -19,14 +15,13 @@ import dev.relay.monitoring.StatusText;
 import dev.relay.postgres.Database;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.Uncheck;
 
 /** What each path answers. Nothing here runs, and no server is asked, until a request comes. */
 public final class Endpoints {
@@ -97,6 +92,7 @@ public final class Endpoints {
     }
 
     private static Supplier<Response> file(String name, String type) {
-        return () -> new Response(200, type, Uncheck.get(() -> IOUtils.resourceToString("/dev/relay/http/" + name, UTF_8)));
+        return () ->
+                new Response(200, type, Uncheck.get(() -> IOUtils.resourceToString("/dev/relay/http/" + name, UTF_8)));
     }
 }

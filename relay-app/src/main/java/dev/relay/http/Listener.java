@@ -31,8 +31,6 @@ record Listener(Map<String, Supplier<Response>> paths) {
             "sun.net.httpserver.nodelay", "true",
             "jdk.httpserver.maxConnections", "256");
 
-    
-
     /** Returns the URL, which has the chosen port if the address has port 0. */
     String listen(String address) {
         Matcher parts = ADDRESS.matcher(address);

@@ -36,7 +36,9 @@ final class StatusGauges {
         each(status, "backlog.events", "Events that wait in staging.", PipelineStatus::backlog);
         each(status, "backlog.oldest.age.seconds", "How long the oldest event has waited.", StatusGauges::oldestAge);
         eachSink(status, "sink.backlog.events", "Events that a sink has yet to get.", SinkStatus::backlog);
-        eachSink(status, "sink.backlog.oldest.age.seconds",
+        eachSink(
+                status,
+                "sink.backlog.oldest.age.seconds",
                 "How long the oldest of them has waited.",
                 sink -> requireNonNullElse(sink.oldestAgeSeconds(), 0L));
         each(status, "dead.letters", "Events that are in dead letters.", PipelineStatus::deadLetters);

@@ -39,7 +39,9 @@ final class Enrichments {
         for (ForeignKeyPath link : links) {
             if (!link.readable().containsAll(link.to())) {
                 notes.append(
-                        link.many() ? "" : YamlText.comment("This role may not read " + link.table() + ", so it is left out."));
+                        link.many()
+                                ? ""
+                                : YamlText.comment("This role may not read " + link.table() + ", so it is left out."));
             } else if (!link.many()) {
                 on.append(entry(link).indent(2));
             } else if (arrays++ < MAX_ARRAYS) {
@@ -105,8 +107,6 @@ final class Enrichments {
     private String sql(String name) {
         return keywords.contains(name) || !name.matches("[a-z_][a-z0-9_]*") ? Sql.identifier(name) : name;
     }
-
-    
 
     private static String commentedOut(String yaml) {
         return yaml.lines().map(line -> "# " + line + "\n").collect(joining());

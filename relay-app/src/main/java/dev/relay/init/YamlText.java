@@ -39,8 +39,8 @@ final class YamlText {
     }
 
     /** One comment line. A line break in the text would end it, and other invisible characters could mislead. */
-static String comment(String text) {
-return "# " + text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}\\u00A0]", "?") + "\n";
+    static String comment(String text) {
+        return "# " + text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}\\u00A0]", "?") + "\n";
     }
 
     private static String literal(String text) {

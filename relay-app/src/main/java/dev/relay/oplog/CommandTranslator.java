@@ -20,8 +20,6 @@ record CommandTranslator(TableLifecycle tables) {
             "dropIndexes",
             "renameCollection");
 
-    
-
     /** A command is named by its first field, but some tools sort the fields of what they save. */
     static String name(BsonDocument o) {
         if (o.isEmpty()) {

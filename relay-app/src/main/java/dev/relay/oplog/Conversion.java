@@ -1,9 +1,9 @@
 package dev.relay.oplog;
 
-import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.CatalogCodec;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Dialect;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.failure.Failure;
 import dev.relay.failure.FileFailures;
 import java.io.IOException;
@@ -12,10 +12,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import org.bson.BsonDocument;
 import org.bson.Document;
-import org.bson.BsonInt32;
-import org.bson.BsonString;
 import org.bson.json.JsonWriterSettings;
 
 /** One input's conversion, and the state that it takes over from the last and hands to the next. */
@@ -40,7 +37,7 @@ final class Conversion implements AutoCloseable {
         SqlOutput output = new SqlOutput(sql, dialect, warnings);
         try (Script script = new Script(output, withDdl);
                 Translator translator = new Translator(catalog, dialect, script, transactions, warnings);
-ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
+                ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
             entries.forEach(entry -> translate(entry, translator));
             script.release();
             if (withDdl) {
@@ -73,7 +70,8 @@ ReadAhead entries = new ReadAhead(EntryReader.open(oplog))) {
     }
 
     String saveState() {
-        return new Document("relayOplogState", STATE_FORMAT).append("dialect", dialect.name())
+        return new Document("relayOplogState", STATE_FORMAT)
+                        .append("dialect", dialect.name())
                         .append("position", watermark.save())
                         .append("catalog", CatalogCodec.save(catalog))
                         .append("transactions", transactions.save())

@@ -1,19 +1,18 @@
 package dev.relay.oplog;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import org.apache.commons.io.input.ReaderInputStream;
 import static java.nio.charset.StandardCharsets.UTF_16;
-import java.io.InputStreamReader;
-import java.io.Reader;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.failure.Failure;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.PushbackInputStream;
+import java.io.Reader;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.zip.GZIPInputStream;
+import org.apache.commons.io.input.ReaderInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** The entries of an oplog in one of its saved forms. */
@@ -38,8 +37,11 @@ interface EntryReader {
         // A BSON length can look like these marks, but then the sixth byte is a field's name and never zero.
         if (hex.matches("fffe..00..00.*|feff00..00.*|fffe|feff")) {
             // Windows PowerShell's > writes UTF-16.
-Reader text = new InputStreamReader(in, UTF_16.newDecoder());
-return new JsonEntries(ReaderInputStream.builder().setReader(text).setCharset(UTF_8).get());
+            Reader text = new InputStreamReader(in, UTF_16.newDecoder());
+            return new JsonEntries(ReaderInputStream.builder()
+                    .setReader(text)
+                    .setCharset(UTF_8)
+                    .get());
         }
         boolean binary = new String(head, StandardCharsets.ISO_8859_1).indexOf(0) >= 0;
         return binary ? new BsonEntries(in) : new JsonEntries(in);

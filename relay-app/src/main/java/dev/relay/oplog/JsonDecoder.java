@@ -40,8 +40,6 @@ record JsonDecoder(ByteBuffer text, JsonParser parser) {
 
     private static final BsonString COMMAND = new BsonString("c");
 
-    
-
     static BsonDocument entry(ByteBuffer text) throws IOException {
         BsonDocument entry = entry(text, false);
         return COMMAND.equals(entry.get("op")) ? entry(text, true) : entry;

@@ -1,20 +1,16 @@
 package dev.relay.oplog;
 
 import java.util.ArrayList;
-import java.util.List;
-
-import org.bson.types.Binary;
-
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import org.bson.BsonArray;
-import org.bson.BsonBinary;
 import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
-import org.bson.Document;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
+import org.bson.Document;
+import org.bson.types.Binary;
 
 /** Keeps the operations of partial and prepared transactions until the entry that decides them. */
 final class OpenTransactions implements AutoCloseable {
@@ -77,7 +73,8 @@ final class OpenTransactions implements AutoCloseable {
     }
 
     /** Moves the unfinished transactions into a document for the state file. */
-    Document save() { Document saved = new Document();
+    Document save() {
+        Document saved = new Document();
         open.forEach((key, transaction) -> {
             List<Binary> operations = new ArrayList<>();
             transaction.operations().drain((bytes, tag) -> operations.add(new Binary(bytes)));
@@ -87,11 +84,11 @@ final class OpenTransactions implements AutoCloseable {
     }
 
     void restore(Document saved) {
-for (String key : saved.keySet()) {
-    Spool spool = new Spool();
-    open.put(key, new Open("an earlier file", spool));
-    saved.getList(key, Binary.class).forEach(operation -> spool.add(operation.getData(), 0));
-}
+        for (String key : saved.keySet()) {
+            Spool spool = new Spool();
+            open.put(key, new Open("an earlier file", spool));
+            saved.getList(key, Binary.class).forEach(operation -> spool.add(operation.getData(), 0));
+        }
     }
 
     @Override

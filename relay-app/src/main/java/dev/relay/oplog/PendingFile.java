@@ -1,7 +1,5 @@
 package dev.relay.oplog;
 
-import org.apache.commons.io.function.IORunnable;
-
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import dev.relay.failure.FileFailures;
@@ -10,6 +8,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributeView;
+import org.apache.commons.io.function.IORunnable;
 
 /** A file that gets its name only once it is complete. Until then, whatever had the name is untouched. */
 final class PendingFile implements AutoCloseable {
@@ -71,4 +70,7 @@ final class PendingFile implements AutoCloseable {
         }
     }
 
-    private void attempt(IORunnable step) { FileFailures.run("cannot write " + name, step); } }
+    private void attempt(IORunnable step) {
+        FileFailures.run("cannot write " + name, step);
+    }
+}

@@ -1,12 +1,11 @@
 package dev.relay.oplog;
 
 import dev.relay.documents.CollectionMapping;
-import dev.relay.documents.SqlColumn;
-import dev.relay.documents.Dialect;
 import dev.relay.documents.Field;
 import dev.relay.documents.Flattener;
 import dev.relay.documents.Row;
 import dev.relay.documents.RowSql;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Table;
 import dev.relay.failure.Failure;
 import java.util.ArrayList;
@@ -24,7 +23,7 @@ import org.bson.BsonValue;
  */
 final class RowUpdate {
     private final CollectionMapping collection;
-    
+
     private final RowSql sql;
     private final List<String> statements;
     private final Row row;
@@ -33,7 +32,8 @@ final class RowUpdate {
     private final List<Field> cleared = new ArrayList<>();
 
     private RowUpdate(CollectionMapping collection, RowSql sql, List<String> statements, Row row) {
-this.collection = collection; this.sql = sql;
+        this.collection = collection;
+        this.sql = sql;
         this.statements = statements;
         this.row = row;
         this.mayHaveExtra = row.table().extra() != null || !collection.isComplete();
@@ -47,7 +47,9 @@ this.collection = collection; this.sql = sql;
 
     private void run(Edit edit) {
         apply(row.table().root(), edit);
-        row.cells().forEach(cell -> assignments.put(cell.column().sql(), sql.dialect().literal(cell.value())));
+        row.cells()
+                .forEach(cell ->
+                        assignments.put(cell.column().sql(), sql.dialect().literal(cell.value())));
         SqlColumn extra = row.table().extra();
         if (extra != null && !cleared.isEmpty()) {
             assignExtra(extra.sql());
@@ -61,7 +63,9 @@ this.collection = collection; this.sql = sql;
         if (!mayHaveExtra || cleared.get(0).isWholeRow()) {
             assignments.put(
                     column,
-                    row.extra().isEmpty() ? "NULL" : sql.dialect().literal(row.extra().value()));
+                    row.extra().isEmpty()
+                            ? "NULL"
+                            : sql.dialect().literal(row.extra().value()));
             return;
         }
         for (String step : row.extra().replacing(cleared, sql.dialect())) {

@@ -1,14 +1,11 @@
 package dev.relay.oplog;
 
-import org.apache.commons.io.function.Uncheck;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.documents.Dialect;
 import java.io.BufferedOutputStream;
-import java.io.IOException;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
+import org.apache.commons.io.function.Uncheck;
 import org.jspecify.annotations.Nullable;
 
 /** Writes statements in UTF-8, each ending a line. */
@@ -40,10 +37,12 @@ final class SqlOutput {
                     + " MiB: raise max_allowed_packet, in both the server and the client, before running the script");
         }
         Uncheck.accept(out::write, statement);
-Uncheck.accept(out::write, END);
-}
+        Uncheck.accept(out::write, END);
+    }
 
-void flush() { Uncheck.run(out::flush); }
+    void flush() {
+        Uncheck.run(out::flush);
+    }
 
     private static boolean isAscii(byte[] text) {
         int bits = 0;

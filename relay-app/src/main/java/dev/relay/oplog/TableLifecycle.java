@@ -1,9 +1,9 @@
 package dev.relay.oplog;
 
-import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Ddl;
 import dev.relay.documents.ExtendedJson;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.Namespace;
 import dev.relay.failure.Failure;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package dev.relay.oplog;
 
-import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.ExtendedJson;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.Namespace;
 import dev.relay.failure.Failure;
 import java.util.Set;
@@ -22,9 +22,7 @@ final class Translator implements AutoCloseable {
     private final ShardKeys shardKeys = new ShardKeys();
 
     Translator(
-            MappingCatalog catalog,
-            Dialect dialect, Script script, OpenTransactions transactions,
-            Warnings warnings) {
+            MappingCatalog catalog, Dialect dialect, Script script, OpenTransactions transactions, Warnings warnings) {
         this.script = script;
         this.transactions = transactions;
         this.warnings = warnings;
@@ -49,9 +47,11 @@ final class Translator implements AutoCloseable {
     }
 
     @Override
-public void close() { writes.close(); }
+    public void close() {
+        writes.close();
+    }
 
-private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
+    private void write(Entry entry, BiConsumer<Namespace, Entry> write) {
         Namespace namespace = Namespace.parse(entry.ns());
         if (!namespace.isSystem()) {
             shardKeys.check(namespace, entry);

@@ -1,7 +1,6 @@
 package dev.relay.oplog;
 
 import dev.relay.documents.ExtendedJson;
-
 import dev.relay.failure.Failure;
 import java.math.BigDecimal;
 import java.math.MathContext;

@@ -2,11 +2,9 @@ package dev.relay.oplog;
 
 import dev.relay.failure.Failure;
 import org.bson.BsonDocument;
-import org.bson.Document;
-import org.bson.BsonInt32;
-import org.bson.BsonInt64;
 import org.bson.BsonTimestamp;
 import org.bson.BsonValue;
+import org.bson.Document;
 import org.jspecify.annotations.Nullable;
 
 /** How far the oplog has been converted, by its timestamps. Two dumps of one oplog usually overlap. */
@@ -55,17 +53,17 @@ final class Watermark {
     }
 
     Document save() {
-    BsonTimestamp time = latest == null ? convertedUpTo : time(latest);
-    int fingerprint = latest == null ? lastConverted : fingerprint(latest);
-    return time == null ? new Document() : new Document("ts", time.getValue()).append("fingerprint", fingerprint);
-}
-
-void restore(Document saved) {
-    if (!saved.isEmpty()) {
-        convertedUpTo = new BsonTimestamp(saved.get("ts", Number.class).longValue());
-        lastConverted = saved.getInteger("fingerprint");
+        BsonTimestamp time = latest == null ? convertedUpTo : time(latest);
+        int fingerprint = latest == null ? lastConverted : fingerprint(latest);
+        return time == null ? new Document() : new Document("ts", time.getValue()).append("fingerprint", fingerprint);
     }
-}
+
+    void restore(Document saved) {
+        if (!saved.isEmpty()) {
+            convertedUpTo = new BsonTimestamp(saved.get("ts", Number.class).longValue());
+            lastConverted = saved.getInteger("fingerprint");
+        }
+    }
 
     private static boolean mayChangeRows(Entry entry) {
         return !IgnoredEntries.includes(entry)

@@ -1,8 +1,5 @@
 package dev.relay.oplog;
 
-import org.bson.BsonString;
-import java.util.HashMap;
-
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Flattener;
@@ -11,9 +8,11 @@ import dev.relay.documents.Row;
 import dev.relay.documents.RowSql;
 import dev.relay.failure.Failure;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.bson.BsonDocument;
+import org.bson.BsonString;
 import org.bson.BsonValue;
 
 /** Translates inserts, updates and deletes. */
@@ -41,10 +40,10 @@ final class WriteTranslator implements AutoCloseable {
         List<Row> rows = Flattener.document(collection, id, entry.o());
         tables.catchUp(collection);
         try (Spool earlier = collection == before ? null : early.remove(before)) {
-    if (earlier != null) {
-        earlier.drainDocuments(saved -> repeat(namespace, saved));
-    }
-}
+            if (earlier != null) {
+                earlier.drainDocuments(saved -> repeat(namespace, saved));
+            }
+        }
         for (Row row : rows) {
             script.write(sql.insert(row));
         }
@@ -66,23 +65,24 @@ final class WriteTranslator implements AutoCloseable {
 
     private void keepIfEarly(CollectionMapping collection, Entry entry) {
         if (!collection.isDeclared() && script.withDdl()) {
-            BsonDocument saved = new BsonDocument("fields", entry.fields()).append("place", new BsonString(entry.place()));
-early.computeIfAbsent(collection, first -> new Spool()).add(saved);
+            BsonDocument saved =
+                    new BsonDocument("fields", entry.fields()).append("place", new BsonString(entry.place()));
+            early.computeIfAbsent(collection, first -> new Spool()).add(saved);
         }
     }
 
     private void repeat(Namespace namespace, BsonDocument saved) {
-    Entry change = new Entry(saved.getDocument("fields"), 0, 0, 0);
-    try {
-        if (change.op().equals("d")) {
-            delete(namespace, change);
-        } else {
-            update(namespace, change);
+        Entry change = new Entry(saved.getDocument("fields"), 0, 0, 0);
+        try {
+            if (change.op().equals("d")) {
+                delete(namespace, change);
+            } else {
+                update(namespace, change);
+            }
+        } catch (Failure failure) {
+            throw failure.about("the earlier change at " + Entry.text(saved, "place"));
         }
-    } catch (Failure failure) {
-        throw failure.about("the earlier change at " + Entry.text(saved, "place"));
     }
-}
 
     private List<String> replace(CollectionMapping collection, BsonValue id, BsonDocument document) {
         checkSameId(collection, id, document.get("_id", id));
@@ -115,9 +115,11 @@ early.computeIfAbsent(collection, first -> new Spool()).add(saved);
     }
 
     @Override
-public void close() { early.values().forEach(Spool::close); }
+    public void close() {
+        early.values().forEach(Spool::close);
+    }
 
-private static void checkSameId(CollectionMapping collection, BsonValue id, BsonValue newId) {
+    private static void checkSameId(CollectionMapping collection, BsonValue id, BsonValue newId) {
         if (!collection.id(id).equals(collection.id(newId))) {
             throw changedId();
         }

@@ -78,7 +78,10 @@ final class Admission {
 
         @Override
         public void close() {
-            admission.holding.set(nested); admission.all.release(); if (slow) { admission.forSlowWork.release();
+            admission.holding.set(nested);
+            admission.all.release();
+            if (slow) {
+                admission.forSlowWork.release();
             }
         }
     }

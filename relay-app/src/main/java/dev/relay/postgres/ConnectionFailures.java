@@ -1,7 +1,6 @@
 package dev.relay.postgres;
 
 import dev.relay.failure.Causes;
-
 import dev.relay.failure.Failure;
 import java.io.FileNotFoundException;
 import java.net.SocketTimeoutException;

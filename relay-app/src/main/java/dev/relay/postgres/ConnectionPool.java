@@ -75,7 +75,8 @@ public final class ConnectionPool implements AutoCloseable {
         Idle found = reserve(factory);
         boolean lent = false;
         try {
-            Connection connection = found != null && revive(found, factory) ? found.connection() : connect(factory, asked);
+            Connection connection =
+                    found != null && revive(found, factory) ? found.connection() : connect(factory, asked);
             lent = true;
             return connection;
         } finally {

@@ -1,9 +1,8 @@
 package dev.relay.postgres;
 
-import dev.relay.failure.Causes;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.relay.failure.Causes;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
@@ -298,7 +297,9 @@ public final class Database implements Queries, AutoCloseable {
 
     /** Describes an error of this database, however deep a library has wrapped it. */
     public Failure failure(Exception thrown) {
-        return Causes.find(thrown, SQLException.class).map(error -> SqlFailures.classify(name, error)).orElseGet(() -> Failure.of(thrown));
+        return Causes.find(thrown, SQLException.class)
+                .map(error -> SqlFailures.classify(name, error))
+                .orElseGet(() -> Failure.of(thrown));
     }
 
     /** Closes its pool. */

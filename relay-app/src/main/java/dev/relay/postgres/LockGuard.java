@@ -63,8 +63,8 @@ final class LockGuard {
         // One query covers all databases of a server, but a proxy may send each address to another server.
         all.stream()
                 .filter(session -> System.nanoTime() - session.since > PERIOD.toNanos())
-                .collect(groupingBy(session ->
-                        Optional.of(session.address).filter(address -> ConnectionFactory.isProxied(session.connection))))
+                .collect(groupingBy(session -> Optional.of(session.address)
+                        .filter(address -> ConnectionFactory.isProxied(session.connection))))
                 .values()
                 .forEach(this::checkServer);
         return !all.isEmpty();
@@ -101,7 +101,8 @@ final class LockGuard {
             try {
                 ask(
                         session.address,
-                        "select pg_catalog.pg_terminate_backend(" + ConnectionFactory.backendPid(session.connection) + ")");
+                        "select pg_catalog.pg_terminate_backend(" + ConnectionFactory.backendPid(session.connection)
+                                + ")");
             } catch (SQLException error) {
                 cut(session.connection);
             }

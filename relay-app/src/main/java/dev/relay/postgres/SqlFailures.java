@@ -24,11 +24,7 @@ public final class SqlFailures {
     /** Where the server reports a bad value, and quotes it, as if the statement had a syntax error. */
     private static final Set<String> VALUE_PARSERS = Set.of("tsquery.c", "tsvector_parser.c", "jsonpath_scan.l");
 
-    
-
     private SqlFailures() {}
-
-    
 
     public static boolean causedByData(SQLException error) {
         ServerErrorMessage server = serverError(error);
@@ -100,9 +96,11 @@ public final class SqlFailures {
             return Failure.contention(server + " is busy: " + said
                     + " Another session, such as a schema change, holds a lock that Relay needs.");
         }
-        // A login may have to write the catalog cache to disk. PostgreSQL 15 gives no SQLSTATE of its own when that fails.
+        // A login may have to write the catalog cache to disk. PostgreSQL 15 gives no SQLSTATE of its own when that
+        // fails.
         if (state.equals("53100") || said.startsWith("could not write init file")) {
-            return Failure.diskFull(server + " has a full disk: " + said + " Free or add space there, and Relay goes on by itself.");
+            return Failure.diskFull(
+                    server + " has a full disk: " + said + " Free or add space there, and Relay goes on by itself.");
         }
         if (state.equals("25P03")) {
             return stalled(server);

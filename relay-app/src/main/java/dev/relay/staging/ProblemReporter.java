@@ -4,7 +4,6 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;

@@ -6,7 +6,6 @@ import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
-import dev.relay.postgres.SqlFailures;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 

@@ -12,19 +12,25 @@ import java.io.IOException;
 import java.lang.invoke.MethodType;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /**
- * Generates schema/config.schema.json from the {@link ConfigKey}s. schema-rules.json is merged into it, and has what they
- * do not say: the form of each type of value, by its class's name, and the rules that {@link Section#check} enforces.
+ * Generates schema/config.schema.json from the {@link ConfigKey}s, with the descriptions in docs/configuration.md.
+ * schema-rules.json is merged into it, and has what they do not say: the form of each type of value, by its class's name,
+ * and the rules that {@link Section#check} enforces.
  */
 class ConfigSchemaTest {
     private static final ObjectMapper JSON = new ObjectMapper();
+    private static final Pattern ROW = Pattern.compile("(?m)^\\| `([^|]+)` \\|[^|]+\\| (.*) \\|$");
 
     private final JsonNode rules =
             JSON.readTree(getClass().getResource("schema-rules.json").openStream());
+    private final String manual = Files.readString(Path.of("..", "docs", "configuration.md"));
     private final ObjectNode sections = JSON.createObjectNode();
 
     ConfigSchemaTest() throws IOException {}
@@ -47,6 +53,7 @@ class ConfigSchemaTest {
 
     private ObjectNode section(Class<?> record) {
         ObjectNode section = JSON.createObjectNode().put("type", "object").put("additionalProperties", false);
+        Map<String, String> meanings = meanings(DeclaredKey.of(record));
         for (DeclaredKey key : DeclaredKey.of(record)) {
             ConfigKey spec = key.spec();
             if (!key.isNullable()
@@ -64,12 +71,29 @@ class ConfigSchemaTest {
                         "default",
                         key.is(boolean.class) || key.is(int.class) ? SectionReader.defaultOf(key) : spec.orElse());
             }
-            if (!spec.doc().isEmpty()) {
-                value.put("description", spec.doc());
-            }
+            value.put("description", meanings.get(key.name()));
             section.withObjectProperty("properties").set(key.name(), value);
         }
         return section;
+    }
+
+    /** From the manual's table that has all of these keys, and the right {@code type} if they have one. */
+    private Map<String, String> meanings(List<DeclaredKey> keys) {
+        List<String> names = keys.stream().map(DeclaredKey::name).toList();
+        for (String chapter : manual.split("\n## ", -1)) {
+            Map<String, String> meanings = new HashMap<>();
+            ROW.matcher(chapter).results().forEach(row -> {
+                String withoutLinks = row.group(2).replaceAll("\\[([^]]*)]\\([^)]*\\)", "$1");
+                Stream.of(row.group(1).split("`, `", -1)).forEach(name -> meanings.put(name, withoutLinks));
+            });
+            if (meanings.keySet().containsAll(names)
+                    && (!names.contains("type")
+                            || meanings.get("type")
+                                    .contains(keys.get(0).choices().get(0)))) {
+                return meanings;
+            }
+        }
+        throw new AssertionError("docs/configuration.md needs a table with all of " + names);
     }
 
     private ObjectNode value(DeclaredKey key) {

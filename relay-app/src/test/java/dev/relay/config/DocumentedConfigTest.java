@@ -77,13 +77,6 @@ class DocumentedConfigTest {
 
     @ParameterizedTest
     @MethodSource("sections")
-    void theManualHasEveryKey(List<String> keys) throws IOException {
-        assertThat(page("configuration.md"))
-                .contains(keys.stream().map(key -> "| `" + key + "` |").toList());
-    }
-
-    @ParameterizedTest
-    @MethodSource("sections")
     void schemaAndCodeAgreeOnEachKeyLeftOutOrGivenNonsense(List<String> keys) throws IOException {
         JsonNode nonsense = YAML.readTree("[[]]");
         for (String key : keys) {

@@ -13,7 +13,8 @@ class CachedReadTest {
     void requestsDuringASlowReadGiveUpWithoutStartingAnotherAndItsResultIsKept() {
         AtomicInteger reads = new AtomicInteger();
         CompletableFuture<String> server = new CompletableFuture<>();
-        CachedRead<String> reading = new CachedRead<>(() -> reads.incrementAndGet() == 1 ? server.join() : "a second read");
+        CachedRead<String> reading =
+                new CachedRead<>(() -> reads.incrementAndGet() == 1 ? server.join() : "a second read");
 
         for (int request = 0; request < 5; request++) {
             assertThat(reading.within(Duration.ofMillis(10))).isEmpty();

@@ -8,10 +8,10 @@ import dev.relay.config.SinkConfig;
 
 /** The settings of a sink that writes MongoDB's documents, to a server or to a script. */
 public interface DocumentSinkConfig extends SinkConfig {
-    @ConfigKey(doc = "The database that gets the collections.")
+    @ConfigKey
     String database();
 
-    @ConfigKey(doc = "May have {cluster}, {db}, {schema} and {table}.", orElse = "{table}", recorded = ALWAYS)
+    @ConfigKey(orElse = "{table}", recorded = ALWAYS)
     String collection();
 
     @ConfigKey(
@@ -20,7 +20,7 @@ public interface DocumentSinkConfig extends SinkConfig {
     String timestamps();
 
     @Override
-    @ConfigKey(doc = "Keeps source transactions whole.", orElse = "false")
+    @ConfigKey(orElse = "false")
     boolean transactions();
 
     @Override

@@ -2,8 +2,6 @@ package dev.relay.sink.file;
 
 import dev.relay.event.Change;
 import dev.relay.event.Origin;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.failure.FileFailures;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;

@@ -25,7 +25,7 @@ public sealed interface ScriptSinkConfig extends Connector permits FileSinkConfi
     }
 
     /** May be relative to the working directory. */
-    @ConfigKey(doc = "The script. Every process must see the same file there.", parser = "parsePath")
+    @ConfigKey(parser = "parsePath")
     Path path();
 
     @Override

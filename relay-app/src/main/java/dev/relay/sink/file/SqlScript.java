@@ -1,10 +1,10 @@
 package dev.relay.sink.file;
 
-import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.CatalogCodec;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Ddl;
 import dev.relay.documents.Dialect;
+import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.Namespace;
 import dev.relay.documents.Row;
 import dev.relay.documents.RowId;
@@ -20,9 +20,8 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import org.bson.BsonDocument;
-import org.bson.Document;
 import org.bson.BsonString;
+import org.bson.Document;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,9 +77,7 @@ final class SqlScript implements ScriptFormat {
             changed |= ddl.catchUp(collection);
         }
         newState = changed
-                ? CatalogCodec.save(catalog)
-                        .append("dialect", dialect.name())
-                        .toJson()
+                ? CatalogCodec.save(catalog).append("dialect", dialect.name()).toJson()
                 : null;
         if (!rows.isEmpty()) {
             script.add("BEGIN" + END);

@@ -24,28 +24,20 @@ import org.jspecify.annotations.Nullable;
 public record KafkaSinkConfig(
         @ConfigKey(choices = "kafka") String type,
         String name,
-
-        @ConfigKey(doc = "host:port, or several.", parser = "parseBrokers")
-        String brokers,
-
-        @ConfigKey(doc = "{column} comes from the row.") TopicTemplate topic,
+        @ConfigKey(parser = "parseBrokers") String brokers,
+        @ConfigKey TopicTemplate topic,
         @Nullable String where,
-
-        @ConfigKey(doc = "The column whose text or bytes replace the JSON.") @Nullable
-        String value,
-
-        @ConfigKey(doc = "Each header is a column, or {text: …} with {column} parts.", optional = true)
-        Map<String, HeaderValue> headers,
+        @ConfigKey @Nullable String value,
+        @ConfigKey(optional = true) Map<String, HeaderValue> headers,
 
         @ConfigKey(
                 choices = {"text", "json"},
                 orElse = "text")
         String keyFormat,
 
-        @ConfigKey(doc = "False for servers without transactions.", orElse = "true")
-        boolean fencing,
+        @ConfigKey(orElse = "true") boolean fencing,
 
-        @ConfigKey(name = "properties", doc = "For the Kafka producer.", optional = true, recorded = NEVER)
+        @ConfigKey(name = "properties", optional = true, recorded = NEVER)
         Map<String, Secret> secretProperties)
         implements Connector {
     private static final Pattern PROPERTY = Pattern.compile("[\\w.-]+");

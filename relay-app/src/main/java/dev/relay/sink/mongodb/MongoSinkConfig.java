@@ -34,10 +34,7 @@ public record MongoSinkConfig(
         String keep,
 
         String timestamps,
-
-        @ConfigKey(doc = "False for a standalone server.", orElse = "true")
-        boolean fencing,
-
+        @ConfigKey(orElse = "true") boolean fencing,
         boolean transactions)
         implements Connector, DocumentSinkConfig {
     /** Whether a log's collection has a document for each key, not for each event. */

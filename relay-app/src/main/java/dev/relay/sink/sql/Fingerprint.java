@@ -2,10 +2,10 @@ package dev.relay.sink.sql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.documents.SqlColumn;
 import dev.relay.documents.ColumnType;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Row;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Table;
 import java.math.BigDecimal;
 import java.sql.ResultSet;

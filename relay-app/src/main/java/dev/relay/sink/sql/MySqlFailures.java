@@ -1,7 +1,6 @@
 package dev.relay.sink.sql;
 
 import dev.relay.failure.Causes;
-
 import dev.relay.failure.Failure;
 import java.security.GeneralSecurityException;
 import java.sql.SQLException;
@@ -76,7 +75,8 @@ final class MySqlFailures {
     }
 
     private static boolean isAboutTls(SQLException error) {
-        return Causes.find(error, GeneralSecurityException.class).isPresent() || INSECURE.matcher(said(error)).find();
+        return Causes.find(error, GeneralSecurityException.class).isPresent()
+                || INSECURE.matcher(said(error)).find();
     }
 
     static Optional<String> refusal(SQLException error) {

@@ -1,9 +1,9 @@
 package dev.relay.sink.sql;
 
+import dev.relay.documents.ColumnMapping;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.ColumnMapping;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Sql;
 import java.sql.SQLException;

@@ -3,9 +3,9 @@ package dev.relay.sink.sql;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.documents.CollectionMapping;
-import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Namespace;
 import dev.relay.documents.RowId;
+import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Table;
 import dev.relay.encoding.DocumentRows;
 import dev.relay.event.Change;
@@ -59,7 +59,9 @@ final class SqlReplica implements Replica {
             if (table.isDeclared()) {
                 tables.put(
                         table,
-                        table.allColumns().stream().filter(SqlColumn::isDeclared).toList());
+                        table.allColumns().stream()
+                                .filter(SqlColumn::isDeclared)
+                                .toList());
             }
         }
         return new View(mapping, tables);

@@ -1,8 +1,8 @@
 package dev.relay.sink.sql;
 
+import dev.relay.documents.ColumnMapping;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.ColumnMapping;
 import dev.relay.documents.Table;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
