@@ -141,14 +141,8 @@ final class VerifyCommand extends ConfiguredCommand {
                         leftOut++;
                         continue;
                     }
-                    rows += new Verifier(
-                                    source,
-                                    replica,
-                                    table,
-                                    allowingForEnrichments(expected.get(), replica, sink, table),
-                                    delivery::await,
-                                    found -> list(pipeline, mirror, sink, table, found))
-                            .run();
+                    ExpectedRows checked = allowingForEnrichments(expected.get(), replica, sink, table);
+                    rows += new Verifier(replica, table, checked, delivery::await, found -> list(sink, table, found)).run(source);
                 }
             }
             say(name + ": compared " + rows + " rows with the sink " + sink.name() + "."
@@ -187,10 +181,7 @@ final class VerifyCommand extends ConfiguredCommand {
                     ? Optional.of(ExpectedRows.ALL)
                     : ExpectedRows.of(servers.staging(), registration, sink, layout);
         }
-    }
-
-    private void list(
-            Pipeline pipeline, Mirror mirror, SinkConfig sink, TableName table, List<Verifier.Difference> found) {
+    private void list(SinkConfig sink, TableName table, List<Verifier.Difference> found) {
         differing += found.size();
         found.forEach(row -> print(printable(sink.name() + ": " + table + " " + row.key())
                 + (row.inSource()
@@ -202,6 +193,7 @@ final class VerifyCommand extends ConfiguredCommand {
             List<String> others = pipeline.sinkNamesWhere(other -> !other.equals(sink));
             List<String> keys = found.stream().map(Verifier.Difference::key).toList();
             mirror.resnapshot().queue(List.of(SnapshotRequest.ofKeys(table, keys, others, true)), report(name));
+        }
         }
     }
 }

@@ -16,46 +16,28 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Compares one table of a mirror with its source, in bounded memory, while both may be changing. */
-public final class Verifier {
+/**
+ * Compares one table of a mirror with its source, in bounded memory, while both may be changing.
+ *
+ * @param awaitDelivery returns once what is committed now has reached the sink, or false if nothing is delivering
+ */
+public record Verifier(Replica replica, TableName table, ExpectedRows expected, BooleanSupplier awaitDelivery, Consumer<List<Difference>> found) {
     /** A row counts as different once it has differed this many times, each after a delivery, without changing in the source. */
     private static final int LOOKS = 2;
 
     /** A row that differs. If not {@code inSource}, only the sink has it. */
     public record Difference(String key, boolean inSource) {}
 
-    private final Replica replica;
-    private final TableName table;
-    private final ExpectedRows expected;
-    private final MismatchFinder finder;
-    private final BooleanSupplier awaitDelivery;
-    private final Consumer<List<Difference>> found;
-
-    /** {@code awaitDelivery} returns once what is committed now has reached the sink, or false if nothing is delivering. */
-    public Verifier(
-            SourceRows source,
-            Replica replica,
-            TableName table,
-            ExpectedRows expected,
-            BooleanSupplier awaitDelivery,
-            Consumer<List<Difference>> found) {
-        this.replica = replica;
-        this.table = table;
-        this.expected = expected;
-        this.finder = new MismatchFinder(source, replica, table, expected);
-        this.awaitDelivery = awaitDelivery;
-        this.found = found;
-    }
-
     /** Returns how many rows the source has. */
-    public long run() {
-        long rows = finder.differing(this::judge);
-        finder.doubtful(replica::keys, keys -> judge(finder.unwanted(keys)));
+    public long run(SourceRows source) {
+        MismatchFinder finder = new MismatchFinder(source, replica, table, expected);
+        long rows = finder.differing(keys -> judge(finder, keys));
+        finder.doubtful(replica::keys, keys -> judge(finder, finder.unwanted(keys)));
         return rows;
     }
 
-    private void judge(Set<String> suspects) {
-        Map<String, Change> before = read(suspects);
+    private void judge(MismatchFinder finder, Set<String> suspects) {
+        Map<String, Change> before = read(finder, suspects);
         if (!expected.exact()) {
             // A row that the source has now, and that is not required, may be in the sink or not.
             Set<String> optional = new HashSet<>(before.keySet());
@@ -70,7 +52,7 @@ public final class Verifier {
             differing.addAll(replica.held(
                     table,
                     suspects.stream().filter(key -> !before.containsKey(key)).toList()));
-            Map<String, Change> after = read(suspects);
+            Map<String, Change> after = read(finder, suspects);
             suspects.removeIf(key -> !differing.contains(key) || !isSame(before.get(key), after.get(key)));
         }
         if (!suspects.isEmpty()) {
@@ -80,7 +62,7 @@ public final class Verifier {
         }
     }
 
-    private Map<String, Change> read(Set<String> keys) {
+    private static Map<String, Change> read(MismatchFinder finder,Set<String> keys) {
         Map<String, Change> read = new HashMap<>();
         finder.read(keys, row -> read.put(row.key(), row));
         return read;

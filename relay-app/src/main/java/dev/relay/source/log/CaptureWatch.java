@@ -72,10 +72,7 @@ final class CaptureWatch {
         Activity activity = new Activity(
                 registration.revision(),
                 registration.queue().head(staging),
-                StagingSide.of(
-                        staging,
-                        new Capture(registration.capture()),
-                        registration.queue().table()));
+                StagingSide.of(staging, registration.queue()));
         if (activity.equals(lastHealthy) && !quietLook.due()) {
             return true;
         }

@@ -38,14 +38,14 @@ public final class LogCapture extends Source {
 
     /** The primary is looked for among some addresses, then in the subscription. */
     public static void tearDown(Teardown teardown, List<PostgresUrl> candidates) {
-        Capture capture = new Capture(teardown.registration().capture());
+        Subscription subscription = new Subscription(teardown.registration().capture());
         Optional<PostgresUrl> stored = new Findings()
-                .attempt(() -> capture.storedUrl(teardown.staging()))
+                .attempt(() -> subscription.storedUrl(teardown.staging()))
                 .flatMap(url -> url);
         new SlotTeardown(teardown)
                 .run(
                         Stream.concat(candidates.stream(), stored.stream()).toList(),
-                        () -> capture.dropSubscription(teardown.staging()));
+                        () -> subscription.drop(teardown.staging()));
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.relay.source.log;
 
+import dev.relay.staging.QueueTable;
+
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
@@ -44,12 +46,9 @@ final class LogChecks extends Prerequisites {
         Server primaryServer = Server.usable(primary);
         LogTable table = LogTable.find(primary, name);
         Registration registration = registered == null ? null : followFailovers(registered, stagingServer);
-        Capture capture = new Capture(
-                registration == null
-                        ? Registration.captureName(pipeline.name(), stagingServer)
-                        : registration.capture());
-        PrimarySide source = PrimarySide.of(primary, capture, name);
-        StagingSide queue = StagingSide.of(staging, capture, name);
+        String capture = registration == null ? Registration.captureName(pipeline.name(), stagingServer) : registration.capture();
+        PrimarySide source = PrimarySide.of(primary, new QueueTable(name, capture));
+        StagingSide queue = StagingSide.of(staging, new QueueTable(name, capture));
         requireQueueName(
                 registration == null && queue.queueOid() != null,
                 primaryServer.identity().equals(stagingServer.identity()));

@@ -20,24 +20,12 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a log's {@link Inspection}. */
-final class LogInspector {
+record LogInspector(Pipeline pipeline, Database primary, Database staging, SubscriptionRecord record, ApplyError applyError) {
     /** What {@link CaptureWatch} acts on. The slot is null if there is a gap, or it cannot be seen. */
     record Result(CaptureState state, @Nullable Slot slot, long applyErrors) {}
 
-    private final Pipeline pipeline;
-    private final Database primary;
-    private final Database staging;
-    private final Registry registry;
-    private final SubscriptionRecord record;
-    private final ApplyError applyError;
-
     LogInspector(Pipeline pipeline, Database primary, Database staging) {
-        this.pipeline = pipeline;
-        this.primary = primary;
-        this.staging = staging;
-        this.registry = new Registry(staging);
-        this.record = new SubscriptionRecord(staging, pipeline.name());
-        this.applyError = new ApplyError(primary, staging);
+        this(pipeline, primary, staging, new SubscriptionRecord(staging, pipeline.name()), new ApplyError(primary, staging));
     }
 
     /** An unreachable primary is one of the problems. An unreachable staging is thrown. */
@@ -52,7 +40,7 @@ final class LogInspector {
 
     void requireNoGap(Registration registration) {
         CaptureState state = state(registration);
-        if (registry.reread(pipeline.name()).gap() != null) {
+        if (new Registry(staging).reread(pipeline.name()).gap() != null) {
             throw Failure.needsPerson(requireNonNull(state.halted()));
         }
     }
@@ -60,24 +48,23 @@ final class LogInspector {
     private Result inspect(Registration seen, boolean diagnose) {
         Inspection inspection = new Inspection(staging, seen, new LogFailover(primary, staging)::follow);
         Registration registration = inspection.registration();
-        Capture capture = new Capture(registration.capture());
-        TableName table = registration.queue().table();
-        StagingSide queue = StagingSide.of(staging, capture, table);
+        String capture = registration.capture();
+        StagingSide queue = StagingSide.of(staging, registration.queue());
         inspection.lookForGap(() -> Gaps.inSubscription(registration, queue));
         boolean upgraded = record.isAvailable();
         SubscriptionRecord.State restarts = upgraded ? record.state() : SubscriptionRecord.State.UNKNOWN;
         // The supervisor takes a moment to find out whether an error or a person disabled the subscription.
         boolean disabled = restarts.disabledByHand() || !(restarts.failed() || restarts.supervised());
         if (queue.subscribed() && !queue.enabled() && disabled) {
-            inspection.halt("the subscription " + capture.name()
+            inspection.halt("the subscription " + capture
                     + " is disabled, so no rows arrive and WAL piles up on the primary. Run relay setup to enable it.");
         }
         Optional<PrimarySide> source = inspection.atSource(() -> inspectPrimary(inspection, capture, upgraded));
         if (!inspection.hasGap() && source.isPresent() && publishesOtherRows(registration, source.get())) {
-            inspection.problem("the publication " + capture.name()
+            inspection.problem("the publication " + capture
                     + " does not have the where and columns that setup recorded. Finish the change with relay setup.");
         }
-        RowWidth.problem(table, registration.columns()).ifPresent(inspection::note);
+        RowWidth.problem(registration.queue().table(), registration.columns()).ifPresent(inspection::note);
         checkRestarts(capture, restarts, inspection);
         Slot slot = source.map(PrimarySide::slot).orElse(null);
         if (slot == null || slot.lost()) {
@@ -91,11 +78,11 @@ final class LogInspector {
         return new Result(state, inspection.hasGap() ? null : slot, queue.applyErrors());
     }
 
-    private PrimarySide inspectPrimary(Inspection inspection, Capture capture, boolean upgraded) {
+    private PrimarySide inspectPrimary(Inspection inspection, String capture, boolean upgraded) {
         Registration registration = inspection.registration();
         Server server = registration.requireSamePrimary(primary);
         PrimarySide source =
-                PrimarySide.of(primary, capture, registration.queue().table());
+                PrimarySide.of(primary, registration.queue());
         inspection.lookForGap(() -> Gaps.onPrimary(pipeline.log(), registration, server, source));
         if (upgraded) {
             inspection.lookForGap(() -> attachedRows(registration, source).or(() -> changedOptions(capture)));
@@ -108,8 +95,7 @@ final class LogInspector {
     private boolean publishesOtherRows(Registration registration, PrimarySide source) {
         return source.entry().exists()
                 && registration.definition().changesTo(pipeline).isEmpty()
-                && !Capture.comment(pipeline.log(), registration.identity().sourceOid(), registration.columns())
-                        .equals(source.entry().comment());
+                && !source.entry().isMadeFor(pipeline.log(), registration);
     }
 
     /** A role that may only read staging can still inspect, so a failure to write is ignored. */
@@ -122,16 +108,16 @@ final class LogInspector {
             if (whole
                     && entry.exists()
                     && !entry.text().equals(registration.identity().membership())) {
-                registry.recordMembership(registration, entry.text());
+                new Registry(staging).recordMembership(registration, entry.text());
             }
         });
     }
 
-    private Optional<String> changedOptions(Capture capture) {
+    private Optional<String> changedOptions(String capture) {
         String recorded = record.publicationVersion().orElse(null);
-        PublicationVersion now = PublicationVersion.of(primary, capture.name()).orElse(null);
+        PublicationVersion now = PublicationVersion.of(primary, capture).orElse(null);
         if (now != null && now.wasAlteredSince(recorded)) {
-            return Optional.of("the options of the publication " + capture.name() + " were changed by hand");
+            return Optional.of("the options of the publication " + capture + " were changed by hand");
         }
         if (now != null && !now.text().equals(recorded)) {
             new Findings().check(() -> record.recordPublicationVersion(now.text()));
@@ -145,20 +131,18 @@ final class LogInspector {
             return Optional.empty();
         }
         Findings failures = new Findings();
-        Optional<String> gap = failures.attempt(() -> new AttachedPartitions(
-                                primary, record, registration.queue().table())
-                        .gap(source.partitions()))
-                .flatMap(found -> found);
+        AttachedPartitions attached = new AttachedPartitions(primary, record, registration.queue().table());
+        Optional<String> gap = failures.attempt(() -> attached.gap(source.partitions())).flatMap(found -> found);
         // The rows may be older than any that have been delivered.
         gap.ifPresent(found -> failures.check(() -> new DeliveryProgress(staging).forget(registration)));
         return gap;
     }
 
-    private static void checkRestarts(Capture capture, SubscriptionRecord.State restarts, Inspection inspection) {
+    private static void checkRestarts(String capture, SubscriptionRecord.State restarts, Inspection inspection) {
         if (restarts.supervised() || restarts.disabledByHand()) {
             return;
         }
-        String subscription = "the subscription " + capture.name();
+        String subscription = "the subscription " + capture;
         String remedy = ", since the last relay run did not stop cleanly. Start relay run, or run relay setup.";
         if (restarts.failed()) {
             inspection.problem(subscription

@@ -43,7 +43,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, SetupS
         if (state.source().slot() != null && state.source().slot().active()) {
             CatchUp.within(LogSetup.CATCH_UP_TIMEOUT, primary, registered);
         }
-        state.capture().dropSubscription(staging);
+        new Subscription(state.capture()).drop(staging);
         boolean keepsSlot = isSlotUsable();
         LogSetup setup = setup(keepsSlot ? state.withoutSubscription() : state.withoutCapture());
         if (keepsSlot) {

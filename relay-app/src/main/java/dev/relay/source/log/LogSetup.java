@@ -57,7 +57,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
         });
         if (state.queue().subscribed()) {
             findings.check(() ->
-                    new StoredLogin(pipeline.log(), staging, state.capture().name()).check(findings));
+                    new StoredLogin(pipeline.log(), staging, state.capture()).check(findings));
         }
     }
 
@@ -150,7 +150,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
         Slot slot = state.source().slot();
         if (slot != null && (!state.source().published() || slot.lost())) {
             // A slot cannot decode anything from before its publication.
-            Slot.drop(primary, state.capture().name());
+            Slot.drop(primary, state.capture());
             new LogSetup(pipeline, primary, staging, state.withoutCapture()).build();
             return;
         }
@@ -170,7 +170,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
         } catch (Failure failure) {
             // A slot that nothing reads would fill the primary's disk.
             if (slot == null && !isSubscribed()) {
-                Slot.drop(primary, state.capture().name());
+                Slot.drop(primary, state.capture());
             }
             throw failure;
         }
@@ -185,14 +185,14 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
 
     Optional<AbandonedSlot> abandonedSlot() {
         return AbandonedSlot.find(
-                primary, staging, state.capture().name(), List.of(state.table().oid()));
+                primary, staging, state.capture(), List.of(state.table().oid()));
     }
 
     /** False if staging cannot say. Should it have the subscription after all, the lost slot is reported as a gap. */
     private boolean isSubscribed() {
         return new Findings()
                 .attempt(() ->
-                        StagingSide.of(staging, state.capture(), pipeline.log().table()))
+                        StagingSide.of(staging, state.queueTable()))
                 .filter(StagingSide::subscribed)
                 .isPresent();
     }

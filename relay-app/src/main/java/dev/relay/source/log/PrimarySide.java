@@ -1,5 +1,7 @@
 package dev.relay.source.log;
 
+import dev.relay.staging.QueueTable;
+
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Slot;
@@ -25,9 +27,10 @@ record PrimarySide(
         @Nullable String blindSpot,
         @Nullable Slot slot) {
 
-    static PrimarySide of(Database primary, Capture capture, TableName table) {
+    static PrimarySide of(Database primary, QueueTable queue) {
+        TableName table = queue.table();
         // The slot is read first, so what is read next also holds for all that the slot had passed.
-        Slot slot = Slot.find(primary, capture.name()).orElse(null);
+        Slot slot = Slot.find(primary, queue.capture()).orElse(null);
         // Unlike pg_partition_tree, this walk takes no lock, so it answers in the middle of a schema change.
         return primary.one("""
                             select pg_current_wal_lsn() - '0/0', t.oid::int8, p.oid::int8,
@@ -48,7 +51,7 @@ record PrimarySide(
                                     when c.relkind = 'f' then ' is foreign, so its rows never reach the WAL'
                                     when c.relpersistence <> 'p' then ' is unlogged, so its rows never reach the WAL' end)
                                 from part join pg_class c using (oid)) tree (oids, blind_spot)
-                            """, row -> read(row, slot), table.schema(), table.name(), capture.name());
+                            """, row -> read(row, slot), table.schema(), table.name(), queue.capture());
     }
 
     private static PrimarySide read(ResultSet row, @Nullable Slot slot) throws SQLException {

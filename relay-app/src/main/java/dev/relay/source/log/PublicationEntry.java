@@ -1,5 +1,7 @@
 package dev.relay.source.log;
 
+import java.util.stream.Stream;
+
 import dev.relay.config.LogSource;
 import dev.relay.event.Column;
 import dev.relay.staging.Registration;
@@ -26,7 +28,18 @@ record PublicationEntry(
         boolean beyondInserts,
         String comment) {
     static final PublicationEntry NONE = new PublicationEntry(0, 0, List.of(), false, false, false, "");
-    static final String COMMENT_START = "Made by Relay; change it with relay setup. ";
+    private static final String COMMENT_START = "Made by Relay; change it with relay setup. ";
+
+    /** Ends with a digest of the table, the column list and the row filter. */
+    static String commentFor(LogSource source, long sourceOid, List<Column> columns) {
+        Stream<Column> listed = source.columns().isEmpty() ? Stream.of() : columns.stream().filter(Column::replicated);
+        return COMMENT_START + Registration.digest(sourceOid + " " + listed.map(Column::position).toList() + " " + source.where());
+    }
+
+    /** Whether setup made it for this source and these recorded columns. */
+    boolean isMadeFor(LogSource source, Registration registration) {
+        return comment.equals(commentFor(source, registration.identity().sourceOid(), registration.columns()));
+    }
 
     boolean exists() {
         return oid != 0;
@@ -65,7 +78,7 @@ record PublicationEntry(
 
     /** An edit by hand that makes the rows that arrive unfit to send, with what to do before recovering. */
     Optional<String> harmfulEdit(LogSource source, Registration registration) {
-        if (!comment.equals(Capture.comment(source, registration.identity().sourceOid(), registration.columns()))) {
+        if (!isMadeFor(source, registration)) {
             return Optional.empty();
         }
         String publication = "the publication " + registration.capture();

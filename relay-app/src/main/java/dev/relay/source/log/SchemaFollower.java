@@ -148,11 +148,7 @@ final class SchemaFollower {
     }
 
     private PublicationEntry entry(Registration registration) {
-        return PrimarySide.of(
-                        primary,
-                        new Capture(registration.capture()),
-                        registration.queue().table())
-                .entry();
+        return PrimarySide.of(primary, registration.queue()).entry();
     }
 
     /** Lets new columns' NULLs be published, once the rows from before those columns have all been staged. */

@@ -1,5 +1,9 @@
 package dev.relay.source.log;
 
+import java.util.List;
+import dev.relay.event.Column;
+import dev.relay.config.LogSource;
+
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Sql;
@@ -23,25 +27,33 @@ record SetupSql(SetupState state) {
         if (!state.needsPublishing()) {
             return "";
         }
-        return state.publishesTable()
-                ? state.capture()
-                        .parametersSql(
-                                state.primary(),
-                                Capture.comment(
-                                        state.pipeline().log(), state.table().oid(), state.columns()))
-                : state.capture()
-                        .publishSql(
-                                state.pipeline().log(),
-                                state.primary(),
-                                state.table().oid(),
-                                state.columns(),
-                                state.source().published());
+        String name = state.capture();
+        // Only INSERTs are published, so the table needs no replica identity and the application's UPDATEs cannot fail.
+        String options = "publish = 'insert', " + Slot.publicationOptions(state.primary());
+        String setOptions = "alter publication %s set (%s);\n".formatted(name, options);
+        // Even if it stays the same, the comment is written again, which tells this change from one by hand.
+        String comment = "comment on publication %s is %s;\n".formatted(name, Sql.literal(state.comment()));
+        if (state.publishesTable()) {
+            return setOptions + comment;
+        }
+        String publish = state.source().published()
+                ? setOptions + "alter publication %s set table %s;\n".formatted(name, publishedTable())
+                : "create publication %s for table %s\n    with (%s);\n".formatted(name, publishedTable(), options);
+        return "set local lock_timeout = '3s';\n" + publish + comment;
+    }
+
+    private String publishedTable() {
+        LogSource source = state.pipeline().log();
+        List<String> sent = state.columns().stream().filter(Column::replicated).map(Column::name).toList();
+        return "only " + source.table().sql()
+                + (source.columns().isEmpty() ? "" : " (" + Sql.identifiers(sent) + ")")
+                + (source.where() == null ? "" : " where " + Sql.enclose(source.where()));
     }
 
     /** The slot is made separately, since CREATE SUBSCRIPTION would wait for itself if both databases were in one cluster. */
     String slot() {
         return state.source().slot() == null
-                ? Slot.createSql(state.capture().name(), state.primary().version() >= Slot.FAILOVER_VERSION)
+                ? Slot.createSql(state.capture(), state.primary().version() >= Slot.FAILOVER_VERSION)
                 : "";
     }
 
@@ -66,7 +78,7 @@ record SetupSql(SetupState state) {
             return "";
         }
         QueueTable queue =
-                new QueueTable(state.pipeline().log().table(), state.capture().name());
+                state.queueTable();
         String name = Sql.literal(state.pipeline().name());
         StringBuilder sql = new StringBuilder("set local lock_timeout = '10s';\n");
         if (state.changes().stream().anyMatch(change -> change.path().equals("source.key"))) {
@@ -118,10 +130,10 @@ record SetupSql(SetupState state) {
         PostgresUrl url = state.pipeline().log().subscriptionUrl();
         Durability durability = Durability.of(staging);
         if (!state.queue().subscribed()) {
-            return state.capture().subscribeSql(url, failover(), durability, passwordVariable);
+            return new Subscription(state.capture()).subscribeSql(url, failover(), durability, passwordVariable);
         }
         return state.queue().owned() || passwordVariable != null
-                ? state.capture().reconnectSql(url, durability, passwordVariable)
+                ? new Subscription(state.capture()).reconnectSql(url, durability, passwordVariable)
                 : "";
     }
 }

@@ -1,5 +1,7 @@
 package dev.relay.source.log;
 
+import dev.relay.staging.QueueTable;
+
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
@@ -20,7 +22,7 @@ record SetupState(
         Pipeline pipeline,
         Server primary,
         Server staging,
-        Capture capture,
+        String capture,
         LogTable table,
         PrimarySide source,
         StagingSide queue,
@@ -52,10 +54,18 @@ record SetupState(
                 idColumns);
     }
 
+    QueueTable queueTable() {
+        return new QueueTable(pipeline.log().table(), capture);
+    }
+
     /** Whether the publication has the table with the file's columns and filter. */
     boolean publishesTable() {
-        return Capture.comment(pipeline.log(), table.oid(), columns)
-                .equals(source.entry().comment());
+        return comment().equals(source.entry().comment());
+    }
+
+    /** The comment that the publication is to have. */
+    String comment() {
+        return PublicationEntry.commentFor(pipeline.log(), table.oid(), columns);
     }
 
     boolean needsPublishing() {
@@ -66,7 +76,7 @@ record SetupState(
     LogShape shape() {
         return new LogShape(
                 pipeline,
-                registration == null ? new Origin(pipeline.name(), capture.name(), 0) : registration.origin(),
+                registration == null ? new Origin(pipeline.name(), capture, 0) : registration.origin(),
                 columns,
                 idColumns,
                 0);

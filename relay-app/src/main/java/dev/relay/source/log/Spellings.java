@@ -141,11 +141,9 @@ final class Spellings {
                         retyped.throughSeq(),
                         Sql.identifier(retyped.name()),
                         BATCH);
-        List<SourceValues.Staged> rows = new ArrayList<>();
-        for (List<@Nullable String> row : Sql.rows(handle.getConnection(), sql)) {
-            rows.add(new SourceValues.Staged(Long.parseLong(requireNonNull(row.get(0))), row.subList(1, row.size())));
-        }
-        return rows;
+        return Sql.rows(handle.getConnection(), sql).stream()
+                .map(row -> new SourceValues.Staged(Long.parseLong(requireNonNull(row.get(0))), row.subList(1, row.size())))
+                .toList();
     }
 
     /**

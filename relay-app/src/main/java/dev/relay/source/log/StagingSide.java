@@ -1,5 +1,7 @@
 package dev.relay.source.log;
 
+import dev.relay.staging.QueueTable;
+
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +21,7 @@ record StagingSide(
         boolean owned,
         long applyErrors) {
 
-    static StagingSide of(Database staging, Capture capture, TableName queue) {
+    static StagingSide of(Database staging, QueueTable queue) {
         return staging.one(
                 """
                         select t.oid::int8, s.oid is not null, s.subenabled,
@@ -38,8 +40,6 @@ record StagingSide(
                         row.getBoolean(4),
                         row.getBoolean(5),
                         row.getLong(6)),
-                queue.schema(),
-                queue.name(),
-                capture.name());
+                queue.table().schema(), queue.table().name(), queue.capture());
     }
 }

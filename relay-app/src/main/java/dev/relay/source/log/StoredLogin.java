@@ -50,7 +50,7 @@ record StoredLogin(LogSource source, Database staging, String capture) {
         if (!new Migrations(staging).isCurrent()) {
             return;
         }
-        Optional<PostgresUrl> stored = new Capture(capture).storedUrl(staging);
+        Optional<PostgresUrl> stored = new Subscription(capture).storedUrl(staging);
         PostgresUrl login = stored.orElse(source.subscriptionUrl());
         String password = login.parameters().get("password");
         // A certificate or a passfile is on staging's server, where Relay cannot try it.

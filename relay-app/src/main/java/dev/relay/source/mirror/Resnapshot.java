@@ -40,18 +40,15 @@ public record Resnapshot(Pipeline pipeline, Database staging, Mirror mirror) {
         List<TableName> tables = Mirrored.tables(staging, pipeline.name());
         return names.isEmpty()
                 ? tables
-                : names.stream()
-                        .distinct()
-                        .map(name -> tables.stream()
-                                .filter(table -> isCalled(table, name))
-                                .findFirst()
-                                .orElseThrow(() -> Failure.usage(pipeline.name() + " mirrors no " + name + ". "
-                                        + Spelling.hint(
-                                                name,
-                                                tables.stream()
-                                                        .map(TableName::toString)
-                                                        .toList()))))
-                        .toList();
+                : names.stream().distinct().map(name -> find(name, tables)).toList();
+    }
+
+    private TableName find(String name, List<TableName> tables) {
+        List<String> known = tables.stream().map(TableName::toString).toList();
+        return tables.stream()
+                .filter(table -> isCalled(table, name))
+                .findFirst()
+                .orElseThrow(() -> Failure.usage(pipeline.name() + " mirrors no " + name + ". " + Spelling.hint(name, known)));
     }
 
     /** A name may be written as SQL reads it, or bare, as a collection's is. A bare name's case counts. */

@@ -1,5 +1,7 @@
 package dev.relay.source.mongodb;
 
+import java.util.Collection;
+
 import com.mongodb.MongoException;
 import dev.relay.event.Change;
 import dev.relay.event.Documents;
@@ -23,23 +25,18 @@ record CollectionSnapshotter(
         CaptureWriter captureWriter,
         TrackedCollections tracked,
         DocumentReader reader,
-        SnapshotRequests snapshots,
+        
         RepeatedIds repeatedIds) {
     /** Stages and commits one chunk. Returns false if no snapshot can go on now. */
     boolean serve(StreamPosition position) {
-        for (SnapshotRequests.Task task : snapshots.pending()) {
+        for (SnapshotRequests.Task task : captureWriter.snapshots().pending()) {
             TableName name = task.request().table();
             if (!tracked.get(name).isMirrored()) {
                 if (tracked.isAbsent(name)) {
-                    task.request()
-                            .removedKeys()
-                            .forEach(key -> captureWriter.add(
-                                    Documents.removal(name, key, position.moment()),
-                                    false,
-                                    task.request().done()));
-                    snapshots.advance(task, null, 0);
+                    stageRemovals(task.request(), task.request().removedKeys(), false, position.moment());
+                    captureWriter.snapshots().advance(task, null, 0);
                 } else {
-                    snapshots.cancel(name);
+                    captureWriter.snapshots().cancel(name);
                 }
             } else if (task.hasRoom(staging, captureWriter.pipeline().queue(), 1) && tracked.isCurrent(name)) {
                 reader.notBefore(position.through());
@@ -65,7 +62,7 @@ record CollectionSnapshotter(
             if (task.request().condition() == null || !Conditions.areToBlame(error)) {
                 throw error;
             }
-            snapshots.fail(task, Conditions.problem(task.request().table(), error));
+            captureWriter.snapshots().fail(task, Conditions.problem(task.request().table(), error));
         }
     }
 
@@ -74,7 +71,7 @@ record CollectionSnapshotter(
         BsonDocument condition = Conditions.parse(request.condition());
         DocumentReader.Chunk chunk = reader.chunk(request.table(), condition, task.position());
         if (request.emptyFirst() && task.position() == null) {
-            captureWriter.add(Documents.removal(request.table(), "", at), false, request.done());
+            stageRemovals(request, List.of(""), false, at);
         }
         Set<String> heldBack = repeatedIds.possible()
                 ? heldBack(
@@ -85,7 +82,7 @@ record CollectionSnapshotter(
         if (chunk.next() == null && condition.isEmpty()) {
             tracked.sendIndexes(request.table(), request.done(), at);
         }
-        snapshots.advance(task, chunk.next(), chunk.documents().size());
+        captureWriter.snapshots().advance(task, chunk.next(), chunk.documents().size());
     }
 
     private void stageKeys(SnapshotRequests.Task task, List<String> keys, Change.Commit at) {
@@ -97,9 +94,12 @@ record CollectionSnapshotter(
             gone.remove(DocumentReader.key(document));
             return true;
         });
-        gone.forEach(key ->
-                captureWriter.add(Documents.removal(request.table(), key, at), request.replay(), request.done()));
-        snapshots.advance(task, null, keys.size());
+        stageRemovals(request, gone, request.replay(), at);
+        captureWriter.snapshots().advance(task, null, keys.size());
+    }
+
+    private void stageRemovals(SnapshotRequest request, Collection<String> keys, boolean replay, Change.Commit at) {
+        keys.forEach(key -> captureWriter.add(Documents.removal(request.table(), key, at), replay, request.done()));
     }
 
     private Set<String> heldBack(SnapshotRequest request, List<String> keys) {

@@ -47,7 +47,7 @@ final class MongoChangeReader implements ChangeReader {
         RepeatedIds repeatedIds = new RepeatedIds(catalog.isSharded(), reader, captureWriter);
         this.stager = new EventStager(scope, captureWriter, tracked, watch, reader, repeatedIds);
         this.snapshotter = new CollectionSnapshotter(
-                staging, captureWriter, tracked, reader, captureWriter.snapshots(), repeatedIds);
+                staging, captureWriter, tracked, reader, repeatedIds);
     }
 
     @Override

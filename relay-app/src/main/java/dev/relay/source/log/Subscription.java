@@ -14,8 +14,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The publication, slot and subscription that share one name, and the SQL that makes and removes them. */
-record Capture(String name) {
+/** A log's subscription, and the SQL that makes and removes it. Its publication and its slot have the same name. */
+record Subscription(String name) {
     /** The text form of values, for releases that let a subscription choose it. PgText covers the others. */
     private static final String OPTIONS =
             "-c timezone=UTC -c datestyle=ISO -c intervalstyle=postgres -c bytea_output=hex -c extra_float_digits=3";
@@ -26,52 +26,6 @@ record Capture(String name) {
             from (values ('log_statement', 'none'), ('log_min_error_statement', 'panic'), ('log_min_duration_statement', '-1')) quiet (name, value)
             where has_parameter_privilege(name, 'set');
             """;
-
-    /** The publication's comment says what it was made for: see {@link PublicationEntry}. */
-    static String comment(LogSource source, long sourceOid, List<Column> columns) {
-        List<Integer> listed = source.columns().isEmpty()
-                ? List.of()
-                : sent(columns).map(Column::position).toList();
-        return PublicationEntry.COMMENT_START + Registration.digest(sourceOid + " " + listed + " " + source.where());
-    }
-
-    private static Stream<Column> sent(List<Column> columns) {
-        return columns.stream().filter(Column::replicated);
-    }
-
-    /** Only INSERTs are published, so the table needs no replica identity and the application's UPDATEs cannot fail. */
-    private static String parameters(Server primary) {
-        return "publish = 'insert', " + Slot.publicationOptions(primary);
-    }
-
-    /** The comment is written again, which tells this change from one by hand. */
-    String parametersSql(Server primary, String comment) {
-        return setParameters(primary) + "comment on publication %s is %s;\n".formatted(name, Sql.literal(comment));
-    }
-
-    private String setParameters(Server primary) {
-        return "alter publication %s set (%s);\n".formatted(name, parameters(primary));
-    }
-
-    String publishSql(LogSource source, Server primary, long sourceOid, List<Column> columns, boolean exists) {
-        String where = source.where();
-        String table = "only " + source.table().sql()
-                + (source.columns().isEmpty()
-                        ? ""
-                        : " (" + Sql.identifiers(sent(columns).map(Column::name).toList()) + ")")
-                + (where == null ? "" : " where " + Sql.enclose(where));
-        return """
-                set local lock_timeout = '3s';
-                %s;
-                comment on publication %s is %s;
-                """.formatted(
-                        exists
-                                ? setParameters(primary) + "alter publication %s set table %s".formatted(name, table)
-                                : "create publication %s for table %s\n    with (%s)"
-                                        .formatted(name, table, parameters(primary)),
-                        name,
-                        Sql.literal(comment(source, sourceOid, columns)));
-    }
 
     /** With a variable, the statement is for psql, and takes the password from there. */
     String subscribeSql(
@@ -155,7 +109,7 @@ record Capture(String name) {
     }
 
     /** Leaves the slot, so that it works while the primary is away. */
-    void dropSubscription(Database staging) {
+    void drop(Database staging) {
         boolean exists = staging.exists("""
                 select from pg_subscription
                 where subname = ? and subdbid = (select oid from pg_database where datname = current_database())
