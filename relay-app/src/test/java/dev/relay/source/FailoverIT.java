@@ -389,6 +389,10 @@ class FailoverIT {
 
             site.pair.rejoin();
             worker.terminate();
+            // A standby that is no older than the shutdown, in whole seconds, cannot be told from a restored backup.
+            Db standby = new Db(site.pair.standby(), site.paired().name());
+            eventually(() -> assertThat(standby.value("select now() > pg_postmaster_start_time() + interval '2 s'"))
+                    .isEqualTo("t"));
             site.pair.switchOver();
             site.write(3, false);
             site.setUp(site.paired().url());
