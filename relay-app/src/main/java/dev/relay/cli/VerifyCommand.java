@@ -142,7 +142,8 @@ final class VerifyCommand extends ConfiguredCommand {
                         continue;
                     }
                     ExpectedRows checked = allowingForEnrichments(expected.get(), replica, sink, table);
-                    rows += new Verifier(replica, table, checked, delivery::await, found -> list(sink, table, found)).run(source);
+                    rows += new Verifier(replica, table, checked, delivery::await, found -> list(sink, table, found))
+                            .run(source);
                 }
             }
             say(name + ": compared " + rows + " rows with the sink " + sink.name() + "."
@@ -181,19 +182,20 @@ final class VerifyCommand extends ConfiguredCommand {
                     ? Optional.of(ExpectedRows.ALL)
                     : ExpectedRows.of(servers.staging(), registration, sink, layout);
         }
-    private void list(SinkConfig sink, TableName table, List<Verifier.Difference> found) {
-        differing += found.size();
-        found.forEach(row -> print(printable(sink.name() + ": " + table + " " + row.key())
-                + (row.inSource()
-                        ? " is missing or different"
-                        : sink.where() == null
-                                ? " is not in the source"
-                                : " is not in the source, or does not meet the sink's where")));
-        if (repair) {
-            List<String> others = pipeline.sinkNamesWhere(other -> !other.equals(sink));
-            List<String> keys = found.stream().map(Verifier.Difference::key).toList();
-            mirror.resnapshot().queue(List.of(SnapshotRequest.ofKeys(table, keys, others, true)), report(name));
-        }
+
+        private void list(SinkConfig sink, TableName table, List<Verifier.Difference> found) {
+            differing += found.size();
+            found.forEach(row -> print(printable(sink.name() + ": " + table + " " + row.key())
+                    + (row.inSource()
+                            ? " is missing or different"
+                            : sink.where() == null
+                                    ? " is not in the source"
+                                    : " is not in the source, or does not meet the sink's where")));
+            if (repair) {
+                List<String> others = pipeline.sinkNamesWhere(other -> !other.equals(sink));
+                List<String> keys = found.stream().map(Verifier.Difference::key).toList();
+                mirror.resnapshot().queue(List.of(SnapshotRequest.ofKeys(table, keys, others, true)), report(name));
+            }
         }
     }
 }

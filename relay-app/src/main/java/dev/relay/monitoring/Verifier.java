@@ -21,7 +21,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param awaitDelivery returns once what is committed now has reached the sink, or false if nothing is delivering
  */
-public record Verifier(Replica replica, TableName table, ExpectedRows expected, BooleanSupplier awaitDelivery, Consumer<List<Difference>> found) {
+public record Verifier(
+        Replica replica,
+        TableName table,
+        ExpectedRows expected,
+        BooleanSupplier awaitDelivery,
+        Consumer<List<Difference>> found) {
     /** A row counts as different once it has differed this many times, each after a delivery, without changing in the source. */
     private static final int LOOKS = 2;
 
@@ -62,7 +67,7 @@ public record Verifier(Replica replica, TableName table, ExpectedRows expected, 
         }
     }
 
-    private static Map<String, Change> read(MismatchFinder finder,Set<String> keys) {
+    private static Map<String, Change> read(MismatchFinder finder, Set<String> keys) {
         Map<String, Change> read = new HashMap<>();
         finder.read(keys, row -> read.put(row.key(), row));
         return read;

@@ -21,8 +21,8 @@ public interface SetupPlan {
     /** Builds capture, and registers the pipeline. Returns what is left to wait for and report. */
     Runnable create(Report report);
 
-    /** Makes a registered pipeline match the file, and returns what has changed. */
-    List<String> update(Registration registered);
+    /** Makes a registered pipeline match the file, and returns what has changed. It may add warnings. */
+    List<String> update(Registration registered, Findings findings);
 
     /** Follows {@link #update}, and reports a line that begins with the outcome. It may return that work for later. */
     Runnable confirm(String outcome, Report report);

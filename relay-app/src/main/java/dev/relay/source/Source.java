@@ -99,7 +99,7 @@ public abstract class Source {
             return plan.create(report);
         }
         requireRunnable(registered);
-        List<String> changes = plan.update(registered);
+        List<String> changes = plan.update(registered, findings);
         changes.forEach(change -> report.result("changed " + change));
         return plan.confirm(changes.isEmpty() ? "unchanged" : "updated", report);
     }

@@ -1,7 +1,5 @@
 package dev.relay.source.log;
 
-import dev.relay.staging.QueueTable;
-
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
@@ -13,6 +11,7 @@ import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Prerequisites;
 import dev.relay.staging.Failovers;
+import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.sql.SQLException;
@@ -46,7 +45,9 @@ final class LogChecks extends Prerequisites {
         Server primaryServer = Server.usable(primary);
         LogTable table = LogTable.find(primary, name);
         Registration registration = registered == null ? null : followFailovers(registered, stagingServer);
-        String capture = registration == null ? Registration.captureName(pipeline.name(), stagingServer) : registration.capture();
+        String capture = registration == null
+                ? Registration.captureName(pipeline.name(), stagingServer)
+                : registration.capture();
         PrimarySide source = PrimarySide.of(primary, new QueueTable(name, capture));
         StagingSide queue = StagingSide.of(staging, new QueueTable(name, capture));
         requireQueueName(

@@ -7,7 +7,6 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
-import dev.relay.postgres.TableName;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Inspection;
 import dev.relay.source.slot.PublicationVersion;
@@ -20,12 +19,18 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a log's {@link Inspection}. */
-record LogInspector(Pipeline pipeline, Database primary, Database staging, SubscriptionRecord record, ApplyError applyError) {
+record LogInspector(
+        Pipeline pipeline, Database primary, Database staging, SubscriptionRecord record, ApplyError applyError) {
     /** What {@link CaptureWatch} acts on. The slot is null if there is a gap, or it cannot be seen. */
     record Result(CaptureState state, @Nullable Slot slot, long applyErrors) {}
 
     LogInspector(Pipeline pipeline, Database primary, Database staging) {
-        this(pipeline, primary, staging, new SubscriptionRecord(staging, pipeline.name()), new ApplyError(primary, staging));
+        this(
+                pipeline,
+                primary,
+                staging,
+                new SubscriptionRecord(staging, pipeline.name()),
+                new ApplyError(primary, staging));
     }
 
     /** An unreachable primary is one of the problems. An unreachable staging is thrown. */
@@ -81,8 +86,7 @@ record LogInspector(Pipeline pipeline, Database primary, Database staging, Subsc
     private PrimarySide inspectPrimary(Inspection inspection, String capture, boolean upgraded) {
         Registration registration = inspection.registration();
         Server server = registration.requireSamePrimary(primary);
-        PrimarySide source =
-                PrimarySide.of(primary, registration.queue());
+        PrimarySide source = PrimarySide.of(primary, registration.queue());
         inspection.lookForGap(() -> Gaps.onPrimary(pipeline.log(), registration, server, source));
         if (upgraded) {
             inspection.lookForGap(() -> attachedRows(registration, source).or(() -> changedOptions(capture)));
@@ -131,8 +135,10 @@ record LogInspector(Pipeline pipeline, Database primary, Database staging, Subsc
             return Optional.empty();
         }
         Findings failures = new Findings();
-        AttachedPartitions attached = new AttachedPartitions(primary, record, registration.queue().table());
-        Optional<String> gap = failures.attempt(() -> attached.gap(source.partitions())).flatMap(found -> found);
+        AttachedPartitions attached =
+                new AttachedPartitions(primary, record, registration.queue().table());
+        Optional<String> gap =
+                failures.attempt(() -> attached.gap(source.partitions())).flatMap(found -> found);
         // The rows may be older than any that have been delivered.
         gap.ifPresent(found -> failures.check(() -> new DeliveryProgress(staging).forget(registration)));
         return gap;

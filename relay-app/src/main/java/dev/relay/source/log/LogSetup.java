@@ -56,8 +56,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
             }
         });
         if (state.queue().subscribed()) {
-            findings.check(() ->
-                    new StoredLogin(pipeline.log(), staging, state.capture()).check(findings));
+            findings.check(() -> new StoredLogin(pipeline.log(), staging, state.capture()).check(findings));
         }
     }
 
@@ -73,7 +72,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
     }
 
     @Override
-    public List<String> update(Registration registered) {
+    public List<String> update(Registration registered, Findings findings) {
         // Once the new definition is recorded the running processes stop, so the primary must not refuse it then.
         rehearse();
         changeStaging(sql().registration(firstXid()));
@@ -191,8 +190,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
     /** False if staging cannot say. Should it have the subscription after all, the lost slot is reported as a gap. */
     private boolean isSubscribed() {
         return new Findings()
-                .attempt(() ->
-                        StagingSide.of(staging, state.queueTable()))
+                .attempt(() -> StagingSide.of(staging, state.queueTable()))
                 .filter(StagingSide::subscribed)
                 .isPresent();
     }

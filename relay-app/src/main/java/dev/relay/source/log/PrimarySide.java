@@ -1,10 +1,9 @@
 package dev.relay.source.log;
 
-import dev.relay.staging.QueueTable;
-
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Slot;
+import dev.relay.staging.QueueTable;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;

@@ -1,12 +1,11 @@
 package dev.relay.source.log;
 
-import java.util.stream.Stream;
-
 import dev.relay.config.LogSource;
 import dev.relay.event.Column;
 import dev.relay.staging.Registration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +31,11 @@ record PublicationEntry(
 
     /** Ends with a digest of the table, the column list and the row filter. */
     static String commentFor(LogSource source, long sourceOid, List<Column> columns) {
-        Stream<Column> listed = source.columns().isEmpty() ? Stream.of() : columns.stream().filter(Column::replicated);
-        return COMMENT_START + Registration.digest(sourceOid + " " + listed.map(Column::position).toList() + " " + source.where());
+        Stream<Column> listed =
+                source.columns().isEmpty() ? Stream.of() : columns.stream().filter(Column::replicated);
+        return COMMENT_START
+                + Registration.digest(
+                        sourceOid + " " + listed.map(Column::position).toList() + " " + source.where());
     }
 
     /** Whether setup made it for this source and these recorded columns. */

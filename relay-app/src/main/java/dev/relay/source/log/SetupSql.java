@@ -1,9 +1,7 @@
 package dev.relay.source.log;
 
-import java.util.List;
-import dev.relay.event.Column;
 import dev.relay.config.LogSource;
-
+import dev.relay.event.Column;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Sql;
@@ -13,6 +11,7 @@ import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SubscriptionRecord;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The SQL that takes both servers from their present state to a working capture. Each part is one transaction, or empty. */
@@ -44,7 +43,10 @@ record SetupSql(SetupState state) {
 
     private String publishedTable() {
         LogSource source = state.pipeline().log();
-        List<String> sent = state.columns().stream().filter(Column::replicated).map(Column::name).toList();
+        List<String> sent = state.columns().stream()
+                .filter(Column::replicated)
+                .map(Column::name)
+                .toList();
         return "only " + source.table().sql()
                 + (source.columns().isEmpty() ? "" : " (" + Sql.identifiers(sent) + ")")
                 + (source.where() == null ? "" : " where " + Sql.enclose(source.where()));
@@ -77,8 +79,7 @@ record SetupSql(SetupState state) {
                 && registered.idColumns().equals(state.idColumns())) {
             return "";
         }
-        QueueTable queue =
-                state.queueTable();
+        QueueTable queue = state.queueTable();
         String name = Sql.literal(state.pipeline().name());
         StringBuilder sql = new StringBuilder("set local lock_timeout = '10s';\n");
         if (state.changes().stream().anyMatch(change -> change.path().equals("source.key"))) {

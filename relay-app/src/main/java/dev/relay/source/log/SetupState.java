@@ -1,13 +1,12 @@
 package dev.relay.source.log;
 
-import dev.relay.staging.QueueTable;
-
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.event.LogShape;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Server;
+import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -12,7 +12,6 @@ import dev.relay.postgres.Sql;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -20,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jdbi.v3.core.Handle;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Restores the text of values that were staged while a column changed type. For example, until a worker widens it, a
@@ -142,7 +140,8 @@ final class Spellings {
                         Sql.identifier(retyped.name()),
                         BATCH);
         return Sql.rows(handle.getConnection(), sql).stream()
-                .map(row -> new SourceValues.Staged(Long.parseLong(requireNonNull(row.get(0))), row.subList(1, row.size())))
+                .map(row ->
+                        new SourceValues.Staged(Long.parseLong(requireNonNull(row.get(0))), row.subList(1, row.size())))
                 .toList();
     }
 

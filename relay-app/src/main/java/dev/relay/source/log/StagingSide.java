@@ -1,9 +1,7 @@
 package dev.relay.source.log;
 
-import dev.relay.staging.QueueTable;
-
 import dev.relay.postgres.Database;
-import dev.relay.postgres.TableName;
+import dev.relay.staging.QueueTable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +38,8 @@ record StagingSide(
                         row.getBoolean(4),
                         row.getBoolean(5),
                         row.getLong(6)),
-                queue.table().schema(), queue.table().name(), queue.capture());
+                queue.table().schema(),
+                queue.table().name(),
+                queue.capture());
     }
 }

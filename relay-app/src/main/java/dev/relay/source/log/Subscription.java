@@ -1,17 +1,10 @@
 package dev.relay.source.log;
 
-import dev.relay.config.LogSource;
-import dev.relay.event.Column;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
-import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
-import dev.relay.source.slot.Slot;
-import dev.relay.staging.Registration;
 import dev.relay.staging.SubscriptionRecord;
-import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A log's subscription, and the SQL that makes and removes it. Its publication and its slot have the same name. */

@@ -93,6 +93,9 @@ public abstract class Mirror extends Source {
     /** Does what the workers may lack the rights for. Setup calls it for a pipeline that exists. */
     protected void updateCapture(Registration registration) {}
 
+    /** Warns of what {@link #updateCapture} has yet to do, or could not. */
+    protected void checkCapture(Registration registration, Findings findings) {}
+
     /** What {@link #createCapture} or {@link #updateCapture} would run, for a DBA. */
     protected abstract String sourceScript(String capture);
 

@@ -8,6 +8,7 @@ import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeShape;
 import dev.relay.event.Layout;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
@@ -45,6 +46,13 @@ record MirrorSetup(
                 staging_identity = excluded.staging_identity, queue_oid = excluded.queue_oid""";
 
     @Override
+    public void diagnose(Findings findings) {
+        if (registration != null) {
+            findings.check(() -> mirror.checkCapture(registration, findings));
+        }
+    }
+
+    @Override
     public Runnable create(Report report) {
         Mirror.StreamStart start = mirror.createCapture(capture);
         long rows = register(start, true, "", report);
@@ -54,7 +62,7 @@ record MirrorSetup(
     }
 
     @Override
-    public List<String> update(Registration registered) {
+    public List<String> update(Registration registered, Findings findings) {
         MirrorUpdate update = new MirrorUpdate(pipeline, registered, staging, mirror.storeOf);
         // Snapshots that finished while no command watched must not count towards this setup's progress.
         mirror.snapshots.forget(mirror.snapshots.all().stream()
@@ -63,6 +71,7 @@ record MirrorSetup(
                 .toList());
         staging.execute(update.sql(mirror.known().values()));
         mirror.updateCapture(registered);
+        mirror.checkCapture(registered, findings);
         return update.changes();
     }
 

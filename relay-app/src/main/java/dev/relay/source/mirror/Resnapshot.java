@@ -48,7 +48,8 @@ public record Resnapshot(Pipeline pipeline, Database staging, Mirror mirror) {
         return tables.stream()
                 .filter(table -> isCalled(table, name))
                 .findFirst()
-                .orElseThrow(() -> Failure.usage(pipeline.name() + " mirrors no " + name + ". " + Spelling.hint(name, known)));
+                .orElseThrow(() ->
+                        Failure.usage(pipeline.name() + " mirrors no " + name + ". " + Spelling.hint(name, known)));
     }
 
     /** A name may be written as SQL reads it, or bare, as a collection's is. A bare name's case counts. */

@@ -1,7 +1,5 @@
 package dev.relay.source.mongodb;
 
-import java.util.Collection;
-
 import com.mongodb.MongoException;
 import dev.relay.event.Change;
 import dev.relay.event.Documents;
@@ -10,6 +8,7 @@ import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.SnapshotRequest;
 import dev.relay.staging.SnapshotRequests;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -25,7 +24,7 @@ record CollectionSnapshotter(
         CaptureWriter captureWriter,
         TrackedCollections tracked,
         DocumentReader reader,
-        
+
         RepeatedIds repeatedIds) {
     /** Stages and commits one chunk. Returns false if no snapshot can go on now. */
     boolean serve(StreamPosition position) {
@@ -62,7 +61,9 @@ record CollectionSnapshotter(
             if (task.request().condition() == null || !Conditions.areToBlame(error)) {
                 throw error;
             }
-            captureWriter.snapshots().fail(task, Conditions.problem(task.request().table(), error));
+            captureWriter
+                    .snapshots()
+                    .fail(task, Conditions.problem(task.request().table(), error));
         }
     }
 

@@ -46,8 +46,7 @@ final class MongoChangeReader implements ChangeReader {
         this.watch = new CatalogWatch(catalog, tracked);
         RepeatedIds repeatedIds = new RepeatedIds(catalog.isSharded(), reader, captureWriter);
         this.stager = new EventStager(scope, captureWriter, tracked, watch, reader, repeatedIds);
-        this.snapshotter = new CollectionSnapshotter(
-                staging, captureWriter, tracked, reader, repeatedIds);
+        this.snapshotter = new CollectionSnapshotter(staging, captureWriter, tracked, reader, repeatedIds);
     }
 
     @Override

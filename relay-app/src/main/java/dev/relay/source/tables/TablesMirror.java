@@ -134,10 +134,19 @@ public final class TablesMirror extends Mirror {
     protected void updateCapture(Registration registration) {
         Publication publication = new Publication(primary, registration.capture());
         if (!publication.canUnpublish()) {
-            // A role that may not make the function can still change the file. Doctor says that it is missing.
+            // A role that may not make the function can still change the file, and gets a warning.
             new Findings().check(() -> primary.execute(publication.unpublishSql()));
         }
         publishTables(registration.capture());
+    }
+
+    @Override
+    protected void checkCapture(Registration registration, Findings findings) {
+        if (!new Publication(primary, registration.capture()).canUnpublish()) {
+            findings.warning(
+                    "only the publication's owner can take out a table that loses its key, whose UPDATEs fail until then."
+                            + " To let the workers do it, run relay setup as that role.");
+        }
     }
 
     private void publishTables(String capture) {

@@ -20,10 +20,6 @@ final class TablesPrerequisites extends Prerequisites {
         if (!setUp) {
             checkNewPublication();
             checkNewSlot();
-        } else if (!new Publication(primary, catalog.publication()).canUnpublish()) {
-            findings.warning(
-                    "only the publication's owner can take out a table that loses its key, whose UPDATEs fail until then."
-                            + " To let the workers do it, run relay setup as that role.");
         }
         Collection<TableName> all = catalog.names().values();
         List<String> names = all.stream().map(TableName::toString).toList();

@@ -81,6 +81,20 @@ class PublicationIT {
     }
 
     @Test
+    void aSetupThatMakesTheMissingUnpublishFunctionDoesNotWarnOfIt() throws IOException {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute("create table t (id int primary key)");
+            Mirrors.setUp(rig, List.of("t"));
+            rig.primary.execute("drop schema " + rig.staging.value("select capture from relay.pipelines") + " cascade");
+            String warning = "only the publication's owner";
+
+            assertThat(rig.relay("doctor").stdout()).contains(warning);
+            assertThat(rig.relay("setup").orThrow().stderr()).doesNotContain(warning);
+            assertThat(rig.relay("doctor").stdout()).doesNotContain(warning);
+        }
+    }
+
+    @Test
     void aSetupWhoseRoleCannotReadAMirroredTableStopsAndLeavesItPublished() throws IOException {
         try (Rig rig = new Rig()) {
             String role = rig.primary.name() + "_setup";
