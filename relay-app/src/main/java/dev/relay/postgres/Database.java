@@ -31,15 +31,6 @@ public final class Database implements Queries, AutoCloseable {
         T on(Connection connection) throws SQLException;
     }
 
-    /** Guards a session until it is closed. Closing it leaves the connection open. */
-    public interface Watch extends AutoCloseable {
-        /** Whether the session has been ended, because it was or might have been in the application's way. */
-        boolean gaveWay();
-
-        @Override
-        void close();
-    }
-
     private static final Logger LOG = LoggerFactory.getLogger(Database.class);
     private static final int DIRECT_CONNECTIONS = 64;
     private static final Duration CONTENTION_PAUSE = Duration.ofMillis(500);
@@ -196,7 +187,7 @@ public final class Database implements Queries, AutoCloseable {
     }
 
     /** Guards a session outside the pool, from {@link #replication} or {@link #session}, as pooled work is guarded. */
-    public Watch watch(Connection connection) {
+    public LockGuard.Watch watch(Connection connection) {
         return pool.guard.watch(name, url, connection);
     }
 
@@ -204,7 +195,7 @@ public final class Database implements Queries, AutoCloseable {
         long asked = System.nanoTime();
         try (Admission.Permit permit = pool.admission.enter(new Caller(this, caller), name)) {
             Connection connection = pool.borrow(factory, asked);
-            LockGuard.Watched watch = guarded ? pool.guard.watch(name, url, connection) : null;
+            LockGuard.Watch watch = guarded ? pool.guard.watch(name, url, connection) : null;
             long start = System.nanoTime();
             boolean reusable = false;
             try {

@@ -18,7 +18,7 @@ import org.postgresql.PGConnection;
  * Ends a session of Relay's when the application waits for one of its locks. An ALTER TABLE that waits makes every later
  * query of that table wait behind it, so a long read would otherwise stop the application. Thread-safe.
  */
-final class LockGuard {
+public final class LockGuard {
     /** Work that finishes sooner is never checked, so an idle Relay sends the server no queries. */
     private static final Duration PERIOD = Duration.ofMillis(250);
 
@@ -39,15 +39,15 @@ final class LockGuard {
 
     private final ConnectionPool pool;
     private final Ticker ticker = new Ticker("lock guard", PERIOD, this::check);
-    private final Set<Watched> sessions = new LinkedHashSet<>();
+    private final Set<Watch> sessions = new LinkedHashSet<>();
 
     LockGuard(ConnectionPool pool) {
         this.pool = pool;
     }
 
     /** Sends nothing on the connection, since any command would end a snapshot that it has exported. */
-    Watched watch(String server, PostgresUrl address, Connection connection) {
-        Watched session = new Watched(server, address, connection);
+    Watch watch(String server, PostgresUrl address, Connection connection) {
+        Watch session = new Watch(server, address, connection);
         synchronized (this) {
             sessions.add(session);
         }
@@ -56,7 +56,7 @@ final class LockGuard {
     }
 
     private boolean check() {
-        List<Watched> all;
+        List<Watch> all;
         synchronized (this) {
             all = List.copyOf(sessions);
         }
@@ -70,12 +70,12 @@ final class LockGuard {
         return !all.isEmpty();
     }
 
-    private void checkServer(List<Watched> group) {
+    private void checkServer(List<Watch> group) {
         try {
             Set<String> blockers = ask(group.get(0).address, BLOCKERS).stream()
                     .map(row -> String.valueOf(row.get(0)))
                     .collect(toSet());
-            for (Watched session : group) {
+            for (Watch session : group) {
                 session.failedChecks = 0;
                 if (blockers.contains(ConnectionFactory.backendPid(session.connection))) {
                     giveWay(session);
@@ -83,7 +83,7 @@ final class LockGuard {
             }
         } catch (SQLException error) {
             // An unguarded read could block the application, and that may be why the server has no free connection.
-            for (Watched session : group) {
+            for (Watch session : group) {
                 if (++session.failedChecks >= MAX_FAILED_CHECKS
                         && session.end(SqlFailures.classify(session.server, error)
                                 .about("Relay ended a long read, since it needs a second connection to see whether"
@@ -95,7 +95,7 @@ final class LockGuard {
     }
 
     /** Terminates the backend, since a cancel would not reach one that is idle in a transaction or blocked sending. */
-    private void giveWay(Watched session) {
+    private void giveWay(Watch session) {
         if (session.end(Failure.contention("Relay gave way on " + session.server
                 + " to a statement that needed one of its locks, such as a schema change."))) {
             try {
@@ -135,8 +135,11 @@ final class LockGuard {
         }
     }
 
-    /** One use of a connection. After {@link #close}, the guard ends the session only if {@link #gaveWay} is true. */
-    final class Watched implements Database.Watch {
+    /**
+     * Guards one use of a connection. {@link #close} leaves the connection open. After it, the guard ends the session
+     * only if {@link #gaveWay} is true.
+     */
+    public final class Watch implements AutoCloseable {
         private final String server;
         private final PostgresUrl address;
         private final Connection connection;
@@ -144,7 +147,7 @@ final class LockGuard {
         private int failedChecks;
         private volatile @Nullable Failure ending;
 
-        private Watched(String server, PostgresUrl address, Connection connection) {
+        private Watch(String server, PostgresUrl address, Connection connection) {
             this.server = server;
             this.address = address;
             this.connection = connection;
@@ -167,7 +170,7 @@ final class LockGuard {
             return ending;
         }
 
-        @Override
+        /** Whether the session has been ended, because it was or might have been in the application's way. */
         public boolean gaveWay() {
             return ending != null;
         }

@@ -63,7 +63,7 @@ class LockGuardIT {
                             "CREATE_REPLICATION_SLOT " + role + " TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')")
                     .get(0)
                     .get(2);
-            try (Database.Watch watch = primary.watch(sender)) {
+            try (LockGuard.Watch watch = primary.watch(sender)) {
                 db.execute("insert into t values (2)");
                 String rows = primary.read(connection -> {
                     Sql.execute(

@@ -4,6 +4,7 @@ import dev.relay.event.Change;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.LockGuard;
 import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Tuple;
 import java.sql.Connection;
@@ -23,7 +24,7 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
     /** The receiver may read the primary too, so this stays out of the few pooled connections. */
     boolean run(Consumer<List<Change>> receiver) {
         try (Connection source = primary.replication(Duration.ZERO);
-                Database.Watch watch = primary.watch(source)) {
+                LockGuard.Watch watch = primary.watch(source)) {
             try {
                 read(source, receiver);
                 return true;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.LockGuard;
 import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Lsn;
 import java.sql.Connection;
@@ -24,7 +25,7 @@ final class SlotSnapshot implements AutoCloseable {
     private final Database primary;
     private final long lsn;
     private final Connection connection;
-    private final Database.Watch watch;
+    private final LockGuard.Watch watch;
     private final Interval ping = new Interval(Duration.ofSeconds(5));
     private boolean lost;
 

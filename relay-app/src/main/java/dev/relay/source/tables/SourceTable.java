@@ -2,17 +2,16 @@ package dev.relay.source.tables;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
-import java.io.UncheckedIOException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.io.function.Uncheck;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -113,11 +112,7 @@ record SourceTable(
     record Partition(long file, long link) {}
 
     static SourceTable parse(String json) {
-        try {
-            return JSON.readValue(json, SourceTable.class);
-        } catch (JsonProcessingException damaged) {
-            throw new UncheckedIOException(damaged);
-        }
+        return Uncheck.get(() -> JSON.readValue(json, SourceTable.class));
     }
 
     String json() {
