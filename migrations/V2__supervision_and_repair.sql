@@ -1,6 +1,9 @@
 -- Format 2.
 update relay.format set version = 2;
 
+-- 0.1.0 ran format 1 through Flyway, but never read this history.
+drop table if exists relay.flyway_schema_history;
+
 -- The workers' role was granted the tables that existed then, so a new table gets the grants that relay.pipelines has.
 create function relay.grant_like_pipelines(added regclass) returns void
     language plpgsql
@@ -613,7 +616,7 @@ begin
                                              when typname = 'uuid' then repeat('0', 32) when typname = 'pg_lsn' then '0/0'
                                              else '0' end), ', ') as dummies
         from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0 and attnotnull join pg_type t on t.oid = atttypid
-        where relnamespace = 'relay'::regnamespace and relkind = 'r' and relname !~ '^(flyway|format)'
+        where relnamespace = 'relay'::regnamespace and relkind = 'r' and relname <> 'format'
           and c.oid::bigint <> all (queues)
         group by attrelid
     loop

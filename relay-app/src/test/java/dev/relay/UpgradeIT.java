@@ -37,7 +37,7 @@ class UpgradeIT {
             assertThat(rig.staging.json(stored)).hasSize(1).isEqualTo(before);
             assertThat(rig.staging.column("""
                             select relname from pg_class, unnest('{select,insert,update,delete}'::text[]) privilege
-                            where relnamespace = 'relay'::regnamespace and relkind = 'r' and relname !~ '^flyway'
+                            where relnamespace = 'relay'::regnamespace and relkind = 'r'
                               and not has_table_privilege('%s', oid, privilege)
                             """.formatted(role))).isEmpty();
         }

@@ -76,7 +76,7 @@ public record Doctor(Pipeline pipeline, Database staging, Destination.Factory de
         staging.list("""
                         select 'GRANT ' || string_agg(privilege, ', ') || ' ON ' || c.oid::regclass || ' TO ' || quote_ident(current_user)
                         from pg_class c, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege
-                        where (c.oid = ?::oid or c.relnamespace = 'relay'::regnamespace and c.relkind = 'r' and c.relname !~ '^(flyway|format)')
+                        where (c.oid = ?::oid or c.relnamespace = 'relay'::regnamespace and c.relkind = 'r' and c.relname <> 'format')
                           and not has_table_privilege(c.oid, privilege)
                         group by c.oid
                         """, String.class, registration.identity().queueOid())

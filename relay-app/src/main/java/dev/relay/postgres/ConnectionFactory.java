@@ -11,14 +11,12 @@ import java.util.Properties;
 import java.util.WeakHashMap;
 import org.postgresql.Driver;
 import org.postgresql.PGConnection;
-import org.postgresql.ds.PGSimpleDataSource;
 
 /** Opens sessions that behave alike on every server. */
-final class ConnectionFactory extends PGSimpleDataSource {
+final class ConnectionFactory {
     /** An SQLSTATE of the connection class that PostgreSQL does not use. */
     static final String SHARED_SESSION = "08R01";
 
-    private static final long serialVersionUID = 1;
     private static final int LOGIN_SECONDS = 15;
     private static final int POOLER_ROUNDS = 4;
     private static final String BACKEND = "select pg_backend_pid()";
@@ -42,7 +40,7 @@ final class ConnectionFactory extends PGSimpleDataSource {
     /** The real backend process ids of sessions behind a proxy, which gives the driver a made-up one. */
     private static final Map<Connection, String> PROXIED = Collections.synchronizedMap(new WeakHashMap<>());
 
-    private final transient PostgresUrl address;
+    private final PostgresUrl address;
     private final Properties properties;
     private final String settings;
     private final boolean forCommands;
@@ -104,8 +102,7 @@ final class ConnectionFactory extends PGSimpleDataSource {
         }
     }
 
-    @Override
-    public Connection getConnection() throws SQLException {
+    Connection getConnection() throws SQLException {
         Connection connection = connect();
         try {
             refuseSharedSession(connection);

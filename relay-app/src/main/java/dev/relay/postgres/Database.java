@@ -12,7 +12,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import javax.sql.DataSource;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.HandleCallback;
 import org.jdbi.v3.core.HandleConsumer;
@@ -280,10 +279,6 @@ public final class Database implements Queries, AutoCloseable {
         } catch (SQLException | JdbiException thrown) {
             throw failure(thrown);
         }
-    }
-
-    public DataSource dataSource() {
-        return factory;
     }
 
     /** Describes an error of this database, however deep a library has wrapped it. */

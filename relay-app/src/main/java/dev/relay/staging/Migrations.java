@@ -16,10 +16,12 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import org.flywaydb.core.Flyway;
-import org.flywaydb.core.api.FlywayException;
 
-/** Creates and upgrades Relay's own schema in staging. */
+
+/**
+ * Creates and upgrades Relay's own schema in staging. {@code relay.format} is the only record of its version, so a DBA
+ * can run the same SQL by hand.
+ */
 public final class Migrations {
     /** The files in migrations/, in order. Their number is the format version. */
     static final List<String> SCRIPTS = List.of("V1__staging.sql", "V2__supervision_and_repair.sql");
@@ -82,38 +84,26 @@ public final class Migrations {
         }
     }
 
+    /** One transaction, under the {@link SetupLock}. It is repeated if it deadlocks with a process of the release before. */
     public void migrate() {
-        int version = version();
-        if (version >= VERSION) {
-            return;
-        }
-        try {
-            // A DBA who ran the printed script left Flyway no history, or an old one, so each run starts its own.
-            staging.execute("drop table if exists relay.flyway_schema_history");
-            Flyway.configure()
-                    .dataSource(staging.dataSource())
-                    .locations("classpath:migrations")
-                    .schemas("relay")
-                    .placeholderReplacement(false)
-                    .baselineOnMigrate(true)
-                    .baselineVersion(String.valueOf(version))
-                    .load()
-                    .migrate();
-        } catch (FlywayException failed) {
-            throw staging.failure(failed);
+        if (!isCurrent()) {
+            staging.retryOnContention(() -> {
+                staging.execute(pendingSql());
+                return true;
+            });
         }
     }
 
-    /** What {@link #migrate} would run. */
+    /** What {@link #migrate} would run, for psql. */
     public String script() {
-        int version = version();
-        if (version >= VERSION) {
-            return "";
-        }
+        return isCurrent() ? "" : "begin;\n" + pendingSql() + "commit;\n";
+    }
+
+    private String pendingSql() {
         return SCRIPTS.stream()
-                .skip(version)
+                .skip(version())
                 .map(Migrations::read)
-                .collect(joining("\n", "begin;\ncreate schema if not exists relay;\n\n", "commit;\n"));
+                .collect(joining("\n", "create schema if not exists relay;\n\n", ""));
     }
 
     private static String read(String script) {
