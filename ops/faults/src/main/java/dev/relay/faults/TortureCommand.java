@@ -1,6 +1,7 @@
 package dev.relay.faults;
 
 import dev.relay.faults.schemas.SchemaTorture;
+import dev.relay.faults.upgrade.UpgradeTorture;
 import dev.relay.sandbox.Cleanup;
 import dev.relay.sandbox.RelayProcess;
 import java.nio.file.Path;
@@ -30,7 +31,9 @@ public abstract class TortureCommand implements Callable<Integer> {
 
     /** Returns the exit code. */
     public static int execute(String... arguments) {
-        return new CommandLine(List.of(arguments).contains("--schemas") ? new SchemaTorture() : new Torture())
+        List<String> given = List.of(arguments);
+TortureCommand command = given.contains("--schemas") ? new SchemaTorture() : given.contains("--upgrade") ? new UpgradeTorture() : new Torture();
+return new CommandLine(command)
                 .setExecutionExceptionHandler((failure, line, parsed) -> Cleanup.report("The torture run", failure))
                 .execute(arguments);
     }

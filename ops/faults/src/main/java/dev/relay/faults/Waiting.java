@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.awaitility.Awaitility;
 
 /** The run's ways of passing time. */
-final class Waiting {
+public final class Waiting {
     /** Longer than any timeout or back-off of Relay's and Kafka's, so running out of it means that something is stuck. */
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
@@ -16,12 +16,12 @@ final class Waiting {
 
     private Waiting() {}
 
-    static void pause(Duration time) {
+    public static void pause(Duration time) {
         Unchecked.run(() -> Thread.sleep(time.toMillis()));
     }
 
     /** Says what it is waiting for once that takes long, so that a run that is cut short still shows where it stood. */
-    static void until(String what, Callable<Boolean> condition) {
+    public static void until(String what, Callable<Boolean> condition) {
         AtomicBoolean said = new AtomicBoolean();
         Awaitility.await(what)
                 .conditionEvaluationListener(poll -> {
@@ -37,7 +37,7 @@ final class Waiting {
                 .until(condition);
     }
 
-    static CompletableFuture<Void> inBackground(Runnable work) {
+    public static CompletableFuture<Void> inBackground(Runnable work) {
         return CompletableFuture.runAsync(work, task -> {
             Thread thread = new Thread(task);
             thread.setDaemon(true);

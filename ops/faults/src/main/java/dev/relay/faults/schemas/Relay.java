@@ -1,5 +1,6 @@
 package dev.relay.faults.schemas;
 
+import dev.relay.faults.Launcher;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Ports;

@@ -1,5 +1,6 @@
 package dev.relay.faults.schemas;
 
+import dev.relay.faults.Launcher;
 import com.mongodb.client.MongoClient;
 import dev.relay.faults.schemas.Case.Backfill;
 import dev.relay.faults.schemas.Case.Route;

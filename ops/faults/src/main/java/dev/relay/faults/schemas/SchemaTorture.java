@@ -3,6 +3,7 @@ package dev.relay.faults.schemas;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import dev.relay.faults.Launcher;
 import dev.relay.faults.TortureCommand;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.Unchecked;

@@ -1,4 +1,4 @@
-package dev.relay.faults.schemas;
+package dev.relay.faults;
 
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Scratch;
@@ -11,19 +11,19 @@ import org.apache.commons.io.FileUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A private copy of a packaged Relay, so that a build cannot change it during a run. */
-final class Launcher {
+public final class Launcher {
     private final Path home = Scratch.create("installation").path();
 
     private @Nullable ChildProcess first;
 
-    Launcher(Path installation) {
+    public Launcher(Path installation) {
         if (!Files.isRegularFile(installation.resolve("bin/relay"))) {
             throw new IllegalStateException(installation + " has no bin/relay. Give --relay an unpacked release.");
         }
         Unchecked.run(() -> FileUtils.copyDirectory(installation.toFile(), home.toFile()));
     }
 
-    synchronized ChildProcess start(Map<String, String> environment, List<String> arguments) {
+    public synchronized ChildProcess start(Map<String, String> environment, List<String> arguments) {
         ProcessBuilder builder =
                 new ProcessBuilder("sh", home.resolve("bin/relay").toString());
         builder.command().addAll(arguments);
