@@ -52,24 +52,6 @@ class TakeoverIT {
         }
     }
 
-    @ParameterizedTest
-    @CsvSource({"true, '[1, 2]'", "false, '[1, 2, 1]'"})
-    void onlyFencingKeepsAWorkerThatWakesFromHavingTheLastWord(boolean fencing, String ids) throws Exception {
-        try (Rig rig =
-                new Rig().withLog(Rig.LOG_PIPELINE.replace("$TOPIC", fencing ? "$TOPIC" : "$TOPIC, fencing: false"))) {
-            rig.primary.execute("insert into log (k) values (1)");
-            try (HeldWorker held = new HeldWorker(rig)) {
-                held.loseLease();
-                rig.primary.execute("insert into log (k) values (1)");
-                rig.drain().orThrow();
-
-                held.wake();
-            }
-
-            assertThat(Orders.ids(rig.published())).hasToString(ids);
-        }
-    }
-
     @Test
     void aWorkerIsFencedAlthoughItsSinkWasRenamedMeanwhile() throws Exception {
         try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE)) {

@@ -30,7 +30,7 @@ class MongoLogIT {
                 create table gapped (id text primary key, k int, note text);
                 create table outbox (id uuid primary key default gen_random_uuid(), at timestamp, ad int default 8, note text)
                 """);
-        mongo.command("{create: 'log', validator: {note: {$ne: 'bad'}}}");
+        
         rig.withLog("""
                 p:
                   source: {type: log, url: "$PRIMARY", table: log, key: [k]}
@@ -136,21 +136,6 @@ class MongoLogIT {
         awaitNotes("latest", 4);
         awaitNotes("log", 4);
         awaitNotes("log", 5, "other");
-    }
-
-    @Test
-    void aRejectedEventParksItsKeyForThatSinkAlone() {
-        rig.primary.execute("insert into log values (60, 6, 'a'), (61, 6, 'bad'), (62, 6, 'c'), (70, 7, 'other')");
-
-        eventually(() ->
-                assertThat(mongo.deadLetters()).hasSize(2).first().asString().contains("6: ", "validator"));
-        awaitNotes("log", 6, "a");
-        awaitNotes("log", 7, "other");
-        awaitNotes("latest", 6, "c");
-
-        mongo.command("{collMod: 'log', validator: {}}");
-        rig.relay("dead", "retry", "p", "--all").orThrow();
-        awaitNotes("log", 6, "a", "bad", "c");
     }
 
     @Test

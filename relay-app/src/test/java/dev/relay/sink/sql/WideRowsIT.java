@@ -1,5 +1,7 @@
 package dev.relay.sink.sql;
 
+import com.mongodb.client.MongoClient;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.sandbox.RelayProcess;
@@ -17,15 +19,13 @@ import org.junit.jupiter.api.Test;
 class WideRowsIT {
     @Test
     void aLongArrayOfManyDifferentFieldsLoadsInASmallHeap() throws Exception {
-        try (Rig rig = new Rig();
+        MongoClient mongo = SharedServers.mongo().client();
+try (Rig rig = new Rig();
                 Warehouse warehouse = new Warehouse(Warehouse.Kind.POSTGRESQL)) {
             BsonArray list = new BsonArray(IntStream.range(0, 62_000)
                     .mapToObj(at -> new BsonDocument("field" + at % 300, BsonBoolean.TRUE))
                     .toList());
-            SharedServers.mongo()
-                    .client()
-                    .getDatabase("wide_rows")
-                    .getCollection("item", BsonDocument.class)
+            mongo.getDatabase("wide_rows").getCollection("item", BsonDocument.class)
                     .insertOne(Mirroring.document("a").append("list", list));
             rig.setUp("""
                     p:
@@ -39,7 +39,7 @@ class WideRowsIT {
             assertThat(warehouse.query("select concat(count(*), ' ', count(field299)) from wide_rows.item__list"))
                     .containsExactly("62000 206");
         } finally {
-            SharedServers.mongo().client().getDatabase("wide_rows").drop();
+            try (mongo) { mongo.getDatabase("wide_rows").drop(); }
         }
     }
 }
