@@ -3,7 +3,7 @@ package dev.relay.staging;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Where a batch came from, and so where its outcome is recorded. */
+/** Records a batch's outcome where the batch was read: in the queue, or in the dead letters. */
 public interface Acknowledger {
 
     /**
@@ -22,10 +22,10 @@ public interface Acknowledger {
         }
     }
 
-    /** An event that a sink will not get until a person acts. With no error, it only follows an earlier one. */
+    /** A dead letter. The error is null for an event that is parked behind an earlier one of its key. */
     record Letter(
             long seq, String sink, String key, @Nullable String error) {}
 
-    /** Does nothing if the lease is lost: the rows are then someone else's, or no longer the ones that were read. */
+    /** Does nothing if the lease is lost, since another worker may own the rows, or a crash may have renumbered them. */
     void record(Outcome outcome);
 }

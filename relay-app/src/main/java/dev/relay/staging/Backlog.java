@@ -21,7 +21,7 @@ public record Backlog(
         long staged,
         long removed) {
 
-    /** A null sink means any. */
+    /** With a null sink, it counts the rows that any sink still lacks. */
     public static Backlog of(Database staging, String pipeline, @Nullable String sink) {
         return staging.query(handle -> handle.select("""
                         select events, estimated, (1000 * extract(epoch from clock_timestamp() - oldest_at))::int8,

@@ -29,7 +29,7 @@ final class CommitWatermark {
     private long candidate;
     private Set<String> candidateWriters = Set.of();
 
-    /** A reader that {@code keepsCheckpoints} pays for each row beyond the watermark, so it gives the writers a moment to finish. */
+    /** With {@code keepsCheckpoints}, each row beyond the watermark costs an update, so reads wait briefly for writers. */
     CommitWatermark(Database staging, QueueTable queue, boolean keepsCheckpoints) {
         this.keepsCheckpoints = keepsCheckpoints;
         this.staging = staging;

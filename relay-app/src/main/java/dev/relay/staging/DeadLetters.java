@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class DeadLetters {
     private static final String FOLLOWS = "waits behind an earlier dead letter of its key";
 
-    /** Takes a condition on the letters, and counts those that meet it. */
+    /** Requests a retry of the dead letters that meet the condition filled in, and returns their number. */
     private static final String REQUEST_RETRIES = """
             with chosen as (select sink, key from relay.dead_letters d where pipeline = :pipeline and %s),
             requested as (insert into relay.retries (pipeline, sink, key, head)
@@ -63,7 +63,7 @@ public final class DeadLetters {
         }
     }
 
-    /** Deletes the letters that came before each of these for its key or, before a truncate, for its table. */
+    /** Deletes the older dead letters of each event's key. For a truncate, it deletes those of the whole table. */
     void supersede(Handle handle, List<Acknowledger.Letter> later) {
         if (later.isEmpty()) {
             return;

@@ -6,11 +6,11 @@ import org.jspecify.annotations.Nullable;
 /** How far a log is known to be delivered, which is where the backfill after a gap begins. */
 public record DeliveryProgress(Database staging) {
     /**
-     * Notes that the primary's transactions before an id ended before an LSN, and have left the queue. Returns the raised
-     * witness. A queue made anew proves nothing by being empty.
+     * Records that all transactions older than {@code deliveredXid} are delivered, and returns the new witness. It records
+     * nothing if the queue was dropped and made again, since that queue is empty without having been delivered.
      */
     public long record(Registration seen, @Nullable Long deliveredXid, long primaryLsn) {
-        // The more often a witness can be halved, the longer its row stays. That leaves a few for each doubling of age.
+        // History is thinned: a row stays for 8 times the largest power of two that divides its witness.
         return staging.query(handle -> handle.createQuery("""
                         with moved as (
                             update relay.pipelines set delivered_xid = :xid, primary_lsn = :lsn, witness = witness + 1

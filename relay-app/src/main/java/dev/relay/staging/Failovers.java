@@ -82,7 +82,7 @@ public record Failovers(Database staging) {
         });
     }
 
-    /** Another process may have been first, and its verdict stands. A role that may only read goes by its own. */
+    /** If another process recorded a verdict first, that one is returned. A read-only role gets its own, unrecorded. */
     private Registration record(
             Registration seen, Registration moved, String news, HandleCallback<Boolean, SQLException> update) {
         Optional<Boolean> recorded =

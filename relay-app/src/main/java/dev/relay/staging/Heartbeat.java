@@ -30,7 +30,7 @@ public final class Heartbeat implements AutoCloseable {
     private final Future<?> beating;
     private @Nullable Connection session;
 
-    /** The process is how {@code relay status} names this one. */
+    /** {@code process} is this process's name in {@code relay status}. */
     public Heartbeat(Database staging, String process) {
         this.staging = staging;
         this.process = process;

@@ -16,10 +16,13 @@ import org.jdbi.v3.core.HandleConsumer;
 public final class Lease {
     public static final int LANES = Long.SIZE;
 
-    /** How a lease stands. It is {@code current} while it is alive and setup has changed nothing. */
+    /** A lease is {@code current} while it is alive and the pipeline's revision is the one that it began under. */
     public record Standing(boolean current, boolean hasDeadLetters) {}
 
-    /** The sink's workers, and those of sinks that have left the pipeline, in the order in which shares are dealt. No lane is free while one of an older revision is left: its keys may fall into other lanes. */
+    /**
+     * The workers of this sink and of removed sinks, oldest first. No lane counts as free while a worker of an older
+     * revision is listed, because that worker may hash the same keys to other lanes.
+     */
     public record Fleet(List<Long> alive, List<Long> dead, boolean hasFreeLanes, boolean hasRetries) {}
 
     private final Database staging;
@@ -141,7 +144,7 @@ public final class Lease {
                 """, count);
     }
 
-    /** Nothing from these lanes may still be on its way to a sink. */
+    /** Gives up so many lanes. The caller must have no write to the sink in flight. */
     public void release(int count) {
         lanes &= ~change("""
                 with chosen as (select lane from relay.lanes where pipeline = :pipeline and sink = :sink and owner = :id
@@ -162,7 +165,7 @@ public final class Lease {
                 .reduce(0L, (changed, lane) -> changed | (1L << lane)));
     }
 
-    /** False after a claim or release whose answer was lost. */
+    /** Whether staging agrees on this worker's lanes. It may not if the reply to a claim or a release was lost. */
     public boolean isAsRecorded() {
         return staging.query(handle -> handle.select(
                                 "select coalesce(bit_or(1::int8 << lane), 0) from relay.lanes where owner = ?", id)
@@ -171,7 +174,7 @@ public final class Lease {
                 == lanes;
     }
 
-    /** Frees this worker's lanes. Nothing from them may still be on its way. */
+    /** Gives up all lanes. The caller must have no write to the sink in flight. */
     public void leave() {
         staging.query(handle -> handle.execute("delete from relay.workers where id = ?", id));
     }
@@ -191,7 +194,7 @@ public final class Lease {
         });
     }
 
-    /** Runs a transaction that no successor can overtake. Does nothing if the lease is lost. */
+    /** Runs a transaction during which no other worker can take these lanes. Does nothing if the lease is lost. */
     void whileHeld(HandleConsumer<SQLException> work) {
         staging.transaction(handle -> {
             if (handle.select("select relay.is_alive(id) from relay.workers where id = ? for key share", id)

@@ -32,7 +32,7 @@ public final class LeaseId {
         return id;
     }
 
-    /** Lanes that the id still has move once another worker has fenced it. */
+    /** Ends the lease. Another worker fences this id, and then takes any lanes that it still has. */
     public void release() {
         if (id != null) {
             heartbeat.release(id);

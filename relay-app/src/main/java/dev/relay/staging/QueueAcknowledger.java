@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * advances its checkpoints, and rows are deleted once every sink has passed them. One thread at a time.
  */
 public final class QueueAcknowledger implements Acknowledger {
-    /** How many numbers one delete may cover. */
+    /** The widest range of {@code relay_seq} that one delete covers. */
     private static final long TRIM_SPAN = 100_000;
 
     private final Database staging;
@@ -63,7 +63,7 @@ public final class QueueAcknowledger implements Acknowledger {
         }
     }
 
-    /** For a read that has found nothing in this worker's lanes up to a {@code relay_seq}. */
+    /** Advances the checkpoints after a read that found no row of this worker's lanes up to {@code through}. */
     public void pass(long through) {
         if (shared && (through > advanced || lanes != lease.lanes())) {
             record(new Outcome(new long[0], through, List.of(), List.of(), false));
@@ -91,7 +91,7 @@ public final class QueueAcknowledger implements Acknowledger {
         String alive = " and (select relay.is_alive(" + lease.id() + "));\n";
         String sql = "select set_config('synchronous_commit', '" + synchronousCommit + "', true);\n"
                 + sink.advanceSql(lease.lanes(), through) + alive;
-        // A row that has overtaken an open transaction is beyond any checkpoint, so it is marked by itself.
+        // A checkpoint cannot pass an open transaction, so rows that were delivered beyond one are marked instead.
         String beyond = LongStream.of(seqs)
                 .filter(seq -> seq > through)
                 .mapToObj(String::valueOf)
@@ -109,7 +109,7 @@ public final class QueueAcknowledger implements Acknowledger {
 
     /** Deletes rows that every sink has passed. While there is work, that is left to the sink that is furthest behind. */
     private void trim(boolean anyway) {
-        // A sink that setup has just added has passed nothing.
+        // The revision is checked because setup may have just added a sink, which still needs these rows.
         List<@Nullable String> checkpoints = staging.jdbc(connection -> Sql.rows(connection, """
                 select %s, coalesce(min(relay.checkpoint(name, sink)), 0) from relay.pipelines, unnest(%s) sink
                 where name = %s and revision = %d

@@ -9,12 +9,12 @@ import java.util.LongSummaryStatistics;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
-/** One worker's way through the queue. One thread at a time. */
+/** Reads one worker's lanes of the queue in order, and remembers how far it has come. One thread at a time. */
 public final class QueueReader {
-    /** How many numbers one read may pass over, so that other workers' backlog cannot make it time out. */
+    /** The widest range of {@code relay_seq} that one read scans, so that other lanes' backlog cannot time it out. */
     private static final long WINDOW = 1_000_000;
 
-    /** A read that passes over so many numbers and finds nothing is slowing down a huge transaction that is being staged. */
+    /** An empty read over so many uncommitted rows means that a huge transaction is being staged, and slows it down. */
     private static final long FRUITLESS_SPAN = 20_000;
 
     /** Until that commits, the next read waits this many times as long as the last one took. */
@@ -33,7 +33,7 @@ public final class QueueReader {
     /** Every row of this worker's lanes up to here has been read, and no other can appear. */
     private long floor;
 
-    /** By lane, as they were at the last rewind, and the highest of this worker's. */
+    /** Each lane's checkpoint at the last rewind. */
     private long[] checkpoints = new long[0];
 
     private long highestCheckpoint;
@@ -50,7 +50,7 @@ public final class QueueReader {
         this.readLimit = sink.pipeline().isLog()
                 ? new CommitWatermark(staging, queue, shared)::readLimit
                 : () -> ReadLimit.ofMirror(sink, barriers);
-        // An only sink must read such rows, to delete them.
+        // A pipeline's only sink also reads the rows that are marked as done, because it has to delete them.
         this.notDone = shared ? " and (" + Sql.literal(sink.name()) + " = any (relay_done)) is not true" : "";
     }
 

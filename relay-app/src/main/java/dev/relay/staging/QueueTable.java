@@ -81,7 +81,7 @@ public record QueueTable(TableName table, String capture) {
                 .map(row -> Duration.of(Long.parseLong(row.get(0)), ChronoUnit.MICROS));
     }
 
-    /** The span of waiting numbers answers at once, unless a stuck row has left it sparse. */
+    /** The range from the oldest row to the head is a cheap upper bound. Rows are counted only if that is too high. */
     public boolean holdsAtMost(Database staging, long events) {
         return head(staging) - events < oldest(staging)
                 || staging.jdbc(connection ->

@@ -11,8 +11,8 @@ import java.sql.ResultSet;
  */
 record ReadLimit(long head, long settled) {
     /**
-     * One process writes a mirror's queue, so all is settled. Reading stops short of a barrier until the sink has all
-     * earlier rows, and the retries that were asked for before it are over. Then it stops at the barrier until the sink has that.
+     * One process writes a mirror's queue, so no row commits late. A barrier, such as a truncate, is read only once the
+     * sink has all earlier rows and the earlier retries are over. Later rows are read only once the sink has the barrier.
      */
     static ReadLimit ofMirror(SinkRecord sink, boolean barriers) {
         return sink.staging().jdbc(connection -> {

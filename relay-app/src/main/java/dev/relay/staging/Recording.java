@@ -52,7 +52,7 @@ public record Recording(Database staging, String pipeline) {
             return added;
         });
         if (isNew && registration.gap() == null) {
-            // The live events that still wait will be sent before the backfill's rows too. Only they have a NULL here.
+            // Queued live events, whose relay_replay is NULL, also come before the backfill's rows, so they count too.
             staging.execute("""
                     insert into relay.recorded_events select %1$s, row_to_json(relay_event.*) from %2$s relay_event
                     where relay_replay is null
@@ -63,7 +63,7 @@ public record Recording(Database staging, String pipeline) {
         return isNew;
     }
 
-    /** Notes that a request still needs the recording, and returns whether that is news. */
+    /** Notes that a request still needs the recording. Returns true if the request was not listed before. */
     public boolean keep(Handle handle, String request) {
         return handle.select("""
                         insert into relay.recordings (pipeline, request) values (?, ?)

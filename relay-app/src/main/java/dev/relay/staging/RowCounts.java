@@ -6,7 +6,7 @@ import java.util.Collection;
 import java.util.List;
 import org.jdbi.v3.core.Handle;
 
-/** Reads one keyless table's rows of {@code relay.equal_rows}, which tell its keys at the stream's position. */
+/** Reads which keys a keyless table has at the stream's position, from the counts in {@code relay.equal_rows}. */
 public record RowCounts(String pipeline, TableName table) {
     /** Those of the keys that no row has. */
     public List<String> absent(Handle staging, Collection<String> keys) {

@@ -51,7 +51,7 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
                 .orElseThrow(ScriptCheckpoint::superseded);
     }
 
-    /** Empty unless the state has changed since that version. None has version 0. */
+    /** Empty unless the state has changed since that version. A script that has no state yet is at version 0. */
     public Optional<State> stateAfter(long version) {
         return staging.query(handle -> handle.select(
                         "select state_version, state from relay.scripts where pipeline = ? and sink = ? and path = ? and state_version > ?",
@@ -63,7 +63,7 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
                 .findOne());
     }
 
-    /** Returns once the mark is durable, which no successor can overtake. Throws if the worker has lost its lease. */
+    /** Returns once the mark is on disk. No successor can take over meanwhile. Throws if the worker has lost its lease. */
     public void save(long worker, Mark mark) {
         save(worker, mark, null);
     }

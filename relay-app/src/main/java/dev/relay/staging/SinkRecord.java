@@ -44,7 +44,7 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
         return LongStream.of(checkpoints()).min().orElseThrow();
     }
 
-    /** By lane. */
+    /** Each lane's checkpoint, indexed by the lane. */
     long[] checkpoints() {
         return staging.query(handle -> handle.select(
                         "select checkpoints from relay.sinks where pipeline = ? and name = ?", pipeline.name(), name)
@@ -69,7 +69,7 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
                 where pipeline = %s and name = %s and revision = %d""".formatted(lanes, through, Sql.literal(pipeline.name()), Sql.literal(name), pipeline.revision());
     }
 
-    /** Takes a turn for some events under a rate that all the sink's workers share, and returns how long to wait for it. */
+    /** Reserves time for some events under {@code max_rate}, which the sink's workers share. Returns how long to wait. */
     public Duration pace(int events, int perSecond) {
         return Duration.ofMillis(staging.query(handle -> handle.createQuery("""
                         update relay.sinks

@@ -29,7 +29,7 @@ public final class SpaceReclaimer {
         this.staging = staging;
     }
 
-    /** Hears of this process's failures. */
+    /** Takes each of this process's failures, to notice those that a full disk causes. */
     public void note(Failure failure) {
         diskWasFull.compareAndSet(false, failure.isDiskFull());
     }
