@@ -135,12 +135,10 @@ public final class DeadLetters {
 
     /** Why a sink's letters failed. Where there are very many reasons, each call gives another sample of them. */
     public List<String> reasons(String sink) {
-        return staging.query(handle -> handle.select("""
+        return staging.list("""
                         select error from relay.dead_letters where pipeline = ? and sink = ? and error <> ?
                         group by error order by random() limit 1000
-                        """, pipeline.name(), sink, FOLLOWS)
-                .mapTo(String.class)
-                .list());
+                        """, String.class, pipeline.name(), sink, FOLLOWS);
     }
 
     /** Asks the workers to send again the keys whose first letter failed for one of these reasons. */
@@ -169,17 +167,11 @@ public final class DeadLetters {
     }
 
     public long count() {
-        return staging.query(
-                handle -> handle.select("select count(*) from relay.dead_letters where pipeline = ?", pipeline.name())
-                        .mapTo(long.class)
-                        .one());
+        return staging.one("select count(*) from relay.dead_letters where pipeline = ?", long.class, pipeline.name());
     }
 
     public boolean retriesPending() {
-        return staging.query(
-                handle -> handle.select("select exists (select from relay.retries where pipeline = ?)", pipeline.name())
-                        .mapTo(boolean.class)
-                        .one());
+        return staging.one("select exists (select from relay.retries where pipeline = ?)", boolean.class, pipeline.name());
     }
 
     private Query forKey(Handle handle, @Nullable String key, String sql) {

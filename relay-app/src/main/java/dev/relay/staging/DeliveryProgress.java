@@ -38,10 +38,10 @@ public record DeliveryProgress(Database staging) {
 
     /** For a gap that may have begun at any time, so that only a backfill of the whole table covers it. */
     public void forget(Registration seen) {
-        staging.query(handle -> handle.execute("""
+        staging.update("""
                 with forgotten as (update relay.pipelines set delivered_xid = null where name = ? and revision = ? returning name)
                 delete from relay.progress using forgotten where pipeline = name
-                """, seen.name(), seen.revision()));
+                """, seen.name(), seen.revision());
     }
 
     /** Goes back to what was known before a fork, since the new primary gives the later transaction ids out again. */

@@ -75,12 +75,10 @@ public final class Lease {
 
     /** The names of a worker's sinks that have left the pipeline. */
     public List<String> formerSinksOf(long worker) {
-        return staging.query(handle -> handle.select(
-                        "select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])",
+        return staging.list(
+                        "select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])", String.class,
                         worker,
-                        allSinks)
-                .mapTo(String.class)
-                .list());
+                        allSinks);
     }
 
     public Standing standing() {
@@ -167,16 +165,14 @@ public final class Lease {
 
     /** Whether staging agrees on this worker's lanes. It may not if the reply to a claim or a release was lost. */
     public boolean isAsRecorded() {
-        return staging.query(handle -> handle.select(
-                                "select coalesce(bit_or(1::int8 << lane), 0) from relay.lanes where owner = ?", id)
-                        .mapTo(long.class)
-                        .one())
+        return staging.one(
+                                "select coalesce(bit_or(1::int8 << lane), 0) from relay.lanes where owner = ?", long.class, id)
                 == lanes;
     }
 
     /** Gives up all lanes. The caller must have no write to the sink in flight. */
     public void leave() {
-        staging.query(handle -> handle.execute("delete from relay.workers where id = ?", id));
+        staging.update("delete from relay.workers where id = ?", id);
     }
 
     /** Frees the lanes of a worker that this sink has fenced, and forgets it once no other sink needs to. */

@@ -16,51 +16,45 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
 
     /** Empty until the first write. */
     public Optional<String> token() {
-        return staging.query(handle -> handle.select(
-                        "select token from relay.scripts where pipeline = ? and sink = ? and path = ?",
+        return staging.find(
+                        "select token from relay.scripts where pipeline = ? and sink = ? and path = ?", String.class,
                         pipeline,
                         sink,
-                        path)
-                .mapTo(String.class)
-                .findOne());
+                        path);
     }
 
     /** Does nothing if there is a token already. */
     public void offerToken(String token) {
-        staging.query(handle -> handle.execute(
+        staging.update(
                 "insert into relay.scripts (pipeline, sink, path, token) values (?, ?, ?, ?) on conflict do nothing",
                 pipeline,
                 sink,
                 path,
-                token));
+                token);
     }
 
     public Mark read() {
-        return staging.query(handle -> handle.select(
-                                "select * from relay.scripts where pipeline = ? and sink = ? and path = ?",
-                                pipeline,
-                                sink,
-                                path)
-                        .map((row, context) -> new Mark(
+        return staging.find(
+                                "select * from relay.scripts where pipeline = ? and sink = ? and path = ?", row -> new Mark(
                                 row.getString("opening"),
                                 row.getLong("length"),
                                 row.getLong("reach"),
                                 row.getLong("generation"),
-                                List.of((Long[]) row.getArray("written").getArray())))
-                        .findOne())
+                                List.of((Long[]) row.getArray("written").getArray())),
+                                pipeline,
+                                sink,
+                                path)
                 .orElseThrow(ScriptCheckpoint::superseded);
     }
 
     /** Empty unless the state has changed since that version. A script that has no state yet is at version 0. */
     public Optional<State> stateAfter(long version) {
-        return staging.query(handle -> handle.select(
-                        "select state_version, state from relay.scripts where pipeline = ? and sink = ? and path = ? and state_version > ?",
+        return staging.find(
+                        "select state_version, state from relay.scripts where pipeline = ? and sink = ? and path = ? and state_version > ?", row -> new State(row.getLong(1), row.getString(2)),
                         pipeline,
                         sink,
                         path,
-                        version)
-                .map((row, context) -> new State(row.getLong(1), row.getString(2)))
-                .findOne());
+                        version);
     }
 
     /** Returns once the mark is on disk. No successor can take over meanwhile. Throws if the worker has lost its lease. */

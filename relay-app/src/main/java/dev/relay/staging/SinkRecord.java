@@ -46,19 +46,17 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
 
     /** Each lane's checkpoint, indexed by the lane. */
     long[] checkpoints() {
-        return staging.query(handle -> handle.select(
-                        "select checkpoints from relay.sinks where pipeline = ? and name = ?", pipeline.name(), name)
-                .mapTo(long[].class)
-                .findOne()
-                .orElseGet(() -> new long[Lease.LANES]));
+        return staging.find(
+                        "select checkpoints from relay.sinks where pipeline = ? and name = ?", long[].class, pipeline.name(), name)
+                .orElseGet(() -> new long[Lease.LANES]);
     }
 
     /** A new revision may put a row in another lane, so only the lowest checkpoint still holds. */
     void adoptRevision() {
-        staging.query(handle -> handle.execute("""
+        staging.update("""
                 update relay.sinks set revision = ?, checkpoints = array_fill((select min(lane) from unnest(checkpoints) lane), '{64}')
                 where pipeline = ? and name = ? and revision < ?
-                """, pipeline.revision(), pipeline.name(), name, pipeline.revision()));
+                """, pipeline.revision(), pipeline.name(), name, pipeline.revision());
     }
 
     String advanceSql(long lanes, long through) {

@@ -41,22 +41,20 @@ public record Stores(Database staging, String pipeline) {
 
     /** The contents can be large, so they are left out unless they are asked for. */
     public Optional<Row> find(String sink, boolean withContents) {
-        return staging.query(handle -> handle.select("""
+        return staging.find("""
                         select store, writes, case when ? then contents::text end, loss
                         from relay.stores where pipeline = ? and sink = ?
-                        """, withContents, pipeline, sink)
-                .map((row, context) -> new Row(row.getString(1), row.getLong(2), row.getString(3), row.getString(4)))
-                .findOne());
+                        """, row -> new Row(row.getString(1), row.getLong(2), row.getString(3), row.getString(4)), withContents, pipeline, sink);
     }
 
     /** For a worker that has reached a sink. Records the first store that is seen, and refuses any other. */
     public void require(String sink, String store, long revision) {
-        staging.query(handle -> handle.execute(
+        staging.update(
                 "insert into relay.stores select name, ?, ? from relay.pipelines where name = ? and revision = ? for share on conflict do nothing",
                 sink,
                 store,
                 pipeline,
-                revision));
+                revision);
         find(sink, false).flatMap(row -> problem(sink, row, store)).ifPresent(problem -> {
             throw Failure.needsPerson(problem);
         });
@@ -85,10 +83,10 @@ public record Stores(Database staging, String pipeline) {
      * batch written again.
      */
     public void recordWrites(String sink, String store, long writes) {
-        staging.query(handle -> handle.execute("""
+        staging.update("""
                 update relay.stores set writes = ? from set_config('synchronous_commit', 'off', true)
                 where pipeline = ? and sink = ? and store = ? and writes < ?
-                """, writes, pipeline, sink, store, writes));
+                """, writes, pipeline, sink, store, writes);
     }
 
     /** Does nothing if the contents have changed since the row was read. */
@@ -115,10 +113,10 @@ public record Stores(Database staging, String pipeline) {
 
     /** For a sink whose tables have all been compared with the source, with the repairs queued. */
     public void vouchFor(String sink) {
-        staging.query(handle -> handle.execute(
+        staging.update(
                 "update relay.stores set writes = 0, contents = null, loss = null where pipeline = ? and sink = ? and loss is not null",
                 pipeline,
-                sink));
+                sink);
     }
 
     /** Leaves these sinks with these stores, and all others with none. What is known of one that stays is kept. */

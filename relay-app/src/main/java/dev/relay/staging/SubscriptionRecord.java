@@ -45,12 +45,10 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     }
 
     public State state() {
-        return staging.query(handle -> handle.select(
-                        "select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)",
-                        pipeline)
-                .map((row, context) -> new State(
-                        row.getBoolean(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5)))
-                .one());
+        return staging.one(
+                        "select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)", row -> new State(
+                        row.getBoolean(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5)),
+                        pipeline);
     }
 
     /** A lease for {@link #supervise}. */
@@ -60,36 +58,30 @@ public record SubscriptionRecord(Database staging, String pipeline) {
 
     /** Keeps the subscription fast and running. */
     public Supervision supervise(long lease, boolean mayRestart) {
-        return staging.query(handle -> handle.select("""
+        return staging.one("""
                         select case when not relay.is_alive(?) then 'LEASE_LOST'
                                     when relay.supervise_subscription(?, ?, ?) then 'FINE'
                                     when (relay.subscription_state(?)).failed then 'FAILED' else 'FINE' end
-                        """, lease, pipeline, lease, mayRestart, pipeline)
-                .mapTo(Supervision.class)
-                .one());
+                        """, Supervision.class, lease, pipeline, lease, mayRestart, pipeline);
     }
 
     public Position position() {
-        return staging.query(handle -> handle.select("""
+        return staging.one("""
                         select relay.applied_lsn(p.name), state.enabled, state.apply_pid is not null,
                                exists (select from pg_stat_subscription where pid = state.apply_pid and received_lsn is not null)
                         from relay.pipelines p, relay.subscription_state(p.name) state where p.name = ?
-                        """, pipeline)
-                .map((row, context) -> new Position(
-                        row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
-                .one());
+                        """, row -> new Position(
+                        row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)), pipeline);
     }
 
     /** Returns false if it already was so, or if this role may not change it. */
     public boolean setEnabled(boolean enabled) {
-        return staging.query(handle -> handle.select("select relay.switch_subscription(?, ?)", pipeline, enabled)
-                .mapTo(boolean.class)
-                .one());
+        return staging.one("select relay.switch_subscription(?, ?)", boolean.class, pipeline, enabled);
     }
 
     /** Takes a subscription that is stopped, and past this LSN, back to it. */
     public void rewind(long lsn) {
-        staging.query(handle -> handle.execute("select relay.rewind_subscription(?, ?)", pipeline, lsn));
+        staging.update("select relay.rewind_subscription(?, ?)", pipeline, lsn);
     }
 
     public void leave(Heartbeat heartbeat, long lease) {
@@ -109,41 +101,36 @@ public record SubscriptionRecord(Database staging, String pipeline) {
 
     /** Notes that the rows up to this {@code relay_seq} were written under the recorded column types. */
     public void recordChecked(long seq) {
-        staging.query(handle -> handle.execute("""
+        staging.update("""
                 insert into relay.subscriptions as s (pipeline, checked_seq) values (?, ?)
                 on conflict (pipeline) do update set checked_seq = greatest(s.checked_seq, excluded.checked_seq)
-                """, pipeline, seq));
+                """, pipeline, seq);
     }
 
     /** Empty until one has been recorded. */
     public Optional<String> publicationVersion() {
-        return staging.query(
-                handle -> handle.select("select publication from relay.subscriptions where pipeline = ?", pipeline)
-                        .mapTo(String.class)
-                        .findOne());
+        return staging.find("select publication from relay.subscriptions where pipeline = ?", String.class, pipeline);
     }
 
     public void recordPublicationVersion(String version) {
-        staging.query(handle -> handle.execute("""
+        staging.update("""
                 insert into relay.subscriptions (pipeline, publication) values (?, ?)
                 on conflict (pipeline) do update set publication = excluded.publication
-                """, pipeline, version));
+                """, pipeline, version);
     }
 
     /** Empty until they have been recorded. */
     public Optional<List<Long>> partitions() {
-        return staging.query(handle -> handle.select(
-                        "select partitions from relay.subscriptions where pipeline = ? and partitions is not null",
-                        pipeline)
-                .map((row, context) -> List.of((Long[]) row.getArray(1).getArray()))
-                .findOne());
+        return staging.find(
+                        "select partitions from relay.subscriptions where pipeline = ? and partitions is not null", row -> List.of((Long[]) row.getArray(1).getArray()),
+                        pipeline);
     }
 
     public void recordPartitions(List<Long> oids) {
-        staging.query(handle -> handle.execute(
+        staging.update(
                 """
                 insert into relay.subscriptions (pipeline, partitions) values (?, ?)
                 on conflict (pipeline) do update set partitions = excluded.partitions
-                """, pipeline, oids.stream().mapToLong(oid -> oid).toArray()));
+                """, pipeline, oids.stream().mapToLong(oid -> oid).toArray());
     }
 }
