@@ -171,7 +171,8 @@ public final class DeadLetters {
     }
 
     public boolean retriesPending() {
-        return staging.one("select exists (select from relay.retries where pipeline = ?)", boolean.class, pipeline.name());
+        return staging.one(
+                "select exists (select from relay.retries where pipeline = ?)", boolean.class, pipeline.name());
     }
 
     private Query forKey(Handle handle, @Nullable String key, String sql) {

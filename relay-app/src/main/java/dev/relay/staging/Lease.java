@@ -76,9 +76,10 @@ public final class Lease {
     /** The names of a worker's sinks that have left the pipeline. */
     public List<String> formerSinksOf(long worker) {
         return staging.list(
-                        "select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])", String.class,
-                        worker,
-                        allSinks);
+                "select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])",
+                String.class,
+                worker,
+                allSinks);
     }
 
     public Standing standing() {
@@ -166,7 +167,7 @@ public final class Lease {
     /** Whether staging agrees on this worker's lanes. It may not if the reply to a claim or a release was lost. */
     public boolean isAsRecorded() {
         return staging.one(
-                                "select coalesce(bit_or(1::int8 << lane), 0) from relay.lanes where owner = ?", long.class, id)
+                        "select coalesce(bit_or(1::int8 << lane), 0) from relay.lanes where owner = ?", long.class, id)
                 == lanes;
     }
 

@@ -17,7 +17,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 
-
 /**
  * Creates and upgrades Relay's own schema in staging. {@code relay.format} is the only record of its version, so a DBA
  * can run the same SQL by hand.

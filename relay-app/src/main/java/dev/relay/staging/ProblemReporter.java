@@ -55,8 +55,7 @@ public final class ProblemReporter implements Consumer<Optional<Failure>> {
     private void post(Failure failure) {
         long held = heartbeat.hold();
         id = held;
-        staging.update(
-                """
+        staging.update("""
                 with stale as (delete from relay.problems where not relay.is_alive(id))
                 insert into relay.problems (id, pipeline, process, stage, problem) values (?, ?, ?, ?, ?)
                 """, held, pipeline, heartbeat.process(), failure.stage().id(), failure.text());

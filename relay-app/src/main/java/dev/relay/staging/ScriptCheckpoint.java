@@ -17,10 +17,11 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
     /** Empty until the first write. */
     public Optional<String> token() {
         return staging.find(
-                        "select token from relay.scripts where pipeline = ? and sink = ? and path = ?", String.class,
-                        pipeline,
-                        sink,
-                        path);
+                "select token from relay.scripts where pipeline = ? and sink = ? and path = ?",
+                String.class,
+                pipeline,
+                sink,
+                path);
     }
 
     /** Does nothing if there is a token already. */
@@ -35,26 +36,28 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
 
     public Mark read() {
         return staging.find(
-                                "select * from relay.scripts where pipeline = ? and sink = ? and path = ?", row -> new Mark(
+                        "select * from relay.scripts where pipeline = ? and sink = ? and path = ?",
+                        row -> new Mark(
                                 row.getString("opening"),
                                 row.getLong("length"),
                                 row.getLong("reach"),
                                 row.getLong("generation"),
                                 List.of((Long[]) row.getArray("written").getArray())),
-                                pipeline,
-                                sink,
-                                path)
+                        pipeline,
+                        sink,
+                        path)
                 .orElseThrow(ScriptCheckpoint::superseded);
     }
 
     /** Empty unless the state has changed since that version. A script that has no state yet is at version 0. */
     public Optional<State> stateAfter(long version) {
         return staging.find(
-                        "select state_version, state from relay.scripts where pipeline = ? and sink = ? and path = ? and state_version > ?", row -> new State(row.getLong(1), row.getString(2)),
-                        pipeline,
-                        sink,
-                        path,
-                        version);
+                "select state_version, state from relay.scripts where pipeline = ? and sink = ? and path = ? and state_version > ?",
+                row -> new State(row.getLong(1), row.getString(2)),
+                pipeline,
+                sink,
+                path,
+                version);
     }
 
     /** Returns once the mark is on disk. No successor can take over meanwhile. Throws if the worker has lost its lease. */

@@ -47,7 +47,10 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
     /** Each lane's checkpoint, indexed by the lane. */
     long[] checkpoints() {
         return staging.find(
-                        "select checkpoints from relay.sinks where pipeline = ? and name = ?", long[].class, pipeline.name(), name)
+                        "select checkpoints from relay.sinks where pipeline = ? and name = ?",
+                        long[].class,
+                        pipeline.name(),
+                        name)
                 .orElseGet(() -> new long[Lease.LANES]);
     }
 

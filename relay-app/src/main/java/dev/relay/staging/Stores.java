@@ -41,10 +41,15 @@ public record Stores(Database staging, String pipeline) {
 
     /** The contents can be large, so they are left out unless they are asked for. */
     public Optional<Row> find(String sink, boolean withContents) {
-        return staging.find("""
+        return staging.find(
+                """
                         select store, writes, case when ? then contents::text end, loss
                         from relay.stores where pipeline = ? and sink = ?
-                        """, row -> new Row(row.getString(1), row.getLong(2), row.getString(3), row.getString(4)), withContents, pipeline, sink);
+                        """,
+                row -> new Row(row.getString(1), row.getLong(2), row.getString(3), row.getString(4)),
+                withContents,
+                pipeline,
+                sink);
     }
 
     /** For a worker that has reached a sink. Records the first store that is seen, and refuses any other. */

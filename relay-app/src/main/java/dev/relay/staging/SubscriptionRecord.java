@@ -46,9 +46,10 @@ public record SubscriptionRecord(Database staging, String pipeline) {
 
     public State state() {
         return staging.one(
-                        "select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)", row -> new State(
+                "select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)",
+                row -> new State(
                         row.getBoolean(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5)),
-                        pipeline);
+                pipeline);
     }
 
     /** A lease for {@link #supervise}. */
@@ -66,12 +67,15 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     }
 
     public Position position() {
-        return staging.one("""
+        return staging.one(
+                """
                         select relay.applied_lsn(p.name), state.enabled, state.apply_pid is not null,
                                exists (select from pg_stat_subscription where pid = state.apply_pid and received_lsn is not null)
                         from relay.pipelines p, relay.subscription_state(p.name) state where p.name = ?
-                        """, row -> new Position(
-                        row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)), pipeline);
+                        """,
+                row -> new Position(
+                        row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)),
+                pipeline);
     }
 
     /** Returns false if it already was so, or if this role may not change it. */
@@ -122,13 +126,13 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     /** Empty until they have been recorded. */
     public Optional<List<Long>> partitions() {
         return staging.find(
-                        "select partitions from relay.subscriptions where pipeline = ? and partitions is not null", row -> List.of((Long[]) row.getArray(1).getArray()),
-                        pipeline);
+                "select partitions from relay.subscriptions where pipeline = ? and partitions is not null",
+                row -> List.of((Long[]) row.getArray(1).getArray()),
+                pipeline);
     }
 
     public void recordPartitions(List<Long> oids) {
-        staging.update(
-                """
+        staging.update("""
                 insert into relay.subscriptions (pipeline, partitions) values (?, ?)
                 on conflict (pipeline) do update set partitions = excluded.partitions
                 """, pipeline, oids.stream().mapToLong(oid -> oid).toArray());

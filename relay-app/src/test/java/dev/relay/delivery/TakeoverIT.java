@@ -9,8 +9,6 @@ import dev.relay.testing.Rig;
 import java.sql.Connection;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** Guarantees 1, 3 and 5 when a worker dies or freezes. */
 class TakeoverIT {

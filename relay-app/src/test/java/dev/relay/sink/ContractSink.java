@@ -48,7 +48,9 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
                     JsonNode key = Json.parse(record.key());
                     String text = record.value() == null
                             ? null
-                            : record.json().at(source.isLog() ? "/text" : "/after/text").textValue();
+                            : record.json()
+                                    .at(source.isLog() ? "/text" : "/after/text")
+                                    .textValue();
                     rows.add(new Row((source.isLog() ? key : key.elements().next()).asInt(), text));
                 }
             }
@@ -63,9 +65,11 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
         return new ContractSink(
                 source,
                 name,
-                "type: mongodb, url: \"$MONGO\", database: %s, collection: %s, %s".formatted(database.getName(), name, more),
+                "type: mongodb, url: \"$MONGO\", database: %s, collection: %s, %s"
+                        .formatted(database.getName(), name, more),
                 () -> documents(database.getCollection(name)),
-                () -> database.runCommand(Document.parse("{collMod: '%s', validator: {text: {$not: /^xxx/}}}".formatted(name))));
+                () -> database.runCommand(
+                        Document.parse("{collMod: '%s', validator: {text: {$not: /^xxx/}}}".formatted(name))));
     }
 
     static ContractSink sql(Warehouse warehouse, ContractSource source, String name) {
@@ -79,8 +83,12 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
 
     static ContractSink mongoScript(Rig rig, MongoDatabase database, ContractSource source, Path file) {
         String use = "use " + database.getName() + ";\n";
-        Runnable load = loader(rig, file, part -> MongoShell.load(
-                SharedServers.mongo(), Unchecked.get(() -> Files.writeString(file.resolveSibling("part.js"), use + part))));
+        Runnable load = loader(
+                rig,
+                file,
+                part -> MongoShell.load(
+                        SharedServers.mongo(),
+                        Unchecked.get(() -> Files.writeString(file.resolveSibling("part.js"), use + part))));
         return new ContractSink(
                 source,
                 "script",
@@ -127,7 +135,9 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
     }
 
     private static List<Row> table(Warehouse warehouse) {
-        assertThat(warehouse.query("select 1 from information_schema.columns where table_schema = 'contract' and column_name = 'text'"))
+        assertThat(
+                        warehouse.query(
+                                "select 1 from information_schema.columns where table_schema = 'contract' and column_name = 'text'"))
                 .isNotEmpty();
         return warehouse.query("select concat(_id, ' ', text) from contract.docs").stream()
                 .map(row -> row.split(" ", 2))
@@ -140,6 +150,10 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
         TreeMap<Integer, String> texts = new TreeMap<>();
         rows.get().forEach(row -> texts.compute(row.key(), (key, older) -> row.text()));
         return texts;
+    }
+
+    boolean canRefuse() {
+        return limit != null;
     }
 
     /** Whether it keeps every event of a log, and not only each key's newest. */

@@ -29,7 +29,10 @@ record ContractSource(
         return new ContractSource(
                 "log",
                 "{type: log, url: \"$PRIMARY\", table: log, key: [k]}",
-                statements(primary, "insert into log (k) values (%d);", "insert into log (k, text) values (%d, $t$%s$t$);"),
+                statements(
+                        primary,
+                        "insert into log (k) values (%d);",
+                        "insert into log (k, text) values (%d, $t$%s$t$);"),
                 null,
                 2 << 20);
     }
@@ -65,7 +68,8 @@ record ContractSource(
                     texts.forEach((key, text) -> writes.add(
                             text == null
                                     ? new DeleteOneModel<>(eq(key))
-                                    : new ReplaceOneModel<>(eq(key), new Document("text", text), new ReplaceOptions().upsert(true))));
+                                    : new ReplaceOneModel<>(
+                                            eq(key), new Document("text", text), new ReplaceOptions().upsert(true))));
                     collection.bulkWrite(writes);
                 },
                 collection::drop,

@@ -41,10 +41,10 @@ import org.junit.jupiter.api.io.TempDir;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class SinkContractIT {
-    private static final Predicate<ContractSink> ALL = sink -> true;
     private static final Predicate<ContractSink> LOGS = sink -> sink.source().isLog();
-private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
-    private static final Predicate<ContractSink> REFUSING = sink -> sink.limit() != null;
+    private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
+    private static final Predicate<ContractSink> ALL = LOGS.or(MIRRORS);
+    private static final Predicate<ContractSink> REFUSING = ContractSink::canRefuse;
 
     private final Rig rig = new Rig();
     private final MongoClient mongo = SharedServers.mongo().client();
@@ -53,7 +53,8 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
     private final Warehouse scripted = new Warehouse(Warehouse.Kind.POSTGRESQL);
     private final ContractSource log = ContractSource.log(rig.primary);
     private final ContractSource table = ContractSource.table(rig.primary);
-    private final ContractSource collection = ContractSource.collection(mongo.getDatabase("contract").getCollection("docs"));
+    private final ContractSource collection =
+            ContractSource.collection(mongo.getDatabase("contract").getCollection("docs"));
     private final List<ContractSource> sources = List.of(log, table, collection);
     private final Random random = new Random(4);
 
@@ -82,11 +83,13 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
                 ContractSink.sql(postgres, collection, "postgresql"),
                 ContractSink.sql(mariaDb, collection, "mysql"),
                 ContractSink.sqlScript(rig, scripted, collection, directory.resolve("changes.sql")),
-                ContractSink.mongoScript(rig, mongo.getDatabase(rig.topic + "_script"), table, directory.resolve("changes.js")));
+                ContractSink.mongoScript(
+                        rig, mongo.getDatabase(rig.topic + "_script"), table, directory.resolve("changes.js")));
         changeSome();
         // The rate is never reached. It gives workers a statement at which they can be held with a batch in hand.
         rig.setUp(sources.stream()
-                .map(source -> "%s: {source: %s, max_rate: 1000000, sinks: [%s]}\n".formatted(source.pipeline(), source.settings(), yamlOfSinks(source)))
+                .map(source -> "%s: {source: %s, max_rate: 1000000, sinks: [%s]}\n"
+                        .formatted(source.pipeline(), source.settings(), yamlOfSinks(source)))
                 .collect(joining()));
         relay = rig.start("run", "--workers", "2");
     }
@@ -105,7 +108,10 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
 
     @AfterAll
     void stop() throws IOException {
-        try (mongo; postgres; mariaDb; scripted) {
+        try (mongo;
+                postgres;
+                mariaDb;
+                scripted) {
             rig.close();
             mongo.getDatabase("contract").drop();
         }
@@ -128,8 +134,10 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
     @TestFactory
     Stream<DynamicTest> aLogKeepsEachEventOnceAndInItsKeysOrder() {
         Stream.of("a", "b", "b", "c").forEach(text -> log.change().accept(Map.of(firstKey, text, firstKey + 1, text)));
-        return inEach(ContractSink::keepsEvents, sink -> assertThat(List.of(texts(sink, firstKey), texts(sink, firstKey + 1)))
-                .containsOnly(List.of("a", "b", "b", "c")));
+        return inEach(
+                ContractSink::keepsEvents,
+                sink -> assertThat(List.of(texts(sink, firstKey), texts(sink, firstKey + 1)))
+                        .containsOnly(List.of("a", "b", "b", "c")));
     }
 
     @TestFactory
@@ -164,7 +172,8 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
         changeSome();
         awaitEach(ALL, this::assertUpToDate);
         relay.kill();
-        assertThat(rig.staging.number("select min(events) from relay.sink_backlog")).isPositive();
+        assertThat(rig.staging.number("select min(events) from relay.sink_backlog"))
+                .isPositive();
         rig.staging.execute("drop function forget cascade");
 
         relay = rig.start("run", "--workers", "2");
@@ -205,10 +214,14 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
         awaitEach(LOGS, sink -> assertThat(errors(sink)).as("%s", sink).hasSize(2));
         awaitEach(LOGS, sink -> assertThat(sink.newest()).containsEntry(refusedKey(), "before"));
 
-        rig.staging.execute("update relay.dead_letters set event = event || '{\"text\": \"mended\"}' where length(event ->> 'text') > 10 and key = '" + refusedKey() + "'");
+        rig.staging.execute(
+                "update relay.dead_letters set event = event || '{\"text\": \"mended\"}' where length(event ->> 'text') > 10 and key = '"
+                        + refusedKey() + "'");
         rig.relay("dead", "retry", "log", "--key", String.valueOf(refusedKey())).orThrow();
-        return inEach(LOGS, sink -> assertThat(texts(sink, refusedKey()).stream().distinct())
-                .isEqualTo(sink.keepsEvents() ? List.of("before", "mended", "after") : List.of("after")));
+        return inEach(
+                LOGS,
+                sink -> assertThat(texts(sink, refusedKey()).stream().distinct())
+                        .isEqualTo(sink.keepsEvents() ? List.of("before", "mended", "after") : List.of("after")));
     }
 
     /** The sink without fencing shows that the frozen workers did go on to write. */
@@ -263,11 +276,14 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
         eventually(() -> assertThat(rig.staging.number("""
                         select count(*) from pg_stat_activity
                         where datname = current_database() and state = 'active' and pid <> pg_backend_pid() and query ~ '%s'
-                        """.formatted(pattern))).as(pattern).isEqualTo(sessions));
+                        """.formatted(pattern)))
+                .as(pattern)
+                .isEqualTo(sessions));
     }
 
     private Stream<DynamicTest> inEach(Predicate<ContractSink> chosen, Consumer<ContractSink> assertion) {
-        return DynamicTest.stream(sinks.stream().filter(chosen), Objects::toString, sink -> eventually(() -> assertion.accept(sink)));
+        return DynamicTest.stream(
+                sinks.stream().filter(chosen), Objects::toString, sink -> eventually(() -> assertion.accept(sink)));
     }
 
     private void awaitEach(Predicate<ContractSink> chosen, Consumer<ContractSink> assertion) {
@@ -275,16 +291,22 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
     }
 
     private void assertUpToDate(ContractSink sink) {
-        assertThat(sink.newest().tailMap(firstKey)).as("%s%n%s", sink, relay.log()).isEqualTo(expected.tailMap(firstKey));
+        assertThat(sink.newest().tailMap(firstKey))
+                .as("%s%n%s", sink, relay.log())
+                .isEqualTo(expected.tailMap(firstKey));
     }
 
     private static List<String> texts(ContractSink sink, int key) {
-        return sink.rows().get().stream().filter(row -> row.key() == key).map(ContractSink.Row::text).toList();
+        return sink.rows().get().stream()
+                .filter(row -> row.key() == key)
+                .map(ContractSink.Row::text)
+                .toList();
     }
 
     private List<String> errors(ContractSink sink) {
-        return rig.staging.column("select error from relay.dead_letters where pipeline = '%s' and sink = '%s' and key ~ '%d'"
-                .formatted(sink.source().pipeline(), sink.name(), refusedKey()));
+        return rig.staging.column(
+                "select error from relay.dead_letters where pipeline = '%s' and sink = '%s' and key ~ '%d'"
+                        .formatted(sink.source().pipeline(), sink.name(), refusedKey()));
     }
 
     private int refusedKey() {
@@ -295,7 +317,7 @@ private static final Predicate<ContractSink> MIRRORS = LOGS.negate();
         if (!limited) {
             change(Map.of(firstKey, "so that each table exists"));
             awaitEach(REFUSING, this::assertUpToDate);
-sinks.stream().filter(REFUSING).forEach(sink -> sink.limit().run());
+            sinks.stream().filter(REFUSING).forEach(sink -> sink.limit().run());
             limited = true;
         }
         into.forEach(source -> source.change().accept(Map.of(refusedKey(), "x".repeat(source.refusedLength()))));

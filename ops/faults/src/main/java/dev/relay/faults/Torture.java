@@ -27,7 +27,7 @@ import picocli.CommandLine.ParameterException;
             "Puts Relay through random faults, then compares the topic with the primary.",
             "Exits 1 if a guarantee was broken, a process ended by itself, or the pipeline did not heal.",
             "With --schemas it varies tables and migrations instead: see ops/torture --schemas --help.",
-"With --upgrade it upgrades from the release: see ops/torture --upgrade --help."
+            "With --upgrade it upgrades from the release: see ops/torture --upgrade --help."
         })
 public final class Torture extends TortureCommand {
     /** About what a fault takes, with its share of the recovery. The writes are spread over that time. */

@@ -32,8 +32,10 @@ public abstract class TortureCommand implements Callable<Integer> {
     /** Returns the exit code. */
     public static int execute(String... arguments) {
         List<String> given = List.of(arguments);
-TortureCommand command = given.contains("--schemas") ? new SchemaTorture() : given.contains("--upgrade") ? new UpgradeTorture() : new Torture();
-return new CommandLine(command)
+        TortureCommand command = given.contains("--schemas")
+                ? new SchemaTorture()
+                : given.contains("--upgrade") ? new UpgradeTorture() : new Torture();
+        return new CommandLine(command)
                 .setExecutionExceptionHandler((failure, line, parsed) -> Cleanup.report("The torture run", failure))
                 .execute(arguments);
     }

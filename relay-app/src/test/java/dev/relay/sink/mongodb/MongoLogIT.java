@@ -30,7 +30,7 @@ class MongoLogIT {
                 create table gapped (id text primary key, k int, note text);
                 create table outbox (id uuid primary key default gen_random_uuid(), at timestamp, ad int default 8, note text)
                 """);
-        
+
         rig.withLog("""
                 p:
                   source: {type: log, url: "$PRIMARY", table: log, key: [k]}

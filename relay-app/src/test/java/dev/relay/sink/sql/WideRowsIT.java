@@ -1,9 +1,8 @@
 package dev.relay.sink.sql;
 
-import com.mongodb.client.MongoClient;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.mongodb.client.MongoClient;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -20,12 +19,13 @@ class WideRowsIT {
     @Test
     void aLongArrayOfManyDifferentFieldsLoadsInASmallHeap() throws Exception {
         MongoClient mongo = SharedServers.mongo().client();
-try (Rig rig = new Rig();
+        try (Rig rig = new Rig();
                 Warehouse warehouse = new Warehouse(Warehouse.Kind.POSTGRESQL)) {
             BsonArray list = new BsonArray(IntStream.range(0, 62_000)
                     .mapToObj(at -> new BsonDocument("field" + at % 300, BsonBoolean.TRUE))
                     .toList());
-            mongo.getDatabase("wide_rows").getCollection("item", BsonDocument.class)
+            mongo.getDatabase("wide_rows")
+                    .getCollection("item", BsonDocument.class)
                     .insertOne(Mirroring.document("a").append("list", list));
             rig.setUp("""
                     p:
@@ -39,7 +39,9 @@ try (Rig rig = new Rig();
             assertThat(warehouse.query("select concat(count(*), ' ', count(field299)) from wide_rows.item__list"))
                     .containsExactly("62000 206");
         } finally {
-            try (mongo) { mongo.getDatabase("wide_rows").drop(); }
+            try (mongo) {
+                mongo.getDatabase("wide_rows").drop();
+            }
         }
     }
 }

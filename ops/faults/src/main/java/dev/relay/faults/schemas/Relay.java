@@ -1,7 +1,7 @@
 package dev.relay.faults.schemas;
 
-import dev.relay.faults.Launcher;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.relay.faults.Launcher;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Ports;
 import dev.relay.sandbox.Scratch;

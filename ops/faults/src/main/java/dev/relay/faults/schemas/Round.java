@@ -1,7 +1,7 @@
 package dev.relay.faults.schemas;
 
-import dev.relay.faults.Launcher;
 import com.mongodb.client.MongoClient;
+import dev.relay.faults.Launcher;
 import dev.relay.faults.schemas.Case.Backfill;
 import dev.relay.faults.schemas.Case.Route;
 import dev.relay.faults.schemas.Finding.Kind;

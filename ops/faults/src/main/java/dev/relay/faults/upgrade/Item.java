@@ -11,7 +11,11 @@ import com.fasterxml.jackson.databind.JsonNode;
  */
 record Item(int id, long version, String note, String manual) {
     static Item of(int id, JsonNode row) {
-        return new Item(id, row.path("version").asLong(), row.path("note").asText(), row.path("manual").asText());
+        return new Item(
+                id,
+                row.path("version").asLong(),
+                row.path("note").asText(),
+                row.path("manual").asText());
     }
 
     /** Stands for a delete in a key's history. */

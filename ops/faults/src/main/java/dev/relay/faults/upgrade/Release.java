@@ -36,9 +36,23 @@ final class Release {
                     RelayProcess.repository(),
                     "The upgrade is tested from commit " + COMMIT + ", which git cannot find here. Use a clone with"
                             + " its history. In a shallow one, run: git fetch --unshallow",
-                    "git", "archive", "--output", tree.resolve("source.tar").toString(), COMMIT);
+                    "git",
+                    "archive",
+                    "--output",
+                    tree.resolve("source.tar").toString(),
+                    COMMIT);
             run(tree, "The release cannot be unpacked.", "tar", "-xf", "source.tar");
-            run(tree, "The release does not build.", "mvn", "-B", "-q", "-Dmaven.test.skip=true", "-pl", "relay-app", "-am", "package");
+            run(
+                    tree,
+                    "The release does not build.",
+                    "mvn",
+                    "-B",
+                    "-q",
+                    "-Dmaven.test.skip=true",
+                    "-pl",
+                    "relay-app",
+                    "-am",
+                    "package");
             Files.move(tree.resolve("relay-app/target/relay"), home);
         }
     }

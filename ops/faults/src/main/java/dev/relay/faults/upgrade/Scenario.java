@@ -113,7 +113,9 @@ final class Scenario {
         docs.putOversize(OVERSIZE_KEY);
         withSeveralSinks.forEach(source -> source.change(100));
         awaitDatabases();
-        Waiting.until("each pipeline has dead letters", () -> site.staged("select count(distinct pipeline) from relay.dead_letters") == 3);
+        Waiting.until(
+                "each pipeline has dead letters",
+                () -> site.staged("select count(distinct pipeline) from relay.dead_letters") == 3);
         Waiting.until("the release has delivered all", () -> site.staged(BACKLOG) == 0);
     }
 
@@ -128,8 +130,15 @@ final class Scenario {
         withSeveralSinks.forEach(source -> source.change(100));
         interruptBackfill(
                 "select count(*) from relay.copies where replay and not finished",
-                "backfill", "stock", "--sink", "kafka", "--where", "id <= " + BACKFILLED_KEYS, "--max-backlog", "1");
-        
+                "backfill",
+                "stock",
+                "--sink",
+                "kafka",
+                "--where",
+                "id <= " + BACKFILLED_KEYS,
+                "--max-backlog",
+                "1");
+
         sinks.databases().forEach((name, items) -> marked.put(name, Set.copyOf(items)));
         sinks.flipMarks(true);
     }
@@ -137,12 +146,10 @@ final class Scenario {
     private void upgradeBeside(ChildProcess old) {
         System.out.printf(
                 "This build's setup meets %d events, %d of them partly delivered, and %d dead letters.%n",
-                site.staged(BACKLOG),
-                site.staged("""
+                site.staged(BACKLOG), site.staged("""
                         select count(relay_done) from (select relay_done from events union all select relay_done from relay.queue_stock
                                                        union all select relay_done from relay.queue_docs) queues
-                        """),
-                site.staged("select count(*) from relay.dead_letters"));
+                        """), site.staged("select count(*) from relay.dead_letters"));
         site.run(current, "setup");
         // From here on only the format keeps the release from delivering.
         site.links.forEach(TcpProxy::resume);
@@ -150,33 +157,42 @@ final class Scenario {
                 select (select count(*) from relay.workers where relay.is_alive(id))
                      + (select count(*) from relay.streams where relay.is_alive(owner))
                 """;
-        Waiting.until("the released process says why it has stopped", () -> old.log().contains(TOO_NEW));
+        Waiting.until(
+                "the released process says why it has stopped", () -> old.log().contains(TOO_NEW));
         Waiting.until("the released process has given up its work", () -> site.staged(busy) == 0);
         long waiting = site.staged(BACKLOG);
         ChildProcess restarted = site.start(released, false, "run");
-        require(restarted.awaitExit() == 1 && restarted.log().contains(TOO_NEW), "The release did not refuse to start.");
+        require(
+                restarted.awaitExit() == 1 && restarted.log().contains(TOO_NEW),
+                "The release did not refuse to start.");
         require(site.staged(BACKLOG) >= waiting, "The released process went on delivering.");
         old.requireAlive();
     }
 
     private void retryDeadLetters() {
-        AlterConfigOp raise = new AlterConfigOp(new ConfigEntry("max.message.bytes", "1000000"), AlterConfigOp.OpType.SET);
+        AlterConfigOp raise =
+                new AlterConfigOp(new ConfigEntry("max.message.bytes", "1000000"), AlterConfigOp.OpType.SET);
         try (Admin admin = site.kafka.admin()) {
             for (Source source : withSeveralSinks) {
                 ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, source.name);
-                Unchecked.run(() -> admin.incrementalAlterConfigs(Map.of(topic, List.of(raise))).all().get());
+                Unchecked.run(() -> admin.incrementalAlterConfigs(Map.of(topic, List.of(raise)))
+                        .all()
+                        .get());
                 site.run(current, "dead", "retry", source.name, "--all");
             }
         }
-        Waiting.until("the mirror's backfill has ended", () -> site.staged("select count(*) from relay.copies where not finished") == 0);
+        Waiting.until(
+                "the mirror's backfill has ended",
+                () -> site.staged("select count(*) from relay.copies where not finished") == 0);
         site.run(current, "run", "--until-empty");
     }
 
     private void awaitDatabases() {
         Waiting.until("the databases have every write", () -> {
             try {
-                return sinks.databases().entrySet().stream().allMatch(sink -> Set.copyOf(sink.getValue())
-                        .equals(Set.copyOf(sourceOf(sink.getKey()).contents())));
+                return sinks.databases().entrySet().stream()
+                        .allMatch(sink -> Set.copyOf(sink.getValue())
+                                .equals(Set.copyOf(sourceOf(sink.getKey()).contents())));
             } catch (IllegalStateException noTableYet) {
                 return false;
             }
@@ -196,7 +212,10 @@ final class Scenario {
     }
 
     private Source sourceOf(String sink) {
-        return all.stream().filter(source -> sink.startsWith(source.name)).findAny().orElseThrow();
+        return all.stream()
+                .filter(source -> sink.startsWith(source.name))
+                .findAny()
+                .orElseThrow();
     }
 
     private void checkTopics() {
@@ -216,7 +235,10 @@ final class Scenario {
                 history.history.subList(OLD_ROWS, history.history.size()),
                 items(topic.stream().filter(message -> !message.replay())));
         // A backfill repeats live events, as replays, so that no key ends on an old row.
-        oracle.sameItems("history in Kafka, each key's last record", lastOfEachKey(history.history), lastOfEachKey(items(topic.stream())));
+        oracle.sameItems(
+                "history in Kafka, each key's last record",
+                lastOfEachKey(history.history),
+                lastOfEachKey(items(topic.stream())));
     }
 
     private static List<Item> items(Stream<Sinks.Message> messages) {
@@ -235,7 +257,8 @@ final class Scenario {
         oracle.sameItems("stock.js, loaded with mongosh", stock.contents(), sinks.loadMongoScript(mongoScript));
         oracle.sameItems("docs.sql, loaded with psql", docs.contents(), sinks.loadSqlScript(sqlScript));
         for (Path script : List.of(mongoScript, sqlScript)) {
-            oracle.noWriteTwice(script.getFileName() + ", no write twice", Unchecked.get(() -> Files.readString(script)));
+            oracle.noWriteTwice(
+                    script.getFileName() + ", no write twice", Unchecked.get(() -> Files.readString(script)));
         }
     }
 

@@ -34,7 +34,8 @@ record Sinks(Site site) {
         for (ConsumerRecord<byte[], byte[]> record : site.kafka.readAll(source.name)) {
             if (record.value() != null) {
                 JsonNode value = Unchecked.get(() -> JSON.readTree(record.value()));
-                Item item = source.isLog ? Item.of(value.path("id").asInt(), value) : change(record.key(), value, manuals);
+                Item item =
+                        source.isLog ? Item.of(value.path("id").asInt(), value) : change(record.key(), value, manuals);
                 messages.add(new Message(item, record.headers().lastHeader("relay_replay") != null));
             }
         }
@@ -75,7 +76,9 @@ record Sinks(Site site) {
         rows(() -> site.postgres.connect(site.warehouse), sql);
         rows(site.mariaDb::connect, sql);
         for (String name : List.of("events", "stock")) {
-            collection("sink", name).updateMany(new Document("version", new Document(on ? "$gt" : "$lt", 0)), Updates.mul("version", -1));
+            collection("sink", name)
+                    .updateMany(
+                            new Document("version", new Document(on ? "$gt" : "$lt", 0)), Updates.mul("version", -1));
         }
     }
 
@@ -101,7 +104,8 @@ record Sinks(Site site) {
     private List<Item> documents(String database, String name) {
         return collection(database, name)
                 .find()
-                .map(row -> new Item(row.getInteger("id"), row.getLong("version"), row.getString("note"), row.getString("manual")))
+                .map(row -> new Item(
+                        row.getInteger("id"), row.getLong("version"), row.getString("note"), row.getString("manual")))
                 .into(new ArrayList<>());
     }
 

@@ -80,7 +80,8 @@ final class Site {
 
     /** The first value that a query returns in staging. */
     long staged(String query) {
-        return Long.parseLong(Unchecked.get(() -> Rows.of(postgres, staging, query)).get(0).get(0));
+        return Long.parseLong(
+                Unchecked.get(() -> Rows.of(postgres, staging, query)).get(0).get(0));
     }
 
     ChildProcess start(Launcher relay, boolean throughLinks, String... arguments) {
@@ -93,7 +94,8 @@ final class Site {
                 "BROKERS", kafka.brokers(),
                 "MONGO", mongo.url(),
                 "MONGO_SINK", throughLinks ? mongoLink.route(mongo.url()) : mongo.url(),
-                "MYSQL_SINK", "mariadb://%s:%s@127.0.0.1:%d".formatted(MariaDb.SUPERUSER, MariaDb.PASSWORD, mariaDbPort),
+                "MYSQL_SINK",
+                        "mariadb://%s:%s@127.0.0.1:%d".formatted(MariaDb.SUPERUSER, MariaDb.PASSWORD, mariaDbPort),
                 "SCRIPTS", scripts.toString());
         ChildProcess process = relay.start(environment, List.of(arguments));
         commands.put(process, "relay " + String.join(" ", arguments));
@@ -110,7 +112,8 @@ final class Site {
 
     void saveLog(Path log) {
         StringBuilder text = new StringBuilder();
-        commands.forEach((process, command) -> text.append("$ " + command + "\n" + process.stdout() + process.log() + "\n"));
+        commands.forEach(
+                (process, command) -> text.append("$ " + command + "\n" + process.stdout() + process.log() + "\n"));
         Unchecked.run(() -> {
             Files.createDirectories(log.toAbsolutePath().getParent());
             Files.writeString(log, text);

@@ -41,8 +41,11 @@ final class Source {
 
     static Source log(Site site, String name) {
         site.primary("create table %s (version bigint primary key, id int, note text, manual text)".formatted(name));
-        return new Source(name, true, items -> site.primary(
-                "insert into %s values %s".formatted(name, items.stream().map(Source::values).collect(joining(", ")))));
+        return new Source(
+                name,
+                true,
+                items -> site.primary("insert into %s values %s"
+                        .formatted(name, items.stream().map(Source::values).collect(joining(", ")))));
     }
 
     static Source table(Site site, String name) {
@@ -50,26 +53,34 @@ final class Source {
                 create table %1$s (version bigint, id int primary key, note text, manual text);
                 alter table %1$s alter column manual set storage external
                 """.formatted(name));
-        String upsert = "insert into %s values %s on conflict (id) do update set version = excluded.version, note = excluded.note";
-        return new Source(name, false, items -> site.primary(items.stream()
-                .map(item -> item.isDeleted()
-                        ? "delete from %s where id = %d".formatted(name, item.id())
-                        : upsert.formatted(name, values(item)))
-                .collect(joining("; "))));
+        String upsert =
+                "insert into %s values %s on conflict (id) do update set version = excluded.version, note = excluded.note";
+        return new Source(
+                name,
+                false,
+                items -> site.primary(items.stream()
+                        .map(item -> item.isDeleted()
+                                ? "delete from %s where id = %d".formatted(name, item.id())
+                                : upsert.formatted(name, values(item)))
+                        .collect(joining("; "))));
     }
 
     static Source collection(Site site, String name) {
-        MongoCollection<Document> collection = site.mongoClient.getDatabase("app").getCollection(name);
-        return new Source(name, false, items -> items.forEach(item -> {
-            if (item.isDeleted()) {
-                collection.deleteOne(eq(item.id()));
-            } else {
-                Document document = new Document("version", item.version())
-                        .append("note", item.note())
-                        .append("manual", item.manual());
-                collection.replaceOne(eq(item.id()), document, new ReplaceOptions().upsert(true));
-            }
-        }));
+        MongoCollection<Document> collection =
+                site.mongoClient.getDatabase("app").getCollection(name);
+        return new Source(
+                name,
+                false,
+                items -> items.forEach(item -> {
+                    if (item.isDeleted()) {
+                        collection.deleteOne(eq(item.id()));
+                    } else {
+                        Document document = new Document("version", item.version())
+                                .append("note", item.note())
+                                .append("manual", item.manual());
+                        collection.replaceOne(eq(item.id()), document, new ReplaceOptions().upsert(true));
+                    }
+                }));
     }
 
     private static String values(Item item) {
@@ -90,7 +101,8 @@ final class Source {
         List<Item> items = new ArrayList<>();
         while (items.size() < count) {
             int id = FIRST_BUSY_KEY + random.nextInt(BUSY_KEYS);
-            boolean deletes = !isLog && !newest.getOrDefault(id, Item.deleted(id)).isDeleted() && random.nextInt(4) == 0;
+            boolean deletes =
+                    !isLog && !newest.getOrDefault(id, Item.deleted(id)).isDeleted() && random.nextInt(4) == 0;
             items.add(deletes ? remember(Item.deleted(id)) : put(id, ""));
         }
         writer.accept(items);
@@ -117,6 +129,7 @@ final class Source {
 
     /** What a database that has had every write holds: all of a log's events, or the newest row of each key. */
     List<Item> contents() {
-        return (isLog ? history : newest.values()).stream().filter(item -> !item.isDeleted()).toList();
+        return (isLog ? history : newest.values())
+                .stream().filter(item -> !item.isDeleted()).toList();
     }
 }

@@ -14,7 +14,9 @@ class OracleTest {
 
     private List<String> kindsFoundIn(Item... topic) {
         oracle.sameHistory("topic", List.of(FIRST, SECOND, OTHER_KEY), List.of(topic));
-        return oracle.failures().stream().map(failure -> failure.substring(0, failure.indexOf(':'))).toList();
+        return oracle.failures().stream()
+                .map(failure -> failure.substring(0, failure.indexOf(':')))
+                .toList();
     }
 
     @Test
@@ -29,7 +31,8 @@ class OracleTest {
 
     @Test
     void aChangedValueIsFound() {
-        assertThat(kindsFoundIn(FIRST, new Item(1, 2, "b", ""), OTHER_KEY)).containsExactlyInAnyOrder("lost", "unexpected");
+        assertThat(kindsFoundIn(FIRST, new Item(1, 2, "b", ""), OTHER_KEY))
+                .containsExactlyInAnyOrder("lost", "unexpected");
     }
 
     @Test
