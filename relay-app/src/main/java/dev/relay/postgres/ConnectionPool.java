@@ -65,6 +65,13 @@ public final class ConnectionPool implements AutoCloseable {
         return new ConnectionPool(limit, true);
     }
 
+    /** A guarded pool that closes each connection after one use. Its limit is only a safety net. */
+    static ConnectionPool withoutReuse() {
+        ConnectionPool pool = guarded(64);
+        pool.close();
+        return pool;
+    }
+
     /** For a server that is Relay's own. */
     public static ConnectionPool unguarded(int limit) {
         return new ConnectionPool(limit, false);
@@ -130,7 +137,7 @@ public final class ConnectionPool implements AutoCloseable {
         } catch (SQLException lost) {
             // If the server is down, the new connection will report that.
         }
-        Sql.hangUp(connection);
+        Sql.closeQuietly(connection);
         return false;
     }
 
@@ -157,12 +164,12 @@ public final class ConnectionPool implements AutoCloseable {
     void giveBack(Connection connection, ConnectionFactory factory, boolean reusable) {
         Idle kept = reusable && endTransaction(connection) ? new Idle(connection, factory, System.nanoTime()) : null;
         if (kept == null) {
-            Sql.hangUp(connection);
+            Sql.closeQuietly(connection);
         }
         if (release(kept)) {
             eviction.wake();
         } else {
-            Sql.hangUp(connection);
+            Sql.closeQuietly(connection);
         }
     }
 
@@ -198,7 +205,7 @@ public final class ConnectionPool implements AutoCloseable {
             }
             more = !idle.isEmpty();
         }
-        expired.forEach(old -> Sql.hangUp(old.connection()));
+        expired.forEach(old -> Sql.closeQuietly(old.connection()));
         return more;
     }
 

@@ -31,7 +31,7 @@ public final class Database implements Queries, AutoCloseable {
     }
 
     private static final Logger LOG = LoggerFactory.getLogger(Database.class);
-    private static final int DIRECT_CONNECTIONS = 64;
+
     private static final Duration CONTENTION_PAUSE = Duration.ofMillis(500);
 
     /** The server ends a transaction that is idle this long. If the process has frozen, so has its lock guard. */
@@ -85,9 +85,7 @@ public final class Database implements Queries, AutoCloseable {
 
     /** Like {@link #forCommand}, but opens a connection for each call, and so need not be closed. */
     public static Database direct(String role, PostgresUrl url) {
-        ConnectionPool pool = ConnectionPool.guarded(DIRECT_CONNECTIONS);
-        pool.close();
-        return forCommand(role, url, pool);
+        return forCommand(role, url, ConnectionPool.withoutReuse());
     }
 
     /** Statements may take as long as they need, and what one call sets on its session is undone for the next. */

@@ -109,7 +109,7 @@ public final class Sql {
     }
 
     /** Closes a connection that may be broken, in which case the server ends the session by itself. */
-    public static void hangUp(Connection connection) {
+    public static void closeQuietly(Connection connection) {
         try {
             connection.close();
         } catch (SQLException alreadyBroken) {

@@ -234,7 +234,7 @@ public final class CaptureWriter implements Queries, AutoCloseable {
     /** Drops what is not committed. */
     @Override
     public void close() {
-        Sql.hangUp(session.getConnection());
+        Sql.closeQuietly(session.getConnection());
         heartbeat.release(id);
     }
 }

@@ -90,7 +90,7 @@ public final class Heartbeat implements AutoCloseable {
 
     private synchronized void hangUp() {
         if (session != null) {
-            Sql.hangUp(session);
+            Sql.closeQuietly(session);
         }
         session = null;
     }

@@ -1,7 +1,6 @@
 package dev.relay.staging;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.failure.Failure;
@@ -9,13 +8,12 @@ import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.Uncheck;
 
 /**
  * Creates and upgrades Relay's own schema in staging. {@code relay.format} is the only record of its version, so a DBA
@@ -106,10 +104,6 @@ public final class Migrations {
     }
 
     private static String read(String script) {
-        try (InputStream sql = requireNonNull(Migrations.class.getResourceAsStream("/migrations/" + script))) {
-            return new String(sql.readAllBytes(), UTF_8);
-        } catch (IOException unreadable) {
-            throw new UncheckedIOException(unreadable);
-        }
+        return Uncheck.get(() -> IOUtils.resourceToString("/migrations/" + script, UTF_8));
     }
 }

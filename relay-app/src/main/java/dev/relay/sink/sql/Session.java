@@ -118,7 +118,7 @@ final class Session implements AutoCloseable {
 
     @Override
     public void close() {
-        Sql.hangUp(connection);
+        Sql.closeQuietly(connection);
     }
 
     /** Carries an error out of a callback. */

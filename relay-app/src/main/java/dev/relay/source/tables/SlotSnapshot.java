@@ -124,6 +124,6 @@ final class SlotSnapshot implements AutoCloseable {
     @Override
     public void close() {
         watch.close();
-        Sql.hangUp(connection);
+        Sql.closeQuietly(connection);
     }
 }

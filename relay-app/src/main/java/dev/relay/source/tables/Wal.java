@@ -131,6 +131,6 @@ final class Wal implements AutoCloseable {
     /** Closing the stream itself would first read a large transaction to its end. */
     @Override
     public void close() {
-        Sql.hangUp(connection);
+        Sql.closeQuietly(connection);
     }
 }
