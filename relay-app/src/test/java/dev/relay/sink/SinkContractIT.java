@@ -12,7 +12,6 @@ import dev.relay.testing.SharedServers;
 import dev.relay.testing.Warehouse;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
@@ -86,7 +85,7 @@ class SinkContractIT {
                 ContractSink.mongoScript(
                         rig, mongo.getDatabase(rig.topic + "_script"), table, directory.resolve("changes.js")));
         changeSome();
-        // The rate is never reached. It gives workers a statement at which they can be held with a batch in hand.
+        // The rate is never reached. Freezer needs one.
         rig.setUp(sources.stream()
                 .map(source -> "%s: {source: %s, max_rate: 1000000, sinks: [%s]}\n"
                         .formatted(source.pipeline(), source.settings(), yamlOfSinks(source)))
@@ -231,7 +230,11 @@ class SinkContractIT {
         assertThat(relay.terminate()).isZero();
         rig.staging.execute("delete from relay.dead_letters");
         RelayProcess frozen = rig.start("run");
-        freezeJustBeforeWriting(frozen);
+        new Freezer(rig, sinks.size()).freezeBeforeWriting(frozen, () -> change(Map.of(firstKey, "stale")), () -> {
+            change(Collections.singletonMap(firstKey, null));
+            change(Map.of(firstKey + 1, "newer"));
+            rig.awaitBacklog(3L * sources.size());
+        });
 
         relay = rig.start("run", "--workers", "2");
         rig.awaitBacklog(0);
@@ -241,44 +244,6 @@ class SinkContractIT {
 
         assertThat(unfenced.newest()).containsEntry(firstKey, "stale");
         return inEach(sink -> !sink.equals(unfenced), this::assertUpToDate);
-    }
-
-    /** Leaves each worker with a batch, and with staging's word that its lease is alive. The queue has newer changes. */
-    private void freezeJustBeforeWriting(RelayProcess process) throws SQLException {
-        rig.staging.execute("""
-                create table gate ();
-                create function pass() returns trigger language plpgsql as 'begin perform from public.gate; return null; end';
-                create trigger pass before update of paced_until on relay.sinks execute function pass()
-                """);
-        try (Connection gate = rig.staging.begin("lock table gate")) {
-            change(Map.of(firstKey, "stale"));
-            awaitWaiting("paced_until", sinks.size());
-            change(Collections.singletonMap(firstKey, null));
-            change(Map.of(firstKey + 1, "newer"));
-            rig.awaitBacklog(3L * sources.size());
-            // A worker's last look at its lease also asks for dead letters.
-            try (Connection lastLook = rig.staging.begin("lock table relay.dead_letters")) {
-                gate.rollback();
-                awaitWaiting("is_alive.*dead_letters", sinks.size());
-                process.freeze();
-                lastLook.rollback();
-            }
-        }
-        awaitWaiting("is_alive.*dead_letters", 0);
-        // What twenty seconds of silence would do.
-        rig.staging.execute("""
-                select pg_terminate_backend(pid) from pg_locks
-                where locktype = 'advisory' and database = (select oid from pg_database where datname = current_database())
-                """);
-    }
-
-    private void awaitWaiting(String pattern, int sessions) {
-        eventually(() -> assertThat(rig.staging.number("""
-                        select count(*) from pg_stat_activity
-                        where datname = current_database() and state = 'active' and pid <> pg_backend_pid() and query ~ '%s'
-                        """.formatted(pattern)))
-                .as(pattern)
-                .isEqualTo(sessions));
     }
 
     private Stream<DynamicTest> inEach(Predicate<ContractSink> chosen, Consumer<ContractSink> assertion) {
