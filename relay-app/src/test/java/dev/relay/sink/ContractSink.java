@@ -152,6 +152,13 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
         return texts;
     }
 
+    List<String> texts(int key) {
+        return rows.get().stream()
+                .filter(row -> row.key() == key)
+                .map(Row::text)
+                .toList();
+    }
+
     boolean canRefuse() {
         return limit != null;
     }

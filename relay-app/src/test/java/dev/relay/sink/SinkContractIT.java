@@ -135,7 +135,7 @@ class SinkContractIT {
         Stream.of("a", "b", "b", "c").forEach(text -> log.change().accept(Map.of(firstKey, text, firstKey + 1, text)));
         return inEach(
                 ContractSink::keepsEvents,
-                sink -> assertThat(List.of(texts(sink, firstKey), texts(sink, firstKey + 1)))
+                sink -> assertThat(List.of(sink.texts(firstKey), sink.texts(firstKey + 1)))
                         .containsOnly(List.of("a", "b", "b", "c")));
     }
 
@@ -219,7 +219,7 @@ class SinkContractIT {
         rig.relay("dead", "retry", "log", "--key", String.valueOf(refusedKey())).orThrow();
         return inEach(
                 LOGS,
-                sink -> assertThat(texts(sink, refusedKey()).stream().distinct())
+                sink -> assertThat(sink.texts(refusedKey()).stream().distinct())
                         .isEqualTo(sink.keepsEvents() ? List.of("before", "mended", "after") : List.of("after")));
     }
 
@@ -259,13 +259,6 @@ class SinkContractIT {
         assertThat(sink.newest().tailMap(firstKey))
                 .as("%s%n%s", sink, relay.log())
                 .isEqualTo(expected.tailMap(firstKey));
-    }
-
-    private static List<String> texts(ContractSink sink, int key) {
-        return sink.rows().get().stream()
-                .filter(row -> row.key() == key)
-                .map(ContractSink.Row::text)
-                .toList();
     }
 
     private List<String> errors(ContractSink sink) {
