@@ -10,6 +10,16 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.relay.cli.Sinks;
+import dev.relay.config.Definition;
+import dev.relay.config.LogSource;
+import dev.relay.config.MongoSource;
+import dev.relay.config.PostgresSource;
+import dev.relay.config.TablesSource;
+import dev.relay.event.ChangeFormat;
+import dev.relay.event.JsonRow;
+import dev.relay.event.LogFormat;
+import dev.relay.event.StagedRow;
+import dev.relay.staging.Registration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -83,6 +93,48 @@ class ArchitectureTest {
     @Test
     void packagesFormNoCycle() {
         slices().matching("dev.relay.(**)").should().beFreeOfCycles().check(PRODUCT);
+    }
+
+    @Test
+    void noSinkEncoderOrDeliveryClassKnowsASourceOrHowItsQueueHoldsEvents() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("dev.relay.sink..", "dev.relay.encoding..", "dev.relay.delivery..")
+                .should()
+                .dependOnClassesThat(JavaClass.Predicates.belongToAnyOf(
+                        LogSource.class,
+                        TablesSource.class,
+                        MongoSource.class,
+                        PostgresSource.class,
+                        LogFormat.class,
+                        ChangeFormat.class,
+                        StagedRow.class,
+                        JsonRow.class))
+                .orShould()
+                .callMethod(Definition.class, "sourceType")
+                .orShould()
+                .callMethod(Registration.class, "isLog")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void encodersTalkToNoServer() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.relay.encoding..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("java.sql..", "org.jdbi..", "com.mongodb..", "java.nio.file..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void noTwoClassesShareAName() {
+        assertThat(PRODUCT.stream()
+                        .filter(JavaClass::isTopLevelClass)
+                        .map(JavaClass::getSimpleName)
+                        .filter(name -> !name.equals("package-info")))
+                .doesNotHaveDuplicates();
     }
 
     @Test

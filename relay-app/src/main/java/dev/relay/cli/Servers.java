@@ -118,10 +118,11 @@ final class Servers implements AutoCloseable {
     private Source source(
             Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
         if (pipeline.source() instanceof TablesSource tables) {
-            return new TablesMirror(pipeline, primary.apply(tables.url()), staging, fit, new Sinks(staging)::store);
+            return new TablesMirror(
+                    pipeline, primary.apply(tables.url()), staging, fit, new Sinks(staging)::instanceId);
         }
         if (pipeline.source() instanceof MongoSource) {
-            return new MongoMirror(deployment(pipeline, staging), fit, new Sinks(staging)::store);
+            return new MongoMirror(deployment(pipeline, staging), fit, new Sinks(staging)::instanceId);
         }
         return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, fit);
     }

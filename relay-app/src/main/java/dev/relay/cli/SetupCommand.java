@@ -5,13 +5,13 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.monitoring.Placement;
 import dev.relay.postgres.PostgresUrl;
-import dev.relay.sink.StoreWatch;
+import dev.relay.sink.RestoreWatch;
 import dev.relay.source.Source;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
@@ -126,15 +126,15 @@ final class SetupCommand extends ConfiguredCommand {
                 .flatMap(registered -> registered)
                 .filter(registered -> !registered.isLog())
                 .ifPresent(registered -> pipeline.sinks()
-                        .forEach(sink ->
-                                ignored.check(() -> StoreWatch.inspect(sink, registered.origin(), servers.staging()))));
+                        .forEach(sink -> ignored.check(
+                                () -> RestoreWatch.inspect(sink, registered.origin(), servers.staging()))));
     }
 
     /** Returns the rest of the pipeline's setup. */
     private Runnable begin(Pipeline pipeline, Servers servers) {
         Findings findings = new Findings();
         String name = pipeline.name();
-        List<Layout> tables = new ArrayList<>();
+        List<TableSchema> tables = new ArrayList<>();
         Source.Fit fit = (surveyed, layouts, found) -> {
             tables.addAll(layouts);
             servers.doctor(pipeline).check(surveyed, layouts, found);

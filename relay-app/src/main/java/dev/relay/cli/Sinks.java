@@ -40,8 +40,8 @@ public record Sinks(Database staging) implements Destination.Factory {
     }
 
     @Override
-    public Optional<String> store(SinkConfig config) {
-        return ((Connector) config).store();
+    public Optional<String> instanceId(SinkConfig config) {
+        return ((Connector) config).instanceId();
     }
 
     void release(SinkConfig config, Origin origin) {

@@ -5,21 +5,21 @@ import dev.relay.config.Enrichment;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.Spelling;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.monitoring.Drain;
 import dev.relay.monitoring.Verifier;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
-import dev.relay.sink.StoreWatch;
+import dev.relay.sink.RestoreWatch;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.source.mirror.SourceRows;
 import dev.relay.staging.ExpectedRows;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SinkInstances;
 import dev.relay.staging.SnapshotRequest;
-import dev.relay.staging.Stores;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -113,7 +113,7 @@ final class VerifyCommand extends ConfiguredCommand {
         private final Registration registration;
         private final Mirror mirror;
         private final Servers servers;
-        private final Map<TableName, Layout> layouts = new LinkedHashMap<>();
+        private final Map<TableName, TableSchema> layouts = new LinkedHashMap<>();
 
         Comparison(Pipeline pipeline, Registration registration, Mirror mirror, Servers servers) {
             this.pipeline = pipeline;
@@ -124,7 +124,7 @@ final class VerifyCommand extends ConfiguredCommand {
         }
 
         void compare(SinkConfig sink, List<TableName> tables) {
-            StoreWatch.inspect(sink, registration.origin(), servers.staging());
+            RestoreWatch.inspect(sink, registration.origin(), servers.staging());
             Drain.Delivery delivery = new Drain.Delivery(pipeline, mirror, servers.staging());
 
             SourceRows source = mirror.rows();
@@ -151,14 +151,14 @@ final class VerifyCommand extends ConfiguredCommand {
                             ? ""
                             : " Its where makes it no mirror of " + leftOut + " of the tables, which were left out."));
             if (names.isEmpty() && (repair || differing == differingBefore)) {
-                new Stores(servers.staging(), name).vouchFor(sink.name());
+                new SinkInstances(servers.staging(), name).vouchFor(sink.name());
             }
         }
 
         /** Whether a row was skipped or deleted for want of a match depends on when it was sent, so it cannot be checked. */
         private ExpectedRows allowingForEnrichments(
                 ExpectedRows expected, Replica replica, SinkConfig sink, TableName table) {
-            Layout layout = layouts.get(table);
+            TableSchema layout = layouts.get(table);
             List<Enrichment.Missing> fates = pipeline.enrichments().stream()
                     .filter(each -> each.missing() != Enrichment.Missing.KEEP)
                     .filter(each -> layout != null && layout.isEnrichedBy(each))
@@ -177,7 +177,7 @@ final class VerifyCommand extends ConfiguredCommand {
 
         /** The replica reports a table that has no layout, since it can no longer be mirrored. */
         private Optional<ExpectedRows> expected(SinkConfig sink, TableName table) {
-            Layout layout = layouts.get(table);
+            TableSchema layout = layouts.get(table);
             return layout == null
                     ? Optional.of(ExpectedRows.ALL)
                     : ExpectedRows.of(servers.staging(), registration, sink, layout);

@@ -110,6 +110,11 @@ public record Definition(String yaml) {
         return tree().path("sinks").propertyStream().map(Map.Entry::getKey).toList();
     }
 
+    /** Whether a table that the source drops is emptied in the sinks. If not, its rows stay there. */
+    public boolean mirrorsDrops() {
+        return sourceType().equals("mongodb");
+    }
+
     public String sourceType() {
         return tree().at("/source/type").asText();
     }

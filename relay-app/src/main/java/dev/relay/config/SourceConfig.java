@@ -8,6 +8,16 @@ public sealed interface SourceConfig extends Section permits PostgresSource, Mon
     /** As the file writes it. */
     String type();
 
+    /** Whether its events change rows by key. If not, they are only appended to a log. */
+    default boolean isMirror() {
+        return !(this instanceof LogSource);
+    }
+
+    /** Whether its rows have typed columns. If not, they are documents. */
+    default boolean hasColumns() {
+        return this instanceof PostgresSource;
+    }
+
     /** Empty unless the source is in PostgreSQL. */
     default Optional<PostgresUrl> primaryUrl() {
         return this instanceof PostgresSource postgres ? Optional.of(postgres.url()) : Optional.empty();

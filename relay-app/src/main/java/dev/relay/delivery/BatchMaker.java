@@ -1,8 +1,8 @@
 package dev.relay.delivery;
 
 import dev.relay.config.Quantities;
-import dev.relay.event.Change;
-import dev.relay.event.Event;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.failure.Waits;
@@ -31,7 +31,7 @@ final class BatchMaker {
      * @param full more events are waiting
      * @param readAhead and they can be read before these are acknowledged
      */
-    record Batch(List<Event> events, long through, boolean full, boolean readAhead) {}
+    record Batch(List<PendingEvent> events, long through, boolean full, boolean readAhead) {}
 
     private final Route route;
     private final BatchBudget.Share share;
@@ -56,11 +56,11 @@ final class BatchMaker {
 
     /** Leaves a transaction that the batch would cut for the next one or, if it is the only one, reads on to its end. */
     private Batch wholeTransactions(Batch first, QueueReader queue) {
-        List<Event> events = new ArrayList<>();
+        List<PendingEvent> events = new ArrayList<>();
         long bytes = 0;
         for (Batch part = first; ; part = page(queue)) {
             events.addAll(part.events());
-            Change.Commit last = events.get(events.size() - 1).staged().commit();
+            ChangeEvent.Commit last = events.get(events.size() - 1).staged().commit();
             if (!part.full() || last.xid() == 0) {
                 return new Batch(events, queue.floor(), part.full(), part.readAhead());
             }
@@ -72,7 +72,9 @@ final class BatchMaker {
                 queue.unread(events.get(end));
                 return new Batch(events.subList(0, end), queue.floor(), true, true);
             }
-            bytes += part.events().stream().mapToLong(Event::completedSize).sum();
+            bytes += part.events().stream()
+                    .mapToLong(PendingEvent::completedSize)
+                    .sum();
             if (bytes > MAX_TRANSACTION_BYTES) {
                 throw Failure.needsPerson("the source transaction " + last.xid() + " is too large to keep whole: over "
                         + Quantities.size(MAX_TRANSACTION_BYTES)
@@ -86,7 +88,7 @@ final class BatchMaker {
         if (preparation.readsSource()) {
             parked.markFollowers(page.events());
         }
-        List<Event> events = ready(page.events());
+        List<PendingEvent> events = ready(page.events());
         if (events.isEmpty()) {
             return new Batch(events, queue.floor(), false, false);
         }
@@ -99,8 +101,8 @@ final class BatchMaker {
     }
 
     /** A barrier is a batch of its own, as it is in the queue. A move that came again after later changes could take another row's values. */
-    List<Event> fromRetries(RetryReader retries) {
-        List<Event> letters = retries.read(limit());
+    List<PendingEvent> fromRetries(RetryReader retries) {
+        List<PendingEvent> letters = retries.read(limit());
         long beforeBarrier =
                 letters.stream().takeWhile(event -> !event.staged().isBarrier()).count();
         return ready(letters.stream().limit(Math.max(1, beforeBarrier)).toList());
@@ -113,7 +115,7 @@ final class BatchMaker {
                 rate == null ? rows : Math.min(rows, Math.max(1, rate / PACED_BATCHES_A_SECOND)), share.take());
     }
 
-    private List<Event> ready(List<Event> events) {
+    private List<PendingEvent> ready(List<PendingEvent> events) {
         if (events.isEmpty()) {
             return events;
         }
@@ -123,7 +125,7 @@ final class BatchMaker {
         }
         Stage.SOURCE.run(() -> route.source().beforeSending(registration));
         long start = System.nanoTime();
-        List<Event> prepared = preparation.prepare(events, share.take());
+        List<PendingEvent> prepared = preparation.prepare(events, share.take());
         if (preparation.readsSource()) {
             route.meter().enriched(System.nanoTime() - start);
             parked.noteSizes(prepared);

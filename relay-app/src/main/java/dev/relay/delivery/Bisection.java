@@ -1,6 +1,6 @@
 package dev.relay.delivery;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.sink.Rejections;
 import java.util.List;
 import java.util.Optional;
@@ -11,14 +11,14 @@ import java.util.function.BiFunction;
  * event, so one counts as rejected only when it is refused alone. After a refusal the rest of the batch goes in smaller
  * pieces, which grow again as they succeed.
  */
-public record Bisection(List<Change> events, boolean keepsTransactions) {
+public record Bisection(List<ChangeEvent> events, boolean keepsTransactions) {
     /** {@code sink} is a {@link Sink#write}. */
-    public void write(BiFunction<List<Change>, Rejections, Optional<String>> sink, Rejections rejections) {
+    public void write(BiFunction<List<ChangeEvent>, Rejections, Optional<String>> sink, Rejections rejections) {
         int size = events.size();
         int from = 0;
         while (from < events.size()) {
             int to = endOfPiece(from, size);
-            List<Change> piece = rejections.passing(events.subList(from, to));
+            List<ChangeEvent> piece = rejections.passing(events.subList(from, to));
             Optional<String> refusal = piece.isEmpty() ? Optional.empty() : sink.apply(piece, rejections);
             if (refusal.isEmpty()) {
                 size = Math.min(events.size(), 2 * size);
@@ -44,17 +44,17 @@ public record Bisection(List<Change> events, boolean keepsTransactions) {
         return to;
     }
 
-    private boolean goesAlone(Change event) {
+    private boolean goesAlone(ChangeEvent event) {
         return event.isBarrier() && !isInKeptTransaction(event);
     }
 
     private boolean continuesTransaction(int index) {
-        Change event = events.get(index);
+        ChangeEvent event = events.get(index);
         return isInKeptTransaction(event)
                 && event.commit().equals(events.get(index - 1).commit());
     }
 
-    private boolean isInKeptTransaction(Change event) {
+    private boolean isInKeptTransaction(ChangeEvent event) {
         return keepsTransactions && event.commit().xid() != 0;
     }
 }

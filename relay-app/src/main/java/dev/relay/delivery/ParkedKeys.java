@@ -1,6 +1,6 @@
 package dev.relay.delivery;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.staging.DeadLetters;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -39,12 +39,12 @@ final class ParkedKeys {
     }
 
     /** The batch's keys that are parked. */
-    Set<String> among(List<Event> events) {
+    Set<String> among(List<PendingEvent> events) {
         if (!exist) {
             return Set.of();
         }
         Set<String> keys = new HashSet<>();
-        for (Event event : events) {
+        for (PendingEvent event : events) {
             keys.add(key(event));
             event.staged().formerParkingKey().ifPresent(keys::add);
         }
@@ -52,25 +52,25 @@ final class ParkedKeys {
     }
 
     /** Comes before enrichment. */
-    void markFollowers(List<Event> events) {
+    void markFollowers(List<PendingEvent> events) {
         if (!exist || events.isEmpty()) {
             return;
         }
-        List<Event> candidates = events.get(0).staged().schema().isLog() ? events : outdatedHeavy(events);
+        List<PendingEvent> candidates = events.get(0).staged().schema().isLog() ? events : outdatedHeavy(events);
         if (!candidates.isEmpty()) {
             Set<String> parked = among(candidates);
-            candidates.stream().filter(event -> follows(event, parked)).forEach(Event::markFollower);
+            candidates.stream().filter(event -> follows(event, parked)).forEach(PendingEvent::markFollower);
         }
     }
 
     /** In a mirror any whole row may clear its key's letters. Where that is costly to try, only the batch's last does. */
-    private List<Event> outdatedHeavy(List<Event> events) {
+    private List<PendingEvent> outdatedHeavy(List<PendingEvent> events) {
         if (heavy.isEmpty() || events.stream().anyMatch(event -> event.staged().isBarrier())) {
             return List.of();
         }
         Map<String, Long> lastWhole = new HashMap<>();
         Set<String> deleted = new HashSet<>();
-        for (Event event : events) {
+        for (PendingEvent event : events) {
             String key = key(event);
             if (heavy.contains(key) && event.staged().isWhole() && !deleted.contains(key)) {
                 lastWhole.put(key, event.seq());
@@ -86,8 +86,8 @@ final class ParkedKeys {
     }
 
     /** Comes after enrichment. */
-    void noteSizes(List<Event> events) {
-        for (Event event : events) {
+    void noteSizes(List<PendingEvent> events) {
+        for (PendingEvent event : events) {
             if (event.enrichedBytes() > HEAVY_BYTES) {
                 if (heavy.size() >= MOST_HEAVY_KEYS) {
                     heavy.clear();
@@ -100,8 +100,8 @@ final class ParkedKeys {
     }
 
     /** False if a follower's key has been freed since the batch was made, which must then be made again. */
-    boolean stillFollow(List<Event> events, Set<String> parked) {
-        for (Event event : events) {
+    boolean stillFollow(List<PendingEvent> events, Set<String> parked) {
+        for (PendingEvent event : events) {
             if (event.isFollower() && !follows(event, parked)) {
                 return false;
             }
@@ -109,11 +109,11 @@ final class ParkedKeys {
         return true;
     }
 
-    private static String key(Event event) {
+    private static String key(PendingEvent event) {
         return event.staged().parkingKey();
     }
 
-    private boolean follows(Event event, Set<String> parked) {
+    private boolean follows(PendingEvent event, Set<String> parked) {
         return !event.wanted() || parked.contains(key(event));
     }
 }

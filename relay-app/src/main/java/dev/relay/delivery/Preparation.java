@@ -2,7 +2,7 @@ package dev.relay.delivery;
 
 import dev.relay.config.SinkConfig;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
 import dev.relay.source.Source;
@@ -38,10 +38,10 @@ final class Preparation {
     }
 
     /** Prepares as many of the first events as fit in a budget of bytes, at least one, and returns those. */
-    List<Event> prepare(List<Event> events, long budget) {
+    List<PendingEvent> prepare(List<PendingEvent> events, long budget) {
         Stage.SOURCE.run(() -> source.prepare(registration, events));
         if (needsWholeRows) {
-            events.forEach(Event::needWhole);
+            events.forEach(PendingEvent::needWhole);
         }
         filter.ifPresent(rows -> rows.narrow(events));
         if (enricher.isEmpty()) {
@@ -52,7 +52,7 @@ final class Preparation {
                 () -> enricher.get().enrich(events, budget, this::filter, () -> source.afterLookups(registration)));
     }
 
-    private void filter(List<Event> events) {
+    private void filter(List<PendingEvent> events) {
         filter.ifPresent(rows -> rows.apply(events));
     }
 }

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.source.Source;
@@ -35,7 +35,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
         registration.withSourceOf(pipeline);
         SortedMap<Long, Row> rows = new TreeMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
-            EventSelect select = new EventSelect(staging, pipeline, sink, registration.shape(pipeline, staging));
+            EventSelect select = new EventSelect(staging, pipeline, sink, registration.queueFormat(pipeline, staging));
             Destination destination = destinations.of(sink, select.stream());
             long checkpoint = new SinkRecord(staging, registration, sink.name()).checkpoint();
             forFirst(count, sink, registration, select, event -> {
@@ -68,16 +68,16 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
     }
 
     private void forFirst(
-            int count, SinkConfig sink, Registration registration, EventSelect select, Consumer<Event> action) {
+            int count, SinkConfig sink, Registration registration, EventSelect select, Consumer<PendingEvent> action) {
         Preparation preparation = new Preparation(sink, source, staging, registration);
         long after = 0;
         for (int left = count; left > 0; ) {
-            List<Event> read = select.read(
+            List<PendingEvent> read = select.read(
                             registration.queue().table().sql(),
                             "relay_seq > " + after,
                             new EventSelect.Limit(left, BATCH_BYTES))
                     .events();
-            List<Event> events = preparation.prepare(read, BATCH_BYTES);
+            List<PendingEvent> events = preparation.prepare(read, BATCH_BYTES);
             if (events.isEmpty()) {
                 return;
             }

@@ -1,8 +1,8 @@
 package dev.relay.delivery;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
-import dev.relay.event.Event;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
 import dev.relay.staging.Acknowledger;
@@ -23,7 +23,7 @@ final class SinkBatch {
             "the row's key changed while it was in dead letters, so its large values are not known. Run relay verify --repair, or backfill it";
 
     private final SinkConfig config;
-    private final BiFunction<List<Change>, Rejections, Optional<String>> sink;
+    private final BiFunction<List<ChangeEvent>, Rejections, Optional<String>> sink;
     private final Set<String> parked;
     private final List<Acknowledger.Letter> letters = new ArrayList<>();
     private final List<Acknowledger.Letter> superseding = new ArrayList<>();
@@ -31,7 +31,7 @@ final class SinkBatch {
     private long writtenBytes;
 
     /** {@code parked} are the batch's keys that already have dead letters for this sink. */
-    SinkBatch(SinkConfig config, BiFunction<List<Change>, Rejections, Optional<String>> sink, Set<String> parked) {
+    SinkBatch(SinkConfig config, BiFunction<List<ChangeEvent>, Rejections, Optional<String>> sink, Set<String> parked) {
         this.config = config;
         this.sink = sink;
         this.parked = new HashSet<>(parked);
@@ -39,9 +39,9 @@ final class SinkBatch {
 
     Acknowledger.Outcome deliver(BatchMaker.Batch batch, Meter meter) {
         long start = System.nanoTime();
-        List<Event> wanted = new ArrayList<>(batch.events().size());
+        List<PendingEvent> wanted = new ArrayList<>(batch.events().size());
         boolean barrier = false;
-        for (Event event : batch.events()) {
+        for (PendingEvent event : batch.events()) {
             barrier |= event.staged().isBarrier();
             if (event.wanted() && !event.isSkipped()) {
                 if (event.current().isBarrier()) {
@@ -52,13 +52,13 @@ final class SinkBatch {
         }
         settle(wanted);
         meter.settled(config.name(), written, writtenBytes, letters.size(), System.nanoTime() - start);
-        long[] seqs = batch.events().stream().mapToLong(Event::seq).toArray();
+        long[] seqs = batch.events().stream().mapToLong(PendingEvent::seq).toArray();
         return new Acknowledger.Outcome(seqs, batch.through(), letters, superseding, barrier);
     }
 
-    private void prepareFor(Event barrier) {
-        Change change = barrier.current();
-        if (change.op() == Change.Op.TRUNCATE) {
+    private void prepareFor(PendingEvent barrier) {
+        ChangeEvent change = barrier.current();
+        if (change.op() == ChangeEvent.Op.TRUNCATE) {
             superseding.add(letter(change, null));
             parked.removeIf(key -> key.startsWith(change.parkingKey()));
         } else if (change.formerParkingKey().filter(parked::contains).isPresent()) {
@@ -67,14 +67,14 @@ final class SinkBatch {
     }
 
     /** An event that was stopped by one that it supersedes goes in another round, with the rest of its key. */
-    private void settle(List<Event> events) {
-        List<Event> round = events;
+    private void settle(List<PendingEvent> events) {
+        List<PendingEvent> round = events;
         while (!round.isEmpty()) {
             Rejections rejections = write(round);
-            List<Event> again = new ArrayList<>();
+            List<PendingEvent> again = new ArrayList<>();
             Set<String> resumed = new HashSet<>();
-            for (Event event : round) {
-                Change change = event.current();
+            for (PendingEvent event : round) {
+                ChangeEvent change = event.current();
                 if (!rejections.stops(change)) {
                     written++;
                     writtenBytes += event.completedSize();
@@ -98,11 +98,11 @@ final class SinkBatch {
         }
     }
 
-    private Rejections write(List<Event> events) {
+    private Rejections write(List<PendingEvent> events) {
         Rejections rejections = new Rejections(config);
         parked.forEach(rejections::stop);
-        List<Change> sendable = new ArrayList<>(events.size());
-        for (Event event : events) {
+        List<ChangeEvent> sendable = new ArrayList<>(events.size());
+        for (PendingEvent event : events) {
             boolean stopped = rejections.stops(event.current());
             String reason = event.rejection();
             if (!stopped && reason == null) {
@@ -121,7 +121,7 @@ final class SinkBatch {
         return rejections;
     }
 
-    private Acknowledger.Letter letter(Change event, @Nullable String error) {
+    private Acknowledger.Letter letter(ChangeEvent event, @Nullable String error) {
         return new Acknowledger.Letter(event.seq(), config.name(), event.parkingKey(), error);
     }
 }

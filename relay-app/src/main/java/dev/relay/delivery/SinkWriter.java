@@ -1,14 +1,14 @@
 package dev.relay.delivery;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.failure.Stage;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.Acknowledger;
 import dev.relay.staging.DeadLetters;
-import dev.relay.staging.Stores;
+import dev.relay.staging.SinkInstances;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -31,9 +31,10 @@ final class SinkWriter implements AutoCloseable {
                 .open(worker, route.budget().evenShare()));
         try {
             if (stream.isMirror()) {
-                Stores stores = new Stores(route.staging(), route.pipeline().name());
+                SinkInstances stores =
+                        new SinkInstances(route.staging(), route.pipeline().name());
                 stage.run(() -> route.destinations()
-                        .store(config)
+                        .instanceId(config)
                         .ifPresent(store -> stores.require(config.name(), store, revision)));
             }
         } catch (RuntimeException failed) {
@@ -52,7 +53,7 @@ final class SinkWriter implements AutoCloseable {
         return new SinkBatch(config, this::write, parked).deliver(batch, meter);
     }
 
-    private Optional<String> write(List<Change> events, Rejections rejections) {
+    private Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         broken = true;
         Optional<String> refusal = stage.get(() -> sink.write(events, rejections));
         broken = false;

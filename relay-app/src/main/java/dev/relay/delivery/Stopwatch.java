@@ -1,6 +1,6 @@
 package dev.relay.delivery;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Interval;
 import dev.relay.staging.QueueTable;
 import java.time.Duration;
@@ -23,7 +23,7 @@ final class Stopwatch {
     }
 
     /** Call it before the send, when a failure repeats nothing. Run the result once the sink has the event. */
-    Runnable start(Event oldest) {
+    Runnable start(PendingEvent oldest) {
         if (!route.meter().wantsLatency() || !sample.due()) {
             return UNTIMED;
         }

@@ -1,6 +1,6 @@
 package dev.relay.delivery;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
@@ -80,7 +80,10 @@ final class WorkerSession implements AutoCloseable {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
         EventSelect select = new EventSelect(
-                route.staging(), route.pipeline(), route.sink(), registration.shape(route.pipeline(), route.staging()));
+                route.staging(),
+                route.pipeline(),
+                route.sink(),
+                registration.queueFormat(route.pipeline(), route.staging()));
         SinkRecord sink =
                 new SinkRecord(route.staging(), registration, route.sink().name());
         this.route = route;
@@ -125,7 +128,7 @@ final class WorkerSession implements AutoCloseable {
             return Step.IDLE;
         }
         if (retrying) {
-            List<Event> letters = batches.fromRetries(retries);
+            List<PendingEvent> letters = batches.fromRetries(retries);
             if (!letters.isEmpty()) {
                 return send(new BatchMaker.Batch(letters, 0, true, false), retries, Stopwatch.UNTIMED);
             }

@@ -65,7 +65,7 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
         return name;
     }
 
-    /** A literal for a {@link Row.Cell}'s value or a part of a row's key. */
+    /** A literal for a {@link SqlRow.Cell}'s value or a part of a row's key. */
     public final String literal(BsonValue value) {
         return switch (value.getBsonType()) {
             case STRING, SYMBOL -> text(Texts.of(value));

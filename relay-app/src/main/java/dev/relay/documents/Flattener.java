@@ -15,18 +15,18 @@ import org.jspecify.annotations.Nullable;
 /** Turns documents into rows, and grows the mapping as they need. Apply {@link Ddl#catchUp} before writing the rows. */
 public final class Flattener {
     private final CollectionMapping collection;
-    private final Consumer<Row> begun;
-    private final Consumer<Row> finished;
+    private final Consumer<SqlRow> begun;
+    private final Consumer<SqlRow> finished;
 
-    private Flattener(CollectionMapping collection, Consumer<Row> begun, Consumer<Row> finished) {
+    private Flattener(CollectionMapping collection, Consumer<SqlRow> begun, Consumer<SqlRow> finished) {
         this.collection = collection;
         this.begun = begun;
         this.finished = finished;
     }
 
     /** All rows of a document, parents before their children. */
-    public static List<Row> document(CollectionMapping collection, BsonValue id, BsonDocument document) {
-        List<Row> rows = new ArrayList<>();
+    public static List<SqlRow> document(CollectionMapping collection, BsonValue id, BsonDocument document) {
+        List<SqlRow> rows = new ArrayList<>();
         new Flattener(collection, rows::add, row -> {}).putRoot(id, document, null);
         return rows;
     }
@@ -41,20 +41,20 @@ public final class Flattener {
             BsonValue id,
             BsonDocument document,
             @Nullable BsonBinary original,
-            Consumer<Row> rows) {
+            Consumer<SqlRow> rows) {
         new Flattener(collection, row -> {}, rows).putRoot(id, document, original);
     }
 
     /** Adds one field's value to a row, and returns the child rows that hold the rest of it. */
-    public static List<Row> field(Row row, Field field, BsonValue value) {
-        List<Row> rows = new ArrayList<>();
+    public static List<SqlRow> field(SqlRow row, Field field, BsonValue value) {
+        List<SqlRow> rows = new ArrayList<>();
         new Flattener(row.table().collection, rows::add, child -> {}).put(row, field, value);
         return rows;
     }
 
     private void putRoot(BsonValue id, BsonDocument document, @Nullable BsonBinary original) {
         RowId rowId = collection.id(id);
-        Row row = Row.of(collection, rowId);
+        SqlRow row = SqlRow.of(collection, rowId);
         Field root = collection.table().root();
         if (rowId.digest()) {
             row.extra().put(root.child("_id"), id);
@@ -71,7 +71,7 @@ public final class Flattener {
         finished.accept(row);
     }
 
-    private void put(Row row, Field field, BsonValue value) {
+    private void put(SqlRow row, Field field, BsonValue value) {
         boolean placed = switch (value.getBsonType()) {
             case NULL, UNDEFINED -> true;
             case DOCUMENT -> putDocument(row, field, value.asDocument());
@@ -83,7 +83,7 @@ public final class Flattener {
         }
     }
 
-    private boolean putDocument(Row row, Field field, BsonDocument document) {
+    private boolean putDocument(SqlRow row, Field field, BsonDocument document) {
         if (field.isTooDeep()) {
             return false;
         }
@@ -98,7 +98,7 @@ public final class Flattener {
         return true;
     }
 
-    private boolean putArray(Row row, Field field, BsonArray array) {
+    private boolean putArray(SqlRow row, Field field, BsonArray array) {
         Table elements = collection.elementsOf(field);
         if (elements == null) {
             return false;
@@ -109,14 +109,14 @@ public final class Flattener {
         return true;
     }
 
-    private void putChild(Row child, BsonValue value) {
+    private void putChild(SqlRow child, BsonValue value) {
         begun.accept(child);
         put(child, child.table().root(), value);
         finished.accept(child);
     }
 
-    private static boolean putScalar(Row row, Field field, BsonValue value) {
+    private static boolean putScalar(SqlRow row, Field field, BsonValue value) {
         SqlColumn column = field.isTooDeep() ? null : ColumnChoice.columnFor(field, value);
-        return column != null && row.cells().add(new Row.Cell(column, value));
+        return column != null && row.cells().add(new SqlRow.Cell(column, value));
     }
 }

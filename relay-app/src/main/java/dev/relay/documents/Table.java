@@ -63,7 +63,7 @@ public final class Table {
         return keys;
     }
 
-    /** The key, then the other columns, in the order of {@link Row#values}. */
+    /** The key, then the other columns, in the order of {@link SqlRow#values}. */
     public List<SqlColumn> allColumns() {
         return Stream.concat(keys.stream(), columns.stream()).toList();
     }

@@ -3,8 +3,8 @@ package dev.relay.encoding;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Flattener;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.Row;
-import dev.relay.event.Change;
+import dev.relay.documents.SqlRow;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.DocumentDecoder;
 import dev.relay.event.Documents;
 import dev.relay.failure.Failure;
@@ -44,8 +44,8 @@ public final class DocumentRows {
     }
 
     /** Gives the document's rows, of which a DELETE has none. */
-    public static void flatten(CollectionMapping collection, Change change, Consumer<Row> rows) {
-        if (change.op() != Change.Op.DELETE) {
+    public static void flatten(CollectionMapping collection, ChangeEvent change, Consumer<SqlRow> rows) {
+        if (change.op() != ChangeEvent.Op.DELETE) {
             // Decoded at once: a raw array is scanned from its start for each element.
             DocumentDecoder.Decoded decoded = DocumentDecoder.decode(Documents.document(change));
             BsonBinary original = decoded.exact() ? null : new BsonBinary(Documents.bson(change));

@@ -1,10 +1,10 @@
 package dev.relay.encoding;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import org.jspecify.annotations.Nullable;
 
 /** Makes one part of a message of an event: its key, its value or a header. A format is an encoder of values. */
 @FunctionalInterface
 public interface Encoder {
-    byte @Nullable [] encode(Change event);
+    byte @Nullable [] encode(ChangeEvent event);
 }

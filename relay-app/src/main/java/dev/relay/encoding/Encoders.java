@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Template;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
 import dev.relay.event.Row;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
 import java.util.List;
@@ -59,7 +59,7 @@ public record Encoders(EventStream stream) {
         if (text == null) {
             return raw(index.applyAsInt(columns.get(0)));
         }
-        Function<Change, @Nullable String> filled = fill(text, index);
+        Function<ChangeEvent, @Nullable String> filled = fill(text, index);
         return event -> {
             String header = filled.apply(event);
             return header == null ? null : header.getBytes(UTF_8);
@@ -67,12 +67,12 @@ public record Encoders(EventStream stream) {
     }
 
     /** Where an event goes, such as its topic. Null if a column that the name needs is NULL. */
-    public Function<Change, @Nullable String> name(Template template, String setting) {
+    public Function<ChangeEvent, @Nullable String> name(Template template, String setting) {
         return fill(template, name -> log().publishedColumn(name, setting));
     }
 
     /** In a mirror, a template's parts name the table. A collection's database is also its schema. */
-    public static String name(Template template, Layout table) {
+    public static String name(Template template, TableSchema table) {
         return requireNonNull(template.fill(part -> switch (template.columns().get(part)) {
             case "schema" -> table.table().schema();
             case "db" -> table.database();
@@ -81,7 +81,7 @@ public record Encoders(EventStream stream) {
         }));
     }
 
-    private Function<Change, @Nullable String> fill(Template template, ToIntFunction<String> index) {
+    private Function<ChangeEvent, @Nullable String> fill(Template template, ToIntFunction<String> index) {
         if (stream.isMirror()) {
             return event -> name(template, event.schema());
         }
@@ -103,11 +103,11 @@ public record Encoders(EventStream stream) {
         };
     }
 
-    private Layout log() {
+    private TableSchema log() {
         return requireNonNull(stream.log());
     }
 
-    private static Row row(Change event) {
+    private static Row row(ChangeEvent event) {
         return requireNonNull(event.after());
     }
 }

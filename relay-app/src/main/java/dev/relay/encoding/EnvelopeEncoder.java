@@ -1,8 +1,8 @@
 package dev.relay.encoding;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Row;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.JsonBuffer;
 import java.util.HashMap;
 import java.util.Map;
@@ -10,10 +10,10 @@ import java.util.Map;
 /** A change as JSON, in an envelope like Debezium's. {@link Envelope} reads it back. One thread. */
 final class EnvelopeEncoder implements Encoder {
     /** The fields of {@code source} that name each table. */
-    private final Map<Layout, byte[]> sources = new HashMap<>();
+    private final Map<TableSchema, byte[]> sources = new HashMap<>();
 
     @Override
-    public byte[] encode(Change event) {
+    public byte[] encode(ChangeEvent event) {
         JsonBuffer out = new JsonBuffer(RowEncoder.capacity(event) + 256);
         Row before = event.before();
         out.append("{\"before\":");
@@ -21,7 +21,7 @@ final class EnvelopeEncoder implements Encoder {
             out.append(before.json());
         } else {
             // MongoDB sends only the key of a deleted document.
-            out.append(event.op() == Change.Op.DELETE && event.schema().isCollection() ? event.key() : "null");
+            out.append(event.op() == ChangeEvent.Op.DELETE && event.schema().isCollection() ? event.key() : "null");
         }
         out.append(",\"after\":");
         RowEncoder.write(event, out);
@@ -33,14 +33,14 @@ final class EnvelopeEncoder implements Encoder {
             out.append(']');
         }
         out.append(sources.computeIfAbsent(event.schema(), EnvelopeEncoder::source));
-        Change.Commit commit = event.commit();
+        ChangeEvent.Commit commit = event.commit();
         out.append(",\"txId\":" + (commit.xid() == 0 ? "null" : commit.xid()) + ",\"lsn\":" + commit.lsn()
                 + ",\"ts_ms\":" + commit.millis() + "},\"op\":\"" + event.op().letter() + "\",\"ts_ms\":"
                 + System.currentTimeMillis() + "}");
         return out.toBytes();
     }
 
-    private static byte[] source(Layout schema) {
+    private static byte[] source(TableSchema schema) {
         JsonBuffer out = new JsonBuffer(128);
         out.append(",\"source\":{\"db\":");
         out.appendString(schema.database());

@@ -1,7 +1,7 @@
 package dev.relay.enrich;
 
 import dev.relay.event.Column;
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
@@ -61,8 +61,8 @@ final class CommitWait {
         this.ids = ids;
     }
 
-    void untilVisible(List<Event> batch) {
-        List<Event> live =
+    void untilVisible(List<PendingEvent> batch) {
+        List<PendingEvent> live =
                 batch.stream().filter(event -> !event.staged().replay()).toList();
         if (live.isEmpty() || (live.size() >= MANY_EVENTS && writers().isEmpty()) || allVisible(live)) {
             return;
@@ -98,7 +98,7 @@ final class CommitWait {
     }
 
     /** False also where the ids cannot be looked up cheaply, or at all. */
-    private boolean allVisible(List<Event> events) {
+    private boolean allVisible(List<PendingEvent> events) {
         List<List<String>> keys =
                 events.stream().map(ids::key).filter(Objects::nonNull).toList();
         if (!idIsUnique() || keys.size() < events.size() || table.lastSeen().isEmpty()) {

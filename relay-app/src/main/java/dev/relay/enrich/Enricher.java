@@ -1,8 +1,8 @@
 package dev.relay.enrich;
 
 import dev.relay.config.Pipeline;
-import dev.relay.event.Event;
-import dev.relay.event.Layout;
+import dev.relay.event.PendingEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
@@ -44,7 +44,7 @@ public final class Enricher {
     }
 
     /** Empty if there is nothing to look up. */
-    public static Optional<Enricher> ofLog(Database primary, Pipeline pipeline, long sourceOid, Layout log) {
+    public static Optional<Enricher> ofLog(Database primary, Pipeline pipeline, long sourceOid, TableSchema log) {
         LogLookups lookups = new LogLookups(primary, pipeline, sourceOid, log);
         return lookups.generated.isEmpty() && lookups.enrichments.isEmpty()
                 ? Optional.empty()
@@ -66,7 +66,8 @@ public final class Enricher {
      * @param filter gets the events once their own rows are read. Those that it leaves unwanted are not enriched.
      * @param afterLookups runs last, if the primary was read
      */
-    public List<Event> enrich(List<Event> batch, long budget, Consumer<List<Event>> filter, Runnable afterLookups) {
+    public List<PendingEvent> enrich(
+            List<PendingEvent> batch, long budget, Consumer<List<PendingEvent>> filter, Runnable afterLookups) {
         Round round = new Round(batch, budget);
         round.run(lookups::ownRow, round::readOwnRows);
         filter.accept(round.events);
@@ -74,7 +75,7 @@ public final class Enricher {
         if (round.committed) {
             afterLookups.run();
         }
-        List<Event> events = round.events;
+        List<PendingEvent> events = round.events;
         if (events.size() < batch.size()) {
             fittingEvents = round.timedOut ? events.size() : 2 * events.size();
         } else if (!events.isEmpty()) {
@@ -82,7 +83,8 @@ public final class Enricher {
                     * 3
                     / 4
                     * events.size()
-                    / (round.bytes + events.stream().mapToLong(Event::size).sum());
+                    / (round.bytes
+                            + events.stream().mapToLong(PendingEvent::size).sum());
             fittingEvents = (int) Math.max(1, Math.min(fitting, Math.max(fittingEvents, 2L * events.size())));
         }
         return events;
@@ -91,20 +93,22 @@ public final class Enricher {
     /** The lookups of one batch, which shrinks to the events that all of them have served. */
     private final class Round {
         private final long budget;
-        private List<Event> events;
+        private List<PendingEvent> events;
         private long bytes = 1;
         private boolean committed;
         private boolean timedOut;
 
-        Round(List<Event> events, long budget) {
+        Round(List<PendingEvent> events, long budget) {
             this.events = events;
             this.budget = budget;
         }
 
-        <L> void run(Function<Event, List<L>> needed, Function<Map<L, List<Event>>, List<Matches.Found>> find) {
+        <L> void run(
+                Function<PendingEvent, List<L>> needed,
+                Function<Map<L, List<PendingEvent>>, List<Matches.Found>> find) {
             while (true) {
-                Map<L, List<Event>> work = new LinkedHashMap<>();
-                for (Event event : events) {
+                Map<L, List<PendingEvent>> work = new LinkedHashMap<>();
+                for (PendingEvent event : events) {
                     List<L> own = event.wanted() && !event.isFollower() ? needed.apply(event) : List.of();
                     for (int index = 0; index < own.size(); index++) {
                         work.computeIfAbsent(own.get(index), first -> new ArrayList<>())
@@ -139,10 +143,10 @@ public final class Enricher {
         }
 
         /** A batch may hold changes of many tables, which share the budget. */
-        List<Matches.Found> readOwnRows(Map<RowLookup, List<Event>> work) {
+        List<Matches.Found> readOwnRows(Map<RowLookup, List<PendingEvent>> work) {
             List<Matches.Found> all = new ArrayList<>();
             long left = budget;
-            for (Map.Entry<RowLookup, List<Event>> part : work.entrySet()) {
+            for (Map.Entry<RowLookup, List<PendingEvent>> part : work.entrySet()) {
                 if (left < 0) {
                     all.add(new Matches.Found(0, 0, part.getValue().get(0).seq(), () -> {}));
                     break;
@@ -157,7 +161,7 @@ public final class Enricher {
         }
 
         /** Returns, or throws, only when no lookup is under way. */
-        List<Matches.Found> findEnrichments(Map<Lookup, List<Event>> work) {
+        List<Matches.Found> findEnrichments(Map<Lookup, List<PendingEvent>> work) {
             Executor executor = work.size() > 1 && events.size() >= PARALLEL_EVENTS ? threads : Runnable::run;
             List<CompletableFuture<Matches.Found>> running = work.entrySet().stream()
                     .map(part -> CompletableFuture.supplyAsync(
@@ -175,13 +179,13 @@ public final class Enricher {
         }
     }
 
-    public static void checkLog(Database primary, Pipeline pipeline, Layout log, Findings findings) {
+    public static void checkLog(Database primary, Pipeline pipeline, TableSchema log, Findings findings) {
         LogLookups lookups = new LogLookups(primary, pipeline, 0, log);
         lookups.generated.forEach(lookup -> check(lookup.subject(), lookup::check, findings));
         lookups.enrichments.forEach(lookup -> check(lookup.subject(), lookup::check, findings));
     }
 
-    public static void checkTables(Database primary, Pipeline pipeline, List<Layout> tables, Findings findings) {
+    public static void checkTables(Database primary, Pipeline pipeline, List<TableSchema> tables, Findings findings) {
         TableLookups.toCheck(primary, pipeline, tables, findings)
                 .forEach(lookup -> check(lookup.subject(), lookup::check, findings));
     }

@@ -2,8 +2,8 @@ package dev.relay.enrich;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
-import dev.relay.event.Layout;
+import dev.relay.event.PendingEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import java.util.List;
 import java.util.stream.Stream;
@@ -17,7 +17,7 @@ final class LogLookups implements EventLookups {
     private final int generatedColumns;
 
     /** The table's OID is 0 before setup. */
-    LogLookups(Database primary, Pipeline pipeline, long oid, Layout log) {
+    LogLookups(Database primary, Pipeline pipeline, long oid, TableSchema log) {
         PrimaryReads reads = new PrimaryReads(primary);
         List<Integer> idColumns = log.idColumns();
         List<Column> id = log.columnsAt(idColumns);
@@ -45,18 +45,18 @@ final class LogLookups implements EventLookups {
     }
 
     @Override
-    public void awaitCommits(List<Event> events) {
+    public void awaitCommits(List<PendingEvent> events) {
         commits.untilVisible(events);
     }
 
     @Override
-    public List<RowLookup> ownRow(Event event) {
+    public List<RowLookup> ownRow(PendingEvent event) {
         // Its fields so far are the generated values that replication has brought along.
         return event.current().fields().size() < generatedColumns ? generated : List.of();
     }
 
     @Override
-    public List<Lookup> enrichments(Event event) {
+    public List<Lookup> enrichments(PendingEvent event) {
         return enrichments;
     }
 }

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Enrichment;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
-import dev.relay.event.Layout;
-import dev.relay.event.Member;
+import dev.relay.event.EnrichedField;
+import dev.relay.event.PendingEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
@@ -44,7 +44,7 @@ final class Lookup {
     private @Nullable LookupSql sql;
 
     /** {@code indexes} are those of the table's columns that the enrichment matches. */
-    Lookup(Database primary, Enrichment enrichment, Layout table, List<Integer> indexes) {
+    Lookup(Database primary, Enrichment enrichment, TableSchema table, List<Integer> indexes) {
         this.reads = new PrimaryReads(primary);
         this.enrichment = enrichment;
         this.matched = table.columnsAt(indexes);
@@ -52,7 +52,7 @@ final class Lookup {
     }
 
     /** The values of some columns of an event's new row, or null if one is NULL. */
-    static @Nullable List<String> inputs(Event event, List<Integer> columns) {
+    static @Nullable List<String> inputs(PendingEvent event, List<Integer> columns) {
         return requireNonNull(event.current().after()).inputs(columns);
     }
 
@@ -97,13 +97,13 @@ final class Lookup {
         });
     }
 
-    Matches.Found find(List<Event> events, long budget) {
+    Matches.Found find(List<PendingEvent> events, long budget) {
         try {
             LookupSql prepared = prepared();
             Matches matches =
                     new Matches(events, event -> key(event, prepared.statement().keys()));
             LookupRun.serve(reads, prepared.statement(), matches.keyed(), budget);
-            Member.Slot slot = new Member.Slot(enrichment.name(), null, prepared.fields());
+            EnrichedField.Slot slot = new EnrichedField.Slot(enrichment.name(), null, prepared.fields());
             return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot));
         } catch (Failure failed) {
             // The tables may have changed under the statement.
@@ -113,7 +113,7 @@ final class Lookup {
     }
 
     /** Null if no row can match. */
-    private @Nullable List<String> key(Event event, KeyList keys) {
+    private @Nullable List<String> key(PendingEvent event, KeyList keys) {
         List<String> key = inputs(event, indexes);
         for (int index = 0; key != null && index < key.size(); index++) {
             long own = matched.get(index).type().oid();
@@ -147,9 +147,9 @@ final class Lookup {
         };
     }
 
-    private void apply(Match match, Member.Slot slot) {
+    private void apply(Match match, EnrichedField.Slot slot) {
         // An event that an earlier enrichment skips is no dead letter, whatever this one finds.
-        match.events.removeIf(Event::isSkipped);
+        match.events.removeIf(PendingEvent::isSkipped);
         match.events.forEach(event -> event.noteEnrichedBytes(match.bytes));
         if (match.problem == null && !enrichment.many() && match.values.size() > 1) {
             match.problem = "matches " + match.values.size()
@@ -160,8 +160,8 @@ final class Lookup {
             match.events.forEach(event -> event.reject(reason));
             return;
         }
-        Member member = new Member(slot, json(match.values, match.bytes));
-        for (Event event : match.events) {
+        EnrichedField member = new EnrichedField(slot, json(match.values, match.bytes));
+        for (PendingEvent event : match.events) {
             event.add(member);
             if (match.values.isEmpty() && enrichment.missing() == Enrichment.Missing.SKIP) {
                 event.skip();

@@ -1,6 +1,6 @@
 package dev.relay.enrich;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** The events that share a key, and what has been found for it. */
 final class Match {
     final List<String> key;
-    final List<Event> events = new ArrayList<>(2);
+    final List<PendingEvent> events = new ArrayList<>(2);
 
     /** The values of the rows that match, one row after another. An enrichment's row is one value, its JSON. */
     final List<byte @Nullable []> values = new ArrayList<>(1);

@@ -1,6 +1,6 @@
 package dev.relay.enrich;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,17 +21,17 @@ final class Matches {
      */
     record Found(long usualBytes, long copiedBytes, long end, Runnable apply) {}
 
-    private final List<Event> events;
+    private final List<PendingEvent> events;
     private final List<Match> ofEvents;
     private final Map<List<String>, Match> byKey = new LinkedHashMap<>();
     private final Match keyless = new Match(List.of());
 
     /** An event whose key is null matches no row. */
-    Matches(List<Event> events, Function<Event, @Nullable List<String>> keys) {
+    Matches(List<PendingEvent> events, Function<PendingEvent, @Nullable List<String>> keys) {
         this.events = events;
         this.ofEvents = new ArrayList<>(events.size());
         keyless.served = true;
-        for (Event event : events) {
+        for (PendingEvent event : events) {
             List<String> key = keys.apply(event);
             Match match = key == null ? keyless : byKey.computeIfAbsent(key, Match::new);
             match.events.add(event);

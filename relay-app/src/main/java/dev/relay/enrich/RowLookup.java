@@ -3,8 +3,8 @@ package dev.relay.enrich;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Column;
-import dev.relay.event.Event;
-import dev.relay.event.Member;
+import dev.relay.event.EnrichedField;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgJson;
@@ -33,10 +33,10 @@ final class RowLookup {
     interface Events {
         /** Null if a part of it is NULL. */
         @Nullable
-        List<String> key(Event event);
+        List<String> key(PendingEvent event);
     }
 
-    private record Wanted(Column column, OwnTable.Present present, Member.Slot slot) {}
+    private record Wanted(Column column, OwnTable.Present present, EnrichedField.Slot slot) {}
 
     private final PrimaryReads reads;
     private final OwnTable table;
@@ -57,10 +57,10 @@ final class RowLookup {
                 + " of " + table.name();
     }
 
-    Matches.Found find(List<Event> events, long budget) {
+    Matches.Found find(List<PendingEvent> events, long budget) {
         Set<String> unchanged = new HashSet<>();
         events.stream()
-                .filter(Event::needsWhole)
+                .filter(PendingEvent::needsWhole)
                 .forEach(event -> unchanged.addAll(event.staged().unchanged()));
         return table.read(current -> {
             if (current.isEmpty()) {
@@ -88,7 +88,7 @@ final class RowLookup {
                     && (column.generated()
                             || (unchanged.contains(column.name())
                                     && now.type().kind() == column.type().kind()))) {
-                wanted.add(new Wanted(column, now, new Member.Slot(column.name(), now.type(), Map.of())));
+                wanted.add(new Wanted(column, now, new EnrichedField.Slot(column.name(), now.type(), Map.of())));
             }
         }
         return wanted;
@@ -146,7 +146,7 @@ final class RowLookup {
             Wanted each = wanted.get(index);
             byte[] json = json(each.present().type(), match.values.get(index + 1));
             if (each.column().generated()) {
-                Member member = new Member(each.slot(), json);
+                EnrichedField member = new EnrichedField(each.slot(), json);
                 match.events.stream()
                         .filter(event -> event.current().fields().stream()
                                 .noneMatch(field ->
@@ -156,7 +156,7 @@ final class RowLookup {
                 toasted.put(each.column().name(), json);
             }
         }
-        match.events.stream().filter(Event::needsWhole).forEach(event -> {
+        match.events.stream().filter(PendingEvent::needsWhole).forEach(event -> {
             Map<String, byte[]> missing = new HashMap<>(toasted);
             missing.keySet().retainAll(event.staged().unchanged());
             event.replace(event.current().completedBy(missing));

@@ -7,9 +7,9 @@ import dev.relay.config.Enrichment;
 import dev.relay.config.NamePattern;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
-import dev.relay.event.Layout;
+import dev.relay.event.PendingEvent;
 import dev.relay.event.RowJson;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import java.util.ArrayList;
@@ -26,7 +26,7 @@ final class TableLookups implements EventLookups {
 
     private final Database primary;
     private final Pipeline pipeline;
-    private final Map<Layout, OfLayout> byLayout = new HashMap<>();
+    private final Map<TableSchema, OfLayout> byLayout = new HashMap<>();
 
     TableLookups(Database primary, Pipeline pipeline) {
         this.primary = primary;
@@ -34,12 +34,12 @@ final class TableLookups implements EventLookups {
     }
 
     @Override
-    public void awaitCommits(List<Event> events) {
+    public void awaitCommits(List<PendingEvent> events) {
         new TransactionWait(primary).untilVisible(events);
     }
 
     @Override
-    public List<RowLookup> ownRow(Event event) {
+    public List<RowLookup> ownRow(PendingEvent event) {
         OfLayout lookups = of(event);
         return (lookups.hasGenerated() || event.needsWhole()) && event.current().after() != null
                 ? lookups.ownRow()
@@ -47,7 +47,7 @@ final class TableLookups implements EventLookups {
     }
 
     @Override
-    public List<Lookup> enrichments(Event event) {
+    public List<Lookup> enrichments(PendingEvent event) {
         List<Lookup> lookups = of(event).enrichments();
         if (lookups.isEmpty() || event.current().after() == null) {
             return List.of();
@@ -62,15 +62,15 @@ final class TableLookups implements EventLookups {
                 .toList();
     }
 
-    private OfLayout of(Event event) {
+    private OfLayout of(PendingEvent event) {
         return byLayout.computeIfAbsent(event.staged().schema(), this::lookups);
     }
 
-    private static byte[] after(Event event) {
+    private static byte[] after(PendingEvent event) {
         return requireNonNull(event.current().after()).json();
     }
 
-    private OfLayout lookups(Layout layout) {
+    private OfLayout lookups(TableSchema layout) {
         List<Lookup> enrichments = new ArrayList<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
             matched(enrichment, layout)
@@ -80,7 +80,7 @@ final class TableLookups implements EventLookups {
                 List.of(rowLookup(layout)), layout.columns().stream().anyMatch(Column::generated), enrichments);
     }
 
-    private RowLookup rowLookup(Layout layout) {
+    private RowLookup rowLookup(TableSchema layout) {
         List<Column> key = layout.columnsAt(layout.keyColumns());
         PrimaryReads reads = new PrimaryReads(primary);
         OwnTable table = new OwnTable(reads, layout.table(), layout.oid(), layout.columns(), key, false);
@@ -107,7 +107,7 @@ final class TableLookups implements EventLookups {
     }
 
     /** The columns that an enrichment matches, if it is for this table. It never replaces a column. */
-    private static Optional<List<Integer>> matched(Enrichment enrichment, Layout layout) {
+    private static Optional<List<Integer>> matched(Enrichment enrichment, TableSchema layout) {
         NamePattern wanted = enrichment.table();
         List<Integer> columns = enrichment.match().keySet().stream()
                 .flatMap(name -> Column.find(layout.columns(), name).stream())
@@ -120,7 +120,7 @@ final class TableLookups implements EventLookups {
     }
 
     /** Each enrichment, as each table would use it. One that fits no table is a problem. */
-    static List<Lookup> toCheck(Database primary, Pipeline pipeline, List<Layout> tables, Findings findings) {
+    static List<Lookup> toCheck(Database primary, Pipeline pipeline, List<TableSchema> tables, Findings findings) {
         List<Lookup> lookups = new ArrayList<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
             Map<List<Column>, Lookup> uses = new HashMap<>();

@@ -1,6 +1,6 @@
 package dev.relay.enrich;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
@@ -14,7 +14,7 @@ record TransactionWait(Database primary) {
     /** The stream's ids are 32 bits wide. One this far ahead of the primary's is from the previous time round. */
     private static final long AHEAD = 100_000_000;
 
-    void untilVisible(List<Event> batch) {
+    void untilVisible(List<PendingEvent> batch) {
         long[] xids = batch.stream()
                 .mapToLong(event -> event.staged().commit().xid())
                 .filter(xid -> xid != 0)

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A MongoDB document, which capture has staged as base64 of its BSON, since JSON would lose types. It has no columns. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record BsonRow(Layout schema, byte[] base64) implements Row {
+record BsonRow(TableSchema schema, byte[] base64) implements Row {
     @Override
     public int size() {
         return base64.length;

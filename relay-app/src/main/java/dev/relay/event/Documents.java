@@ -29,45 +29,46 @@ public final class Documents {
     private Documents() {}
 
     /** A READ, CREATE or UPDATE. */
-    public static Change whole(Change.Op op, TableName collection, RawBsonDocument document, Change.Commit commit) {
+    public static ChangeEvent whole(
+            ChangeEvent.Op op, TableName collection, RawBsonDocument document, ChangeEvent.Commit commit) {
         return change(op, collection, keyOf(document), document, commit);
     }
 
     /** A delete by key or, with an empty key, a drop. */
-    public static Change removal(TableName collection, String key, Change.Commit commit) {
-        return Change.removal(Layout.ofCollection(collection), key, commit);
+    public static ChangeEvent removal(TableName collection, String key, ChangeEvent.Commit commit) {
+        return ChangeEvent.removal(TableSchema.ofCollection(collection), key, commit);
     }
 
     /** The collection's full list of indexes, each as {@code listIndexes} gives it. */
-    public static Change indexes(TableName collection, List<BsonDocument> indexes, Change.Commit commit) {
+    public static ChangeEvent indexes(TableName collection, List<BsonDocument> indexes, ChangeEvent.Commit commit) {
         RawBsonDocument list =
                 new RawBsonDocument(new BsonDocument("indexes", new BsonArray(indexes)), new BsonDocumentCodec());
-        return change(Change.Op.INDEXES, collection, "", list, commit);
+        return change(ChangeEvent.Op.INDEXES, collection, "", list, commit);
     }
 
     /** Of an INDEXES. */
-    public static List<BsonDocument> indexes(Change change) {
+    public static List<BsonDocument> indexes(ChangeEvent change) {
         return document(change).getArray("indexes").stream()
                 .map(BsonValue::asDocument)
                 .toList();
     }
 
     /** Of a READ, CREATE or UPDATE. It is not parsed: each {@code get} scans it. */
-    public static RawBsonDocument document(Change change) {
+    public static RawBsonDocument document(ChangeEvent change) {
         return new RawBsonDocument(bson(change));
     }
 
     /** The bytes of {@link #document}. */
-    public static byte[] bson(Change change) {
+    public static byte[] bson(ChangeEvent change) {
         return ((BsonRow) requireNonNull(change.after())).bson();
     }
 
-    private static Change change(
-            Change.Op op, TableName collection, String key, RawBsonDocument document, Change.Commit commit) {
-        Layout schema = Layout.ofCollection(collection);
+    private static ChangeEvent change(
+            ChangeEvent.Op op, TableName collection, String key, RawBsonDocument document, ChangeEvent.Commit commit) {
+        TableSchema schema = TableSchema.ofCollection(collection);
         byte[] base64 =
                 Base64.getEncoder().encode(document.getByteBuffer().asNIO()).array();
-        return Change.of(op, schema, key, null, new BsonRow(schema, base64), commit);
+        return ChangeEvent.of(op, schema, key, null, new BsonRow(schema, base64), commit);
     }
 
     /** <code>{"_id":…}</code> in relaxed Extended JSON. Ids have one key if MongoDB, with no collation, holds them equal. */

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  *     rows of any number of tables by key.
  * @param enrichments the names of the fields that are added to rows
  */
-public record EventStream(Origin origin, @Nullable Layout log, List<String> enrichments) {
-    static EventStream of(Pipeline pipeline, Origin origin, @Nullable Layout log) {
+public record EventStream(Origin origin, @Nullable TableSchema log, List<String> enrichments) {
+    static EventStream of(Pipeline pipeline, Origin origin, @Nullable TableSchema log) {
         return new EventStream(
                 origin,
                 log,

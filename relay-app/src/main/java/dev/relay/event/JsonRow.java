@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A mirrored table's row, which capture has staged as a JSON object. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record JsonRow(Layout schema, byte[] json) implements Row {
+public record JsonRow(TableSchema schema, byte[] json) implements Row {
     @Override
     public int size() {
         return json.length;

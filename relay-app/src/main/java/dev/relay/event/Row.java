@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The values of a row or a document. Columns are given by their index in the schema. Immutable. */
 public sealed interface Row permits TextRow, JsonRow, BsonRow {
-    Layout schema();
+    TableSchema schema();
 
     /** About how many bytes it holds. */
     int size();

@@ -51,7 +51,7 @@ public final class RowJson {
     }
 
     /** The row with more values, all in the order of its table's columns. */
-    public static byte[] with(byte[] row, Layout layout, Map<String, byte[]> added) {
+    public static byte[] with(byte[] row, TableSchema layout, Map<String, byte[]> added) {
         Map<String, byte[]> values = split(row);
         values.putAll(added);
         JsonBuffer out = new JsonBuffer(row.length

@@ -4,9 +4,9 @@ import dev.relay.postgres.JsonBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A log's row, which replication has staged as PostgreSQL's text of each column. */
-record TextRow(LogShape format, StagedRow staged) implements Row {
+record TextRow(LogFormat format, StagedRow staged) implements Row {
     @Override
-    public Layout schema() {
+    public TableSchema schema() {
         return format.schema();
     }
 

@@ -1,8 +1,8 @@
 package dev.relay.monitoring;
 
 import dev.relay.config.Pipeline;
-import dev.relay.event.EventShape;
-import dev.relay.event.Layout;
+import dev.relay.event.QueueFormat;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
@@ -20,11 +20,11 @@ import java.util.Optional;
 /** Checks one pipeline's configuration against the servers that it names. It changes none of their data. */
 public record Doctor(Pipeline pipeline, Database staging, Destination.Factory destinations) implements Source.Fit {
     @Override
-    public void check(EventShape shape, List<Layout> tables, Findings findings) {
-        pipeline.sinks().forEach(sink -> new EventSelect(staging, pipeline, sink, shape).check(findings));
+    public void check(QueueFormat format, List<TableSchema> tables, Findings findings) {
+        pipeline.sinks().forEach(sink -> new EventSelect(staging, pipeline, sink, format).check(findings));
         pipeline.sinks()
                 .forEach(sink -> findings.check(
-                        () -> destinations.of(sink, shape.stream()).check(tables, findings)));
+                        () -> destinations.of(sink, format.stream()).check(tables, findings)));
     }
 
     /** Whether each sink can be reached and written to. */

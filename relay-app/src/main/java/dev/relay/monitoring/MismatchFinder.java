@@ -1,6 +1,6 @@
 package dev.relay.monitoring;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.SourceRows;
@@ -40,7 +40,7 @@ final class MismatchFinder {
         replica.catchUp(table);
         source.scan(table, chunk -> {
             rows += chunk.size();
-            List<Change> required = expected.required().apply(chunk);
+            List<ChangeEvent> required = expected.required().apply(chunk);
             (expected.exact() ? required : chunk).forEach(row -> tally.add(row.key()));
             if (!required.isEmpty()) {
                 gather(replica.differing(required), found);
@@ -68,7 +68,7 @@ final class MismatchFinder {
     }
 
     /** Gives the source's rows of these keys, but for those that the sink should lack. */
-    void read(Set<String> keys, Consumer<Change> found) {
+    void read(Set<String> keys, Consumer<ChangeEvent> found) {
         if (!keys.isEmpty()) {
             source.read(
                     table,

@@ -9,7 +9,7 @@ import dev.relay.failure.Interval;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
-import dev.relay.sink.StoreWatch;
+import dev.relay.sink.RestoreWatch;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -62,7 +62,8 @@ final class SinkNotes {
         Map<String, String> problems = new HashMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
             new Findings().check(() -> {
-                StoreWatch.inspect(sink, stream.origin(), staging).ifPresent(found -> problems.put(sink.name(), found));
+                RestoreWatch.inspect(sink, stream.origin(), staging)
+                        .ifPresent(found -> problems.put(sink.name(), found));
                 destinations.of(sink, stream).notes().forEach(note -> notes.add("sink " + sink.name() + ": " + note));
             });
         }

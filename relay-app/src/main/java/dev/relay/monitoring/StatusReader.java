@@ -19,7 +19,7 @@ import dev.relay.staging.Backlog;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
-import dev.relay.staging.Stores;
+import dev.relay.staging.SinkInstances;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -183,7 +183,7 @@ public final class StatusReader {
     private void checkStores(String pipeline, Map<String, String> seen, Set<String> reported, Stages stages) {
         Map<String, String> problems = new HashMap<>(seen);
         stages.at(Stage.STAGING)
-                .attempt(new Stores(staging, pipeline)::problems)
+                .attempt(new SinkInstances(staging, pipeline)::problems)
                 .ifPresent(problems::putAll);
         problems.forEach((sink, problem) -> {
             if (reported.stream().noneMatch(text -> text.endsWith(problem))) {

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
@@ -96,7 +96,7 @@ public final class Sweeper {
         Registration registration = registration();
         awaitDelivery(registration);
 
-        List<Layout> layouts = mirror.layouts(registration);
+        List<TableSchema> layouts = mirror.layouts(registration);
         Stage.sink(sink.name()).run(() -> sweep(due, registration, layouts));
         return true;
     }
@@ -123,9 +123,9 @@ public final class Sweeper {
         await(() -> new SinkRecord(staging, registration, sink.name()).hasPassed(head));
     }
 
-    private void sweep(List<Sweeps.Sweep> due, Registration registration, List<Layout> present) {
-        Map<TableName, Layout> layouts = present.stream().collect(toMap(Layout::table, layout -> layout));
-        Map<TableName, Layout> gone = gone(due, layouts.keySet());
+    private void sweep(List<Sweeps.Sweep> due, Registration registration, List<TableSchema> present) {
+        Map<TableName, TableSchema> layouts = present.stream().collect(toMap(TableSchema::table, layout -> layout));
+        Map<TableName, TableSchema> gone = gone(due, layouts.keySet());
         List<Sweeps.Sweep> asked = new ArrayList<>();
         Interval finishing = new Interval(FINISH_EVERY);
         finishing.restart();
@@ -136,7 +136,7 @@ public final class Sweeper {
                 .orElse(null)) {
             for (Sweeps.Sweep sweep : due) {
                 TableSweep table = new TableSweep(pipeline, registration, staging, sink, sweep, this::request);
-                Layout layout = layouts.getOrDefault(sweep.table(), gone.get(sweep.table()));
+                TableSchema layout = layouts.getOrDefault(sweep.table(), gone.get(sweep.table()));
                 try {
                     if (layout != null && sweeps.begin(sweep)) {
                         table.run(gone.containsKey(sweep.table()) ? null : mirror.rows(), replica, layout);
@@ -163,8 +163,8 @@ public final class Sweeper {
     }
 
     /** The last layouts of the tables that are to be repaired and that the source no longer has, if they ever had rows. */
-    private Map<TableName, Layout> gone(List<Sweeps.Sweep> due, Set<TableName> present) {
-        Map<TableName, Layout> gone = new HashMap<>();
+    private Map<TableName, TableSchema> gone(List<Sweeps.Sweep> due, Set<TableName> present) {
+        Map<TableName, TableSchema> gone = new HashMap<>();
 
         for (Sweeps.Sweep sweep : due) {
             TableName table = sweep.table();

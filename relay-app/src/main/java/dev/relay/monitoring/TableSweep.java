@@ -2,7 +2,7 @@ package dev.relay.monitoring;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.SourceRows;
@@ -33,7 +33,7 @@ record TableSweep(
         Consumer<SnapshotRequest> capture) {
 
     /** The source is null if it has lost the table, and the replica if the sink is of a kind that cannot be read back. */
-    void run(@Nullable SourceRows source, @Nullable Replica replica, Layout table) {
+    void run(@Nullable SourceRows source, @Nullable Replica replica, TableSchema table) {
         if (replica == null || (sweep.repair() && !replica.isReadable(table.table()))) {
             request(null, true);
             return;
@@ -47,7 +47,7 @@ record TableSweep(
         requestParkedKeys();
     }
 
-    private void correct(SourceRows source, Replica replica, Layout table) {
+    private void correct(SourceRows source, Replica replica, TableSchema table) {
         // A sink that keeps transactions whole halts if a unique index refuses a row, so there the old rows go first.
         if (!sweep.repair() || sink.transactions()) {
             compare(source, replica, table, ExpectedRows.ANY);
@@ -62,7 +62,7 @@ record TableSweep(
     }
 
     /** Empty if the source's rows do not tell what the sink should hold, so that all must be sent. */
-    private Optional<ExpectedRows> expected(Replica replica, Layout table) {
+    private Optional<ExpectedRows> expected(Replica replica, TableSchema table) {
         if (pipeline.enrichments().stream().anyMatch(table::isEnrichedBy)
                 || (table.keyless() && sink.where() != null)) {
             return Optional.empty();
@@ -80,7 +80,7 @@ record TableSweep(
                 false);
     }
 
-    private void compare(SourceRows source, Replica replica, Layout table, ExpectedRows expected) {
+    private void compare(SourceRows source, Replica replica, TableSchema table, ExpectedRows expected) {
         MismatchFinder suspects = new MismatchFinder(source, replica, table.table(), expected);
         if (!table.keyless()) {
             suspects.differing(this::request);

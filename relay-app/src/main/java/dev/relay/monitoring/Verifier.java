@@ -1,7 +1,7 @@
 package dev.relay.monitoring;
 
-import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.ChangeFormat;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
 import dev.relay.source.mirror.SourceRows;
@@ -42,7 +42,7 @@ public record Verifier(
     }
 
     private void judge(MismatchFinder finder, Set<String> suspects) {
-        Map<String, Change> before = read(finder, suspects);
+        Map<String, ChangeEvent> before = read(finder, suspects);
         if (!expected.exact()) {
             // A row that the source has now, and that is not required, may be in the sink or not.
             Set<String> optional = new HashSet<>(before.keySet());
@@ -57,7 +57,7 @@ public record Verifier(
             differing.addAll(replica.held(
                     table,
                     suspects.stream().filter(key -> !before.containsKey(key)).toList()));
-            Map<String, Change> after = read(finder, suspects);
+            Map<String, ChangeEvent> after = read(finder, suspects);
             suspects.removeIf(key -> !differing.contains(key) || !isSame(before.get(key), after.get(key)));
         }
         if (!suspects.isEmpty()) {
@@ -67,14 +67,14 @@ public record Verifier(
         }
     }
 
-    private static Map<String, Change> read(MismatchFinder finder, Set<String> keys) {
-        Map<String, Change> read = new HashMap<>();
+    private static Map<String, ChangeEvent> read(MismatchFinder finder, Set<String> keys) {
+        Map<String, ChangeEvent> read = new HashMap<>();
         finder.read(keys, row -> read.put(row.key(), row));
         return read;
     }
 
-    private static boolean isSame(@Nullable Change one, @Nullable Change other) {
+    private static boolean isSame(@Nullable ChangeEvent one, @Nullable ChangeEvent other) {
         return Arrays.equals(
-                one == null ? null : ChangeShape.after(one), other == null ? null : ChangeShape.after(other));
+                one == null ? null : ChangeFormat.after(one), other == null ? null : ChangeFormat.after(other));
     }
 }

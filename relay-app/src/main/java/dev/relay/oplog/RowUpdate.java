@@ -3,9 +3,9 @@ package dev.relay.oplog;
 import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Field;
 import dev.relay.documents.Flattener;
-import dev.relay.documents.Row;
 import dev.relay.documents.RowSql;
 import dev.relay.documents.SqlColumn;
+import dev.relay.documents.SqlRow;
 import dev.relay.documents.Table;
 import dev.relay.failure.Failure;
 import java.util.ArrayList;
@@ -26,12 +26,12 @@ final class RowUpdate {
 
     private final RowSql sql;
     private final List<String> statements;
-    private final Row row;
+    private final SqlRow row;
     private final boolean mayHaveExtra;
     private final Map<String, String> assignments = new TreeMap<>();
     private final List<Field> cleared = new ArrayList<>();
 
-    private RowUpdate(CollectionMapping collection, RowSql sql, List<String> statements, Row row) {
+    private RowUpdate(CollectionMapping collection, RowSql sql, List<String> statements, SqlRow row) {
         this.collection = collection;
         this.sql = sql;
         this.statements = statements;
@@ -39,7 +39,7 @@ final class RowUpdate {
         this.mayHaveExtra = row.table().extra() != null || !collection.isComplete();
     }
 
-    static List<String> statements(CollectionMapping collection, RowSql sql, Row row, Edit edit) {
+    static List<String> statements(CollectionMapping collection, RowSql sql, SqlRow row, Edit edit) {
         List<String> statements = new ArrayList<>();
         new RowUpdate(collection, sql, statements, row).run(edit);
         return statements;
@@ -125,7 +125,7 @@ final class RowUpdate {
         });
     }
 
-    private void applyToEntry(Row entry, Edit edit) {
+    private void applyToEntry(SqlRow entry, Edit edit) {
         if (edit instanceof Edit.Remove) {
             statements.add(sql.delete(entry.table(), entry));
             entry.table().root().forEachTable(table -> statements.add(sql.delete(table, entry)));
@@ -156,7 +156,7 @@ final class RowUpdate {
         array.edits().forEach((position, edit) -> applyToChild(row.child(elements, new BsonInt32(position)), edit));
     }
 
-    private void applyToChild(Row child, Edit edit) {
+    private void applyToChild(SqlRow child, Edit edit) {
         new RowUpdate(collection, sql, statements, child).run(edit);
     }
 

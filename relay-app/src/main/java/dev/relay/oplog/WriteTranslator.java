@@ -4,8 +4,8 @@ import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Flattener;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.Row;
 import dev.relay.documents.RowSql;
+import dev.relay.documents.SqlRow;
 import dev.relay.failure.Failure;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -37,14 +37,14 @@ final class WriteTranslator implements AutoCloseable {
         BsonValue id = entry.id("o");
         CollectionMapping before = tables.mapping(namespace);
         CollectionMapping collection = before.isDeclared() ? before : tables.forInsert(namespace);
-        List<Row> rows = Flattener.document(collection, id, entry.o());
+        List<SqlRow> rows = Flattener.document(collection, id, entry.o());
         tables.catchUp(collection);
         try (Spool earlier = collection == before ? null : early.remove(before)) {
             if (earlier != null) {
                 earlier.drainDocuments(saved -> repeat(namespace, saved));
             }
         }
-        for (Row row : rows) {
+        for (SqlRow row : rows) {
             script.write(sql.insert(row));
         }
     }
@@ -92,7 +92,7 @@ final class WriteTranslator implements AutoCloseable {
     }
 
     private List<String> edit(CollectionMapping collection, BsonValue id, Map<String, Edit> edits) {
-        Row row = Row.of(collection, collection.id(id));
+        SqlRow row = SqlRow.of(collection, collection.id(id));
         Edit ofId = edits.remove("_id");
         if (ofId instanceof Edit.Put put) {
             checkSameId(collection, id, put.value());
@@ -103,7 +103,7 @@ final class WriteTranslator implements AutoCloseable {
     }
 
     private List<String> delete(CollectionMapping collection, BsonValue id) {
-        Row row = Row.of(collection, collection.id(id));
+        SqlRow row = SqlRow.of(collection, collection.id(id));
         List<String> statements = new ArrayList<>();
         collection.tables().forEach(table -> statements.add(sql.delete(table, row)));
         return statements;

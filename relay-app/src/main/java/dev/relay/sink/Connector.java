@@ -19,12 +19,12 @@ public interface Connector extends SinkConfig {
     default void release(Origin origin) {}
 
     /** For a sink that holds a mirror: a random name that its database keeps, and that is made now if there is none. */
-    default Optional<String> store() {
+    default Optional<String> instanceId() {
         return Optional.empty();
     }
 
-    /** Connects to the database of a sink that has a {@link #store}, and changes nothing there. */
-    default Optional<Store> openStore(Origin origin) {
+    /** Connects to the database of a sink that has a {@link #instanceId}, and changes nothing there. */
+    default Optional<SinkInstance> openInstance(Origin origin) {
         return Optional.empty();
     }
 }

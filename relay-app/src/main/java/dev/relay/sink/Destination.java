@@ -1,9 +1,9 @@
 package dev.relay.sink;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import java.util.List;
@@ -19,8 +19,8 @@ public interface Destination {
         /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */
         void check(SinkConfig config);
 
-        /** See {@link Connector#store}. */
-        default Optional<String> store(SinkConfig config) {
+        /** See {@link Connector#instanceId}. */
+        default Optional<String> instanceId(SinkConfig config) {
             return Optional.empty();
         }
     }
@@ -33,10 +33,10 @@ public interface Destination {
     Sink open(long worker, long bufferBytes);
 
     /** The event as it would be published, on one line of JSON. */
-    String preview(Change event);
+    String preview(ChangeEvent event);
 
     /** Notes as problems what setup must refuse, given a mirror's tables; a collection has no columns. A sink that is down is not one. */
-    default void check(List<Layout> tables, Findings findings) {}
+    default void check(List<TableSchema> tables, Findings findings) {}
 
     /** What {@code relay status} should say of the sink's contents. None of it is a problem. */
     default List<String> notes() {
@@ -44,10 +44,10 @@ public interface Destination {
     }
 
     /** After setup: records in the sink what belongs to this pipeline. Workers do so for a sink that was down. */
-    default void claim(List<Layout> tables) {}
+    default void claim(List<TableSchema> tables) {}
 
     /** Empty unless the sink holds a mirror's rows and can be read back. */
-    default Optional<Replica> replica(List<Layout> tables) {
+    default Optional<Replica> replica(List<TableSchema> tables) {
         return Optional.empty();
     }
 }

@@ -1,7 +1,7 @@
 package dev.relay.sink;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import java.util.HashMap;
 import java.util.List;
@@ -27,7 +27,7 @@ public final class Rejections {
      * The status page shows a reason up to its first colon or double quote, so whatever may quote the row must come
      * after one. A sink that can keep transactions whole must not quote it at all, since its reasons are logged.
      */
-    public void add(Change event, String reason) {
+    public void add(ChangeEvent event, String reason) {
         if (halting != null) {
             long xid = event.commit().xid();
             throw Failure.needsPerson("sink " + halting + " keeps transactions whole, and refuses "
@@ -48,19 +48,19 @@ public final class Rejections {
     }
 
     /** Whether the event is rejected, or follows one that is. */
-    public boolean stops(Change event) {
+    public boolean stops(ChangeEvent event) {
         return !stoppedFrom.isEmpty() && event.seq() >= stoppedFrom.getOrDefault(event.parkingKey(), Long.MAX_VALUE);
     }
 
     /** The events that it does not stop. */
-    public List<Change> passing(List<Change> events) {
+    public List<ChangeEvent> passing(List<ChangeEvent> events) {
         return stoppedFrom.isEmpty()
                 ? events
                 : events.stream().filter(event -> !stops(event)).toList();
     }
 
     /** Null unless the event itself is rejected. */
-    public @Nullable String reason(Change event) {
+    public @Nullable String reason(ChangeEvent event) {
         return reasons.get(event.seq());
     }
 }

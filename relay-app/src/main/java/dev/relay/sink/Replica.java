@@ -1,6 +1,6 @@
 package dev.relay.sink;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import java.util.Collection;
 import java.util.List;
@@ -13,7 +13,7 @@ public interface Replica extends AutoCloseable {
     default void catchUp(TableName table) {}
 
     /** The keys of those of the source's rows, all READs of one table, that the sink lacks or holds differently. */
-    Set<String> differing(List<Change> rows);
+    Set<String> differing(List<ChangeEvent> rows);
 
     /**
      * Gives the keys of all that the sink holds of a table, some thousands at a time, spelled as the source's changes
@@ -30,10 +30,10 @@ public interface Replica extends AutoCloseable {
     Set<String> held(TableName table, Collection<String> keys);
 
     /** Those of the source's rows, all of one table, that the sink holds in any version. */
-    default List<Change> held(List<Change> rows) {
+    default List<ChangeEvent> held(List<ChangeEvent> rows) {
         Set<String> keys = rows.isEmpty()
                 ? Set.of()
-                : held(rows.get(0).table(), rows.stream().map(Change::key).toList());
+                : held(rows.get(0).table(), rows.stream().map(ChangeEvent::key).toList());
         return rows.stream().filter(row -> keys.contains(row.key())).toList();
     }
 

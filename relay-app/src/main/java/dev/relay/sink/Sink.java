@@ -1,6 +1,6 @@
 package dev.relay.sink;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +19,7 @@ public interface Sink extends AutoCloseable {
      * @return the reason, if the server has refused one of the events without saying which. Delivery then offers them
      *     again in smaller pieces. The reason follows the rules of {@link Rejections#add}.
      */
-    Optional<String> write(List<Change> events, Rejections rejections);
+    Optional<String> write(List<ChangeEvent> events, Rejections rejections);
 
     /** Runs every few seconds between batches, also while there are none. Throws if the sink can no longer be trusted. */
     default void review() {}

@@ -1,16 +1,16 @@
 package dev.relay.sink;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
-import dev.relay.staging.Stores;
+import dev.relay.staging.SinkInstances;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** A mirror's sink under a {@link StoreWatch}. It refuses to go on in a database that has lost writes. */
+/** A mirror's sink under a {@link RestoreWatch}. It refuses to go on in a database that has lost writes. */
 public final class WatchedSink implements Sink {
     /** A sink that makes collections or tables as it writes. */
     public interface Growing extends Sink {
@@ -23,7 +23,7 @@ public final class WatchedSink implements Sink {
 
     private static final int LISTING_DIVISOR = 50;
 
-    private final StoreWatch watch;
+    private final RestoreWatch watch;
     private final Growing sink;
     private final long opened = System.nanoTime();
     private long listingNanos;
@@ -31,14 +31,14 @@ public final class WatchedSink implements Sink {
     private boolean failed;
 
     /** The store is checked before the sink is opened, since opening it writes there. They share a connection. */
-    public WatchedSink(Database staging, Origin origin, String name, Store store, Supplier<Growing> opener) {
-        this.watch = new StoreWatch(new Stores(staging, origin.pipeline()), name, store);
+    public WatchedSink(Database staging, Origin origin, String name, SinkInstance store, Supplier<Growing> opener) {
+        this.watch = new RestoreWatch(new SinkInstances(staging, origin.pipeline()), name, store);
         check(true);
         this.sink = opener.get();
     }
 
     @Override
-    public Optional<String> write(List<Change> events, Rejections rejections) {
+    public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         failed = true;
         Optional<String> refusal = sink.write(events, rejections);
         if (refusal.isEmpty()) {

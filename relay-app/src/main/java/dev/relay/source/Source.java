@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
-import dev.relay.event.Layout;
+import dev.relay.event.PendingEvent;
+import dev.relay.event.QueueFormat;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 public abstract class Source {
     /** Checks the rest of a pipeline against the events that the source would give, and for a mirror against its tables. */
     public interface Fit {
-        void check(EventShape shape, List<Layout> tables, Findings findings);
+        void check(QueueFormat format, List<TableSchema> tables, Findings findings);
     }
 
     /**
@@ -214,7 +214,7 @@ public abstract class Source {
     public void beforeSending(Registration registration) {}
 
     /** Runs next, before enrichment. It rejects events whose values may be wrong. */
-    public void prepare(Registration registration, List<Event> events) {}
+    public void prepare(Registration registration, List<PendingEvent> events) {}
 
     /** For one worker. Empty if events need nothing from the source. */
     public Optional<Enricher> enricher(Registration registration) {

@@ -1,6 +1,6 @@
 package dev.relay.staging;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
@@ -113,12 +113,12 @@ public final class CaptureWriter implements Queries, AutoCloseable {
         return added;
     }
 
-    public void add(Change change) {
+    public void add(ChangeEvent change) {
         add(change, false, List.of());
     }
 
     /** Adds a change that the sinks named in {@code done} are not to get. */
-    public void add(Change change, boolean replay, List<String> done) {
+    public void add(ChangeEvent change, boolean replay, List<String> done) {
         added = true;
         if (copy.add(change, replay, done)) {
             flush();

@@ -3,8 +3,8 @@ package dev.relay.staging;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.ChangeFormat;
 import dev.relay.event.Column;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
@@ -31,7 +31,7 @@ final class ChangeCopy {
                 .formatted(
                         queue.sql(),
                         Sql.identifiers(
-                                ChangeShape.COLUMNS.stream().map(Column::name).toList()));
+                                ChangeFormat.COLUMNS.stream().map(Column::name).toList()));
     }
 
     private static ByteBuffer empty() {
@@ -39,14 +39,14 @@ final class ChangeCopy {
     }
 
     /** Returns whether the chunk is full. */
-    boolean add(Change change, boolean replay, List<String> done) {
-        room(7).putShort((short) (ChangeShape.COLUMNS.size() + 3)).putInt(1).put((byte)
+    boolean add(ChangeEvent change, boolean replay, List<String> done) {
+        room(7).putShort((short) (ChangeFormat.COLUMNS.size() + 3)).putInt(1).put((byte)
                 change.op().letter());
         text(change.table().schema());
         text(change.table().name());
         text(change.key());
-        bytes(ChangeShape.before(change));
-        bytes(ChangeShape.after(change));
+        bytes(ChangeFormat.before(change));
+        bytes(ChangeFormat.after(change));
         text(change.isWhole() ? null : Sql.array(change.unchanged().stream()));
         number(change.schema().version());
         number(change.commit().xid());

@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
-import dev.relay.event.Change.Op;
-import dev.relay.event.Event;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.ChangeEvent.Op;
 import dev.relay.event.JsonRow;
-import dev.relay.event.Layout;
+import dev.relay.event.PendingEvent;
 import dev.relay.event.Row;
 import dev.relay.event.RowJson;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.staging.FilterScope.Scope;
 import dev.relay.staging.FilterSql.Verdict;
@@ -63,7 +63,7 @@ public final class ChangeFilter {
     }
 
     /** Those of the source's rows that the sink should hold. One on which the condition fails is among them. */
-    public List<Change> matching(List<Change> rows) {
+    public List<ChangeEvent> matching(List<ChangeEvent> rows) {
         if (config.where() == null) {
             return rows;
         }
@@ -79,8 +79,8 @@ public final class ChangeFilter {
      * Comes before anything is read from the primary. It drops the changes that cannot match, and asks for the TOAST
      * values of the others: the condition may test them, and a row that comes to match must arrive whole.
      */
-    public void narrow(List<Event> events) {
-        for (Event event : events) {
+    public void narrow(List<PendingEvent> events) {
+        for (PendingEvent event : events) {
             if (event.wanted()) {
                 Scope scope = scopes.of(event.staged(), event.staged().op());
                 if (scope == Scope.NEVER) {
@@ -93,17 +93,17 @@ public final class ChangeFilter {
     }
 
     /** Comes once their own rows are read. Each change is left for the sink, dropped, replaced by a delete, or rejected. */
-    public void apply(List<Event> batch) {
-        List<Event> events = new ArrayList<>();
-        List<Change> rows = new ArrayList<>();
-        for (Event event : batch) {
+    public void apply(List<PendingEvent> batch) {
+        List<PendingEvent> events = new ArrayList<>();
+        List<ChangeEvent> rows = new ArrayList<>();
+        for (PendingEvent event : batch) {
             if (event.wanted() && event.rejection() == null && !event.isFollower()) {
                 events.add(event);
                 rows.add(asTested(event));
             }
         }
         List<Verdict> verdicts = sql.test(rows);
-        List<Change> dependent = IntStream.range(0, rows.size())
+        List<ChangeEvent> dependent = IntStream.range(0, rows.size())
                 .filter(index -> scopes.of(rows.get(index), rows.get(index).op()) == Scope.SOME_ROWS)
                 .mapToObj(rows::get)
                 .toList();
@@ -111,8 +111,8 @@ public final class ChangeFilter {
                 belonging(dependent, change -> change.op() == Op.DELETE || testsBefore ? change.before() : null);
         Set<Long> isIn = belonging(dependent, change -> testsBefore ? change.after() : null);
         for (int index = 0; index < events.size(); index++) {
-            Event event = events.get(index);
-            Change change = rows.get(index);
+            PendingEvent event = events.get(index);
+            ChangeEvent change = rows.get(index);
             Verdict verdict = verdicts.get(index);
             Action action = verdict.holds() ? Action.SEND : verdict.error() == null ? Action.DROP : Action.REJECT;
             if (scopes.of(change, change.op()) == Scope.SOME_ROWS) {
@@ -137,7 +137,7 @@ public final class ChangeFilter {
     }
 
     /** {@code plain} is what the condition says of the change as it stands. */
-    private Action forWrite(Event event, Change change, Action plain, boolean wasIn, boolean isIn) {
+    private Action forWrite(PendingEvent event, ChangeEvent change, Action plain, boolean wasIn, boolean isIn) {
         if (plain == Action.REJECT || isIn || !scopes.of(change, Op.DELETE).isOpen()) {
             return plain;
         }
@@ -153,7 +153,7 @@ public final class ChangeFilter {
     }
 
     /** For a delete, and for a change to a whole table. */
-    private Action forRemoval(Event event, Change change, Action plain, boolean wasIn) {
+    private Action forRemoval(PendingEvent event, ChangeEvent change, Action plain, boolean wasIn) {
         if (plain == Action.SEND
                 || WRITES.stream().noneMatch(op -> scopes.of(change, op).isOpen())) {
             return plain;
@@ -170,7 +170,7 @@ public final class ChangeFilter {
      * {@code before}, which may be choosing transitions. For others a needless delete is safer: the sink may have taken
      * the row before DDL, or the passing of time, made it stop matching.
      */
-    private boolean isKnownOut(Change change) {
+    private boolean isKnownOut(ChangeEvent change) {
         Row before = change.before();
         return testsBefore
                 && before != null
@@ -179,9 +179,9 @@ public final class ChangeFilter {
     }
 
     /** The changes whose old or new row matches when it is at rest: freshly written, or updated to the same values. */
-    private Set<Long> belonging(List<Change> rows, Function<Change, @Nullable Row> state) {
-        List<Change> tried = new ArrayList<>();
-        for (Change change : rows) {
+    private Set<Long> belonging(List<ChangeEvent> rows, Function<ChangeEvent, @Nullable Row> state) {
+        List<ChangeEvent> tried = new ArrayList<>();
+        for (ChangeEvent change : rows) {
             Row values = state.apply(change);
             for (Op op : change.op() == Op.DELETE ? distinctWrites : List.of(change.op())) {
                 if (values != null) {
@@ -201,8 +201,8 @@ public final class ChangeFilter {
     }
 
     /** The change with all that has been read of its row, and without the other key of a move. */
-    private static Change asTested(Event event) {
-        Change change = event.current();
+    private static ChangeEvent asTested(PendingEvent event) {
+        ChangeEvent change = event.current();
         if (change.fields().isEmpty()) {
             return change.otherKey() == null ? change : change.as(change.op(), change.before(), change.after());
         }
@@ -212,8 +212,8 @@ public final class ChangeFilter {
     }
 
     /** It has only the key, since the row's values are not for this sink. */
-    private static Change removal(Change change) {
-        Layout schema = change.schema();
+    private static ChangeEvent removal(ChangeEvent change) {
+        TableSchema schema = change.schema();
         return change.as(
                 Op.DELETE,
                 schema.isCollection() ? null : new JsonRow(schema, change.key().getBytes(UTF_8)),

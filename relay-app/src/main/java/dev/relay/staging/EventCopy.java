@@ -1,7 +1,7 @@
 package dev.relay.staging;
 
 import dev.relay.event.Column;
-import dev.relay.event.EventShape;
+import dev.relay.event.QueueFormat;
 import dev.relay.event.StagedRow;
 import dev.relay.postgres.Sql;
 import java.nio.ByteBuffer;
@@ -25,17 +25,17 @@ final class EventCopy {
     /** A fetched row, whether the sink wants it, and why it cannot be sent, if that is known already. */
     record Fetched(StagedRow row, boolean wanted, @Nullable String rejection) {}
 
-    private final EventShape shape;
+    private final QueueFormat format;
     private final String sizeAndValues;
 
-    EventCopy(EventShape shape) {
-        this.shape = shape;
+    EventCopy(QueueFormat format) {
+        this.format = format;
         StringBuilder size = new StringBuilder("0::int8");
         StringBuilder values = new StringBuilder();
-        for (int index = 0; index < shape.columns().size(); index++) {
-            Column column = shape.columns().get(index);
+        for (int index = 0; index < format.columns().size(); index++) {
+            Column column = format.columns().get(index);
             String value = Sql.identifier(column.name()) + "::text";
-            if (!shape.isFetched(index)) {
+            if (!format.isFetched(index)) {
                 values.append(", null::text");
             } else if (column.stagedAs().equals("text")) {
                 size.append(" + coalesce(octet_length(%s), 0)".formatted(value));
@@ -87,7 +87,7 @@ final class EventCopy {
         row.getInt();
         boolean wanted = row.get() != 0;
         long size = bigint(row);
-        int[] bounds = new int[2 * shape.columns().size()];
+        int[] bounds = new int[2 * format.columns().size()];
         for (int index = 0; index < bounds.length; index += 2) {
             int length = row.getInt();
             bounds[index] = length < 0 ? -1 : row.position();

@@ -6,12 +6,12 @@ import static java.util.stream.Collectors.joining;
 import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.ChangeFormat;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
-import dev.relay.event.EventShape;
 import dev.relay.event.EventStream;
+import dev.relay.event.PendingEvent;
+import dev.relay.event.QueueFormat;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgText;
@@ -39,11 +39,11 @@ public final class EventSelect {
     public record Limit(int rows, long bytes) {}
 
     /** Events in queue order. If {@code full}, more may be waiting behind them. */
-    public record Page(List<Event> events, boolean full) {}
+    public record Page(List<PendingEvent> events, boolean full) {}
 
     private final Database staging;
     private final SinkConfig sink;
-    private final EventShape shape;
+    private final QueueFormat format;
     private final String alias;
 
     private final String named;
@@ -53,19 +53,19 @@ public final class EventSelect {
     /** The bytes that those rows fit, once a read has shown their size. */
     private long fittedBytes;
 
-    public EventSelect(Database staging, Pipeline pipeline, SinkConfig sink, EventShape shape) {
+    public EventSelect(Database staging, Pipeline pipeline, SinkConfig sink, QueueFormat format) {
         this.staging = staging;
         this.sink = sink;
-        this.shape = shape;
+        this.format = format;
         this.alias = pipeline.source() instanceof LogSource log
                 ? Sql.identifier(log.table().name())
                 : "change";
 
-        this.named = shape.columns().stream()
+        this.named = format.columns().stream()
                 .flatMap(column ->
                         column.names().stream().map(name -> underAnyName(column) + " as " + Sql.identifier(name)))
                 .collect(joining(", "));
-        this.copy = new EventCopy(shape);
+        this.copy = new EventCopy(format);
         this.wanted = wanted(filter());
     }
 
@@ -77,14 +77,14 @@ public final class EventSelect {
 
     /** SQL that is true of the rows of {@link #underEveryName} that the sink's filter takes. */
     String filter() {
-        boolean appliedLater = shape instanceof ChangeShape && ChangeFilter.isNeededFor(sink);
+        boolean appliedLater = format instanceof ChangeFormat && ChangeFilter.isNeededFor(sink);
         return filter(appliedLater ? null : sink.where());
     }
 
     private String filter(@Nullable String where) {
         String taken = where == null ? "true" : Sql.enclose(where);
-        return shape instanceof ChangeShape && !sink.takesIndexes()
-                ? "(op <> '" + Change.Op.INDEXES.letter() + "' and " + taken + ")"
+        return format instanceof ChangeFormat && !sink.takesIndexes()
+                ? "(op <> '" + ChangeEvent.Op.INDEXES.letter() + "' and " + taken + ")"
                 : taken;
     }
 
@@ -96,7 +96,7 @@ public final class EventSelect {
     /** Tries the sink's filter on a row of the queue's types. The queue need not exist. */
     public void check(Findings findings) {
         // A generated column is staged as NULL, and a filter on it would drop every event.
-        String row = shape.columns().stream()
+        String row = format.columns().stream()
                 .filter(column -> !column.generated())
                 .flatMap(column -> column.names().stream()
                         .map(name -> "null::" + column.stagedAs() + " as " + Sql.identifier(name)))
@@ -117,11 +117,11 @@ public final class EventSelect {
     }
 
     public EventStream stream() {
-        return shape.stream();
+        return format.stream();
     }
 
-    EventShape shape() {
-        return shape;
+    QueueFormat queueFormat() {
+        return format;
     }
 
     /** SQL that is true of the rows in the given lanes. */
@@ -136,8 +136,8 @@ public final class EventSelect {
 
     /** A sink that takes one writer has all rows in its first lane. */
     private String lane() {
-        String key = shape.keyColumns().stream()
-                .map(shape.columns()::get)
+        String key = format.keyColumns().stream()
+                .map(format.columns()::get)
                 .map(this::laneText)
                 .collect(joining(", "));
         return sink.oneWriter() ? "0" : "(hashtext(concat_ws(',', %s)) & %d)".formatted(key, Lease.LANES - 1);
@@ -147,7 +147,7 @@ public final class EventSelect {
     private String laneText(Column column) {
         PgType type = column.type();
         String name = Sql.identifier(column.name());
-        if (shape instanceof ChangeShape || type.kind() == PgType.Kind.NUMERIC || type.kind() == PgType.Kind.FLOAT) {
+        if (format instanceof ChangeFormat || type.kind() == PgType.Kind.NUMERIC || type.kind() == PgType.Kind.FLOAT) {
             // To a sink 1, 1.0 and 1.00 may be one key, and so may 0 and -0.
             return "translate(%s::text, '-.0', '')".formatted(name);
         }
@@ -196,8 +196,9 @@ public final class EventSelect {
         return new Page(fetched.stream().map(this::decode).toList(), full);
     }
 
-    private Event decode(Fetched fetched) {
-        Event event = new Event(shape.decode(fetched.row()), fetched.row().data().length);
+    private PendingEvent decode(Fetched fetched) {
+        PendingEvent event =
+                new PendingEvent(format.decode(fetched.row()), fetched.row().data().length);
         if (!fetched.wanted()) {
             event.drop();
         }

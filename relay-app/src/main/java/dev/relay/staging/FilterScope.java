@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -64,23 +64,23 @@ final class FilterScope {
     }
 
     /** For changes like this one, but with the given op. */
-    Scope of(Change like, Change.Op op) {
+    Scope of(ChangeEvent like, ChangeEvent.Op op) {
         if (expiry.due() || known.size() > MOST_KNOWN) {
             known.clear();
         }
-        Change row = like.as(op, null, null);
+        ChangeEvent row = like.as(op, null, null);
         List<@Nullable Object> values = new ArrayList<>(constants.size());
         constants.forEach(field -> values.add(field.value().apply(row)));
         return known.computeIfAbsent(values, unknown -> staging.jdbc(connection -> simplify(connection, row)));
     }
 
-    private Scope simplify(Connection connection, Change row) throws SQLException {
-        Change.Op op = row.op();
-        boolean wholeTable = op == Change.Op.TRUNCATE || op == Change.Op.INDEXES;
+    private Scope simplify(Connection connection, ChangeEvent row) throws SQLException {
+        ChangeEvent.Op op = row.op();
+        boolean wholeTable = op == ChangeEvent.Op.TRUNCATE || op == ChangeEvent.Op.INDEXES;
         try {
             JsonNode plan = plan(connection, row, where);
             String left = plan.path("Filter").asText();
-            if (!wholeTable && op != Change.Op.DELETE && !plan.has("Plans") && left.contains("(relay_after IS ")) {
+            if (!wholeTable && op != ChangeEvent.Op.DELETE && !plan.has("Plans") && left.contains("(relay_after IS ")) {
                 // A row is never NULL, which the planner cannot be told.
                 plan = plan(
                         connection,
@@ -118,7 +118,7 @@ final class FilterScope {
     }
 
     /** The columns that are not constants come from a function that the planner cannot see into, and that gives no rows. */
-    private JsonNode plan(Connection connection, Change row, String condition) throws SQLException {
+    private JsonNode plan(Connection connection, ChangeEvent row, String condition) throws SQLException {
         Function<FilterSql.Field, String> column = field -> constants.contains(field)
                 ? Sql.literalOrNull(Objects.toString(field.value().apply(row), null)) + "::" + field.type()
                 : "relay_" + field.name();

@@ -3,8 +3,8 @@ package dev.relay.staging;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.event.Change;
-import dev.relay.event.ChangeShape;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.ChangeFormat;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
@@ -24,22 +24,22 @@ final class FilterSql {
     record Verdict(boolean holds, @Nullable String error) {}
 
     /** A column of the queue that a condition can name. */
-    record Field(String name, String type, Function<Change, @Nullable Object> value) {}
+    record Field(String name, String type, Function<ChangeEvent, @Nullable Object> value) {}
 
     static final List<Field> FIELDS = List.of(
             new Field("op", "text", row -> row.op().letter()),
             new Field("schema_name", "text", row -> row.table().schema()),
             new Field("table_name", "text", row -> row.table().name()),
             new Field("key", "text", row -> row.key()),
-            new Field("before", "text", row -> text(ChangeShape.before(row))),
-            new Field("after", "text", row -> text(ChangeShape.after(row))),
+            new Field("before", "text", row -> text(ChangeFormat.before(row))),
+            new Field("after", "text", row -> text(ChangeFormat.after(row))),
             new Field("unchanged", "text", row -> row.isWhole() ? null : Sql.array(row.unchanged().stream())),
             new Field("layout", "int8", row -> row.schema().version()),
             new Field("xid", "int8", row -> row.commit().xid()),
             new Field("lsn", "int8", row -> row.commit().lsn()),
             new Field("committed_ms", "int8", row -> row.commit().millis()),
             new Field("relay_replay", "boolean", row -> row.replay() ? true : null),
-            new Field("relay_seq", "int8", Change::seq));
+            new Field("relay_seq", "int8", ChangeEvent::seq));
 
     private final Database staging;
     private final List<Field> sent;
@@ -74,12 +74,12 @@ final class FilterSql {
     }
 
     /** A verdict for each row, in order. */
-    List<Verdict> test(List<Change> rows) {
+    List<Verdict> test(List<ChangeEvent> rows) {
         return rows.isEmpty() ? List.of() : staging.jdbc(connection -> test(connection, rows));
     }
 
     /** On an error it halves the rows until it has the ones that cause it. */
-    private List<Verdict> test(Connection connection, List<Change> rows) throws SQLException {
+    private List<Verdict> test(Connection connection, List<ChangeEvent> rows) throws SQLException {
         try (PreparedStatement select = connection.prepareStatement(sql)) {
             for (int index = 0; index < sent.size(); index++) {
                 select.setObject(

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
-import dev.relay.event.Layout;
-import dev.relay.event.LogShape;
+import dev.relay.event.LogFormat;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.Sql;
@@ -49,15 +49,15 @@ public final class NewestEvents {
     private final Pipeline pipeline;
     private final String name;
     private final QueueTable queue;
-    private final Layout shape;
+    private final TableSchema schema;
     private final List<EventSelect> selects;
 
     public NewestEvents(Database staging, Pipeline pipeline, Registration registration) {
         this.pipeline = pipeline;
         this.name = Sql.literal(pipeline.name());
         this.queue = registration.queue();
-        LogShape format = registration.logShape(pipeline);
-        this.shape = format.schema();
+        LogFormat format = registration.logFormat(pipeline);
+        this.schema = format.schema();
         this.selects = pipeline.sinks().stream()
                 .map(sink -> new EventSelect(staging, pipeline, sink, format))
                 .toList();
@@ -103,7 +103,7 @@ public final class NewestEvents {
 
     private void queueAgain(Connection staging, String rows, boolean replay, List<String> passedOver, String condition)
             throws SQLException {
-        List<String> names = shape.columns().stream()
+        List<String> names = schema.columns().stream()
                 .flatMap(column -> column.names().stream())
                 .toList();
         String values = names.stream()
@@ -136,7 +136,7 @@ public final class NewestEvents {
     private void run(Connection staging, UnaryOperator<String> statement) throws SQLException {
         Stream<Integer> topics = pipeline.sinks().stream()
                 .flatMap(sink -> sink.routingColumns().stream())
-                .flatMap(column -> Column.find(shape.columns(), column).stream());
+                .flatMap(column -> Column.find(schema.columns(), column).stream());
         String byTopic = hash(topics.toList());
         String route = "md5(%s::text || (%s))::uuid"
                 .formatted(
@@ -153,23 +153,23 @@ public final class NewestEvents {
             // Each row is then a route of its own, which repeats more events and leaves none out.
             Sql.execute(
                     staging,
-                    "rollback to filtered; " + statement.apply(hash(shape.idColumns())) + "; release filtered");
+                    "rollback to filtered; " + statement.apply(hash(schema.idColumns())) + "; release filtered");
         }
     }
 
     private String candidates(String rows, String route) {
         return "select %s as key, %s as route, %s as id, relay_rank as rank, relay_json as event, relay_seq as seq from %s"
                 .formatted(
-                        hash(shape.keyColumns()),
+                        hash(schema.keyColumns()),
                         route,
-                        hash(shape.idColumns()),
+                        hash(schema.idColumns()),
                         selects.get(0).underEveryName(rows, List.of("relay_rank", "relay_json")));
     }
 
     /** A backfill and the subscription may spell one moment, or one string of bytes, differently. */
     private String hash(List<Integer> columns) {
         return columns.stream()
-                .map(shape.columns()::get)
+                .map(schema.columns()::get)
                 .map(column -> Sql.identifier(column.name())
                         + (PgText.dependsOnSettings(column.type())
                                 ? "::" + column.type().name()

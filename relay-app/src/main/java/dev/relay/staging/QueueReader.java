@@ -1,6 +1,6 @@
 package dev.relay.staging;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.time.Duration;
@@ -85,7 +85,7 @@ public final class QueueReader {
                     condition + " and " + select.inLanes(lease.lanes()) + notDone
                             + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""),
                     limit);
-            List<Event> events = page.events();
+            List<PendingEvent> events = page.events();
             if (!page.full()) {
                 floor = windowed ? Math.max(floor + WINDOW, beforeOldest(settled)) : Math.max(floor, settled);
             } else if (!events.isEmpty()) {
@@ -112,12 +112,12 @@ public final class QueueReader {
     }
 
     /** Whether later reads leave the event out, so that they can start before it is acknowledged. */
-    public boolean isBehind(Event event) {
+    public boolean isBehind(PendingEvent event) {
         return event.seq() <= floor;
     }
 
     /** Makes the next read return this event, and those after it, again. */
-    public void unread(Event event) {
+    public void unread(PendingEvent event) {
         floor = Math.min(floor, event.seq() - 1);
     }
 }

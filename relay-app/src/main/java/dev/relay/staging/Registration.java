@@ -5,12 +5,12 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
-import dev.relay.event.ChangeShape;
+import dev.relay.event.ChangeFormat;
 import dev.relay.event.Column;
-import dev.relay.event.EventShape;
 import dev.relay.event.EventStream;
-import dev.relay.event.LogShape;
+import dev.relay.event.LogFormat;
 import dev.relay.event.Origin;
+import dev.relay.event.QueueFormat;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
@@ -74,16 +74,18 @@ public record Registration(
         return definition.sourceType().equals("log");
     }
 
-    public EventShape shape(Pipeline pipeline, Database staging) {
-        return isLog() ? logShape(pipeline) : new ChangeShape(pipeline, origin(), new Layouts(staging, name)::get);
+    public QueueFormat queueFormat(Pipeline pipeline, Database staging) {
+        return isLog()
+                ? logFormat(pipeline)
+                : new ChangeFormat(pipeline, origin(), new TableSchemas(staging, name)::get);
     }
 
-    public LogShape logShape(Pipeline pipeline) {
-        return new LogShape(pipeline, origin(), columns, idColumns, revision);
+    public LogFormat logFormat(Pipeline pipeline) {
+        return new LogFormat(pipeline, origin(), columns, idColumns, revision);
     }
 
     public EventStream stream(Pipeline pipeline, Database staging) {
-        return shape(pipeline, staging).stream();
+        return queueFormat(pipeline, staging).stream();
     }
 
     /** Slot names are shared by a whole cluster, so this one depends on the staging database too. */

@@ -2,7 +2,7 @@ package dev.relay.staging;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.util.List;
@@ -36,7 +36,7 @@ public final class RetryReader implements Acknowledger {
                    and exists (select from relay.retries r where r.pipeline = d.pipeline and r.sink = d.sink
                                and hashtext(r.key) = hashtext(d.key) and r.key = d.key %s offset 0)) letters
                 """.formatted(
-                select.shape().columns().stream()
+                select.queueFormat().columns().stream()
                         .flatMap(column -> column.names().stream())
                         .map(name -> "staged." + Sql.identifier(name))
                         .collect(joining(", ")),
@@ -50,8 +50,8 @@ public final class RetryReader implements Acknowledger {
                                 .formatted(pipeline.queue().table().sql(), record.checkpointSql()));
     }
 
-    public List<Event> read(EventSelect.Limit limit) {
-        List<Event> events =
+    public List<PendingEvent> read(EventSelect.Limit limit) {
+        List<PendingEvent> events =
                 select.read(source, select.inLanes(lease.lanes()), limit).events();
         if (events.isEmpty()) {
             staging.query(this::forgetFinished);

@@ -1,6 +1,6 @@
 package dev.relay.staging;
 
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.TableName;
 import java.util.Collection;
 import java.util.List;
@@ -18,7 +18,7 @@ public record RowCounts(String pipeline, TableName table) {
                 .bindArray("keys", String.class, keys)
                 .bind(
                         "pattern",
-                        "^\\{\"" + Layout.ROW_KEY
+                        "^\\{\"" + TableSchema.ROW_KEY
                                 + "\":\"([0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8})-([1-9][0-9]{0,17})\"}$")
                 .bind("pipeline", pipeline)
                 .bind("table", table.toString())

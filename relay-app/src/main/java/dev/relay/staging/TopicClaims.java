@@ -1,7 +1,7 @@
 package dev.relay.staging;
 
 import dev.relay.config.Definition;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import java.sql.SQLException;
@@ -20,11 +20,11 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
     private record Rival(String pipeline, String sink, TableName table, String label, boolean shard) {}
 
     /** Empty until the table has claimed its keys. */
-    public Optional<String> label(String topic, Layout table) {
+    public Optional<String> label(String topic, TableSchema table) {
         return staging.query(handle -> label(handle, topic, table));
     }
 
-    private Optional<String> label(Handle handle, String topic, Layout table) {
+    private Optional<String> label(Handle handle, String topic, TableSchema table) {
         return bind(handle.createQuery("""
                         select label from relay.topic_claims
                         where (pipeline, topic, schema_name, table_name, key_columns) = (:pipeline, :topic, :schema, :table, :key::text[])
@@ -32,7 +32,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
     }
 
     /** Returns the label that keeps the table's keys apart in the topic, which is "" if it came first. It never changes. */
-    public String claim(String topic, Layout table, Supplier<String> kafkaCluster) {
+    public String claim(String topic, TableSchema table, Supplier<String> kafkaCluster) {
         return label(topic, table).orElseGet(() -> {
             String kafka = kafkaCluster.get();
             return staging.query(handle -> handle.inTransaction(locked -> {
@@ -46,7 +46,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
         });
     }
 
-    private String add(Handle handle, String topic, Layout table, String kafka) throws SQLException {
+    private String add(Handle handle, String topic, TableSchema table, String kafka) throws SQLException {
         boolean unmarked = isUnmarked(handle, table.table());
         List<Rival> rivals = rivals(handle, topic, table, kafka);
         // Nothing tells which shard wrote an unmarked record, so its key could never be moved. They go on sharing keys.
@@ -76,7 +76,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
         return label;
     }
 
-    private List<Rival> rivals(Handle handle, String topic, Layout table, String kafka) {
+    private List<Rival> rivals(Handle handle, String topic, TableSchema table, String kafka) {
         return bind(handle.createQuery("""
                         select pipeline, sink, schema_name, table_name, label,
                                (schema_name, table_name, database_name) = (:schema, :table, :database)
@@ -101,7 +101,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
                 .orElse(pipeline + "/" + table);
     }
 
-    private <S extends SqlStatement<S>> S bind(S statement, String topic, Layout table) {
+    private <S extends SqlStatement<S>> S bind(S statement, String topic, TableSchema table) {
         return statement
                 .bind("pipeline", pipeline)
                 .bind("topic", topic)

@@ -2,7 +2,7 @@ package dev.relay.staging;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.TableName;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +36,7 @@ public record TopicIds(TopicClaims claims) {
      * Records that a topic has lost its rows, and asks for a copy of those of its tables that the sink still sends there.
      * Returns false if another worker has done so.
      */
-    public boolean replace(String topic, String formerId, String id, Predicate<Layout> stillSent) {
+    public boolean replace(String topic, String formerId, String id, Predicate<TableSchema> stillSent) {
         return claims.staging()
                 .query(handle -> handle.inTransaction(replacing -> {
                     int replaced = replacing.execute(
@@ -46,14 +46,14 @@ public record TopicIds(TopicClaims claims) {
                             claims.sink(),
                             topic,
                             formerId);
-                    List<Layout> tables = replaced == 0
+                    List<TableSchema> tables = replaced == 0
                             ? List.of()
                             : replacing
                                     .select("""
                             select distinct cluster_name, database_name, schema_name, table_name from relay.topic_claims
                             where topic = ? and pipeline = ?
                             """, topic, claims.pipeline())
-                                    .map((row, context) -> new Layout(
+                                    .map((row, context) -> new TableSchema(
                                             row.getString(1),
                                             row.getString(2),
                                             new TableName(row.getString(3), row.getString(4)),
@@ -62,7 +62,7 @@ public record TopicIds(TopicClaims claims) {
                                             List.of()))
                                     .list();
                     boolean copied = false;
-                    for (Layout table : tables) {
+                    for (TableSchema table : tables) {
                         copied |= stillSent.test(table) && claims.copyAgain(replacing, table.table(), false);
                     }
                     return copied;

@@ -84,7 +84,7 @@ class DeliveryLoopIT {
                 pipeline,
                 Database.direct("the primary", pipeline.log().url()),
                 staging.untimed(),
-                (shape, tables, findings) -> {});
+                (format, tables, findings) -> {});
         source.setUp(new Findings(), SILENT);
     }
 

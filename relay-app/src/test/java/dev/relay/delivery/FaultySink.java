@@ -3,7 +3,7 @@ package dev.relay.delivery;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.sink.Destination;
@@ -48,7 +48,7 @@ final class FaultySink implements Destination {
         return idsByKey.entrySet().stream().collect(toMap(Map.Entry::getKey, entry -> List.copyOf(entry.getValue())));
     }
 
-    private synchronized void append(long worker, List<Change> events) {
+    private synchronized void append(long worker, List<ChangeEvent> events) {
         if (fenced.contains(worker)) {
             refusedLateWrite.countDown();
             throw Failure.unavailable("this worker is fenced");
@@ -65,7 +65,7 @@ final class FaultySink implements Destination {
     public Sink open(long worker, long bufferBytes) {
         return new Sink() {
             @Override
-            public Optional<String> write(List<Change> events, Rejections rejections) {
+            public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
                 Fault fault = faults.poll();
                 if (fault == Fault.HANG) {
                     hanging.countDown();
@@ -91,7 +91,7 @@ final class FaultySink implements Destination {
     }
 
     @Override
-    public String preview(Change event) {
+    public String preview(ChangeEvent event) {
         return new String(event.after().text(0), UTF_8);
     }
 }

@@ -6,7 +6,7 @@ import dev.relay.cli.Sinks;
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
@@ -42,7 +42,7 @@ final class HeldWorker implements AutoCloseable {
                         pipeline,
                         pipeline.sinks().get(0),
                         staging,
-                        new LogCapture(pipeline, primary, staging, (shape, tables, findings) -> {}),
+                        new LogCapture(pipeline, primary, staging, (format, tables, findings) -> {}),
                         new Holding(),
                         new BatchBudget(1),
                         Meter.NONE),
@@ -82,7 +82,7 @@ final class HeldWorker implements AutoCloseable {
                 }
 
                 @Override
-                public String preview(Change event) {
+                public String preview(ChangeEvent event) {
                     return real.preview(event);
                 }
             };
@@ -100,7 +100,7 @@ final class HeldWorker implements AutoCloseable {
         }
 
         @Override
-        public Optional<String> write(List<Change> events, Rejections rejections) {
+        public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
             holding.countDown();
             try {
                 released.await();

@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.config.Pipeline;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
 import dev.relay.event.JsonRow;
-import dev.relay.event.Layout;
+import dev.relay.event.PendingEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.PostgresUrl;
@@ -36,7 +36,7 @@ class GeneratedColumnsIT {
                     size int generated always as (cardinality(tags)) stored, fixed int generated always as (7) stored);
                 insert into t values (1, 'a', '{"a": 1}', null)
                 """);
-        Layout layout = layout(db.number("select 't'::regclass::oid"), Layout.ROW_KEY);
+        TableSchema layout = layout(db.number("select 't'::regclass::oid"), TableSchema.ROW_KEY);
         String generated = db.value("select to_jsonb(t) - '{n,Word,doc,tags}'::text[] from t");
         db.execute("delete from t");
 
@@ -52,19 +52,24 @@ class GeneratedColumnsIT {
         assertThat(members(layout(0, "id"), "{\"id\":4}")).isEqualTo("{\"twice\":8}");
     }
 
-    private Layout layout(long oid, String key) {
+    private TableSchema layout(long oid, String key) {
         List<Column> columns = primary.query(handle -> handle.select(
                         "select attname, atttypid, attgenerated <> '' from pg_attribute where attrelid = 't'::regclass and attnum > 0")
                 .map((row, context) ->
                         Column.of(row.getString(1), 1, PgType.load(handle, row.getLong(2)), row.getBoolean(3)))
                 .list());
-        return new Layout("c", "d", new TableName("public", "t"), oid, columns, List.of(key));
+        return new TableSchema("c", "d", new TableName("public", "t"), oid, columns, List.of(key));
     }
 
-    private String members(Layout layout, String row) {
-        Change change = Change.of(
-                Change.Op.CREATE, layout, row, null, new JsonRow(layout, row.getBytes(UTF_8)), Change.Commit.NONE);
-        Event event = new Event(change, row.length());
+    private String members(TableSchema layout, String row) {
+        ChangeEvent change = ChangeEvent.of(
+                ChangeEvent.Op.CREATE,
+                layout,
+                row,
+                null,
+                new JsonRow(layout, row.getBytes(UTF_8)),
+                ChangeEvent.Commit.NONE);
+        PendingEvent event = new PendingEvent(change, row.length());
         Pipeline pipeline = new Pipeline("p", null, null, null, List.of(), List.of(), 0, Duration.ZERO);
         Enricher.ofTables(primary, pipeline).enrich(List.of(event), 1 << 20, events -> {}, () -> {});
         return event.current().fields().stream()

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 
 class DocumentsTest {
     private static final TableName COLLECTION = new TableName("d", "c");
-    private static final Change.Commit COMMIT = new Change.Commit(0, 0, 0);
+    private static final ChangeEvent.Commit COMMIT = new ChangeEvent.Commit(0, 0, 0);
 
     /** Each line is a key, then ids that MongoDB holds equal. */
     private static final String EQUAL_IDS = """
@@ -57,7 +57,7 @@ class DocumentsTest {
         RawBsonDocument inner = (RawBsonDocument)
                 RawBsonDocument.parse("{x: 1, d: " + json + ", y: 2}").getDocument("d");
 
-        Change change = Documents.whole(Change.Op.READ, COLLECTION, inner, COMMIT);
+        ChangeEvent change = Documents.whole(ChangeEvent.Op.READ, COLLECTION, inner, COMMIT);
 
         assertThat(change.key()).isEqualTo("{\"_id\":2}");
         assertThat(Documents.document(change)).isEqualTo(BsonDocument.parse(json));
@@ -67,7 +67,7 @@ class DocumentsTest {
     void indexesAreABarrier() {
         List<BsonDocument> indexes = List.of(BsonDocument.parse("{name: 'a_1', key: {a: 1}}"));
 
-        Change change = Documents.indexes(COLLECTION, indexes, COMMIT);
+        ChangeEvent change = Documents.indexes(COLLECTION, indexes, COMMIT);
 
         assertThat(change.isBarrier()).isTrue();
         assertThat(Documents.indexes(change)).isEqualTo(indexes);

@@ -41,7 +41,7 @@ class MirrorOrderIT {
                         staging,
                         config.pipeline("m"),
                         config.pipeline("m").sinks().get(0),
-                        mirror.shape(config.pipeline("m"), staging));
+                        mirror.queueFormat(config.pipeline("m"), staging));
                 RetryReader retries = new RetryReader(sink, lease, select);
                 EventSelect.Limit limit = new EventSelect.Limit(10, 1 << 20);
                 assertThat(retries.read(limit)).hasSize(1);

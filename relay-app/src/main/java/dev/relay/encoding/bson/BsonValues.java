@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.relay.event.Change;
-import dev.relay.event.Member;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.EnrichedField;
 import dev.relay.postgres.PgJson;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
@@ -55,10 +55,10 @@ record BsonValues(boolean textTimestamps, boolean forKeys) {
     }
 
     /** The new row's columns, then its enriched fields. */
-    BsonDocument row(Change event, Map<String, PgType> types) {
+    BsonDocument row(ChangeEvent event, Map<String, PgType> types) {
         BsonDocument row = row(requireNonNull(event.after()).json(), types);
-        for (Member member : event.fields()) {
-            Member.Slot slot = member.slot();
+        for (EnrichedField member : event.fields()) {
+            EnrichedField.Slot slot = member.slot();
             row.put(slot.name(), read(member.json(), slot.type(), slot.fields()));
         }
         return row;

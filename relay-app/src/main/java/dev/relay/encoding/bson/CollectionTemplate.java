@@ -2,7 +2,6 @@ package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.config.LogSource;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.SourceConfig;
 import dev.relay.postgres.TableName;
@@ -75,7 +74,7 @@ public record CollectionTemplate(String database, String text) {
 
     /** As {@link SinkConfig#validationError}. */
     public Optional<String> validationError(SourceConfig source) {
-        return source instanceof LogSource && (text.contains("{cluster}") || text.contains("{db}"))
+        return !source.isMirror() && (text.contains("{cluster}") || text.contains("{db}"))
                 ? Optional.of(
                         "has a collection with {cluster} or {db}, which are for a tables source. Write the name out")
                 : Optional.empty();

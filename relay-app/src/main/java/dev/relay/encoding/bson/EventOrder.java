@@ -2,8 +2,8 @@ package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.event.Layout;
 import dev.relay.event.Row;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -58,7 +58,7 @@ public final class EventOrder {
     }
 
     /** Whether a replay of this log may take the place of a document. */
-    public static boolean mayReplace(Layout log, BsonDocument replay, BsonDocument present) {
+    public static boolean mayReplace(TableSchema log, BsonDocument replay, BsonDocument present) {
         if (!replay.isArray(FIELD) || !present.isArray(FIELD)) {
             // Only some UUIDs have an order, so a document without one may well be the newer.
             return replay.isArray(FIELD)

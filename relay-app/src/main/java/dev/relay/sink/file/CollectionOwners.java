@@ -2,7 +2,7 @@ package dev.relay.sink.file;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import java.util.HashMap;
@@ -27,7 +27,7 @@ final class CollectionOwners {
      * Throws a {@link Failure} if the table shares its collection. If it is no longer mirrored, as after that was
      * mended, returns why its last changes cannot be written.
      */
-    Optional<String> refusal(Layout layout) {
+    Optional<String> refusal(TableSchema layout) {
         return verdicts.computeIfAbsent(layout.table(), table -> {
             String collection = collection(layout, table);
             if (!owners.getOrDefault(collection, List.of()).contains(table)) {
@@ -47,7 +47,7 @@ final class CollectionOwners {
         });
     }
 
-    private String collection(Layout origin, TableName table) {
+    private String collection(TableSchema origin, TableName table) {
         return config.collections().fill(origin.cluster(), origin.database(), table);
     }
 }

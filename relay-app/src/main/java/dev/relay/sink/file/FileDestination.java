@@ -2,9 +2,9 @@ package dev.relay.sink.file;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -53,10 +53,10 @@ record FileDestination(ScriptSinkConfig config, Origin origin, Database staging)
     }
 
     @Override
-    public void check(List<Layout> tables, Findings findings) {
+    public void check(List<TableSchema> tables, Findings findings) {
         if (config instanceof FileSinkConfig mongo) {
             CollectionOwners owners = new CollectionOwners(
-                    mongo, () -> tables.stream().map(Layout::table).toList());
+                    mongo, () -> tables.stream().map(TableSchema::table).toList());
             tables.forEach(table -> findings.check(() -> owners.refusal(table)));
         }
     }
@@ -74,7 +74,7 @@ record FileDestination(ScriptSinkConfig config, Origin origin, Database staging)
 
     /** Without a source transaction round it, which one event does not show. */
     @Override
-    public String preview(Change event) {
+    public String preview(ChangeEvent event) {
         Rejections rejections = new Rejections();
         List<String> statements = format(config instanceof FileSinkConfig mongo ? mongo.withoutTransactions() : config)
                 .statements(List.of(event), rejections);

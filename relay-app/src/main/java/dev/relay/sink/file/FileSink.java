@@ -1,6 +1,6 @@
 package dev.relay.sink.file;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
 import dev.relay.failure.FileFailures;
 import dev.relay.sink.Rejections;
@@ -27,16 +27,17 @@ final class FileSink implements Sink {
     }
 
     @Override
-    public Optional<String> write(List<Change> events, Rejections rejections) {
+    public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         onDisk(marker::claim);
         long generation = origin.generation();
         Mark mark = file.checkpoint().read();
         Written written = new Written(mark.generation() == generation ? mark.written() : List.of());
-        List<Change> fresh =
+        List<ChangeEvent> fresh =
                 events.stream().dropWhile(event -> written.has(event.seq())).toList();
 
         List<String> statements = format.statements(fresh, rejections);
-        List<Long> seqs = rejections.passing(fresh).stream().map(Change::seq).toList();
+        List<Long> seqs =
+                rejections.passing(fresh).stream().map(ChangeEvent::seq).toList();
         onDisk(() -> file.append(
                 new ScriptFile.Content(format.opening(), generation, written.with(seqs), format.newState()),
                 statements));

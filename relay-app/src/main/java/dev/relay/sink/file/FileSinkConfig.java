@@ -3,7 +3,6 @@ package dev.relay.sink.file;
 import dev.relay.config.ConfigKey;
 import dev.relay.config.Setting;
 import dev.relay.config.SourceConfig;
-import dev.relay.config.TablesSource;
 import dev.relay.encoding.bson.DocumentSinkConfig;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -35,7 +34,7 @@ public record FileSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
-        return source instanceof TablesSource
+        return source.isMirror() && source.hasColumns()
                 ? Optional.empty()
                 : Optional.of("has format mongo, which is for a tables source. Choose another format or type of sink");
     }

@@ -1,9 +1,9 @@
 package dev.relay.sink.file;
 
-import dev.relay.encoding.bson.ChangeWrites;
+import dev.relay.encoding.bson.MirrorWriteEncoder;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
 import dev.relay.sink.Rejections;
 import java.util.ArrayList;
@@ -17,14 +17,14 @@ final class MongoScript implements ScriptFormat {
 
     private final FileSinkConfig config;
 
-    private final ChangeWrites writes;
+    private final MirrorWriteEncoder writes;
     private final CollectionOwners owners;
 
     MongoScript(FileSinkConfig config, Origin origin, CollectionOwners owners) {
         this.owners = owners;
         this.config = config;
 
-        this.writes = new ChangeWrites(origin, config.collections(), config.textTimestamps());
+        this.writes = new MirrorWriteEncoder(origin, config.collections(), config.textTimestamps());
     }
 
     @Override
@@ -33,11 +33,11 @@ final class MongoScript implements ScriptFormat {
     }
 
     @Override
-    public List<String> statements(List<Change> events, Rejections rejections) {
+    public List<String> statements(List<ChangeEvent> events, Rejections rejections) {
         List<String> lines = new ArrayList<>();
         int from = 0;
         while (from < events.size()) {
-            Change.Commit commit = events.get(from).commit();
+            ChangeEvent.Commit commit = events.get(from).commit();
             int to = from + 1;
             while (to < events.size() && events.get(to).commit().equals(commit)) {
                 to++;
@@ -52,7 +52,7 @@ final class MongoScript implements ScriptFormat {
         return lines;
     }
 
-    private void addTransaction(List<Change> events, long xid, List<String> lines, Rejections rejections) {
+    private void addTransaction(List<ChangeEvent> events, long xid, List<String> lines, Rejections rejections) {
         String cluster = events.get(0).schema().cluster();
         String session = "session" + xid + "_" + NOT_IN_A_NAME.matcher(cluster).replaceAll("_");
         String database = ShellLiteral.of(new BsonString(config.collections().database()));
@@ -63,8 +63,8 @@ final class MongoScript implements ScriptFormat {
         lines.add(session + ".endSession();\n");
     }
 
-    private void add(List<Change> events, String database, List<String> lines, Rejections rejections) {
-        for (Change event : events) {
+    private void add(List<ChangeEvent> events, String database, List<String> lines, Rejections rejections) {
+        for (ChangeEvent event : events) {
             owners.refusal(event.schema()).ifPresent(reason -> rejections.add(event, reason));
             if (rejections.stops(event)) {
                 continue;

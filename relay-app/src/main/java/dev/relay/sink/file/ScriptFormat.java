@@ -1,6 +1,6 @@
 package dev.relay.sink.file;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.sink.Rejections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +16,7 @@ interface ScriptFormat {
      *
      * @param rejections gets the events that cannot be written. Those that it stops are left out.
      */
-    List<String> statements(List<Change> events, Rejections rejections);
+    List<String> statements(List<ChangeEvent> events, Rejections rejections);
 
     /** What the checkpoint must remember once the last {@link #statements} are on disk; null if that has not changed. */
     default @Nullable String newState() {

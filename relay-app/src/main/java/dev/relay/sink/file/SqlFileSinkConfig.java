@@ -1,7 +1,6 @@
 package dev.relay.sink.file;
 
 import dev.relay.config.ConfigKey;
-import dev.relay.config.MongoSource;
 import dev.relay.config.SourceConfig;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -27,7 +26,7 @@ public record SqlFileSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
-        return source instanceof MongoSource
+        return !source.hasColumns()
                 ? Optional.empty()
                 : Optional.of("has format sql, which is for a mongodb source. Choose another format or type of sink");
     }

@@ -6,11 +6,11 @@ import dev.relay.documents.Ddl;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.MappingCatalog;
 import dev.relay.documents.Namespace;
-import dev.relay.documents.Row;
 import dev.relay.documents.RowId;
 import dev.relay.documents.RowSql;
+import dev.relay.documents.SqlRow;
 import dev.relay.encoding.DocumentRows;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
@@ -53,13 +53,13 @@ final class SqlScript implements ScriptFormat {
     }
 
     @Override
-    public List<String> statements(List<Change> events, Rejections rejections) {
+    public List<String> statements(List<ChangeEvent> events, Rejections rejections) {
         checkpoint.stateAfter(version).ifPresent(this::resume);
         List<String> script = new ArrayList<>();
         Ddl ddl = new Ddl(catalog, statement -> script.add(wholeOrNothing(statement)));
         List<String> rows = new ArrayList<>();
         Set<CollectionMapping> touched = new LinkedHashSet<>();
-        for (Change change : events) {
+        for (ChangeEvent change : events) {
             Namespace namespace = DocumentRows.namespace(change.table());
             if (change.after() == null && catalog.find(namespace) == null) {
                 continue;
@@ -103,9 +103,9 @@ final class SqlScript implements ScriptFormat {
         version = state.version();
     }
 
-    private String replace(CollectionMapping collection, Change change) {
+    private String replace(CollectionMapping collection, ChangeEvent change) {
         StringBuilder text = new StringBuilder();
-        Row own = Row.of(collection, new RowId(DocumentRows.rowId(collection, change.key()), false));
+        SqlRow own = SqlRow.of(collection, new RowId(DocumentRows.rowId(collection, change.key()), false));
         collection.tables().forEach(table -> text.append(sql.delete(table, own)).append(END));
         DocumentRows.flatten(
                 collection, change, row -> text.append(sql.insert(row)).append(END));

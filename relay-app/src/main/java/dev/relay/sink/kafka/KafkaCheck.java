@@ -1,6 +1,6 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import java.time.Duration;
@@ -65,11 +65,11 @@ final class KafkaCheck {
     }
 
     /** These are only warnings, since a {@code where} may leave a table out, and many mirrors never read their topics. */
-    static void warnAboutTables(KafkaClients clients, List<Layout> tables, Findings findings) {
+    static void warnAboutTables(KafkaClients clients, List<TableSchema> tables, Findings findings) {
         String sink = "sink " + clients.config().name() + ": ";
         Map<String, String> topics = new HashMap<>();
         List<String> illegal = new ArrayList<>();
-        for (Layout table : tables) {
+        for (TableSchema table : tables) {
             String topic = clients.config().topic().fill(table);
             if (!TopicTemplate.isLegal(topic)) {
                 illegal.add(table.table().toString());

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
@@ -51,7 +51,7 @@ final class KafkaDestination implements Destination {
     }
 
     @Override
-    public void check(List<Layout> tables, Findings findings) {
+    public void check(List<TableSchema> tables, Findings findings) {
         KafkaCheck.warnAboutTables(clients, tables, findings);
     }
 
@@ -60,7 +60,7 @@ final class KafkaDestination implements Destination {
      * lest a new table take its keys while it is idle. Behind a {@code where} it may never have been sent.
      */
     @Override
-    public void claim(List<Layout> tables) {
+    public void claim(List<TableSchema> tables) {
         if (config.where() != null || tables.isEmpty()) {
             return;
         }
@@ -73,12 +73,12 @@ final class KafkaDestination implements Destination {
     }
 
     @Override
-    public Optional<Replica> replica(List<Layout> tables) {
+    public Optional<Replica> replica(List<TableSchema> tables) {
         return Optional.of(new KafkaReplica(clients, stream, claims, tables));
     }
 
     @Override
-    public String preview(Change event) {
+    public String preview(ChangeEvent event) {
         ObjectNode line = JsonNodeFactory.instance.objectNode().put("sink", config.name());
         String topic = previews.topic(event);
         if (topic == null || !TopicTemplate.isLegal(topic)) {

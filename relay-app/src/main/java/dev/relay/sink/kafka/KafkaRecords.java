@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.encoding.Encoder;
 import dev.relay.encoding.Encoders;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -24,15 +24,15 @@ final class KafkaRecords {
 
     private static final Header REPLAY = new RecordHeader("relay_replay", "true".getBytes(UTF_8));
 
-    private final Function<Change, @Nullable String> topic;
+    private final Function<ChangeEvent, @Nullable String> topic;
     private final Encoder key;
     private final Encoder value;
     private final Map<String, Encoder> headers = new LinkedHashMap<>();
-    private final BiFunction<String, Layout, String> labels;
-    private final Map<Layout, KeyFormat> keyFormats = new HashMap<>();
+    private final BiFunction<String, TableSchema, String> labels;
+    private final Map<TableSchema, KeyFormat> keyFormats = new HashMap<>();
 
     /** Given a topic and a mirrored table, {@code labels} gives the label of a {@link KeyFormat}. */
-    KafkaRecords(KafkaSinkConfig config, EventStream stream, BiFunction<String, Layout, String> labels) {
+    KafkaRecords(KafkaSinkConfig config, EventStream stream, BiFunction<String, TableSchema, String> labels) {
         Encoders encoders = new Encoders(stream);
         String sink = "sink " + config.name() + ": ";
         this.topic = encoders.name(config.topic().template(), sink + "topic");
@@ -54,19 +54,19 @@ final class KafkaRecords {
      * claims its keys here, which is before any transaction is open.
      */
     @Nullable
-    String topic(Change event) {
+    String topic(ChangeEvent event) {
         String name = topic.apply(event);
-        if (name != null && event.op() != Change.Op.TRUNCATE) {
+        if (name != null && event.op() != ChangeEvent.Op.TRUNCATE) {
             keyFormat(name, event.schema());
         }
         return name;
     }
 
-    private KeyFormat keyFormat(String name, Layout table) {
+    private KeyFormat keyFormat(String name, TableSchema table) {
         return keyFormats.computeIfAbsent(table, first -> new KeyFormat(labels.apply(name, table)));
     }
 
-    ProducerRecord<byte[], byte[]> record(String name, Change event) {
+    ProducerRecord<byte[], byte[]> record(String name, ChangeEvent event) {
         byte[] rowKey = key.encode(event);
         ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(
                 name, rowKey == null ? null : keyFormat(name, event.schema()).recordKey(rowKey), value.encode(event));

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
@@ -29,15 +29,15 @@ final class KafkaReplica implements Replica {
     private final TopicClaims claims;
     private final KafkaAdmin admin;
     private final TopicIndex index;
-    private final Map<TableName, Layout> layouts = new HashMap<>();
+    private final Map<TableName, TableSchema> layouts = new HashMap<>();
     private final Map<TableName, RowDigest> digests = new HashMap<>();
     private final Map<TableName, View> views = new HashMap<>();
 
-    KafkaReplica(KafkaClients clients, EventStream stream, TopicClaims claims, List<Layout> tables) {
+    KafkaReplica(KafkaClients clients, EventStream stream, TopicClaims claims, List<TableSchema> tables) {
         this.template = clients.config().topic();
         this.claims = claims;
         this.admin = new KafkaAdmin(clients);
-        for (Layout table : tables) {
+        for (TableSchema table : tables) {
             layouts.put(table.table(), table);
             digests.put(table.table(), new RowDigest(table, stream.enrichments()));
         }
@@ -71,10 +71,10 @@ final class KafkaReplica implements Replica {
     }
 
     @Override
-    public Set<String> differing(List<Change> rows) {
+    public Set<String> differing(List<ChangeEvent> rows) {
         return rows.stream()
                 .filter(row -> !view(row.table()).holds(row))
-                .map(Change::key)
+                .map(ChangeEvent::key)
                 .collect(toSet());
     }
 
@@ -117,7 +117,7 @@ final class KafkaReplica implements Replica {
         private final boolean appliesTruncates;
 
         View(TableName table) {
-            Layout layout = layouts.get(table);
+            TableSchema layout = layouts.get(table);
             if (layout == null) {
                 throw Failure.needsPerson(table + " can no longer be mirrored. See why with relay status.");
             }
@@ -140,7 +140,7 @@ final class KafkaReplica implements Replica {
             return index.row(topic, table, keys.recordKey(key.getBytes(UTF_8))).filter(row -> !isTruncated(row));
         }
 
-        boolean holds(Change source) {
+        boolean holds(ChangeEvent source) {
             long wanted = digest(table, requireNonNull(source.after()).json());
             return row(source.key()).filter(row -> row.digest() == wanted).isPresent();
         }

@@ -1,6 +1,6 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
@@ -60,7 +60,7 @@ final class KafkaSink implements Sink {
     }
 
     @Override
-    public Optional<String> write(List<Change> events, Rejections rejections) {
+    public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         Set<String> distinct = new HashSet<>();
         try {
             // All that may wait for a server is done before the transaction begins.
@@ -68,14 +68,14 @@ final class KafkaSink implements Sink {
             Map<String, String> unusable = deletions == null ? Map.of() : templated.unusable(distinct);
             unusable.keySet().forEach(distinct::remove);
             for (int index = 0; index < topics.length; index++) {
-                Change event = events.get(index);
+                ChangeEvent event = events.get(index);
                 String reason = topics[index] == null
                         ? "the topic " + config.topic().text() + " needs a column that is NULL"
                         : unusable.get(topics[index]);
                 if (reason != null) {
                     topics[index] = null;
                     // A topic that does not exist has nothing to truncate.
-                    if (event.op() != Change.Op.TRUNCATE || TemplatedTopics.isDenial(reason)) {
+                    if (event.op() != ChangeEvent.Op.TRUNCATE || TemplatedTopics.isDenial(reason)) {
                         rejections.add(event, reason);
                     }
                 }
@@ -87,7 +87,7 @@ final class KafkaSink implements Sink {
         }
     }
 
-    private @Nullable String[] topics(List<Change> events, Set<String> distinct) {
+    private @Nullable String[] topics(List<ChangeEvent> events, Set<String> distinct) {
         @Nullable String[] topics = new String[events.size()];
         for (int index = 0; index < topics.length; index++) {
             String topic = records.topic(events.get(index));
@@ -101,14 +101,14 @@ final class KafkaSink implements Sink {
 
     /** An event whose topic is null is not sent. */
     private Optional<String> send(
-            List<Change> events, @Nullable String[] topics, Set<String> distinct, Rejections rejections) {
+            List<ChangeEvent> events, @Nullable String[] topics, Set<String> distinct, Rejections rejections) {
         transactions.awaitMetadata(distinct);
         if (lostTopics != null) {
             lostTopics.beforeWriting(distinct);
         }
-        Change first = events.get(0);
+        ChangeEvent first = events.get(0);
         String firstTopic = topics[0];
-        if (truncates != null && firstTopic != null && first.op() == Change.Op.TRUNCATE) {
+        if (truncates != null && firstTopic != null && first.op() == ChangeEvent.Op.TRUNCATE) {
             truncates.apply(first, records.record(firstTopic, first));
             return Optional.empty();
         }
@@ -127,7 +127,7 @@ final class KafkaSink implements Sink {
     }
 
     /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
-    private void hand(String topic, Change event, Rejections rejections) {
+    private void hand(String topic, ChangeEvent event, Rejections rejections) {
         ProducerRecord<byte[], byte[]> record = records.record(topic, event);
         long size = KafkaRecords.size(record);
         if (size + RECORD_OVERHEAD > transactions.maxRecordBytes()) {
@@ -139,7 +139,7 @@ final class KafkaSink implements Sink {
             return;
         }
         transactions.send(record, size);
-        if (event.op() == Change.Op.DELETE) {
+        if (event.op() == ChangeEvent.Op.DELETE) {
             // A tombstone follows, for compaction.
             List<Header> headers = List.of(record.headers().toArray());
             transactions.send(new ProducerRecord<>(topic, null, record.key(), null, headers), 0);

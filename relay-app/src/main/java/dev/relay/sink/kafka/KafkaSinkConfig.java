@@ -3,8 +3,6 @@ package dev.relay.sink.kafka;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
-import dev.relay.config.LogSource;
-import dev.relay.config.MongoSource;
 import dev.relay.config.Secret;
 import dev.relay.config.Setting;
 import dev.relay.config.SourceConfig;
@@ -123,7 +121,7 @@ public record KafkaSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
-        if (source instanceof LogSource) {
+        if (!source.isMirror()) {
             return Optional.empty();
         }
         if (value != null || jsonKey() || headers.values().stream().anyMatch(header -> header.text() == null)) {
@@ -140,7 +138,7 @@ public record KafkaSinkConfig(
     }
 
     private static Optional<String> wrongPart(String setting, List<String> parts, SourceConfig source) {
-        if (source instanceof MongoSource && parts.contains("cluster")) {
+        if (!source.hasColumns() && parts.contains("cluster")) {
             return Optional.of(
                     "has {cluster} in its " + setting + ", which is for a tables source. Use {db} and {collection}");
         }

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgJson;
 import java.io.IOException;
 import java.util.List;
@@ -16,7 +16,7 @@ final class RowDigest {
     private final boolean isCollection;
     private final Set<String> enrichments;
 
-    RowDigest(Layout table, List<String> enrichments) {
+    RowDigest(TableSchema table, List<String> enrichments) {
         this.isCollection = table.isCollection();
         // An enrichment never replaces a column of its name.
         this.enrichments = enrichments.stream()

@@ -3,7 +3,7 @@ package dev.relay.sink.kafka;
 import dev.relay.config.Definition;
 import dev.relay.config.Template;
 import dev.relay.encoding.Encoders;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -35,7 +35,7 @@ public record TopicTemplate(Template template) implements Definition.Part {
     }
 
     /** A mirrored table's topic. */
-    String fill(Layout table) {
+    String fill(TableSchema table) {
         return Encoders.name(template, table);
     }
 

@@ -1,8 +1,8 @@
 package dev.relay.sink.kafka;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.staging.TopicClaims;
@@ -49,8 +49,8 @@ final class Truncates implements AutoCloseable {
         this.claims = claims;
     }
 
-    void apply(Change truncate, ProducerRecord<byte[], byte[]> keyless) {
-        Layout table = truncate.schema();
+    void apply(ChangeEvent truncate, ProducerRecord<byte[], byte[]> keyless) {
+        TableSchema table = truncate.schema();
         String topic = keyless.topic();
         if (claims.replaceIfLate(truncate.seq(), table.table())) {
             return;
@@ -68,7 +68,7 @@ final class Truncates implements AutoCloseable {
         }
     }
 
-    private void tombstoneLiveKeys(Layout table, ProducerRecord<byte[], byte[]> keyless) {
+    private void tombstoneLiveKeys(TableSchema table, ProducerRecord<byte[], byte[]> keyless) {
         String topic = keyless.topic();
         if (index == null) {
             index = new TopicIndex(

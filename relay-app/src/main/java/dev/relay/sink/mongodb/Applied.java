@@ -3,7 +3,7 @@ package dev.relay.sink.mongodb;
 import static com.mongodb.client.model.Filters.eq;
 
 import com.mongodb.client.model.ReplaceOptions;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
 import java.util.List;
 import org.bson.BsonDocument;
@@ -22,7 +22,7 @@ record Applied(long first, long last, long lsn, long millis) {
         return "position " + origin.capture() + " " + origin.generation() + " " + sink;
     }
 
-    static Applied read(Session session, Origin origin, String sink) {
+    static Applied read(MongoSession session, Origin origin, String sink) {
         BsonDocument stored = session.records().find(eq(id(origin, sink))).first();
         return stored == null
                 ? NONE
@@ -34,20 +34,20 @@ record Applied(long first, long last, long lsn, long millis) {
     }
 
     /** Without transactions there can be dead letters, whose retry must never pass for a repeat. */
-    static void forget(Session session, Origin origin, String sink) {
+    static void forget(MongoSession session, Origin origin, String sink) {
         session.records().deleteOne(eq(id(origin, sink)));
     }
 
-    boolean covers(Change event) {
+    boolean covers(ChangeEvent event) {
         return event.seq() >= first
                 && event.seq() <= last
                 && event.commit().lsn() <= lsn
                 && event.commit().millis() <= millis;
     }
 
-    Applied after(List<Change> events) {
+    Applied after(List<ChangeEvent> events) {
         Applied position = this;
-        for (Change event : events) {
+        for (ChangeEvent event : events) {
             long seq = event.seq();
             boolean follows = position.last >= 0 && seq > position.last;
             position = follows
@@ -61,12 +61,12 @@ record Applied(long first, long last, long lsn, long millis) {
         return position;
     }
 
-    void store(Session session, Origin origin, String sink) {
+    void store(MongoSession session, Origin origin, String sink) {
         session.records()
                 .replaceOne(
                         session.handle(),
                         eq(id(origin, sink)),
-                        Session.record(id(origin, sink), origin)
+                        MongoSession.record(id(origin, sink), origin)
                                 .append("first", new BsonInt64(first))
                                 .append("last", new BsonInt64(last))
                                 .append("lsn", new BsonInt64(lsn))

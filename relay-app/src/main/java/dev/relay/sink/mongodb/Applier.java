@@ -7,7 +7,7 @@ import dev.relay.encoding.bson.Ids;
 import dev.relay.encoding.bson.RowDocuments;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,13 +20,13 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** Applies writes in one transaction. Throws the driver's exceptions. */
-record Applier(MongoSinkConfig config, EventStream stream, Session session) {
+record Applier(MongoSinkConfig config, EventStream stream, MongoSession session) {
     private static final String NOTHING_TO_MOVE =
             "the row's key changed, and the collection has no document to take its"
                     + " large values from. Run relay verify --repair, or backfill it";
 
     /** An event and its write. */
-    record Step(Change event, Write write) {}
+    record Step(ChangeEvent event, Write write) {}
 
     /** Returns null once a majority holds them all. */
     @Nullable
@@ -62,8 +62,8 @@ record Applier(MongoSinkConfig config, EventStream stream, Session session) {
     }
 
     private boolean isProbablyNew(Step step) {
-        Change.Op op = step.event().op();
-        return (op == Change.Op.CREATE || op == Change.Op.READ) && !ranksReplays();
+        ChangeEvent.Op op = step.event().op();
+        return (op == ChangeEvent.Op.CREATE || op == ChangeEvent.Op.READ) && !ranksReplays();
     }
 
     private boolean ranksReplays() {

@@ -34,11 +34,11 @@ final class Bulk {
 
     private record Pending(Write write, boolean fresh) {}
 
-    private final Session session;
+    private final MongoSession session;
     private final Manner manner;
     private final Map<String, Map<Object, Pending>> pending = new LinkedHashMap<>();
 
-    Bulk(Session session, Manner manner) {
+    Bulk(MongoSession session, Manner manner) {
         this.session = session;
         this.manner = manner;
     }

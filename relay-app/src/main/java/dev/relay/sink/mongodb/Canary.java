@@ -24,7 +24,7 @@ import org.bson.conversions.Bson;
 final class Canary {
     private static final String NUMBER = "number";
 
-    private final Session session;
+    private final MongoSession session;
     private final Origin origin;
     private final String prefix;
     private final Bson all;
@@ -32,7 +32,7 @@ final class Canary {
     private boolean deleted;
     private boolean returned;
 
-    Canary(Session session, Origin origin, String sink) {
+    Canary(MongoSession session, Origin origin, String sink) {
         this.session = session;
         this.origin = origin;
         this.prefix = "canary " + origin.capture() + " " + sink + " ";
@@ -62,7 +62,7 @@ final class Canary {
                 session.atomically(() -> replace(afresh));
             } catch (MongoException failed) {
                 // A collision means that another worker is renewing it.
-                if (afresh || !Session.isCollision(failed)) {
+                if (afresh || !MongoSession.isCollision(failed)) {
                     throw failed;
                 }
             }
@@ -82,7 +82,7 @@ final class Canary {
             session.records()
                     .insertOne(
                             session.handle(),
-                            Session.record(prefix + (last + 1), origin).append(NUMBER, new BsonInt64(last + 1)));
+                            MongoSession.record(prefix + (last + 1), origin).append(NUMBER, new BsonInt64(last + 1)));
         }
     }
 }

@@ -2,22 +2,22 @@ package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.eq;
 
-import dev.relay.encoding.bson.ChangeWrites;
+import dev.relay.encoding.bson.MirrorWriteEncoder;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;
-import dev.relay.encoding.bson.Writes;
-import dev.relay.event.Change;
+import dev.relay.encoding.bson.WriteEncoder;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
-import dev.relay.event.Layout;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
+import dev.relay.sink.RestoreWatch;
 import dev.relay.sink.Sink;
-import dev.relay.sink.StoreWatch;
 import dev.relay.sink.WatchedSink;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,13 +34,13 @@ final class MongoDestination implements Destination {
     private final MongoSinkConfig config;
     private final EventStream stream;
     private final Database staging;
-    private final Writes writes;
+    private final WriteEncoder writes;
 
     MongoDestination(MongoSinkConfig config, EventStream stream, Database staging) {
         this.staging = staging;
         this.config = config;
         this.stream = stream;
-        this.writes = Writes.of(stream, config.collections(), config.textTimestamps(), config.latest());
+        this.writes = WriteEncoder.of(stream, config.collections(), config.textTimestamps(), config.latest());
     }
 
     /** Throws a {@link Failure} unless the server can be written to. Deleting what is not there tries that. */
@@ -53,21 +53,21 @@ final class MongoDestination implements Destination {
         connected(config, session -> new Owners(session, origin, null, table -> {}).release());
     }
 
-    private static void connected(MongoSinkConfig config, Consumer<Session> work) {
-        try (Session session = new Session(config)) {
+    private static void connected(MongoSinkConfig config, Consumer<MongoSession> work) {
+        try (MongoSession session = new MongoSession(config)) {
             session.server().run(() -> work.accept(session));
         }
     }
 
-    private Owners owners(Session session) {
+    private Owners owners(MongoSession session) {
         return new Owners(
                 session,
                 stream.origin(),
                 writes.stamp(),
-                StoreWatch.repairs(staging, stream.origin().pipeline(), config.name()));
+                RestoreWatch.repairs(staging, stream.origin().pipeline(), config.name()));
     }
 
-    private Optional<String> lacksTransactions(Session session) {
+    private Optional<String> lacksTransactions(MongoSession session) {
         return config.fencing() && session.server().isStandalone()
                 ? Optional.of(
                         session.server() + " is a standalone server, which has no transactions. Make it a replica"
@@ -79,9 +79,9 @@ final class MongoDestination implements Destination {
 
     @Override
     public Sink open(long worker, long bufferBytes) {
-        Session session = new Session(config);
+        MongoSession session = new MongoSession(config);
         try {
-            MongoStore store = new MongoStore(session, config, stream.origin());
+            MongoInstance store = new MongoInstance(session, config, stream.origin());
             Supplier<WatchedSink.Growing> opener = () -> enlist(session, worker, store.canary());
             return stream.isMirror()
                     ? new WatchedSink(staging, stream.origin(), config.name(), store, opener)
@@ -92,7 +92,7 @@ final class MongoDestination implements Destination {
         }
     }
 
-    private MongoSink enlist(Session session, long worker, Canary canary) {
+    private MongoSink enlist(MongoSession session, long worker, Canary canary) {
         session.server().run(() -> {
             lacksTransactions(session).ifPresent(problem -> {
                 throw Failure.needsPerson(problem);
@@ -108,7 +108,7 @@ final class MongoDestination implements Destination {
     }
 
     @Override
-    public void check(List<Layout> tables, Findings findings) {
+    public void check(List<TableSchema> tables, Findings findings) {
         Map<String, TableName> collections = collections(tables, findings);
         try {
             connected(config, session -> {
@@ -121,25 +121,25 @@ final class MongoDestination implements Destination {
     }
 
     @Override
-    public void claim(List<Layout> tables) {
+    public void claim(List<TableSchema> tables) {
         Map<String, TableName> collections = collections(tables, new Findings());
         connected(config, session -> collections.forEach(owners(session)::claim));
     }
 
     /** Those that can exist, each with its table. */
-    private Map<String, TableName> collections(List<Layout> tables, Findings findings) {
+    private Map<String, TableName> collections(List<TableSchema> tables, Findings findings) {
         Map<String, TableName> collections = new LinkedHashMap<>();
-        Layout log = stream.log();
+        TableSchema log = stream.log();
         if (log != null) {
-            Writes.Target target = writes.target(log);
+            WriteEncoder.Target target = writes.target(log);
             target.flaw()
                     .ifPresentOrElse(
                             flaw -> findings.problem("sink " + config.name() + " cannot call a collection \""
                                     + target.collection() + "\": " + flaw + ". Name one in its collection."),
                             () -> collections.put(target.collection(), log.table()));
         }
-        for (Layout layout : tables) {
-            Writes.Target table = writes.target(layout);
+        for (TableSchema layout : tables) {
+            WriteEncoder.Target table = writes.target(layout);
             TableName other =
                     table.flaw().isEmpty() ? collections.putIfAbsent(table.collection(), layout.table()) : null;
             table.flaw()
@@ -153,7 +153,7 @@ final class MongoDestination implements Destination {
     }
 
     @Override
-    public String preview(Change event) {
+    public String preview(ChangeEvent event) {
         BsonDocument line = new BsonDocument("sink", new BsonString(config.name()));
         try {
             Write write = writes.of(event);
@@ -168,9 +168,9 @@ final class MongoDestination implements Destination {
     }
 
     @Override
-    public Optional<Replica> replica(List<Layout> tables) {
-        return writes instanceof ChangeWrites mirror
-                ? Optional.of(new MongoReplica(new Session(config), mirror, tables, stream.enrichments()))
+    public Optional<Replica> replica(List<TableSchema> tables) {
+        return writes instanceof MirrorWriteEncoder mirror
+                ? Optional.of(new MongoReplica(new MongoSession(config), mirror, tables, stream.enrichments()))
                 : Optional.empty();
     }
 }

@@ -3,14 +3,14 @@ package dev.relay.sink.mongodb;
 import static java.util.stream.Collectors.toMap;
 
 import com.mongodb.client.model.Filters;
-import dev.relay.encoding.bson.ChangeWrites;
 import dev.relay.encoding.bson.Ids;
+import dev.relay.encoding.bson.MirrorWriteEncoder;
 import dev.relay.encoding.bson.RowDocuments;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;
-import dev.relay.encoding.bson.Writes;
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.encoding.bson.WriteEncoder;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
@@ -32,25 +32,25 @@ import org.bson.conversions.Bson;
 
 /** Reads a mirror's collections back. */
 final class MongoReplica implements Replica {
-    private final Session session;
-    private final ChangeWrites writes;
-    private final Map<TableName, Layout> tables;
+    private final MongoSession session;
+    private final MirrorWriteEncoder writes;
+    private final Map<TableName, TableSchema> tables;
     private final List<String> enrichments;
 
-    MongoReplica(Session session, ChangeWrites writes, List<Layout> tables, List<String> enrichments) {
+    MongoReplica(MongoSession session, MirrorWriteEncoder writes, List<TableSchema> tables, List<String> enrichments) {
         this.session = session;
         this.writes = writes;
-        this.tables = tables.stream().collect(toMap(Layout::table, table -> table));
+        this.tables = tables.stream().collect(toMap(TableSchema::table, table -> table));
         this.enrichments = enrichments;
     }
 
     @Override
-    public Set<String> differing(List<Change> rows) {
-        Map<String, Change> differing = new HashMap<>();
+    public Set<String> differing(List<ChangeEvent> rows) {
+        Map<String, ChangeEvent> differing = new HashMap<>();
         rows.forEach(row -> differing.put(row.key(), row));
         if (!rows.isEmpty()) {
             find(rows.get(0).schema(), List.copyOf(differing.keySet()), new BsonDocument(), (key, document) -> {
-                Change row = differing.get(key);
+                ChangeEvent row = differing.get(key);
                 if (row != null && isSame(row, document)) {
                     differing.remove(key);
                 }
@@ -60,7 +60,7 @@ final class MongoReplica implements Replica {
     }
 
     /** A missing field equals null. Enrichments and Relay's own fields may be anything. */
-    private boolean isSame(Change row, BsonDocument held) {
+    private boolean isSame(ChangeEvent row, BsonDocument held) {
         BsonDocument wanted;
         try {
             wanted = writes.columnsOf(row);
@@ -87,7 +87,7 @@ final class MongoReplica implements Replica {
     }
 
     private void keys(TableName name, Bson filter, Consumer<List<String>> keys) {
-        Writes.Target table = writes.target(table(name));
+        WriteEncoder.Target table = writes.target(table(name));
         Ids ids = writes.ids(table(name));
         // A table that has moved to another schema may have the collection that it had under its former name.
         tables.forEach((other, sharing) -> {
@@ -111,8 +111,8 @@ final class MongoReplica implements Replica {
         return held;
     }
 
-    private Layout table(TableName name) {
-        Layout table = tables.get(name);
+    private TableSchema table(TableName name) {
+        TableSchema table = tables.get(name);
         if (table == null) {
             throw Failure.needsPerson(name + " can no longer be mirrored. See why with relay status.");
         }
@@ -120,8 +120,11 @@ final class MongoReplica implements Replica {
     }
 
     private void find(
-            Layout schema, Collection<String> keys, BsonDocument projection, BiConsumer<String, BsonDocument> found) {
-        Writes.Target table = writes.target(schema);
+            TableSchema schema,
+            Collection<String> keys,
+            BsonDocument projection,
+            BiConsumer<String, BsonDocument> found) {
+        WriteEncoder.Target table = writes.target(schema);
         Map<Object, String> byId = new HashMap<>();
         List<BsonValue> ids = new ArrayList<>();
         for (String key : table.flaw().isEmpty() ? keys : List.<String>of()) {

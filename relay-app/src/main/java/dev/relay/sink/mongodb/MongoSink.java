@@ -5,8 +5,8 @@ import static com.mongodb.client.model.Filters.in;
 import com.mongodb.client.model.Indexes;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;
-import dev.relay.encoding.bson.Writes;
-import dev.relay.event.Change;
+import dev.relay.encoding.bson.WriteEncoder;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
@@ -23,8 +23,8 @@ import java.util.Set;
 final class MongoSink implements WatchedSink.Growing {
     private final MongoSinkConfig config;
     private final EventStream stream;
-    private final Writes writes;
-    private final Session session;
+    private final WriteEncoder writes;
+    private final MongoSession session;
     private final Owners owners;
     private final Canary canary;
     private final Set<Map.Entry<String, TableName>> claimed = new HashSet<>();
@@ -32,7 +32,7 @@ final class MongoSink implements WatchedSink.Growing {
     private boolean indexed;
     private boolean failed;
 
-    MongoSink(MongoSinkConfig config, EventStream stream, Writes writes, Owners owners, Canary canary) {
+    MongoSink(MongoSinkConfig config, EventStream stream, WriteEncoder writes, Owners owners, Canary canary) {
         this.canary = canary;
         this.config = config;
         this.stream = stream;
@@ -42,7 +42,7 @@ final class MongoSink implements WatchedSink.Growing {
     }
 
     @Override
-    public Optional<String> write(List<Change> events, Rejections rejections) {
+    public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         failed = true;
         Optional<Refusal> refusal = session.server()
                 .call(() -> Optional.ofNullable(new Applier(config, stream, session).apply(steps(events, rejections))));
@@ -59,9 +59,9 @@ final class MongoSink implements WatchedSink.Growing {
                 (found.cause() == Refusal.Cause.TOO_LARGE ? "it is too large to keep whole: " : "") + found.reason());
     }
 
-    private List<Applier.Step> steps(List<Change> events, Rejections rejections) {
+    private List<Applier.Step> steps(List<ChangeEvent> events, Rejections rejections) {
         List<Applier.Step> steps = new ArrayList<>(events.size());
-        for (Change event : events) {
+        for (ChangeEvent event : events) {
             try {
                 if (!rejections.stops(event)) {
                     Write write = writes.of(event);

@@ -3,18 +3,15 @@ package dev.relay.sink.mongodb;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
-import dev.relay.config.LogSource;
 import dev.relay.config.MongoUrl;
-import dev.relay.config.PostgresSource;
 import dev.relay.config.SourceConfig;
-import dev.relay.config.TablesSource;
 import dev.relay.encoding.bson.DocumentSinkConfig;
 import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
-import dev.relay.sink.Store;
+import dev.relay.sink.SinkInstance;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -58,15 +55,15 @@ public record MongoSinkConfig(
     }
 
     @Override
-    public Optional<String> store() {
-        try (Session session = new Session(this)) {
-            return Optional.of(MongoStore.requireName(session));
+    public Optional<String> instanceId() {
+        try (MongoSession session = new MongoSession(this)) {
+            return Optional.of(MongoInstance.requireName(session));
         }
     }
 
     @Override
-    public Optional<Store> openStore(Origin origin) {
-        return Optional.of(new MongoStore(new Session(this), this, origin));
+    public Optional<SinkInstance> openInstance(Origin origin) {
+        return Optional.of(new MongoInstance(new MongoSession(this), this, origin));
     }
 
     @Override
@@ -81,13 +78,13 @@ public record MongoSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
-        if (!(source instanceof PostgresSource)) {
+        if (!source.hasColumns()) {
             return Optional.of("is for a log or a tables source. Give a mongodb source an sql or a kafka sink");
         }
-        if (transactions && source instanceof LogSource) {
+        if (transactions && !source.isMirror()) {
             return Optional.of("has transactions: true, which is for a tables source. Remove it");
         }
-        if ("events".equals(keep) && source instanceof TablesSource) {
+        if ("events".equals(keep) && source.isMirror()) {
             return Optional.of("has keep: events, which is for a log source: a mirror holds current rows. Remove it");
         }
         if (transactions && !fencing) {

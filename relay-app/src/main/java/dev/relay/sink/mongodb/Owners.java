@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param stamp what a mirror's documents carry; null for a log
  * @param repair asks for the repair of a table whose collection has been taken over
  */
-record Owners(Session session, Origin origin, @Nullable BsonValue stamp, Consumer<TableName> repair) {
+record Owners(MongoSession session, Origin origin, @Nullable BsonValue stamp, Consumer<TableName> repair) {
     private static final String RELEASED = "released";
 
     /** The collection may still hold documents of its last owner. */
@@ -61,7 +61,7 @@ record Owners(Session session, Origin origin, @Nullable BsonValue stamp, Consume
 
     /** A mirror that takes a collection over must repair it, since its first copy knows of no deleted row. */
     void claim(String collection, TableName table) {
-        BsonDocument ours = Session.record(id(collection), origin)
+        BsonDocument ours = MongoSession.record(id(collection), origin)
                 .append("pipeline", new BsonString(origin.pipeline()))
                 .append("table", new BsonString(table.toString()))
                 .append("stamp", stamp == null ? BsonNull.VALUE : stamp);

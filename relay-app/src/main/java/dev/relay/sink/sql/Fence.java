@@ -10,11 +10,11 @@ import java.util.List;
  * deletes the row, after ending the session that could keep it waiting.
  */
 final class Fence {
-    private final Session session;
+    private final SqlSession session;
 
     private final long own;
 
-    Fence(Session session, Origin origin, String sinkName, long worker) throws SQLException {
+    Fence(SqlSession session, Origin origin, String sinkName, long worker) throws SQLException {
         this.session = session;
 
         this.own = id(worker, sinkName);
@@ -57,12 +57,12 @@ final class Fence {
         }
     }
 
-    void fence(Session through, List<Long> workers, String sink) {
+    void fence(SqlSession through, List<Long> workers, String sink) {
         through.call(() ->
                 stop(through, workers.stream().map(worker -> id(worker, sink)).toList()));
     }
 
-    private static boolean stop(Session through, List<Long> ids) throws SQLException {
+    private static boolean stop(SqlSession through, List<Long> ids) throws SQLException {
         for (long id : ids) {
             through.server().endSession(through.handle(), id);
             delete(through, id);
@@ -74,7 +74,7 @@ final class Fence {
         delete(session, own);
     }
 
-    private static void delete(Session through, long id) {
+    private static void delete(SqlSession through, long id) {
         through.handle().execute("delete from relay_mirror.workers where id = ?", id);
     }
 }

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.documents.ColumnType;
 import dev.relay.documents.Dialect;
-import dev.relay.documents.Row;
 import dev.relay.documents.SqlColumn;
+import dev.relay.documents.SqlRow;
 import dev.relay.documents.Table;
 import java.math.BigDecimal;
 import java.sql.ResultSet;
@@ -25,7 +25,7 @@ final class Fingerprint {
     private long high;
     private long low;
 
-    void add(Row row) {
+    void add(SqlRow row) {
         List<SqlColumn> columns = row.table().allColumns();
         @Nullable BsonValue[] values = row.values();
         StringBuilder text = new StringBuilder(row.table().name());

@@ -20,12 +20,12 @@ final class Mappings {
      */
     record Loaded(LiveMapping mapping, Records.@Nullable Stored stored, List<String> lacking) {}
 
-    private final Session session;
+    private final SqlSession session;
     private final Records records;
     private final Origin origin;
     private final Dialect dialect;
 
-    Mappings(Session session, Origin origin) {
+    Mappings(SqlSession session, Origin origin) {
         this.session = session;
         this.records = new Records(session);
         this.origin = origin;

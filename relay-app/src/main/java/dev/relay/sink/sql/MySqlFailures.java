@@ -55,7 +55,7 @@ final class MySqlFailures {
             return Failure.needsPerson(server + ": " + said(error) + " Raise it there, and restart relay run.");
         }
         if (code == LOCK_TIMEOUT) {
-            return Session.locked(server);
+            return SqlSession.locked(server);
         }
         if (PASSING.contains(code)) {
             return Failure.unavailable(server + " is unavailable: " + said(error));

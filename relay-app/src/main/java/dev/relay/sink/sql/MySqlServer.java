@@ -147,7 +147,7 @@ final class MySqlServer implements SqlServer {
         if (!handle.select("SELECT GET_LOCK(?, ?) <=> 1", name, LOCK_SECONDS)
                 .mapTo(boolean.class)
                 .one()) {
-            throw Session.locked(this);
+            throw SqlSession.locked(this);
         }
     }
 

@@ -81,7 +81,7 @@ final class PostgresServer implements SqlServer {
 
     @Override
     public Failure failure(SQLException error) {
-        return "55P03".equals(error.getSQLState()) ? Session.locked(this) : database.failure(error);
+        return "55P03".equals(error.getSQLState()) ? SqlSession.locked(this) : database.failure(error);
     }
 
     /** Class 54 is a value too long for an index that someone has added. */

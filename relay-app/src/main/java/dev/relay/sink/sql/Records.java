@@ -41,11 +41,11 @@ final class Records {
     /** A collection's row. The version rises with each change to the mapping, which is applied once its DDL has run. */
     record Stored(Origin owner, long version, String mapping, boolean applied) {}
 
-    private final Session session;
+    private final SqlSession session;
     private final SqlServer server;
     private final Handle handle;
 
-    Records(Session session) {
+    Records(SqlSession session) {
         this.session = session;
         this.server = session.server();
         this.handle = session.handle();

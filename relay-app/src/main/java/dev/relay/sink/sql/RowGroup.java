@@ -18,7 +18,7 @@ final class RowGroup {
     private static final int ROWS_READ_FOR_ONE_WRITTEN = 4;
     private static final int COLUMNS_OF_ONE_ROW = 50;
 
-    private final Session session;
+    private final SqlSession session;
     private final List<Table> tables;
     private final List<String> ids = new ArrayList<>();
     private final Map<Table, Rows> rows = new LinkedHashMap<>();
@@ -26,7 +26,7 @@ final class RowGroup {
     private boolean hasWholeDocuments = true;
 
     /** The collection's own table is the first, and parents come before their children. */
-    RowGroup(Session session, List<Table> tables) {
+    RowGroup(SqlSession session, List<Table> tables) {
         this.session = session;
         this.tables = List.copyOf(tables);
     }
@@ -61,9 +61,9 @@ final class RowGroup {
      *
      * @param restless the child tables where earlier groups found too few unchanged rows for looking to pay
      */
-    boolean write(Batch.Search search, Set<Table> restless) throws SQLException {
-        boolean found = search != Batch.Search.NONE && delete(tables.get(0), ids);
-        if (found || search == Batch.Search.ALL) {
+    boolean write(DocumentBatch.Search search, Set<Table> restless) throws SQLException {
+        boolean found = search != DocumentBatch.Search.NONE && delete(tables.get(0), ids);
+        if (found || search == DocumentBatch.Search.ALL) {
             for (Table child : tables.subList(1, tables.size())) {
                 makeWayIn(child, restless);
             }

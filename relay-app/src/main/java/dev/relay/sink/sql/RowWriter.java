@@ -26,14 +26,14 @@ final class RowWriter implements AutoCloseable {
 
     private static final Executor THREADS = Executors.newCachedThreadPool(Threads.named("sql-writer"));
 
-    private final Session session;
-    private final Batch.Search search;
+    private final SqlSession session;
+    private final DocumentBatch.Search search;
     private final Set<Table> restless = new HashSet<>();
     private @Nullable RowGroup group;
     private CompletableFuture<Void> underWay = CompletableFuture.completedFuture(null);
     private volatile boolean foundRows;
 
-    RowWriter(Session session, Batch.Search search) {
+    RowWriter(SqlSession session, DocumentBatch.Search search) {
         this.session = session;
         this.search = search;
     }
@@ -74,14 +74,14 @@ final class RowWriter implements AutoCloseable {
         return foundRows;
     }
 
-    private void start(Session.Work<Boolean> work) {
+    private void start(SqlSession.Work<Boolean> work) {
         close();
         underWay = CompletableFuture.runAsync(
                 () -> {
                     try {
                         work.run();
                     } catch (SQLException error) {
-                        throw new Session.UncheckedSql(error);
+                        throw new SqlSession.UncheckedSql(error);
                     }
                 },
                 THREADS);

@@ -6,19 +6,19 @@ import com.fasterxml.jackson.databind.util.RawValue;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
 import dev.relay.encoding.DocumentRows;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
-import dev.relay.event.Layout;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
+import dev.relay.sink.RestoreWatch;
 import dev.relay.sink.Sink;
-import dev.relay.sink.Store;
-import dev.relay.sink.StoreWatch;
+import dev.relay.sink.SinkInstance;
 import dev.relay.sink.WatchedSink;
 import java.util.List;
 import java.util.Optional;
@@ -41,18 +41,18 @@ final class SqlDestination implements Destination {
 
     /** Throws a {@link Failure} if the server cannot be reached or used. Changes nothing. */
     static void check(SqlSinkConfig config) {
-        try (Session session = new Session(SqlServer.of(config))) {
+        try (SqlSession session = new SqlSession(SqlServer.of(config))) {
             check(session, List.of());
         }
     }
 
-    static String store(SqlSinkConfig config) {
-        try (Session session = new Session(SqlServer.of(config))) {
+    static String instanceId(SqlSinkConfig config) {
+        try (SqlSession session = new SqlSession(SqlServer.of(config))) {
             return session.call(new Records(session)::store);
         }
     }
 
-    private static void check(Session session, List<Namespace> collections) {
+    private static void check(SqlSession session, List<Namespace> collections) {
         SqlServer server = session.server();
         List<String> schemas = Stream.concat(
                         Stream.of(LiveMapping.OWN_SCHEMA),
@@ -65,17 +65,17 @@ final class SqlDestination implements Destination {
         });
     }
 
-    Session connect() {
-        return new Session(SqlServer.of(config));
+    SqlSession connect() {
+        return new SqlSession(SqlServer.of(config));
     }
 
     @Override
     public Sink open(long worker, long bufferBytes) {
-        Session session = connect();
+        SqlSession session = connect();
         try {
-            Store store = new SqlStore(session, origin, config.name());
+            SinkInstance store = new SqlInstance(session, origin, config.name());
             check(session, List.of());
-            Consumer<TableName> repair = StoreWatch.repairs(staging, origin.pipeline(), config.name());
+            Consumer<TableName> repair = RestoreWatch.repairs(staging, origin.pipeline(), config.name());
             return new WatchedSink(staging, origin, config.name(), store, () -> enlist(session, worker, repair));
         } catch (RuntimeException failed) {
             session.close();
@@ -83,13 +83,13 @@ final class SqlDestination implements Destination {
         }
     }
 
-    SqlSink enlist(Session session, long worker, Consumer<TableName> repair) {
+    SqlSink enlist(SqlSession session, long worker, Consumer<TableName> repair) {
         return session.call(() -> new SqlSink(session, origin, config.name(), worker, repair));
     }
 
     /** The rows depend on the mapping at the time of writing, so this shows the document. */
     @Override
-    public String preview(Change change) {
+    public String preview(ChangeEvent change) {
         ObjectNode line = JsonNodeFactory.instance
                 .objectNode()
                 .put("sink", config.name())
@@ -101,18 +101,18 @@ final class SqlDestination implements Destination {
                     case DELETE -> line.putRawValue("delete", new RawValue(change.key()));
                     default ->
                         line.putRawValue(
-                                change.op() == Change.Op.INDEXES ? "follow" : "replace",
+                                change.op() == ChangeEvent.Op.INDEXES ? "follow" : "replace",
                                 new RawValue(Documents.json(Documents.document(change))));
                 })
                 .toString();
     }
 
     @Override
-    public void check(List<Layout> tables, Findings findings) {
+    public void check(List<TableSchema> tables, Findings findings) {
         List<Namespace> collections = tables.stream()
                 .map(layout -> DocumentRows.namespace(layout.table()))
                 .toList();
-        try (Session session = connect()) {
+        try (SqlSession session = connect()) {
             check(session, collections);
             boolean recorded = session.call(new Records(session)::exist);
             Mappings mappings = new Mappings(session, origin);
@@ -135,13 +135,13 @@ final class SqlDestination implements Destination {
     }
 
     @Override
-    public Optional<Replica> replica(List<Layout> tables) {
+    public Optional<Replica> replica(List<TableSchema> tables) {
         return Optional.of(new SqlReplica(connect(), origin));
     }
 
     @Override
     public List<String> notes() {
-        try (Session session = connect()) {
+        try (SqlSession session = connect()) {
             List<String> notes = session.call(new Mappings(session, origin)::notes);
             return notes.size() <= MAX_NOTES
                     ? notes

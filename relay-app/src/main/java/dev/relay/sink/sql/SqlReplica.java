@@ -8,7 +8,7 @@ import dev.relay.documents.RowId;
 import dev.relay.documents.SqlColumn;
 import dev.relay.documents.Table;
 import dev.relay.encoding.DocumentRows;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Sql;
@@ -39,11 +39,11 @@ final class SqlReplica implements Replica {
     /** A mapping, and the tables and columns that the server had when it was read. */
     private record View(CollectionMapping collection, Map<Table, List<SqlColumn>> tables) {}
 
-    private final Session session;
+    private final SqlSession session;
     private final Connection connection;
     private final Mappings mappings;
 
-    SqlReplica(Session session, Origin origin) {
+    SqlReplica(SqlSession session, Origin origin) {
         this.session = session;
         this.connection = session.handle().getConnection();
         this.mappings = new Mappings(session, origin);
@@ -68,20 +68,20 @@ final class SqlReplica implements Replica {
     }
 
     @Override
-    public Set<String> differing(List<Change> rows) {
+    public Set<String> differing(List<ChangeEvent> rows) {
         return rows.isEmpty()
                 ? Set.of()
                 : session.call(() -> differing(view(rows.get(0).table()), rows));
     }
 
-    private Set<String> differing(View view, List<Change> changes) throws SQLException {
+    private Set<String> differing(View view, List<ChangeEvent> changes) throws SQLException {
         Map<String, Fingerprint> held = fingerprints(
                 view,
                 changes.stream()
                         .map(change -> DocumentRows.rowId(view.collection(), change.key()))
                         .toList());
         Set<String> differing = new HashSet<>();
-        for (Change change : changes) {
+        for (ChangeEvent change : changes) {
             Fingerprint expected = new Fingerprint();
             DocumentRows.flatten(view.collection(), change, expected::add);
             Fingerprint found = held.get(DocumentRows.rowId(view.collection(), change.key()));

@@ -2,7 +2,7 @@ package dev.relay.sink.sql;
 
 import dev.relay.documents.Namespace;
 import dev.relay.encoding.DocumentRows;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.event.Origin;
 import dev.relay.postgres.TableName;
@@ -20,17 +20,18 @@ final class SqlSink implements WatchedSink.Growing {
     private static final Set<String> DEADLOCKS = Set.of("40001", "40P01");
     private static final int DEADLOCK_RETRIES = 5;
 
-    private final Session session;
+    private final SqlSession session;
 
     private final String name;
     private final Fence fence;
-    private final Tables tables;
+    private final MirrorTables tables;
     private boolean sound = true;
 
     /** The last batch of new documents found none of them in the tables, as in a first copy. */
     private boolean expectsNew;
 
-    SqlSink(Session session, Origin origin, String name, long worker, Consumer<TableName> repair) throws SQLException {
+    SqlSink(SqlSession session, Origin origin, String name, long worker, Consumer<TableName> repair)
+            throws SQLException {
         Records records = new Records(session);
         if (!records.exist()) {
             session.alone(records::create);
@@ -39,11 +40,11 @@ final class SqlSink implements WatchedSink.Growing {
 
         this.name = name;
         this.fence = new Fence(session, origin, name, worker);
-        this.tables = new Tables(session, fence, origin, repair);
+        this.tables = new MirrorTables(session, fence, origin, repair);
     }
 
     @Override
-    public Optional<String> write(List<Change> events, Rejections rejections) {
+    public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         sound = false;
         Optional<String> refusal = session.call(() -> {
             if (!events.get(0).isBarrier()) {
@@ -56,9 +57,9 @@ final class SqlSink implements WatchedSink.Growing {
         return refusal;
     }
 
-    private void writeBarrier(Change change) throws SQLException {
+    private void writeBarrier(ChangeEvent change) throws SQLException {
         Namespace namespace = DocumentRows.namespace(change.table());
-        if (change.op() == Change.Op.INDEXES) {
+        if (change.op() == ChangeEvent.Op.INDEXES) {
             tables.prepare(namespace, mapping -> mapping.follow(Documents.indexes(change)));
         } else if (new Records(session).find(namespace).isPresent()) {
             tables.empty(tables.prepare(namespace, mapping -> {}));
@@ -66,22 +67,24 @@ final class SqlSink implements WatchedSink.Growing {
     }
 
     /** The server refuses a document only over a constraint that someone has added. */
-    private Optional<String> writeDocuments(List<Change> events, int retries) throws SQLException {
+    private Optional<String> writeDocuments(List<ChangeEvent> events, int retries) throws SQLException {
         boolean fresh = events.stream().allMatch(this::isNewToSource);
-        Batch.Search search = !fresh ? Batch.Search.ALL : expectsNew ? Batch.Search.NONE : Batch.Search.PARENTS;
+        DocumentBatch.Search search = !fresh
+                ? DocumentBatch.Search.ALL
+                : expectsNew ? DocumentBatch.Search.NONE : DocumentBatch.Search.PARENTS;
         try {
-            Batch batch = new Batch(session, fence, tables, events, search);
+            DocumentBatch batch = new DocumentBatch(session, fence, tables, events, search);
             batch.write();
             expectsNew = fresh && !batch.foundRows();
             return Optional.empty();
-        } catch (SQLException | JdbiException | Session.UncheckedSql thrown) {
+        } catch (SQLException | JdbiException | SqlSession.UncheckedSql thrown) {
             // An error in DDL leaves the schema lock held, and no document is to blame for it.
-            Optional<SQLException> error = Session.cause(thrown).filter(unused -> !session.isAlone());
+            Optional<SQLException> error = SqlSession.cause(thrown).filter(unused -> !session.isAlone());
             Optional<String> refusal = error.flatMap(session.server()::refusal);
             expectsNew = false;
             if (refusal.isPresent()) {
                 // A batch that was not searched for may only have met its own documents' rows.
-                return search == Batch.Search.NONE
+                return search == DocumentBatch.Search.NONE
                         ? writeDocuments(events, retries)
                         : Optional.of("the SQL server refuses the document: " + refusal.get());
             }
@@ -95,8 +98,8 @@ final class SqlSink implements WatchedSink.Growing {
         }
     }
 
-    private boolean isNewToSource(Change event) {
-        return !event.replay() && (event.op() == Change.Op.READ || event.op() == Change.Op.CREATE);
+    private boolean isNewToSource(ChangeEvent event) {
+        return !event.replay() && (event.op() == ChangeEvent.Op.READ || event.op() == ChangeEvent.Op.CREATE);
     }
 
     @Override
@@ -116,7 +119,7 @@ final class SqlSink implements WatchedSink.Growing {
     }
 
     private void fence(List<Long> workers, String sink) {
-        try (Session fresh = new Session(session.server())) {
+        try (SqlSession fresh = new SqlSession(session.server())) {
             fence.fence(fresh, workers, sink);
         }
     }

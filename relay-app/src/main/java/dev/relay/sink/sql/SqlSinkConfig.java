@@ -3,7 +3,6 @@ package dev.relay.sink.sql;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
-import dev.relay.config.MongoSource;
 import dev.relay.config.SourceConfig;
 import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
@@ -11,7 +10,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
-import dev.relay.sink.Store;
+import dev.relay.sink.SinkInstance;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -49,13 +48,13 @@ public record SqlSinkConfig(
     }
 
     @Override
-    public Optional<String> store() {
-        return Optional.of(SqlDestination.store(this));
+    public Optional<String> instanceId() {
+        return Optional.of(SqlDestination.instanceId(this));
     }
 
     @Override
-    public Optional<Store> openStore(Origin origin) {
-        return Optional.of(new SqlStore(new Session(SqlServer.of(this)), origin, name));
+    public Optional<SinkInstance> openInstance(Origin origin) {
+        return Optional.of(new SqlInstance(new SqlSession(SqlServer.of(this)), origin, name));
     }
 
     @Override
@@ -74,7 +73,7 @@ public record SqlSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
-        return source instanceof MongoSource
+        return !source.hasColumns()
                 ? Optional.empty()
                 : Optional.of("turns documents into tables, so it needs a mongodb source. Send a " + source.type()
                         + " source to kafka or mongodb");

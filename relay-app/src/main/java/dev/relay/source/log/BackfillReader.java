@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Policies;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -157,26 +157,26 @@ final class BackfillReader {
         }
         // Another table may have taken the name while this waited for its lock.
         kind(connection, table, oid);
-        Layout shape = registration.logShape(pipeline).schema();
-        return new IdRanges(connection, table, oid, from, positions(shape, shape.idColumns()));
+        TableSchema schema = registration.logFormat(pipeline).schema();
+        return new IdRanges(connection, table, oid, from, positions(schema, schema.idColumns()));
     }
 
     private @Nullable String rank(Connection connection, IdRanges ids, Registration registration) throws SQLException {
-        Layout shape = registration.logShape(pipeline).schema();
+        TableSchema schema = registration.logFormat(pipeline).schema();
         return endsOnNewest
                 ? RowRank.sql(
                                 connection,
                                 registration.identity().sourceOid(),
                                 ids.from(),
-                                positions(shape, shape.idColumns()),
-                                positions(shape, shape.keyColumns()))
+                                positions(schema, schema.idColumns()),
+                                positions(schema, schema.keyColumns()))
                         .orElse(null)
                 : null;
     }
 
-    private static List<Integer> positions(Layout shape, List<Integer> columns) {
+    private static List<Integer> positions(TableSchema schema, List<Integer> columns) {
         return columns.stream()
-                .map(column -> shape.columns().get(column).position())
+                .map(column -> schema.columns().get(column).position())
                 .toList();
     }
 

@@ -2,7 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -57,9 +57,9 @@ public final class LogCapture extends Source {
     protected SetupPlan plan(
             Server stagingServer, @Nullable Registration registered, boolean rebuilding, Findings findings) {
         SetupState state = new LogChecks(pipeline, primary, staging, findings).read(stagingServer, registered);
-        findings.attempt(state::shape).ifPresent(shape -> {
-            findings.check(() -> Enricher.checkLog(primary, pipeline, shape.schema(), findings));
-            fit.check(shape, List.of(), findings);
+        findings.attempt(state::queueFormat).ifPresent(format -> {
+            findings.check(() -> Enricher.checkLog(primary, pipeline, format.schema(), findings));
+            fit.check(format, List.of(), findings);
         });
         return new LogSetup(pipeline, primary, staging, state);
     }
@@ -100,7 +100,7 @@ public final class LogCapture extends Source {
     }
 
     @Override
-    public void prepare(Registration registration, List<Event> events) {
+    public void prepare(Registration registration, List<PendingEvent> events) {
         follower.rejectUnknownSpellings(registration, events);
     }
 
@@ -110,7 +110,7 @@ public final class LogCapture extends Source {
                 primary,
                 pipeline,
                 registration.identity().sourceOid(),
-                registration.logShape(pipeline).schema());
+                registration.logFormat(pipeline).schema());
     }
 
     @Override

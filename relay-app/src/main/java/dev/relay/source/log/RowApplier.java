@@ -2,7 +2,7 @@ package dev.relay.source.log;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.Sql;
 import dev.relay.source.slot.Message;
 import dev.relay.staging.Registration;
@@ -67,7 +67,7 @@ final class RowApplier {
         if (!(message instanceof Message.Row row)) {
             return false;
         }
-        if (log == null || row.relation() != log.oid() || row.op() != Change.Op.CREATE) {
+        if (log == null || row.relation() != log.oid() || row.op() != ChangeEvent.Op.CREATE) {
             strays = true;
             return false;
         }

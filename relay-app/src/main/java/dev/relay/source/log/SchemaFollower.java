@@ -2,7 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
@@ -78,7 +78,7 @@ final class SchemaFollower {
     }
 
     /** Follows {@link #beforeSending}. */
-    void rejectUnknownSpellings(Registration registration, List<Event> events) {
+    void rejectUnknownSpellings(Registration registration, List<PendingEvent> events) {
         spellings.rejectUnknown(registration, events);
     }
 

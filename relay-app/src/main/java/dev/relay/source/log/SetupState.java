@@ -3,7 +3,7 @@ package dev.relay.source.log;
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
-import dev.relay.event.LogShape;
+import dev.relay.event.LogFormat;
 import dev.relay.event.Origin;
 import dev.relay.postgres.Server;
 import dev.relay.staging.QueueTable;
@@ -72,8 +72,8 @@ record SetupState(
                 || (!source.entry().generated() && columns.stream().anyMatch(Column::streamed));
     }
 
-    LogShape shape() {
-        return new LogShape(
+    LogFormat queueFormat() {
+        return new LogFormat(
                 pipeline,
                 registration == null ? new Origin(pipeline.name(), capture, 0) : registration.origin(),
                 columns,

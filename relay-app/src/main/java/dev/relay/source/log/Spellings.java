@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.relay.event.Column;
-import dev.relay.event.Event;
+import dev.relay.event.PendingEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
@@ -186,7 +186,7 @@ final class Spellings {
     }
 
     /** A retried dead letter has left the queue, so it is sent as the operator has left it. */
-    void rejectUnknown(Registration registration, List<Event> events) {
+    void rejectUnknown(Registration registration, List<PendingEvent> events) {
         if (events.isEmpty() || events.get(0).seq() > restore(registration).lastUnknown()) {
             return;
         }
@@ -201,7 +201,7 @@ final class Spellings {
         Map<String, String> unknown = new HashMap<>();
         staging.jdbc(connection -> Sql.rows(connection, sql))
                 .forEach(row -> unknown.put(requireNonNull(row.get(0)), requireNonNull(row.get(1))));
-        for (Event event : events) {
+        for (PendingEvent event : events) {
             String column = unknown.get(String.valueOf(event.seq()));
             if (column != null) {
                 event.reject("the column " + column

@@ -2,9 +2,9 @@ package dev.relay.source.mirror;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeFormat;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -18,12 +18,12 @@ import dev.relay.source.Source;
 import dev.relay.source.SourceServer;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.Heartbeat;
-import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.ProblemReporter;
 import dev.relay.staging.Registration;
 import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
+import dev.relay.staging.TableSchemas;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -82,7 +82,7 @@ public abstract class Mirror extends Source {
     }
 
     /** Notes what would stop mirroring, and returns the layouts of the tables that would be mirrored. Throws if the source cannot be seen. */
-    protected abstract List<Layout> checkTables(String capture, boolean setUp, Findings findings);
+    protected abstract List<TableSchema> checkTables(String capture, boolean setUp, Findings findings);
 
     /** Makes what capture needs on the source, in place of any leftovers. */
     protected abstract StreamStart createCapture(String capture);
@@ -114,12 +114,12 @@ public abstract class Mirror extends Source {
     protected abstract boolean isKnown(Registration registration, Map<TableName, Mirrored> known);
 
     /** For a table that the source no longer has. Empty if it never had a row. */
-    public abstract Optional<Layout> lastLayout(TableName table);
+    public abstract Optional<TableSchema> lastLayout(TableName table);
 
     public abstract SourceRows rows();
 
     /** Of the tables that can be mirrored now. */
-    public final List<Layout> layouts(Registration registration) {
+    public final List<TableSchema> layouts(Registration registration) {
         return checkTables(registration.capture(), true, new Findings());
     }
 
@@ -127,8 +127,9 @@ public abstract class Mirror extends Source {
     protected final SetupPlan plan(
             Server stagingServer, @Nullable Registration registered, boolean rebuilding, Findings findings) {
         Origin origin = registered == null ? new Origin(pipeline.name(), captureName(), 0) : registered.origin();
-        List<Layout> tables = checkTables(origin.capture(), registered != null && !rebuilding, findings);
-        fit.check(new ChangeShape(pipeline, origin, new Layouts(staging, pipeline.name())::get), tables, findings);
+        List<TableSchema> tables = checkTables(origin.capture(), registered != null && !rebuilding, findings);
+        fit.check(
+                new ChangeFormat(pipeline, origin, new TableSchemas(staging, pipeline.name())::get), tables, findings);
         return new MirrorSetup(pipeline, staging, this, stagingServer, origin.capture(), tables, registered);
     }
 

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.ChangeShape;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeFormat;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -36,7 +36,7 @@ record MirrorSetup(
         Mirror mirror,
         Server stagingServer,
         String capture,
-        List<Layout> tables,
+        List<TableSchema> tables,
         @Nullable Registration registration)
         implements SetupPlan {
     private static final int MAX_NAME_BYTES = 63;
@@ -165,7 +165,7 @@ record MirrorSetup(
         String name = readable.getBytes(UTF_8).length > MAX_NAME_BYTES ? capture + "_queue" : readable;
         QueueTable queue = new QueueTable(new TableName("relay", name), capture);
         SourceServer source = mirror.server();
-        return "set local lock_timeout = '10s';\n" + queue.createSql(ChangeShape.COLUMNS)
+        return "set local lock_timeout = '10s';\n" + queue.createSql(ChangeFormat.COLUMNS)
                 + """
                 alter table %1$s add column if not exists barrier boolean;
                 create index if not exists %2$s_b on %1$s (relay_seq) where barrier;

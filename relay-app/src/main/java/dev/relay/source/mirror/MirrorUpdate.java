@@ -10,9 +10,9 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
+import dev.relay.staging.SinkInstances;
 import dev.relay.staging.SinkRecord;
 import dev.relay.staging.SnapshotRequest;
-import dev.relay.staging.Stores;
 import dev.relay.staging.Sweeps;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -29,7 +29,7 @@ final class MirrorUpdate {
     private final Pipeline pipeline;
     private final Definition before;
     private final Definition after;
-    private final Stores stores;
+    private final SinkInstances stores;
     private final Sweeps sweeps;
     private final Map<String, String> kept = new LinkedHashMap<>();
 
@@ -48,7 +48,7 @@ final class MirrorUpdate {
         this.pipeline = pipeline;
         this.before = registered.definition();
         this.after = Definition.of(pipeline);
-        this.stores = new Stores(staging, pipeline.name());
+        this.stores = new SinkInstances(staging, pipeline.name());
         this.sweeps = new Sweeps(staging, pipeline.name());
         Map<String, String> recorded = stores.recorded();
         for (SinkConfig sink : pipeline.sinks()) {

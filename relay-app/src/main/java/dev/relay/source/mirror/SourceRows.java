@@ -1,6 +1,6 @@
 package dev.relay.source.mirror;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import java.util.List;
 import java.util.Set;
@@ -13,8 +13,8 @@ public interface SourceRows {
     long count(TableName table, @Nullable String condition, boolean exactly);
 
     /** Gives all of a table's rows as they are now, some at a time, as READ changes. */
-    void scan(TableName table, Consumer<List<Change>> rows);
+    void scan(TableName table, Consumer<List<ChangeEvent>> rows);
 
     /** Gives the rows that have these keys now, some at a time. A key that no row can have is no error. */
-    void read(TableName table, Set<String> keys, Consumer<List<Change>> rows);
+    void read(TableName table, Set<String> keys, Consumer<List<ChangeEvent>> rows);
 }

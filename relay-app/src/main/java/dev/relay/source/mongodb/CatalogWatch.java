@@ -1,6 +1,6 @@
 package dev.relay.source.mongodb;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Mirrored;
@@ -91,7 +91,7 @@ final class CatalogWatch {
         return entry != null && (entry.capped() || catalog.isSharded());
     }
 
-    private void mend(TableName name, CollectionCatalog.@Nullable Entry entry, Change.Commit at) {
+    private void mend(TableName name, CollectionCatalog.@Nullable Entry entry, ChangeEvent.Commit at) {
         String uuid = entry == null ? null : entry.uuid();
         if (!catalog.scope().takes(name)) {
             tracked.release(name);

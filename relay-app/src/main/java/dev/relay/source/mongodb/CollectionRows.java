@@ -1,7 +1,7 @@
 package dev.relay.source.mongodb;
 
 import com.mongodb.MongoException;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.failure.Failure;
 import dev.relay.mongo.MongoServer;
@@ -38,7 +38,7 @@ record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
     }
 
     @Override
-    public void scan(TableName table, Consumer<List<Change>> rows) {
+    public void scan(TableName table, Consumer<List<ChangeEvent>> rows) {
         String next = null;
         do {
             String after = next;
@@ -53,11 +53,11 @@ record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
     }
 
     @Override
-    public void read(TableName table, Set<String> keys, Consumer<List<Change>> rows) {
+    public void read(TableName table, Set<String> keys, Consumer<List<ChangeEvent>> rows) {
         Set<String> seen = new HashSet<>();
-        List<Change> chunk = new ArrayList<>();
+        List<ChangeEvent> chunk = new ArrayList<>();
         reading(reader -> reader.byKeys(table, keys, found -> {
-            Change row = row(table, found);
+            ChangeEvent row = row(table, found);
             if (!seen.add(row.key())) {
                 throw Failure.needsPerson(RepeatedIds.problem(table));
             }
@@ -72,8 +72,8 @@ record CollectionRows(MongoServer server, Scope scope) implements SourceRows {
         rows.accept(chunk);
     }
 
-    private static Change row(TableName table, RawBsonDocument document) {
-        return Documents.whole(Change.Op.READ, table, document, Change.Commit.NONE);
+    private static ChangeEvent row(TableName table, RawBsonDocument document) {
+        return Documents.whole(ChangeEvent.Op.READ, table, document, ChangeEvent.Commit.NONE);
     }
 
     private <T> T reading(Function<DocumentReader, T> work) {

@@ -1,7 +1,7 @@
 package dev.relay.source.mongodb;
 
 import com.mongodb.MongoException;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
@@ -49,7 +49,7 @@ record CollectionSnapshotter(
         return false;
     }
 
-    private void stageOrFail(SnapshotRequests.Task task, Change.Commit at) {
+    private void stageOrFail(SnapshotRequests.Task task, ChangeEvent.Commit at) {
         List<String> keys = task.request().keys();
         try {
             if (keys == null) {
@@ -67,7 +67,7 @@ record CollectionSnapshotter(
         }
     }
 
-    private void stageChunk(SnapshotRequests.Task task, Change.Commit at) {
+    private void stageChunk(SnapshotRequests.Task task, ChangeEvent.Commit at) {
         SnapshotRequest request = task.request();
         BsonDocument condition = Conditions.parse(request.condition());
         DocumentReader.Chunk chunk = reader.chunk(request.table(), condition, task.position());
@@ -86,7 +86,7 @@ record CollectionSnapshotter(
         captureWriter.snapshots().advance(task, chunk.next(), chunk.documents().size());
     }
 
-    private void stageKeys(SnapshotRequests.Task task, List<String> keys, Change.Commit at) {
+    private void stageKeys(SnapshotRequests.Task task, List<String> keys, ChangeEvent.Commit at) {
         SnapshotRequest request = task.request();
         Set<String> gone = new LinkedHashSet<>(keys);
         Set<String> heldBack = heldBack(request, keys);
@@ -99,7 +99,8 @@ record CollectionSnapshotter(
         captureWriter.snapshots().advance(task, null, keys.size());
     }
 
-    private void stageRemovals(SnapshotRequest request, Collection<String> keys, boolean replay, Change.Commit at) {
+    private void stageRemovals(
+            SnapshotRequest request, Collection<String> keys, boolean replay, ChangeEvent.Commit at) {
         keys.forEach(key -> captureWriter.add(Documents.removal(request.table(), key, at), replay, request.done()));
     }
 
@@ -109,8 +110,8 @@ record CollectionSnapshotter(
         return repeated;
     }
 
-    private void stage(SnapshotRequest request, RawBsonDocument document, Change.Commit at, Set<String> heldBack) {
-        Change read = Documents.whole(Change.Op.READ, request.table(), document, at);
+    private void stage(SnapshotRequest request, RawBsonDocument document, ChangeEvent.Commit at, Set<String> heldBack) {
+        ChangeEvent read = Documents.whole(ChangeEvent.Op.READ, request.table(), document, at);
         if (!heldBack.contains(read.key())) {
             captureWriter.add(read, request.replay(), request.done());
         }

@@ -2,7 +2,7 @@ package dev.relay.source.mongodb;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
@@ -29,9 +29,9 @@ record EventStager(
         for (StreamEvent event : batch) {
             Set<String> heldBack = repeated.getOrDefault(event.collection(), Set.of());
             switch (event.type()) {
-                case "insert" -> write(Change.Op.CREATE, event, lookups, heldBack);
-                case "update", "replace" -> write(Change.Op.UPDATE, event, lookups, heldBack);
-                case "delete" -> write(Change.Op.DELETE, event, lookups, heldBack);
+                case "insert" -> write(ChangeEvent.Op.CREATE, event, lookups, heldBack);
+                case "update", "replace" -> write(ChangeEvent.Op.UPDATE, event, lookups, heldBack);
+                case "delete" -> write(ChangeEvent.Op.DELETE, event, lookups, heldBack);
                 case "create" -> created(event);
                 case "drop" -> dropped(event.collection(), event);
                 case "rename" -> {
@@ -51,7 +51,7 @@ record EventStager(
         return event.needsLookup() || (repeatedIds.possible() && event.key() != null);
     }
 
-    private void write(Change.Op op, StreamEvent event, Lookups lookups, Set<String> heldBack) {
+    private void write(ChangeEvent.Op op, StreamEvent event, Lookups lookups, Set<String> heldBack) {
         TableName name = event.collection();
         if (!tracked.get(name).isMirrored()) {
             appeared(name, event);
@@ -62,9 +62,9 @@ record EventStager(
         RawBsonDocument document =
                 needsLookup(event) ? lookups.document(event).orElse(event.document()) : event.document();
         if (document != null) {
-            captureWriter.add(
-                    Documents.whole(op == Change.Op.DELETE ? Change.Op.UPDATE : op, name, document, event.commit()));
-        } else if (op == Change.Op.DELETE) {
+            captureWriter.add(Documents.whole(
+                    op == ChangeEvent.Op.DELETE ? ChangeEvent.Op.UPDATE : op, name, document, event.commit()));
+        } else if (op == ChangeEvent.Op.DELETE) {
             captureWriter.add(Documents.removal(name, Lookups.key(event), event.commit()));
         }
     }

@@ -3,7 +3,7 @@ package dev.relay.source.mongodb;
 import com.mongodb.MongoException;
 import dev.relay.config.NamePattern;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.TableName;
@@ -41,7 +41,7 @@ public final class MongoMirror extends Mirror {
     }
 
     @Override
-    protected List<Layout> checkTables(String capture, boolean setUp, Findings findings) {
+    protected List<TableSchema> checkTables(String capture, boolean setUp, Findings findings) {
         deployment.identity();
         Collection<CollectionCatalog.Entry> entries = deployment.ask(this::listAndWatch);
         entries.forEach(entry -> Optional.ofNullable(entry.whyLeftOut()).ifPresent(findings::warning));
@@ -54,7 +54,7 @@ public final class MongoMirror extends Mirror {
         // Sinks get the collections' names, to refuse one whose place is taken.
         return entries.stream()
                 .filter(entry -> entry.uuid() != null && findings.problems().isEmpty())
-                .map(entry -> Layout.ofCollection(entry.name()))
+                .map(entry -> TableSchema.ofCollection(entry.name()))
                 .toList();
     }
 
@@ -157,8 +157,8 @@ public final class MongoMirror extends Mirror {
     }
 
     @Override
-    public Optional<Layout> lastLayout(TableName collection) {
-        return Optional.of(Layout.ofCollection(collection));
+    public Optional<TableSchema> lastLayout(TableName collection) {
+        return Optional.of(TableSchema.ofCollection(collection));
     }
 
     @Override

@@ -1,6 +1,6 @@
 package dev.relay.source.mongodb;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import org.bson.BsonDocument;
@@ -21,7 +21,7 @@ record StreamEvent(
         TableName collection,
         String uuid,
         boolean capped,
-        Change.Commit commit,
+        ChangeEvent.Commit commit,
         @Nullable String key,
         @Nullable RawBsonDocument document,
         @Nullable TableName renamedTo) {
@@ -46,7 +46,7 @@ record StreamEvent(
                 name(event.getDocument("ns")),
                 uuid == null ? "" : uuid.asBinary().asUuid().toString(),
                 event.getBoolean("capped").getValue(),
-                new Change.Commit(
+                new ChangeEvent.Commit(
                         0,
                         event.getTimestamp("clusterTime").getValue(),
                         event.getDateTime("wallTime").getValue()),

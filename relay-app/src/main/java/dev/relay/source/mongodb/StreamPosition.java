@@ -1,6 +1,6 @@
 package dev.relay.source.mongodb;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import java.time.Duration;
 import java.util.List;
 import org.bson.BsonDocument;
@@ -58,8 +58,8 @@ record StreamPosition(long through, @Nullable BsonDocument token, String filter,
     }
 
     /** For changes that no event has made, such as a snapshot's documents. */
-    Change.Commit moment() {
-        return new Change.Commit(0, through, System.currentTimeMillis());
+    ChangeEvent.Commit moment() {
+        return new ChangeEvent.Commit(0, through, System.currentTimeMillis());
     }
 
     BsonTimestamp timestamp() {

@@ -1,6 +1,6 @@
 package dev.relay.source.mongodb;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
@@ -38,12 +38,12 @@ final class TrackedCollections {
     }
 
     /** For a new, empty collection: the stream brings all its documents. */
-    void follow(TableName name, String uuid, Change.Commit at) {
+    void follow(TableName name, String uuid, ChangeEvent.Commit at) {
         replace(new Mirrored(name, uuid, null, null), at);
     }
 
     /** For one with documents that the stream does not bring. */
-    void snapshot(TableName name, String uuid, Change.Commit at) {
+    void snapshot(TableName name, String uuid, ChangeEvent.Commit at) {
         if (replace(new Mirrored(name, uuid, null, null), at)) {
             sendIndexes(name, List.of(), at);
             return;
@@ -53,7 +53,7 @@ final class TrackedCollections {
     }
 
     /** The name has no collection now. The note tells of a view or a time series. */
-    void drop(TableName name, @Nullable String note, Change.Commit at) {
+    void drop(TableName name, @Nullable String note, ChangeEvent.Commit at) {
         replace(new Mirrored(name, null, null, note), at);
     }
 
@@ -66,7 +66,7 @@ final class TrackedCollections {
      * Returns whether sinks get a repair in place of a truncate and a snapshot. They do if they may hold anything of
      * the collection. A repair that is under way starts again, since its requests are cancelled here.
      */
-    private boolean replace(Mirrored now, Change.Commit at) {
+    private boolean replace(Mirrored now, ChangeEvent.Commit at) {
         Sweeps sweeps = new Sweeps(captureWriter, snapshots.pipeline());
         String state = get(now.table()).state();
         boolean repaired = Mirrored.STALE.equals(state) || sweeps.isRepairing(now.table());
@@ -98,7 +98,7 @@ final class TrackedCollections {
         return catalog.has(name, get(name).state());
     }
 
-    void sendIndexes(TableName name, List<String> done, Change.Commit at) {
+    void sendIndexes(TableName name, List<String> done, ChangeEvent.Commit at) {
         if (isCurrent(name)) {
             captureWriter.add(Documents.indexes(name, catalog.indexes(name), at), false, done);
         }

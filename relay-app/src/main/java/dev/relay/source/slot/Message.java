@@ -1,6 +1,6 @@
 package dev.relay.source.slot;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** What pgoutput says, in version 1 of its protocol. */
 public sealed interface Message {
     /** The commit's LSN is where its record starts. */
-    record Begin(Change.Commit commit) implements Message {}
+    record Begin(ChangeEvent.Commit commit) implements Message {}
 
     /** The stream resumes after a transaction from the end of its commit record. */
     record Commit(long endLsn) implements Message {}
@@ -20,7 +20,7 @@ public sealed interface Message {
 
     /** {@code before} is sent for a delete, for an update of the key, and for every update under REPLICA IDENTITY FULL. */
     record Row(
-            Change.Op op,
+            ChangeEvent.Op op,
             long relation,
             @Nullable Tuple before,
             @Nullable Tuple after) implements Message {}

@@ -2,7 +2,7 @@ package dev.relay.source.slot;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
@@ -27,9 +27,9 @@ public final class PgOutput {
             case 'B' -> begin(in);
             case 'C' -> new Message.Commit(in.getLong(in.position() + 9));
             case 'R' -> relation(in, names);
-            case 'I' -> row(Change.Op.CREATE, in);
-            case 'U' -> row(Change.Op.UPDATE, in);
-            case 'D' -> row(Change.Op.DELETE, in);
+            case 'I' -> row(ChangeEvent.Op.CREATE, in);
+            case 'U' -> row(ChangeEvent.Op.UPDATE, in);
+            case 'D' -> row(ChangeEvent.Op.DELETE, in);
             case 'T' -> truncate(in);
             default -> new Message.Other();
         };
@@ -38,7 +38,7 @@ public final class PgOutput {
     private static Message begin(ByteBuffer in) {
         long lsn = in.getLong();
         long millis = EPOCH_MILLIS + in.getLong() / 1000;
-        return new Message.Begin(new Change.Commit(unsigned(in), lsn, millis));
+        return new Message.Begin(new ChangeEvent.Commit(unsigned(in), lsn, millis));
     }
 
     private static Message relation(ByteBuffer in, Charset names) {
@@ -54,7 +54,7 @@ public final class PgOutput {
         return new Message.Relation(oid, table, full, attributes);
     }
 
-    private static Message row(Change.Op op, ByteBuffer in) {
+    private static Message row(ChangeEvent.Op op, ByteBuffer in) {
         long relation = unsigned(in);
         if (in.get() == 'N') {
             return new Message.Row(op, relation, null, tuple(in));

@@ -2,7 +2,7 @@ package dev.relay.source.tables;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.SnapshotRequest;
@@ -55,7 +55,7 @@ final class ArrayKeys {
     void note(SourceChange read) {
         String exactKey = read.exactKey();
         if (exactKey != null) {
-            Change change = read.change();
+            ChangeEvent change = read.change();
             List<Noted> changes = held.computeIfAbsent(change.table(), table -> new ArrayList<>());
             changes.add(new Noted(
                     change.key(),

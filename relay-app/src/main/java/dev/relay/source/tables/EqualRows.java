@@ -2,9 +2,9 @@ package dev.relay.source.tables;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Row;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.RowCounts;
@@ -22,13 +22,13 @@ final class EqualRows {
     private static final int HELD_BYTES = 4 << 20;
 
     private record Held(SourceChange read, boolean keyless, boolean replay, List<String> done) {
-        Change change() {
+        ChangeEvent change() {
             return read.change();
         }
     }
 
     private record Hash(String relation, String hash) {
-        static Hash of(Change change) {
+        static Hash of(ChangeEvent change) {
             return new Hash(change.table().toString(), change.key());
         }
     }
@@ -51,12 +51,12 @@ final class EqualRows {
     }
 
     static String key(String hash, long number) {
-        return "{\"" + Layout.ROW_KEY + "\":\"" + hash + "-" + number + "\"}";
+        return "{\"" + TableSchema.ROW_KEY + "\":\"" + hash + "-" + number + "\"}";
     }
 
     /** The hash that {@link #key} was given. Of any other key, some text that is no hash. */
     static String hashIn(String key) {
-        return key.replaceFirst("^\\{\"" + Layout.ROW_KEY + "\":\"(.*)-\\d+\"}$", "$1");
+        return key.replaceFirst("^\\{\"" + TableSchema.ROW_KEY + "\":\"(.*)-\\d+\"}$", "$1");
     }
 
     /** Counts are looked up for many changes at once, so all that follow a keyless one are held back with it. */
@@ -70,7 +70,7 @@ final class EqualRows {
         }
     }
 
-    private void stage(Change change, Held as) {
+    private void stage(ChangeEvent change, Held as) {
         if (!as.done().isEmpty() && as.done().containsAll(sinks)) {
             // A snapshot for no sink only counts the rows.
             return;
@@ -125,10 +125,10 @@ final class EqualRows {
                 .distinct()
                 .toList());
         for (Held next : held) {
-            Change change = next.change();
+            ChangeEvent change = next.change();
             if (next.keyless()) {
                 long count = counts.getOrDefault(Hash.of(change), 0L);
-                boolean deletes = change.op() == Change.Op.DELETE;
+                boolean deletes = change.op() == ChangeEvent.Op.DELETE;
                 // A row that the first snapshot has not reached has no count yet.
                 counts.put(Hash.of(change), deletes ? Math.max(0, count - 1) : count + 1);
                 change = change.withKey(key(change.key(), deletes ? Math.max(1, count) : count + 1));

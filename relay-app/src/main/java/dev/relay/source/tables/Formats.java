@@ -2,12 +2,12 @@ package dev.relay.source.tables;
 
 import dev.relay.config.TablesSource;
 import dev.relay.event.Column;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
-import dev.relay.staging.Layouts;
+import dev.relay.staging.TableSchemas;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 /** Makes the layouts of a primary's tables, from its catalog or from the stream. One thread. */
 final class Formats {
     private final Database primary;
-    private final Layouts layouts;
+    private final TableSchemas layouts;
     private final SourceEncoding encoding;
     private final String cluster;
     private final String database;
     private final Map<Long, PgType> types = new HashMap<>();
 
     /** The server's own {@code cluster_name} counts only once: collections and topics are named after it. */
-    Formats(Database primary, TablesSource config, Layouts layouts) {
+    Formats(Database primary, TablesSource config, TableSchemas layouts) {
         this.primary = primary;
         this.layouts = layouts;
         this.encoding = SourceEncoding.of(primary);
@@ -43,7 +43,7 @@ final class Formats {
     }
 
     /** Stores the layout in staging, for the changes to name. */
-    RowFormat rows(Layout layout) {
+    RowFormat rows(TableSchema layout) {
         return new RowFormat(layout, layouts.idOf(layout));
     }
 
@@ -58,11 +58,11 @@ final class Formats {
 
     /** For rows as sinks should hold them, with the generated columns that delivery adds to a staged row. */
     RowFormat wholeRowsOf(SourceTable table) {
-        Layout layout = of(table);
+        TableSchema layout = of(table);
         return new RowFormat(layout, layouts.idOf(layout), layout.columns());
     }
 
-    Layout of(SourceTable table) {
+    TableSchema of(SourceTable table) {
         return layout(
                 table.name(),
                 table.oid(),
@@ -73,7 +73,7 @@ final class Formats {
     }
 
     /** The message is as of the change, and the table as of now. Only the table has the key's order, a key under FULL, and computed columns. */
-    Layout of(Message.Relation relation, @Nullable SourceTable table) {
+    TableSchema of(Message.Relation relation, @Nullable SourceTable table) {
         List<Column> columns = new ArrayList<>(relation.attributes().stream()
                 .map(attribute -> column(attribute.name(), attribute.type(), false))
                 .toList());
@@ -99,9 +99,14 @@ final class Formats {
                 key);
     }
 
-    private Layout layout(TableName table, long oid, List<Column> columns, List<String> key) {
-        return new Layout(
-                cluster, database, table, oid, List.copyOf(columns), key.isEmpty() ? List.of(Layout.ROW_KEY) : key);
+    private TableSchema layout(TableName table, long oid, List<Column> columns, List<String> key) {
+        return new TableSchema(
+                cluster,
+                database,
+                table,
+                oid,
+                List.copyOf(columns),
+                key.isEmpty() ? List.of(TableSchema.ROW_KEY) : key);
     }
 
     private Column column(String name, long type, boolean computed) {

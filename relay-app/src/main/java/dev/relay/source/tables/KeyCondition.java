@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.event.Layout;
 import dev.relay.event.RowJson;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.JsonFields;
 import dev.relay.postgres.KeyOrder;
 import dev.relay.postgres.PgType;
@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Makes the SQL that is true of the rows with some keys, given as changes spell them. */
-record KeyCondition(Connection source, Layout layout, KeyOrder order, SourceTable table) {
+record KeyCondition(Connection source, TableSchema layout, KeyOrder order, SourceTable table) {
     /** A key that is no value of the key's types matches no row. */
     String of(List<String> keys) throws SQLException {
         List<List<String>> rows = valid(

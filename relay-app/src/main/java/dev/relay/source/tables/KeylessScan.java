@@ -1,6 +1,6 @@
 package dev.relay.source.tables;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
@@ -22,7 +22,7 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
     private static final int CHUNK_BYTES = 4 << 20;
 
     /** The receiver may read the primary too, so this stays out of the few pooled connections. */
-    boolean run(Consumer<List<Change>> receiver) {
+    boolean run(Consumer<List<ChangeEvent>> receiver) {
         try (Connection source = primary.replication(Duration.ZERO);
                 LockGuard.Watch watch = primary.watch(source)) {
             try {
@@ -42,14 +42,14 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
      * The sort makes equal rows neighbours. The server keeps a held cursor's rows apart from the table, so the receiver
      * may take its time: no lock outlasts the first statement.
      */
-    private void read(Connection source, Consumer<List<Change>> receiver) throws SQLException {
+    private void read(Connection source, Consumer<List<ChangeEvent>> receiver) throws SQLException {
         Sql.execute(source, "set lock_timeout = 250; set row_security = off");
         Sql.execute(source, """
                 declare relay_rows cursor with hold for
                 select %s from %s relay_row order by (relay_row.*)::text collate "C"
                 """.formatted(
                         Sql.identifiers(format.sent().stream().map(Column::name).toList()), table.fromItem()));
-        List<Change> chunk = new ArrayList<>();
+        List<ChangeEvent> chunk = new ArrayList<>();
         long bytes = 0;
         String lastHash = "";
         long equal = 0;
@@ -58,7 +58,7 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
             rows = Sql.rows(source, "fetch " + FETCH_ROWS + " from relay_rows");
             for (List<@Nullable String> values : rows) {
                 Tuple row = Tuple.of(values);
-                Change change = format.whole(Change.Op.READ, row, Change.Commit.NONE);
+                ChangeEvent change = format.whole(ChangeEvent.Op.READ, row, ChangeEvent.Commit.NONE);
                 equal = change.key().equals(lastHash) ? equal + 1 : 1;
                 lastHash = change.key();
                 chunk.add(change.withKey(EqualRows.key(lastHash, equal)));

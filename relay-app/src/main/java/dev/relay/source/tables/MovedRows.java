@@ -1,6 +1,6 @@
 package dev.relay.source.tables;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.SnapshotRequest;
@@ -28,7 +28,7 @@ final class MovedRows {
         this.captureWriter = captureWriter;
     }
 
-    void note(Change change) {
+    void note(ChangeEvent change) {
         if (change.isMove()) {
             List<String> moved = keys.computeIfAbsent(change.table(), table -> new ArrayList<>());
             moved.add(change.key());

@@ -3,11 +3,11 @@ package dev.relay.source.tables;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.event.JsonRow;
-import dev.relay.event.Layout;
 import dev.relay.event.Row;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.JsonBuffer;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.Tuple;
@@ -32,8 +32,8 @@ final class RowFormat {
 
     private static final Pattern ZEROS_OF_A_FRACTION = Pattern.compile("(?:(\\.\\d*[1-9])|\\.)0+(?!\\d)");
 
-    private final Layout layout;
-    private final Layout stored;
+    private final TableSchema layout;
+    private final TableSchema stored;
     private final List<Column> sent;
     private final List<byte[]> labels;
     private final int[] all;
@@ -43,7 +43,7 @@ final class RowFormat {
     /** Partitions may have their columns in different orders. */
     private final int[] byName;
 
-    RowFormat(Layout layout, long id) {
+    RowFormat(TableSchema layout, long id) {
         this(
                 layout,
                 id,
@@ -51,7 +51,7 @@ final class RowFormat {
     }
 
     /** For tuples that have these columns. */
-    RowFormat(Layout layout, long id, List<Column> sent) {
+    RowFormat(TableSchema layout, long id, List<Column> sent) {
         this.layout = layout;
         this.stored = layout.stored(layout.table(), id);
         this.sent = sent;
@@ -73,7 +73,7 @@ final class RowFormat {
                 .toArray();
     }
 
-    Layout layout() {
+    TableSchema layout() {
         return layout;
     }
 
@@ -95,16 +95,16 @@ final class RowFormat {
                 : Arrays.stream(arraysOfKey).mapToObj(row::text).toList().toString();
     }
 
-    Change whole(Change.Op op, Tuple row, Change.Commit commit) {
-        return Change.of(op, stored, key(row), null, row(row, all), commit);
+    ChangeEvent whole(ChangeEvent.Op op, Tuple row, ChangeEvent.Commit commit) {
+        return ChangeEvent.of(op, stored, key(row), null, row(row, all), commit);
     }
 
-    Change removal(String removed, Change.Commit commit) {
-        return Change.removal(stored, removed, commit);
+    ChangeEvent removal(String removed, ChangeEvent.Commit commit) {
+        return ChangeEvent.removal(stored, removed, commit);
     }
 
     /** An update of the key is a delete and a create. In a keyless table, every update is. The new row has been filled from the old. */
-    void translate(Message.Row row, OldRow oldRow, Change.Commit commit, Consumer<Change> changes) {
+    void translate(Message.Row row, OldRow oldRow, ChangeEvent.Commit commit, Consumer<ChangeEvent> changes) {
         Tuple before = row.before();
         Tuple after = row.after();
         if (before == null) {
@@ -113,7 +113,7 @@ final class RowFormat {
         }
         String oldKey = key(before);
         Row old = row(before, oldRow == OldRow.KEY ? key : oldRow == OldRow.WHOLE ? all : notNull(before, all));
-        Change delete = Change.of(Change.Op.DELETE, stored, oldKey, old, null, commit);
+        ChangeEvent delete = ChangeEvent.of(ChangeEvent.Op.DELETE, stored, oldKey, old, null, commit);
         if (after == null) {
             changes.accept(delete);
             return;
@@ -121,12 +121,12 @@ final class RowFormat {
 
         String newKey = key(after);
         if (newKey.equals(oldKey) && !layout.keyless()) {
-            changes.accept(written(Change.Op.UPDATE, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
+            changes.accept(written(ChangeEvent.Op.UPDATE, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
         } else if (unchanged(after).isEmpty()) {
             changes.accept(delete);
-            changes.accept(written(Change.Op.CREATE, newKey, null, after, commit));
+            changes.accept(written(ChangeEvent.Op.CREATE, newKey, null, after, commit));
         } else {
-            Change create = written(Change.Op.CREATE, newKey, null, after, commit);
+            ChangeEvent create = written(ChangeEvent.Op.CREATE, newKey, null, after, commit);
             boolean respelled = withoutScale(newKey).equals(withoutScale(oldKey));
             changes.accept(create.withUnchanged(create.unchanged(), oldKey));
             changes.accept(delete.withUnchanged(List.of(), respelled ? newKey : null));
@@ -138,8 +138,10 @@ final class RowFormat {
         return ZEROS_OF_A_FRACTION.matcher(key).replaceAll("$1");
     }
 
-    private Change written(Change.Op op, String rowKey, @Nullable Row before, Tuple after, Change.Commit commit) {
-        return Change.of(op, stored, rowKey, before, row(after, all), commit).withUnchanged(unchanged(after), null);
+    private ChangeEvent written(
+            ChangeEvent.Op op, String rowKey, @Nullable Row before, Tuple after, ChangeEvent.Commit commit) {
+        return ChangeEvent.of(op, stored, rowKey, before, row(after, all), commit)
+                .withUnchanged(unchanged(after), null);
     }
 
     private Row row(Tuple tuple, int[] columns) {

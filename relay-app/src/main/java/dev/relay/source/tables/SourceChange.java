@@ -1,6 +1,6 @@
 package dev.relay.source.tables;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,8 +10,10 @@ import org.jspecify.annotations.Nullable;
  * @param exactKey the key as PostgreSQL writes it, if it holds an array and so may share its JSON with another
  */
 record SourceChange(
-        Change change, @Nullable String rejection, @Nullable String exactKey) {
-    SourceChange(Change change, @Nullable String rejection) {
+        ChangeEvent change,
+        @Nullable String rejection,
+        @Nullable String exactKey) {
+    SourceChange(ChangeEvent change, @Nullable String rejection) {
         this(change, rejection, null);
     }
 }

@@ -2,7 +2,7 @@ package dev.relay.source.tables;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Lsn;
@@ -35,7 +35,7 @@ final class StreamReader implements AutoCloseable {
     private final boolean sharesWal;
     private final Interval idleAdvance = new Interval(Duration.ofMillis(200));
 
-    private Change.@Nullable Commit open;
+    private ChangeEvent.@Nullable Commit open;
     private long position;
     private long confirmed;
     private long changes;
@@ -120,7 +120,7 @@ final class StreamReader implements AutoCloseable {
         }
     }
 
-    private void stage(Message.Row row, Change.Commit commit) {
+    private void stage(Message.Row row, ChangeEvent.Commit commit) {
         StreamedTables.Table table = tables.ofRow(row.relation(), commit);
         if (!table.taken()) {
             return;
@@ -142,7 +142,7 @@ final class StreamReader implements AutoCloseable {
         });
     }
 
-    private void truncate(List<Long> oids, Change.Commit commit) {
+    private void truncate(List<Long> oids, ChangeEvent.Commit commit) {
         // The partitions of one table may be named one by one.
         Set<TableName> emptied = new HashSet<>();
         for (long oid : oids) {

@@ -2,8 +2,8 @@ package dev.relay.source.tables;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.source.slot.Message;
 import dev.relay.staging.Mirrored;
 import java.util.ArrayList;
@@ -50,7 +50,7 @@ final class StreamedTables {
     }
 
     /** For a row. Before a partition's first row under its root, pgoutput describes the root and then the partition. */
-    Table ofRow(long oid, Change.Commit commit) {
+    Table ofRow(long oid, ChangeEvent.Commit commit) {
         int count = arrived.size();
         if (count >= 2 && arrived.get(count - 2).oid() == oid) {
             Message.Relation partition = arrived.remove(count - 1);
@@ -65,7 +65,7 @@ final class StreamedTables {
         return of(oid, commit);
     }
 
-    Table of(long oid, Change.Commit commit) {
+    Table of(long oid, ChangeEvent.Commit commit) {
         if (generation != watch.generation()) {
             generation = watch.generation();
             tables.clear();
@@ -86,9 +86,9 @@ final class StreamedTables {
         return table;
     }
 
-    private Table derive(Message.Relation relation, Change.Commit commit) {
+    private Table derive(Message.Relation relation, ChangeEvent.Commit commit) {
         Optional<SourceTable> now = describe(relation.oid(), commit).or(() -> watch.lastSeen(relation.oid()));
-        Layout layout = watch.formats().of(relation, now.orElse(null));
+        TableSchema layout = watch.formats().of(relation, now.orElse(null));
         recorded(relation.oid(), commit).ifPresent(table -> check(table, relation, layout, commit));
 
         Mirrored named = records.of(layout.table());
@@ -109,7 +109,7 @@ final class StreamedTables {
     }
 
     /** The table whose rows the stream sends under an OID. One description serves all transactions that came before it. */
-    private Optional<SourceTable> describe(long oid, Change.Commit commit) {
+    private Optional<SourceTable> describe(long oid, ChangeEvent.Commit commit) {
         Description known = descriptions.get(oid);
         if (known != null && commit.lsn() < known.lsn()) {
             return known.table();
@@ -127,12 +127,12 @@ final class StreamedTables {
     }
 
     /** Empty unless the table still exists, and is mirrored. */
-    private Optional<SourceTable> recorded(long oid, Change.Commit commit) {
+    private Optional<SourceTable> recorded(long oid, ChangeEvent.Commit commit) {
         return describe(oid, commit)
                 .flatMap(now -> TableRecords.state(records.of(now.name())).filter(known -> known.oid() == now.oid()));
     }
 
-    private void check(SourceTable table, Message.Relation relation, Layout layout, Change.Commit commit) {
+    private void check(SourceTable table, Message.Relation relation, TableSchema layout, ChangeEvent.Commit commit) {
         // Sinks have nothing yet of a table that is new under its name, so its first snapshot is enough.
         boolean wentAstray = !table.name().equals(layout.table()) && !records.isBeforeRecord(table.oid(), commit);
         if (wentAstray || !table.key().equals(layout.keyless() ? List.of() : layout.key())) {
@@ -144,7 +144,7 @@ final class StreamedTables {
     }
 
     /** Asks for a sweep if the rows may since have left the table. The records cannot show that for rows that are older than they are. */
-    private void checkStorage(SourceTable table, long oid, Change.Commit commit) {
+    private void checkStorage(SourceTable table, long oid, ChangeEvent.Commit commit) {
         if ((oid != table.oid() && !table.partitions().containsKey(oid))
                 || (records.isBeforeRecord(oid, commit) && catalog.mayHaveLostRows(oid, commit.xid()))) {
             records.sweep(table);
@@ -152,7 +152,7 @@ final class StreamedTables {
     }
 
     /** Sinks can only empty a whole table, so one that has lost only some partitions' rows gets a new snapshot. */
-    void truncated(long oid, List<Long> together, Change.Commit commit) {
+    void truncated(long oid, List<Long> together, ChangeEvent.Commit commit) {
         describe(oid, commit)
                 .or(() -> watch.lastSeen(oid))
                 .filter(table -> table.oid() != oid)

@@ -2,7 +2,7 @@ package dev.relay.source.tables;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.KeyOrder;
@@ -66,12 +66,12 @@ final class TableReader {
     private final SourceTable table;
     private final RowFormat format;
     private final SourceEncoding encoding;
-    private final Change.Commit moment;
+    private final ChangeEvent.Commit moment;
     private final NavigableSet<Long> partitions;
     private @Nullable KeyOrder order;
     private int limit = FIRST_CHUNK_ROWS;
 
-    TableReader(SourceTable table, RowFormat format, SourceEncoding encoding, Change.Commit moment) {
+    TableReader(SourceTable table, RowFormat format, SourceEncoding encoding, ChangeEvent.Commit moment) {
         this.table = table;
         this.format = format;
         this.encoding = encoding;
@@ -261,7 +261,7 @@ final class TableReader {
                 if (!isFull()) {
                     Tuple row = Tuple.ofCopy(line, columns);
                     changes.add(new SourceChange(
-                            format.whole(Change.Op.READ, encoding.toUtf8(row), moment),
+                            format.whole(ChangeEvent.Op.READ, encoding.toUtf8(row), moment),
                             encoding.rejection(row, format.sent()),
                             format.exactKey(row)));
                     bytes += line.length + 16L * columns;

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
@@ -59,7 +59,7 @@ final class TableRecords {
     }
 
     /** Whether a transaction came before the first record of a table or partition, which then says nothing of that time. */
-    boolean isBeforeRecord(long oid, Change.Commit commit) {
+    boolean isBeforeRecord(long oid, ChangeEvent.Commit commit) {
         return commit.lsn() < recordedAt.getOrDefault(oid, 0L);
     }
 

@@ -1,14 +1,14 @@
 package dev.relay.source.tables;
 
 import dev.relay.config.TablesSource;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.SourceRows;
-import dev.relay.staging.Layouts;
+import dev.relay.staging.TableSchemas;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +16,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A primary's rows, for {@code verify} and {@code backfill}. A read that has given way to the application is repeated. */
-record TableRows(Database primary, TablesSource config, Layouts layouts) implements SourceRows {
+record TableRows(Database primary, TablesSource config, TableSchemas layouts) implements SourceRows {
     @Override
     public long count(TableName name, @Nullable String condition, boolean exactly) {
         SourceTable table = find(name);
@@ -39,7 +39,7 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     }
 
     @Override
-    public void scan(TableName name, Consumer<List<Change>> rows) {
+    public void scan(TableName name, Consumer<List<ChangeEvent>> rows) {
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
             KeylessScan scan = new KeylessScan(primary, table, formats().wholeRowsOf(table));
@@ -50,8 +50,8 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
     }
 
     @Override
-    public void read(TableName name, Set<String> wanted, Consumer<List<Change>> rows) {
-        Consumer<List<Change>> keep = chunk -> rows.accept(
+    public void read(TableName name, Set<String> wanted, Consumer<List<ChangeEvent>> rows) {
+        Consumer<List<ChangeEvent>> keep = chunk -> rows.accept(
                 chunk.stream().filter(row -> wanted.contains(row.key())).toList());
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
@@ -61,9 +61,10 @@ record TableRows(Database primary, TablesSource config, Layouts layouts) impleme
         }
     }
 
-    private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<Change>> rows) {
+    private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<ChangeEvent>> rows) {
         Formats formats = formats();
-        TableReader reader = new TableReader(table, formats.wholeRowsOf(table), formats.encoding(), Change.Commit.NONE);
+        TableReader reader =
+                new TableReader(table, formats.wholeRowsOf(table), formats.encoding(), ChangeEvent.Commit.NONE);
         TableReader.Transactions transactions = new TableReader.Transactions() {
             @Override
             public <T> T read(Database.Work<T> work) {

@@ -1,6 +1,6 @@
 package dev.relay.source.tables;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
@@ -36,7 +36,7 @@ final class TableSnapshotter {
     private final EqualRows equalRows;
     private final SlotSnapshot snapshot;
     private final SnapshotRequests snapshots;
-    private final Change.Commit moment;
+    private final ChangeEvent.Commit moment;
     private @Nullable Reading reading;
     private long chunkRows;
 
@@ -46,7 +46,7 @@ final class TableSnapshotter {
         this.equalRows = new EqualRows(captureWriter);
         this.snapshot = snapshot;
         this.snapshots = captureWriter.snapshots();
-        this.moment = new Change.Commit(0, snapshot.lsn(), System.currentTimeMillis());
+        this.moment = new ChangeEvent.Commit(0, snapshot.lsn(), System.currentTimeMillis());
     }
 
     /** Stages one chunk. Returns false, having staged nothing, if the task has to wait for a later {@link SlotSnapshot}. */

@@ -9,8 +9,8 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.mirror.ChangeReader;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Layouts;
 import dev.relay.staging.SnapshotRequests;
+import dev.relay.staging.TableSchemas;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -68,8 +68,8 @@ final class TablesChangeReader implements ChangeReader {
         this.catalog = catalog;
         this.staging = staging;
         this.captureWriter = captureWriter;
-        Formats formats =
-                new Formats(catalog.primary(), (TablesSource) pipeline.source(), new Layouts(staging, pipeline.name()));
+        Formats formats = new Formats(
+                catalog.primary(), (TablesSource) pipeline.source(), new TableSchemas(staging, pipeline.name()));
         this.watch = new TableWatch(pipeline, catalog, formats, captureWriter);
         this.snapshots = captureWriter.snapshots();
         this.sharesWal = Server.of(staging)

@@ -6,7 +6,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
@@ -22,9 +22,9 @@ import dev.relay.source.slot.Lsn;
 import dev.relay.source.slot.Primary;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.CaptureWriter;
-import dev.relay.staging.Layouts;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registration;
+import dev.relay.staging.TableSchemas;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -65,7 +65,7 @@ public final class TablesMirror extends Mirror {
     }
 
     @Override
-    protected List<Layout> checkTables(String capture, boolean setUp, Findings findings) {
+    protected List<TableSchema> checkTables(String capture, boolean setUp, Findings findings) {
         if (server().identity().equals(Server.of(staging).identity())) {
             throw Failure.needsPerson(
                     "staging is the primary's own database, and Relay writes no row there. Create another database for staging.");
@@ -88,7 +88,7 @@ public final class TablesMirror extends Mirror {
                         capture,
                         tables.stream().map(SourceTable::oid).toList())
                 .ifPresent(slot -> findings.warning(slot.advice()));
-        Formats formats = new Formats(primary, config, new Layouts(staging, pipeline.name()));
+        Formats formats = new Formats(primary, config, new TableSchemas(staging, pipeline.name()));
         // An enrichment may be for a table that is left out for now.
         Enricher.checkTables(primary, pipeline, tables.stream().map(formats::of).toList(), findings);
         return tables.stream()
@@ -217,12 +217,12 @@ public final class TablesMirror extends Mirror {
     }
 
     @Override
-    public Optional<Layout> lastLayout(TableName table) {
-        return new Layouts(staging, pipeline.name()).last(table);
+    public Optional<TableSchema> lastLayout(TableName table) {
+        return new TableSchemas(staging, pipeline.name()).last(table);
     }
 
     @Override
     public SourceRows rows() {
-        return new TableRows(primary, config, new Layouts(staging, pipeline.name()));
+        return new TableRows(primary, config, new TableSchemas(staging, pipeline.name()));
     }
 }

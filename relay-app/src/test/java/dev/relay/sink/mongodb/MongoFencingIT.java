@@ -9,9 +9,9 @@ import com.mongodb.MongoException;
 import com.mongodb.client.MongoCollection;
 import dev.relay.cli.Sinks;
 import dev.relay.config.Pipeline;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
-import dev.relay.event.LogShape;
+import dev.relay.event.LogFormat;
 import dev.relay.event.Origin;
 import dev.relay.event.StagedRow;
 import dev.relay.postgres.PgType;
@@ -40,7 +40,7 @@ class MongoFencingIT {
                     """.formatted(SharedServers.mongo().url(), database), Map.of())
             .pipeline("p");
     private final MongoSinkConfig config = (MongoSinkConfig) pipeline.sinks().get(0);
-    private final LogShape format = new LogShape(
+    private final LogFormat format = new LogFormat(
             pipeline,
             ORIGIN,
             List.of(Column.of("k", 1, PgType.TEXT, false), Column.of("id", 2, PgType.TEXT, false)),
@@ -51,13 +51,13 @@ class MongoFencingIT {
             Target.CLIENT.getDatabase(database).getCollection("log", BsonDocument.class);
 
     private void write(Sink sink, int id) {
-        Change event = format.decode(new StagedRow(id, false, ("a" + id).getBytes(UTF_8), new int[] {0, 1, 1, 2}));
+        ChangeEvent event = format.decode(new StagedRow(id, false, ("a" + id).getBytes(UTF_8), new int[] {0, 1, 1, 2}));
         assertThat(sink.write(List.of(event), new Rejections())).isEmpty();
     }
 
     @Test
     void reopeningASinkUnderItsIdEndsTheTransactionThatItLeftOpen() {
-        try (Session old = new Session(config)) {
+        try (MongoSession old = new MongoSession(config)) {
             old.enlist(1, config.name(), ORIGIN);
 
             assertThatThrownBy(() -> old.atomically(() -> {
@@ -75,7 +75,7 @@ class MongoFencingIT {
 
     @Test
     void aTransactionLeftOpenNeitherHoldsUpTheSuccessorNorCommits() {
-        try (Session old = new Session(config);
+        try (MongoSession old = new MongoSession(config);
                 Sink successor = destination.open(2, 0)) {
             write(successor, 1);
             old.enlist(1, config.name(), ORIGIN);

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.cli.Sinks;
 import dev.relay.delivery.Bisection;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.event.Origin;
 import dev.relay.oplog.Facts;
@@ -42,7 +42,7 @@ abstract class Mirroring {
     static final TableName ITEM = new TableName("shop", "item");
     static final Origin ORIGIN = new Origin("p", "relay_p_1", 1);
 
-    private static final Change.Commit COMMIT = new Change.Commit(0, 0, 0);
+    private static final ChangeEvent.Commit COMMIT = new ChangeEvent.Commit(0, 0, 0);
     private static final AtomicLong NUMBERS = new AtomicLong();
 
     @Parameter
@@ -108,30 +108,30 @@ abstract class Mirroring {
         return new BsonDocument("_id", new BsonString(id));
     }
 
-    static Change put(String json) {
+    static ChangeEvent put(String json) {
         return put(BsonDocument.parse(json));
     }
 
-    static Change put(BsonDocument document) {
+    static ChangeEvent put(BsonDocument document) {
         return put(ITEM, document);
     }
 
-    static Change put(TableName collection, BsonDocument document) {
+    static ChangeEvent put(TableName collection, BsonDocument document) {
         return Documents.whole(
-                Change.Op.UPDATE, collection, new RawBsonDocument(document, new BsonDocumentCodec()), COMMIT);
+                ChangeEvent.Op.UPDATE, collection, new RawBsonDocument(document, new BsonDocumentCodec()), COMMIT);
     }
 
-    static Change delete(BsonValue id) {
+    static ChangeEvent delete(BsonValue id) {
         return removal(Documents.key(id));
     }
 
     /** With an empty key, a drop. */
-    static Change removal(String key) {
+    static ChangeEvent removal(String key) {
         return Documents.removal(ITEM, key, COMMIT);
     }
 
     /** Each is a name, a colon and a key. */
-    static Change indexes(String... indexes) {
+    static ChangeEvent indexes(String... indexes) {
         return Documents.indexes(
                 ITEM,
                 Stream.concat(Stream.of("_id_:{_id: 1}"), Arrays.stream(indexes))
@@ -148,19 +148,19 @@ abstract class Mirroring {
         return text.toString();
     }
 
-    void write(Change... changes) {
+    void write(ChangeEvent... changes) {
         write(sink, List.of(changes));
     }
 
-    static void write(Sink to, List<Change> changes) {
+    static void write(Sink to, List<ChangeEvent> changes) {
         assertThat(rejected(to, changes)).isEmpty();
     }
 
     /** Writes as delivery does, and returns the reasons for rejections by the changes' indexes. */
-    static Map<Integer, String> rejected(Sink to, List<Change> changes) {
-        List<Change> queued = new ArrayList<>();
-        for (Change change : changes) {
-            queued.add(new Change(
+    static Map<Integer, String> rejected(Sink to, List<ChangeEvent> changes) {
+        List<ChangeEvent> queued = new ArrayList<>();
+        for (ChangeEvent change : changes) {
+            queued.add(new ChangeEvent(
                     change.op(),
                     change.schema(),
                     change.key(),
@@ -189,11 +189,11 @@ abstract class Mirroring {
     /** By the oracle, and so also by {@code relay verify}. */
     void assertHolds(List<BsonDocument> documents) {
         assertThat(warehouse.facts("shop")).isEqualTo(Facts.expected("item", documents));
-        List<Change> changes = documents.stream().map(Mirroring::put).toList();
+        List<ChangeEvent> changes = documents.stream().map(Mirroring::put).toList();
         try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(replica.differing(changes)).isEmpty();
             assertThat(keys(replica))
-                    .isEqualTo(changes.stream().map(Change::key).sorted().toList());
+                    .isEqualTo(changes.stream().map(ChangeEvent::key).sorted().toList());
         }
     }
 

@@ -4,7 +4,7 @@ import static dev.relay.testing.OddBson.patched;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.oplog.RandomValues;
 import dev.relay.postgres.TableName;
@@ -59,12 +59,12 @@ class SqlDocumentsIT extends Mirroring {
         RawBsonDocument repeated = patched("{_id: 'repeated', d: [{aa: 'first', ab: 'second'}]}", "ab\0", "aa\0");
         RawBsonDocument latin1 = patched("{_id: 'cafe', s: 'cafe'}", "cafe", "caf\u00e9");
         RawBsonDocument oldBinary = patched("{_id: 'old', b: BinData(0, 'YWJj'), s: 'after'}", "\0abc", "\2abc");
-        List<Change> changes = Stream.of(
+        List<ChangeEvent> changes = Stream.of(
                         repeated,
                         latin1,
                         oldBinary,
                         RawBsonDocument.parse("{_id: 'sound', b: BinData(2, 'YWJj'), s: '\uFFFD'}"))
-                .map(document -> Documents.whole(Change.Op.READ, ITEM, document, new Change.Commit(0, 0, 0)))
+                .map(document -> Documents.whole(ChangeEvent.Op.READ, ITEM, document, new ChangeEvent.Commit(0, 0, 0)))
                 .toList();
 
         write(sink, changes);
@@ -83,7 +83,7 @@ class SqlDocumentsIT extends Mirroring {
             assertThat(replica.differing(changes)).isEmpty();
             assertThat(keys(replica))
                     .containsExactlyInAnyOrderElementsOf(
-                            changes.stream().map(Change::key).toList());
+                            changes.stream().map(ChangeEvent::key).toList());
         }
     }
 
@@ -124,7 +124,7 @@ class SqlDocumentsIT extends Mirroring {
         ids.add(new BsonString("\uD83D\uDE00".repeat(512)));
         for (int first : new int[] {0, 2, 13, 15, 17, 18, 19}) {
             TableName collection = new TableName("shop", "c" + first);
-            List<Change> changes = Stream.concat(Stream.of(ids.get(first)), ids.stream())
+            List<ChangeEvent> changes = Stream.concat(Stream.of(ids.get(first)), ids.stream())
                     .map(id -> put(collection, new BsonDocument("_id", id)))
                     .toList();
             write(sink, changes);
@@ -147,7 +147,7 @@ class SqlDocumentsIT extends Mirroring {
     @Test
     void anObjectIdIsHexBesideIdsOfOtherKinds() {
         String hex = "5ca4bbcea2dd94ee58162a69";
-        List<Change> changes = Stream.of("'a'", "ObjectId('" + hex + "')", "'" + hex + "'", "1")
+        List<ChangeEvent> changes = Stream.of("'a'", "ObjectId('" + hex + "')", "'" + hex + "'", "1")
                 .map(id -> put("{_id: " + id + "}"))
                 .toList();
 
@@ -159,7 +159,7 @@ class SqlDocumentsIT extends Mirroring {
         try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(keys(replica))
                     .containsExactlyInAnyOrderElementsOf(
-                            changes.stream().map(Change::key).toList());
+                            changes.stream().map(ChangeEvent::key).toList());
         }
     }
 
@@ -201,7 +201,7 @@ class SqlDocumentsIT extends Mirroring {
                 "xmin");
         BsonDocument document = document("a");
         names.forEach(name -> document.put(name, new BsonString(name)));
-        List<Change> changes = Stream.of(
+        List<ChangeEvent> changes = Stream.of(
                         new TableName("My-Db", "Order"),
                         new TableName("My-Db", "order"),
                         new TableName("My-Db", "q\"`?:x<y>.%s"),
@@ -302,7 +302,7 @@ class SqlDocumentsIT extends Mirroring {
                 .map(id -> BsonDocument.parse(
                         "{_id: '" + id + "', n: 1, tags: ['x', 'y'], at: ISODate('2024-01-31T00:00:00Z')}"))
                 .toList();
-        List<Change> source = documents.stream().map(Mirroring::put).toList();
+        List<ChangeEvent> source = documents.stream().map(Mirroring::put).toList();
         try (Replica replica = destination.replica(List.of()).orElseThrow()) {
             assertThat(replica.differing(source)).hasSize(7);
             assertThat(keys(replica)).isEmpty();
@@ -318,9 +318,9 @@ class SqlDocumentsIT extends Mirroring {
                     insert into shop.item (_id) values ('{"$nonsense'), ('{"$json": [1]}')""");
             assertThat(replica.differing(source))
                     .containsExactlyInAnyOrderElementsOf(
-                            source.subList(0, 6).stream().map(Change::key).toList());
+                            source.subList(0, 6).stream().map(ChangeEvent::key).toList());
             List<String> strangers = new ArrayList<>(keys(replica));
-            strangers.removeAll(source.stream().map(Change::key).toList());
+            strangers.removeAll(source.stream().map(ChangeEvent::key).toList());
             assertThat(strangers).hasSize(3).contains("{\"_id\":\"orphan\"}");
             assertThat(replica.held(
                             ITEM,

@@ -1,6 +1,6 @@
 package dev.relay.sink.sql;
 
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,11 +28,11 @@ class SqlRepeatsIT extends Mirroring {
         assertHolds(held);
     }
 
-    private static Change copied(BsonDocument document) {
+    private static ChangeEvent copied(BsonDocument document) {
         return Documents.whole(
-                Change.Op.READ,
+                ChangeEvent.Op.READ,
                 ITEM,
                 new RawBsonDocument(document, new BsonDocumentCodec()),
-                new Change.Commit(0, 0, 0));
+                new ChangeEvent.Commit(0, 0, 0));
     }
 }

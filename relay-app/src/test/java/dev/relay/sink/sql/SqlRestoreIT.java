@@ -9,7 +9,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.sink.Sink;
 import dev.relay.staging.Mirrored;
-import dev.relay.staging.Stores;
+import dev.relay.staging.SinkInstances;
 import dev.relay.testing.Rig;
 import java.io.IOException;
 import java.util.List;
@@ -26,7 +26,7 @@ class SqlRestoreIT extends Mirroring {
 
     private final Rig rig = new Rig();
     private final Database staging = Database.direct("staging", PostgresUrl.parse(rig.staging.url()));
-    private final Stores stores = new Stores(staging, "p");
+    private final SinkInstances stores = new SinkInstances(staging, "p");
     private long workers;
 
     @BeforeEach
@@ -35,7 +35,7 @@ class SqlRestoreIT extends Mirroring {
         rig.setUp(
                 "p: {source: {type: tables, url: \"$PRIMARY\"}, sinks: [{type: kafka, brokers: \"$BROKERS\", topic: $TOPIC}]}");
         staging.execute(new Mirrored(ITEM, "followed", null, null).storeSql("p")
-                + stores.replaceSql(Map.of("sql", SqlDestination.store(config(warehouse.url())))));
+                + stores.replaceSql(Map.of("sql", SqlDestination.instanceId(config(warehouse.url())))));
     }
 
     @AfterEach

@@ -3,9 +3,9 @@ package dev.relay.sink.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.oplog.RandomValues;
@@ -44,7 +44,7 @@ class SqlWorkersIT extends Mirroring {
 
     private static List<String> setupProblems(SqlDestination at) {
         Findings findings = new Findings();
-        at.check(List.of(new Layout("", "shop", ITEM, 0, List.of(), List.of("_id"))), findings);
+        at.check(List.of(new TableSchema("", "shop", ITEM, 0, List.of(), List.of("_id"))), findings);
         return findings.problems();
     }
 
@@ -64,7 +64,7 @@ class SqlWorkersIT extends Mirroring {
     private static void churn(Sink own, int lane, Map<String, BsonDocument> source) {
         Random random = new Random(lane);
         for (int batch = 0; batch < 5; batch++) {
-            List<Change> changes = new ArrayList<>();
+            List<ChangeEvent> changes = new ArrayList<>();
             for (int change = 0; change < 6; change++) {
                 String id = random.nextInt(8) + "-" + lane;
                 if (change > 0 && random.nextInt(4) == 0) {

@@ -6,7 +6,7 @@ import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoDatabase;
 import dev.relay.cli.Sinks;
 import dev.relay.config.MongoSource;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
@@ -98,7 +98,7 @@ class RepeatedIdsIT {
                 .getTimestamp("operationTime")
                 .getValue();
         return new StreamEvent(
-                type, item, "", false, new Change.Commit(0, now, 0), "{\"_id\":" + id + "}", document, null);
+                type, item, "", false, new ChangeEvent.Commit(0, now, 0), "{\"_id\":" + id + "}", document, null);
     }
 
     private List<String> staged() {

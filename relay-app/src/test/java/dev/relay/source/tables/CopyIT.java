@@ -6,13 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.relay.config.Selection;
 import dev.relay.config.TablesSource;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.TableName;
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess;
-import dev.relay.staging.Layouts;
+import dev.relay.staging.TableSchemas;
 import dev.relay.testing.Db;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -109,9 +109,9 @@ class CopyIT {
         Formats formats = new Formats(
                 primary,
                 new TablesSource("tables", PostgresUrl.parse(db.url()), List.of(), List.of(), "c"),
-                new Layouts(primary, "unused"));
-        TableReader reader =
-                new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), Change.Commit.NONE);
+                new TableSchemas(primary, "unused"));
+        TableReader reader = new TableReader(
+                table, new RowFormat(formats.of(table), 0), formats.encoding(), ChangeEvent.Commit.NONE);
 
         db.execute("alter table t enable row level security");
 

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.config.Selection;
 import dev.relay.config.TablesSource;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PgLiterals;
 import dev.relay.postgres.PgLiterals.Literal;
@@ -15,7 +15,7 @@ import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.PgOutput;
-import dev.relay.staging.Layouts;
+import dev.relay.staging.TableSchemas;
 import dev.relay.testing.Db;
 import dev.relay.testing.SharedServers;
 import java.nio.ByteBuffer;
@@ -87,10 +87,10 @@ class DecodingIT {
         Formats formats = new Formats(
                 primary,
                 new TablesSource("tables", PostgresUrl.parse(database.url()), List.of(), List.of(), "c"),
-                new Layouts(primary, "unused"));
+                new TableSchemas(primary, "unused"));
 
-        List<Change> changes = streamed(formats, table);
-        new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), Change.Commit.NONE)
+        List<ChangeEvent> changes = streamed(formats, table);
+        new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), ChangeEvent.Commit.NONE)
                 .read(session, null, null)
                 .rows()
                 .forEach(read -> changes.add(read.change()));
@@ -104,8 +104,8 @@ class DecodingIT {
         assertThat(changes.get(2).after()).isEqualTo(changes.get(3).after());
     }
 
-    private static List<Change> streamed(Formats formats, SourceTable table) throws SQLException {
-        List<Change> changes = new ArrayList<>();
+    private static List<ChangeEvent> streamed(Formats formats, SourceTable table) throws SQLException {
+        List<ChangeEvent> changes = new ArrayList<>();
         Message.Relation relation = null;
         for (List<String> sent : Sql.rows(session, """
                 select encode(data, 'hex') from pg_logical_slot_get_binary_changes(current_database(), null, null, 'proto_version', '1', 'publication_names', 'everything')
@@ -118,7 +118,7 @@ class DecodingIT {
                         .translate(
                                 change,
                                 relation.fullIdentity() ? RowFormat.OldRow.WHOLE : RowFormat.OldRow.KEY,
-                                new Change.Commit(1, 1, 1),
+                                new ChangeEvent.Commit(1, 1, 1),
                                 changes::add);
             }
         }

@@ -13,7 +13,7 @@ import com.mongodb.client.model.Updates;
 import dev.relay.encoding.bson.CollectionTemplate;
 import dev.relay.event.Origin;
 import dev.relay.postgres.TableName;
-import dev.relay.sink.Store;
+import dev.relay.sink.SinkInstance;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,17 +24,17 @@ import org.bson.BsonDocument;
 import org.bson.conversions.Bson;
 
 /** The database's name and one sink's counter, among Relay's own records. */
-final class MongoStore implements Store {
+final class MongoInstance implements SinkInstance {
     private static final String STORE = "store";
     private static final String WRITES = "writes";
 
-    private final Session session;
+    private final MongoSession session;
     private final Origin origin;
     private final CollectionTemplate collections;
     private final String counter;
     private final Canary canary;
 
-    MongoStore(Session session, MongoSinkConfig config, Origin origin) {
+    MongoInstance(MongoSession session, MongoSinkConfig config, Origin origin) {
         this.session = session;
         this.origin = origin;
         this.collections = config.collections();
@@ -47,7 +47,7 @@ final class MongoStore implements Store {
     }
 
     /** The database's name, which is made now if it has none. */
-    static String requireName(Session session) {
+    static String requireName(MongoSession session) {
         Bson name = Updates.setOnInsert("name", UUID.randomUUID().toString());
         return session.server()
                 .call(() -> requireNonNull(session.records().findOneAndUpdate(eq(STORE), name, after(true)))

@@ -10,7 +10,7 @@ import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.JdbiException;
 
 /** One connection to the sink. One thread. */
-final class Session implements AutoCloseable {
+final class SqlSession implements AutoCloseable {
     /** A server that says nothing for this long is taken to be gone. It is longer than any wait for a lock. */
     private static final Duration SILENCE = Duration.ofSeconds(SqlServer.LOCK_SECONDS + 15);
 
@@ -27,7 +27,7 @@ final class Session implements AutoCloseable {
     private final Connection connection;
     private boolean alone;
 
-    Session(SqlServer server) {
+    SqlSession(SqlServer server) {
         this.server = server;
         try {
             this.handle = server.open();

@@ -24,7 +24,7 @@ import java.util.Optional;
  *     collection, and for a schema that has not been stored.
  */
 @JsonIgnoreProperties({"id", "version", "log", "collection"})
-public record Layout(
+public record TableSchema(
         String cluster,
         String database,
         TableName table,
@@ -39,7 +39,7 @@ public record Layout(
     private static final List<String> DOCUMENT_KEY = List.of("_id");
 
     @JsonCreator
-    public Layout(
+    public TableSchema(
             @JsonProperty("cluster") String cluster,
             @JsonProperty("database") String database,
             @JsonProperty("table") TableName table,
@@ -49,13 +49,13 @@ public record Layout(
         this(cluster, database, table, oid, columns, key, List.of(), 0);
     }
 
-    public static Layout ofCollection(TableName name) {
-        return new Layout("", name.schema(), name, 0, List.of(), DOCUMENT_KEY);
+    public static TableSchema ofCollection(TableName name) {
+        return new TableSchema("", name.schema(), name, 0, List.of(), DOCUMENT_KEY);
     }
 
     /** As a change names it in the queue. */
-    public Layout stored(TableName name, long number) {
-        return new Layout(cluster, database, name, oid, columns, key, id, number);
+    public TableSchema stored(TableName name, long number) {
+        return new TableSchema(cluster, database, name, oid, columns, key, id, number);
     }
 
     public boolean isLog() {

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The queue of a mirror, in which capture writes each change as one row. */
-public final class ChangeShape implements EventShape {
+public final class ChangeFormat implements QueueFormat {
     private static final PgType BIGINT = new PgType(20, "bigint", 'N', ',', null);
     private static final PgType TEXTS = new PgType(1009, "text[]", 'A', ',', PgType.TEXT);
 
@@ -40,43 +40,43 @@ public final class ChangeShape implements EventShape {
     private record Version(TableName table, long number) {}
 
     private final EventStream stream;
-    private final LongFunction<Layout> stored;
-    private final Map<Version, Layout> schemas = new ConcurrentHashMap<>();
+    private final LongFunction<TableSchema> stored;
+    private final Map<Version, TableSchema> schemas = new ConcurrentHashMap<>();
 
     /** {@code stored} gives the schema of a version. */
-    public ChangeShape(Pipeline pipeline, Origin origin, LongFunction<Layout> stored) {
+    public ChangeFormat(Pipeline pipeline, Origin origin, LongFunction<TableSchema> stored) {
         this.stream = EventStream.of(pipeline, origin, null);
         this.stored = stored;
     }
 
     @Override
-    public Change decode(StagedRow row) {
-        Change.Op op = Change.Op.of(row.firstByte(OP));
+    public ChangeEvent decode(StagedRow row) {
+        ChangeEvent.Op op = ChangeEvent.Op.of(row.firstByte(OP));
         // The row's own table counts, and not its schema's, since a person may have mended it in a dead letter.
         TableName table = new TableName(requireNonNull(row.text(SCHEMA)), requireNonNull(row.text(TABLE)));
-        Layout schema = schemas.computeIfAbsent(new Version(table, row.number(LAYOUT)), this::schema);
-        return new Change(
+        TableSchema schema = schemas.computeIfAbsent(new Version(table, row.number(LAYOUT)), this::schema);
+        return new ChangeEvent(
                 op,
                 schema,
                 requireNonNull(row.text(KEY)),
-                op == Change.Op.CREATE ? null : row(schema, row.bytes(BEFORE)),
-                op == Change.Op.DELETE ? null : row(schema, row.bytes(AFTER)),
-                op == Change.Op.CREATE ? row.text(BEFORE) : op == Change.Op.DELETE ? row.text(AFTER) : null,
+                op == ChangeEvent.Op.CREATE ? null : row(schema, row.bytes(BEFORE)),
+                op == ChangeEvent.Op.DELETE ? null : row(schema, row.bytes(AFTER)),
+                op == ChangeEvent.Op.CREATE ? row.text(BEFORE) : op == ChangeEvent.Op.DELETE ? row.text(AFTER) : null,
                 unchanged(row.text(UNCHANGED)),
-                new Change.Commit(row.number(XID), row.number(LSN), row.number(COMMITTED)),
+                new ChangeEvent.Commit(row.number(XID), row.number(LSN), row.number(COMMITTED)),
                 row.seq(),
                 row.replay(),
                 List.of(),
                 false);
     }
 
-    private Layout schema(Version version) {
+    private TableSchema schema(Version version) {
         return version.number() == 0
-                ? Layout.ofCollection(version.table())
+                ? TableSchema.ofCollection(version.table())
                 : stored.apply(version.number()).stored(version.table(), version.number());
     }
 
-    private static @Nullable Row row(Layout schema, byte @Nullable [] staged) {
+    private static @Nullable Row row(TableSchema schema, byte @Nullable [] staged) {
         return staged == null
                 ? null
                 : schema.isCollection() ? new BsonRow(schema, staged) : new JsonRow(schema, staged);
@@ -91,13 +91,13 @@ public final class ChangeShape implements EventShape {
     }
 
     /** What the column {@code before} holds. A CREATE has no old row, so a move keeps its former key there. */
-    public static byte @Nullable [] before(Change change) {
-        return staged(change.before(), change.op() == Change.Op.CREATE ? change.otherKey() : null);
+    public static byte @Nullable [] before(ChangeEvent change) {
+        return staged(change.before(), change.op() == ChangeEvent.Op.CREATE ? change.otherKey() : null);
     }
 
     /** What the column {@code after} holds. A DELETE has no new row, so it keeps a respelled key there. */
-    public static byte @Nullable [] after(Change change) {
-        return staged(change.after(), change.op() == Change.Op.DELETE ? change.otherKey() : null);
+    public static byte @Nullable [] after(ChangeEvent change) {
+        return staged(change.after(), change.op() == ChangeEvent.Op.DELETE ? change.otherKey() : null);
     }
 
     private static byte @Nullable [] staged(@Nullable Row row, @Nullable String key) {

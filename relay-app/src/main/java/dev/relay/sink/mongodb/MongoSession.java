@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * A connection to a sink's database. Once a worker has enlisted, each write is a transaction that first updates the
  * worker's own record, so whoever deletes that record has fenced it. Throws the driver's exceptions. One thread.
  */
-final class Session implements AutoCloseable {
+final class MongoSession implements AutoCloseable {
     /** A request can hold so many of the longest keys that PostgreSQL indexes. */
     private static final int IDS_AT_A_TIME = 5_000;
 
@@ -52,7 +52,7 @@ final class Session implements AutoCloseable {
     private @Nullable ClientSession session;
     private @Nullable String worker;
 
-    Session(MongoSinkConfig config) {
+    MongoSession(MongoSinkConfig config) {
         this.server = new MongoServer(config.url(), "sink " + config.name());
         this.database = server.client().getDatabase(config.collections().database());
     }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param json as {@code to_jsonb} gives it
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record Member(Slot slot, byte[] json) {
+public record EnrichedField(Slot slot, byte[] json) {
     /**
      * What all values of one member have in common.
      *

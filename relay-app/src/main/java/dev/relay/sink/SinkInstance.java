@@ -3,8 +3,8 @@ package dev.relay.sink;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** What the database of a mirror's sink keeps so that {@link StoreWatch} can notice a restore. One thread. */
-public interface Store extends AutoCloseable {
+/** What the database of a mirror's sink keeps so that {@link RestoreWatch} can notice a restore. One thread. */
+public interface SinkInstance extends AutoCloseable {
     /**
      * A collection or table that Relay has made.
      *
@@ -17,7 +17,7 @@ public interface Store extends AutoCloseable {
     /** {@code identity} is that of Relay's own records. It changes with all the others when a whole dump is restored. */
     record Contents(String identity, List<Part> parts) {}
 
-    /** The random name of {@link Connector#store}, or an empty text if there is none. */
+    /** The random name of {@link Connector#instanceId}, or an empty text if there is none. */
     String name();
 
     /** The counter of this sink's batches, or 0. */

@@ -6,10 +6,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An event on its way to one sink, with all that delivery has decided about it. */
-public final class Event {
-    private final Change staged;
+public final class PendingEvent {
+    private final ChangeEvent staged;
     private final int size;
-    private Change current;
+    private ChangeEvent current;
     private boolean wanted = true;
     private @Nullable String rejection;
     private boolean skipped;
@@ -18,19 +18,19 @@ public final class Event {
     private long enrichedBytes;
 
     /** The size is that of its row in the queue. */
-    public Event(Change staged, int size) {
+    public PendingEvent(ChangeEvent staged, int size) {
         this.staged = staged;
         this.size = size;
         this.current = staged;
     }
 
     /** As the queue has it. */
-    public Change staged() {
+    public ChangeEvent staged() {
         return staged;
     }
 
     /** As the sink is to get it: with what has been looked up so far, or replaced by a delete. */
-    public Change current() {
+    public ChangeEvent current() {
         return current;
     }
 
@@ -102,12 +102,12 @@ public final class Event {
         return needsWhole && wanted;
     }
 
-    public void replace(Change other) {
+    public void replace(ChangeEvent other) {
         current = other;
     }
 
-    public void add(Member field) {
-        List<Member> fields = new ArrayList<>(current.fields());
+    public void add(EnrichedField field) {
+        List<EnrichedField> fields = new ArrayList<>(current.fields());
         fields.add(field);
         current = current.withFields(Collections.unmodifiableList(fields), current.tombstone());
     }

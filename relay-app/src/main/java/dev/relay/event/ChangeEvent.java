@@ -10,7 +10,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One event, from any source. A log's row is a CREATE. Its values stay the bytes that staging holds until an encoder
+ * One event, from any source. It is immutable: what delivery decides about it is kept in a {@link PendingEvent}. A log's row is a CREATE. Its values stay the bytes that staging holds until an encoder
  * asks for them.
  *
  * @param key a mirrored row's is a JSON object, and a log's is {@link Row#text(List)} of its key's columns. It is empty
@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * @param fields the generated columns, then the enrichments
  * @param tombstone an enrichment with {@code missing: delete} found no row, so the sink must delete the key
  */
-public record Change(
+public record ChangeEvent(
         Op op,
-        Layout schema,
+        TableSchema schema,
         String key,
         @Nullable Row before,
         @Nullable Row after,
@@ -35,7 +35,7 @@ public record Change(
         Commit commit,
         long seq,
         boolean replay,
-        List<Member> fields,
+        List<EnrichedField> fields,
         boolean tombstone) {
     /** What happened. The letters are Debezium's. */
     public enum Op {
@@ -82,13 +82,13 @@ public record Change(
     }
 
     /** A change as capture makes it, with nothing left out of its rows. */
-    public static Change of(
-            Op op, Layout schema, String key, @Nullable Row before, @Nullable Row after, Commit commit) {
-        return new Change(op, schema, key, before, after, null, List.of(), commit, 0, false, List.of(), false);
+    public static ChangeEvent of(
+            Op op, TableSchema schema, String key, @Nullable Row before, @Nullable Row after, Commit commit) {
+        return new ChangeEvent(op, schema, key, before, after, null, List.of(), commit, 0, false, List.of(), false);
     }
 
     /** A change with no row: a delete by key or, with an empty key, a truncate. */
-    public static Change removal(Layout schema, String key, Commit commit) {
+    public static ChangeEvent removal(TableSchema schema, String key, Commit commit) {
         return of(key.isEmpty() ? Op.TRUNCATE : Op.DELETE, schema, key, null, null, commit);
     }
 
@@ -126,27 +126,28 @@ public record Change(
     }
 
     /** Another change of the same key in the same place of the queue, with nothing left out or added. */
-    public Change as(Op otherOp, @Nullable Row otherBefore, @Nullable Row otherAfter) {
-        return new Change(
+    public ChangeEvent as(Op otherOp, @Nullable Row otherBefore, @Nullable Row otherAfter) {
+        return new ChangeEvent(
                 otherOp, schema, key, otherBefore, otherAfter, null, List.of(), commit, seq, replay, List.of(), false);
     }
 
     /** With more columns' JSON in {@code after}, which then counts as whole. A move becomes a plain CREATE. */
-    public Change completedBy(Map<String, byte[]> values) {
+    public ChangeEvent completedBy(Map<String, byte[]> values) {
         byte[] row = RowJson.with(requireNonNull(after).json(), schema, values);
         return as(op, before, new JsonRow(schema, row)).withFields(fields, tombstone);
     }
 
-    public Change withUnchanged(List<String> columns, @Nullable String other) {
-        return new Change(op, schema, key, before, after, other, columns, commit, seq, replay, fields, tombstone);
+    public ChangeEvent withUnchanged(List<String> columns, @Nullable String other) {
+        return new ChangeEvent(op, schema, key, before, after, other, columns, commit, seq, replay, fields, tombstone);
     }
 
-    public Change withKey(String value) {
-        return new Change(
+    public ChangeEvent withKey(String value) {
+        return new ChangeEvent(
                 op, schema, value, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone);
     }
 
-    Change withFields(List<Member> values, boolean deletes) {
-        return new Change(op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, values, deletes);
+    ChangeEvent withFields(List<EnrichedField> values, boolean deletes) {
+        return new ChangeEvent(
+                op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, values, deletes);
     }
 }

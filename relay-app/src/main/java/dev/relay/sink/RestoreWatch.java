@@ -15,7 +15,7 @@ import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registry;
-import dev.relay.staging.Stores;
+import dev.relay.staging.SinkInstances;
 import dev.relay.staging.Sweeps;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -34,18 +34,18 @@ import java.util.function.Consumer;
  * counter is the lower has gone back in time. Staging is always read first, since other workers raise both meanwhile.
  * Staging also lists the sink's tables, to notice one that is dropped or restored by itself.
  */
-public final class StoreWatch {
+public final class RestoreWatch {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private static final Duration SECOND_LOOK = Duration.ofMillis(200);
 
     private static final String WENT_BACK = "has lost writes that it had confirmed, as after a restore from a backup";
 
-    private final Stores stores;
+    private final SinkInstances stores;
     private final String sink;
-    private final Store store;
+    private final SinkInstance store;
 
-    StoreWatch(Stores stores, String sink, Store store) {
+    RestoreWatch(SinkInstances stores, String sink, SinkInstance store) {
         this.stores = stores;
         this.sink = sink;
         this.store = store;
@@ -53,9 +53,10 @@ public final class StoreWatch {
 
     /** For a command: connects to a mirror's sink, and returns why it cannot be trusted. A loss is recorded in staging. */
     public static Optional<String> inspect(SinkConfig sink, Origin origin, Database staging) {
-        return ((Connector) sink).openStore(origin).flatMap(store -> {
+        return ((Connector) sink).openInstance(origin).flatMap(store -> {
             try (store) {
-                return new StoreWatch(new Stores(staging, origin.pipeline()), sink.name(), store).problem(true);
+                return new RestoreWatch(new SinkInstances(staging, origin.pipeline()), sink.name(), store)
+                        .problem(true);
             }
         });
     }
@@ -77,7 +78,7 @@ public final class StoreWatch {
     }
 
     /** A write confirms it, since a deposed primary or a standby may answer a read with an old figure. */
-    private boolean wentBack(Stores.Row row) {
+    private boolean wentBack(SinkInstances.Row row) {
         return store.writes() < row.writes() && store.countWrite(row.writes()).isEmpty();
     }
 
@@ -92,16 +93,16 @@ public final class StoreWatch {
         });
     }
 
-    private Optional<String> compareContents(Stores.Row row) {
+    private Optional<String> compareContents(SinkInstances.Row row) {
         try {
-            Store.Contents before =
-                    row.contents() == null ? null : JSON.readValue(row.contents(), Store.Contents.class);
-            Store.Contents found = store.contents();
+            SinkInstance.Contents before =
+                    row.contents() == null ? null : JSON.readValue(row.contents(), SinkInstance.Contents.class);
+            SinkInstance.Contents found = store.contents();
             // What is left of a table that is no longer mirrored is the user's to drop.
             Set<String> mirrored = Mirrored.tables(stores.staging(), stores.pipeline()).stream()
                     .map(TableName::toString)
                     .collect(toSet());
-            Store.Contents now = only(mirrored, found);
+            SinkInstance.Contents now = only(mirrored, found);
             Optional<String> lost = before == null ? Optional.empty() : lostPart(only(mirrored, before), now);
             if (before == null) {
                 repairDropped(found, mirrored);
@@ -124,36 +125,37 @@ public final class StoreWatch {
      * A sink that is new to staging, or that has just been repaired, may have missed the drop of a MongoDB collection.
      * No copy covers that, so it is repaired, which deletes its documents unless it is there again by then.
      */
-    private void repairDropped(Store.Contents found, Set<String> mirrored) {
+    private void repairDropped(SinkInstance.Contents found, Set<String> mirrored) {
         Definition definition =
                 new Registry(stores.staging()).reread(stores.pipeline()).definition();
-        if (!definition.sourceType().equals("mongodb")) {
+        if (!definition.mirrorsDrops()) {
             return;
         }
 
         found.parts().stream()
-                .map(Store.Part::source)
+                .map(SinkInstance.Part::source)
                 .distinct()
                 .filter(source -> !mirrored.contains(source))
                 .map(TableName::parse)
                 .forEach(repairs(stores.staging(), stores.pipeline(), sink));
     }
 
-    private static Store.Contents only(Set<String> sources, Store.Contents contents) {
-        return new Store.Contents(
+    private static SinkInstance.Contents only(Set<String> sources, SinkInstance.Contents contents) {
+        return new SinkInstance.Contents(
                 contents.identity(),
                 contents.parts().stream()
                         .filter(part -> sources.contains(part.source()))
-                        .sorted(Comparator.comparing(Store.Part::name))
+                        .sorted(Comparator.comparing(SinkInstance.Part::name))
                         .toList());
     }
 
     /** If Relay's own records were made again too, the whole database was, and its counter shows whether it is whole. */
-    private static Optional<String> lostPart(Store.Contents before, Store.Contents now) {
-        Map<String, Store.Part> present = now.parts().stream().collect(toMap(Store.Part::name, part -> part));
+    private static Optional<String> lostPart(SinkInstance.Contents before, SinkInstance.Contents now) {
+        Map<String, SinkInstance.Part> present =
+                now.parts().stream().collect(toMap(SinkInstance.Part::name, part -> part));
         boolean reloaded = !before.identity().equals(now.identity());
-        for (Store.Part was : before.parts()) {
-            Store.Part part = present.get(was.name());
+        for (SinkInstance.Part was : before.parts()) {
+            SinkInstance.Part part = present.get(was.name());
             if (part == null || (!reloaded && !part.identity().equals(was.identity()))) {
                 return Optional.of("has had " + was.name() + " dropped, or replaced as by a restore from a backup");
             }

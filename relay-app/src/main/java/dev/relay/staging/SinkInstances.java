@@ -10,7 +10,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One mirror's rows of {@code relay.stores}. A database that has not had every change must not pass for the mirror. */
-public record Stores(Database staging, String pipeline) {
+public record SinkInstances(Database staging, String pipeline) {
     /** A database that has lost writes no longer goes by its name, so that setup takes it for another and fills it. This
      * also works in format 1, which {@code setup --print} reads without upgrading it. */
     private static final String NAME = "(store || coalesce(' ' || (to_jsonb(stores) ->> 'loss'), ''))";

@@ -4,7 +4,7 @@ import dev.relay.documents.CollectionMapping;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
 import dev.relay.encoding.DocumentRows;
-import dev.relay.event.Change;
+import dev.relay.event.ChangeEvent;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Changes to documents, written in one transaction. Each document's last change replaces all of its rows. */
-final class Batch {
+final class DocumentBatch {
     /** How hard to look for rows that the documents have already. */
     enum Search {
         /** The documents are expected to be new. If one is not, its key makes the batch fail. */
@@ -22,20 +22,20 @@ final class Batch {
         ALL
     }
 
-    private final Session session;
+    private final SqlSession session;
     private final Fence fence;
-    private final Tables tables;
-    private final Map<Namespace, Map<String, Change>> latest = new LinkedHashMap<>();
+    private final MirrorTables tables;
+    private final Map<Namespace, Map<String, ChangeEvent>> latest = new LinkedHashMap<>();
 
     private final Search search;
     private boolean foundRows;
 
-    Batch(Session session, Fence fence, Tables tables, List<Change> events, Search search) {
+    DocumentBatch(SqlSession session, Fence fence, MirrorTables tables, List<ChangeEvent> events, Search search) {
         this.search = search;
         this.session = session;
         this.fence = fence;
         this.tables = tables;
-        for (Change event : events) {
+        for (ChangeEvent event : events) {
             latest.computeIfAbsent(DocumentRows.namespace(event.table()), namespace -> new LinkedHashMap<>())
                     .put(event.key(), event);
         }
@@ -62,13 +62,13 @@ final class Batch {
     }
 
     private void grow(CollectionMapping collection) {
-        for (Change change : changesTo(collection.namespace())) {
+        for (ChangeEvent change : changesTo(collection.namespace())) {
             DocumentRows.rowId(collection, change.key());
             DocumentRows.flatten(collection, change, row -> {});
         }
     }
 
-    private Collection<Change> changesTo(Namespace namespace) {
+    private Collection<ChangeEvent> changesTo(Namespace namespace) {
         return latest.getOrDefault(namespace, Map.of()).values();
     }
 
@@ -91,9 +91,9 @@ final class Batch {
         return fits;
     }
 
-    private boolean replace(LiveMapping mapping, Collection<Change> changes, RowWriter writer) {
+    private boolean replace(LiveMapping mapping, Collection<ChangeEvent> changes, RowWriter writer) {
         CollectionMapping collection = mapping.collection();
-        for (Change change : changes) {
+        for (ChangeEvent change : changes) {
             writer.begin(collection, DocumentRows.rowId(collection, change.key()));
             DocumentRows.flatten(collection, change, row -> {
                 if (!mapping.hasGrown()) {

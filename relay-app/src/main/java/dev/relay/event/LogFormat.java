@@ -13,8 +13,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The queue of a log, which has the log table's own columns. */
-public final class LogShape implements EventShape {
-    private final Layout schema;
+public final class LogFormat implements QueueFormat {
+    private final TableSchema schema;
     private final EventStream stream;
     private final List<Integer> key;
     private final Set<Integer> matched;
@@ -23,12 +23,12 @@ public final class LogShape implements EventShape {
     private final byte[] @Nullable [] labels;
 
     /** The generated columns that replication sends, by their index. */
-    private final Map<Integer, Member.Slot> streamed = new LinkedHashMap<>();
+    private final Map<Integer, EnrichedField.Slot> streamed = new LinkedHashMap<>();
 
     /** Throws a {@link Failure} if the pipeline names a column that it cannot have. */
-    public LogShape(Pipeline pipeline, Origin origin, List<Column> columns, List<String> idColumns, long revision) {
-        Layout table = new Layout("", "", pipeline.log().table(), 0, columns, List.of());
-        this.schema = new Layout(
+    public LogFormat(Pipeline pipeline, Origin origin, List<Column> columns, List<String> idColumns, long revision) {
+        TableSchema table = new TableSchema("", "", pipeline.log().table(), 0, columns, List.of());
+        this.schema = new TableSchema(
                 "",
                 "",
                 table.table(),
@@ -48,7 +48,7 @@ public final class LogShape implements EventShape {
         for (int index = 0; index < labels.length; index++) {
             Column column = columns.get(index);
             if (generated.contains(column) && column.streamed()) {
-                streamed.put(index, new Member.Slot(column.name(), column.type(), Map.of()));
+                streamed.put(index, new EnrichedField.Slot(column.name(), column.type(), Map.of()));
             }
             boolean hidden = column.withheld()
                     || generated.contains(column)
@@ -57,7 +57,7 @@ public final class LogShape implements EventShape {
         }
     }
 
-    private static List<String> currentNames(Layout table, List<String> names, String setting) {
+    private static List<String> currentNames(TableSchema table, List<String> names, String setting) {
         return names.stream()
                 .map(name -> table.columns()
                         .get(table.publishedColumn(name, setting))
@@ -65,23 +65,23 @@ public final class LogShape implements EventShape {
                 .toList();
     }
 
-    public Layout schema() {
+    public TableSchema schema() {
         return schema;
     }
 
     @Override
-    public Change decode(StagedRow staged) {
+    public ChangeEvent decode(StagedRow staged) {
         Row row = new TextRow(this, staged);
         byte[] keyText = row.text(key);
-        return new Change(
-                Change.Op.CREATE,
+        return new ChangeEvent(
+                ChangeEvent.Op.CREATE,
                 schema,
                 keyText == null ? "" : new String(keyText, UTF_8),
                 null,
                 row,
                 null,
                 List.of(),
-                Change.Commit.NONE,
+                ChangeEvent.Commit.NONE,
                 staged.seq(),
                 staged.replay(),
                 streamed.isEmpty() || staged.replay() ? List.of() : generatedValues(staged),
@@ -89,14 +89,14 @@ public final class LogShape implements EventShape {
     }
 
     /** Those that replication has brought along, which need not be looked up. */
-    private List<Member> generatedValues(StagedRow staged) {
-        List<Member> fields = new ArrayList<>();
+    private List<EnrichedField> generatedValues(StagedRow staged) {
+        List<EnrichedField> fields = new ArrayList<>();
         streamed.forEach((index, slot) -> {
             Column column = columns().get(index);
             if (!staged.isNull(index) || staged.seq() > column.addedAfter()) {
                 JsonBuffer json = new JsonBuffer(32);
                 staged.writeJson(index, column.type(), json);
-                fields.add(new Member(slot, json.toBytes()));
+                fields.add(new EnrichedField(slot, json.toBytes()));
             }
         });
         return List.copyOf(fields);

@@ -1,7 +1,7 @@
 package dev.relay.staging;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.relay.event.Layout;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import java.io.UncheckedIOException;
@@ -10,18 +10,18 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** One pipeline's rows of {@code relay.layouts}, which never change. Thread-safe. */
-public final class Layouts {
+public final class TableSchemas {
     private final Database staging;
     private final String pipeline;
-    private final Map<Long, Layout> read = new ConcurrentHashMap<>();
-    private final Map<Layout, Long> stored = new ConcurrentHashMap<>();
+    private final Map<Long, TableSchema> read = new ConcurrentHashMap<>();
+    private final Map<TableSchema, Long> stored = new ConcurrentHashMap<>();
 
-    public Layouts(Database staging, String pipeline) {
+    public TableSchemas(Database staging, String pipeline) {
         this.staging = staging;
         this.pipeline = pipeline;
     }
 
-    public Layout get(long id) {
+    public TableSchema get(long id) {
         return read.computeIfAbsent(id, unread -> {
             try {
                 return Registry.JSON.readValue(
@@ -29,7 +29,7 @@ public final class Layouts {
                                 handle -> handle.select("select layout from relay.layouts where id = ?", id)
                                         .mapTo(String.class)
                                         .one()),
-                        Layout.class);
+                        TableSchema.class);
             } catch (JsonProcessingException damaged) {
                 throw new UncheckedIOException(damaged);
             }
@@ -37,7 +37,7 @@ public final class Layouts {
     }
 
     /** The newest of a table's, which outlasts the table. */
-    public Optional<Layout> last(TableName table) {
+    public Optional<TableSchema> last(TableName table) {
         return staging.query(handle -> handle.select(
                                 "select max(id) from relay.layouts where pipeline = ? and layout -> 'table' = ?::jsonb",
                                 pipeline,
@@ -59,7 +59,7 @@ public final class Layouts {
     }
 
     /** Stores the layout, unless it is there. */
-    public long idOf(Layout layout) {
+    public long idOf(TableSchema layout) {
         return stored.computeIfAbsent(
                 layout,
                 unstored -> staging.query(handle -> handle.createQuery("""

@@ -3,9 +3,9 @@ package dev.relay.encoding.bson;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgType;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,15 +18,15 @@ import org.bson.BsonNull;
 import org.bson.BsonValue;
 
 /** A mirror's changes, as writes to a collection for each table. */
-public final class ChangeWrites implements Writes {
+public final class MirrorWriteEncoder implements WriteEncoder {
     private record Table(Target target, Map<String, PgType> types, Ids ids) {}
 
     private final CollectionTemplate template;
     private final BsonValues values;
     private final BsonValue stamp;
-    private final Map<Layout, Table> tables = new HashMap<>();
+    private final Map<TableSchema, Table> tables = new HashMap<>();
 
-    public ChangeWrites(Origin origin, CollectionTemplate template, boolean textTimestamps) {
+    public MirrorWriteEncoder(Origin origin, CollectionTemplate template, boolean textTimestamps) {
         this.template = template;
         this.values = new BsonValues(textTimestamps, false);
         String setup = origin.capture() + " " + origin.generation() + " " + textTimestamps;
@@ -40,15 +40,15 @@ public final class ChangeWrites implements Writes {
     }
 
     @Override
-    public Target target(Layout table) {
+    public Target target(TableSchema table) {
         return table(table).target();
     }
 
-    public Ids ids(Layout table) {
+    public Ids ids(TableSchema table) {
         return table(table).ids();
     }
 
-    private Table table(Layout table) {
+    private Table table(TableSchema table) {
         return tables.computeIfAbsent(table, schema -> {
             String collection = template.fill(schema.cluster(), schema.database(), schema.table());
             Optional<String> flaw = template.flaw(collection)
@@ -61,13 +61,13 @@ public final class ChangeWrites implements Writes {
     }
 
     @Override
-    public Write of(Change change) {
+    public Write of(ChangeEvent change) {
         Table table = table(change.schema());
         String collection = table.target().collection();
         table.target().flaw().ifPresent(flaw -> {
             throw new Unwritable(flaw);
         });
-        if (change.op() == Change.Op.TRUNCATE) {
+        if (change.op() == ChangeEvent.Op.TRUNCATE) {
             // One that only makes way for a copy is Relay's doing, and spares other people's documents.
             BsonDocument filter = change.commit().xid() == 0
                     ? new BsonDocument(RowDocuments.OWN, new BsonDocument("$exists", BsonBoolean.TRUE))
@@ -93,14 +93,14 @@ public final class ChangeWrites implements Writes {
     }
 
     /** A key that changes from 1.0 to 1.00 keeps its id, so deleting the former would delete the row. */
-    private static boolean endsMoveInPlace(Change change, Ids ids, BsonValue formerId) {
-        return change.op() == Change.Op.DELETE
+    private static boolean endsMoveInPlace(ChangeEvent change, Ids ids, BsonValue formerId) {
+        return change.op() == ChangeEvent.Op.DELETE
                 && change.otherKey() != null
                 && Ids.comparable(ids.ofKey(change.otherKey())).equals(Ids.comparable(formerId));
     }
 
     /** A whole row's document, without what is looked up. */
-    public BsonDocument columnsOf(Change row) {
+    public BsonDocument columnsOf(ChangeEvent row) {
         Table table = table(row.schema());
         return RowDocuments.of(table.ids(), table.ids().ofKey(row.key()), values.row(row, table.types()));
     }

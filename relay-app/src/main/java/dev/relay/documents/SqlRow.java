@@ -7,7 +7,7 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** One row, or the part of one that an update sets. Columns without a cell are NULL. */
-public final class Row {
+public final class SqlRow {
     /** A value that its column holds exactly. */
     public record Cell(SqlColumn column, BsonValue value) {}
 
@@ -16,27 +16,27 @@ public final class Row {
     private final List<Cell> cells = new ArrayList<>();
     private final Extra extra = new Extra();
 
-    private Row(Table table, List<BsonValue> key) {
+    private SqlRow(Table table, List<BsonValue> key) {
         this.table = table;
         this.key = key;
     }
 
     /** The document's own row. */
-    public static Row of(CollectionMapping collection, RowId id) {
-        return new Row(collection.table(), List.of(new BsonString(id.text()))).fitId();
+    public static SqlRow of(CollectionMapping collection, RowId id) {
+        return new SqlRow(collection.table(), List.of(new BsonString(id.text()))).fitId();
     }
 
     /** The row of a child table at a position or key under this one. */
-    public Row child(Table childTable, BsonValue positionOrKey) {
+    public SqlRow child(Table childTable, BsonValue positionOrKey) {
         List<BsonValue> childKey = new ArrayList<>(key.size() + 1);
         childKey.addAll(key);
         childKey.add(positionOrKey);
-        return new Row(childTable, childKey).fitId();
+        return new SqlRow(childTable, childKey).fitId();
     }
 
     /** The same row without its cells. */
-    public Row blank() {
-        return new Row(table, key);
+    public SqlRow blank() {
+        return new SqlRow(table, key);
     }
 
     public Table table() {
@@ -69,7 +69,7 @@ public final class Row {
         return values;
     }
 
-    private Row fitId() {
+    private SqlRow fitId() {
         if (Texts.isLongerThan(Texts.of(key.get(0)), ColumnType.SHORT_TEXT_LENGTH)) {
             table.widenId();
         }

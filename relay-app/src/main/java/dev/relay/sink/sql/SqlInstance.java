@@ -6,7 +6,7 @@ import dev.relay.documents.Inventory;
 import dev.relay.documents.LiveMapping;
 import dev.relay.event.Origin;
 import dev.relay.postgres.TableName;
-import dev.relay.sink.Store;
+import dev.relay.sink.SinkInstance;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,13 +16,13 @@ import java.util.Set;
 import org.jdbi.v3.core.Handle;
 
 /** The database's name and one sink's counter, in {@code relay_mirror}. */
-final class SqlStore implements Store {
+final class SqlInstance implements SinkInstance {
     private static final String OWN_ROW = " where capture = ? and sink = ?";
 
     /** A row of {@code relay_mirror.columns}. */
     private record Mapped(TableName source, String schema, String table, String column) {}
 
-    private final Session session;
+    private final SqlSession session;
     private final Handle handle;
     private final String capture;
     private final long generation;
@@ -31,7 +31,7 @@ final class SqlStore implements Store {
     /** Those of {@code relay_mirror}, when they were last read. */
     private Set<String> ownTables = Set.of();
 
-    SqlStore(Session session, Origin origin, String sink) {
+    SqlInstance(SqlSession session, Origin origin, String sink) {
         this.session = session;
         this.handle = session.handle();
         this.capture = origin.capture();

@@ -2,9 +2,9 @@ package dev.relay.encoding.bson;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.event.Change;
-import dev.relay.event.Layout;
+import dev.relay.event.ChangeEvent;
 import dev.relay.event.Row;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgType;
 import java.util.EnumSet;
 import java.util.List;
@@ -15,7 +15,7 @@ import org.bson.BsonNull;
 import org.bson.BsonValue;
 
 /** A log's events, as writes to one collection. */
-final class LogWrites implements Writes {
+final class LogWriteEncoder implements WriteEncoder {
     private static final String KEY = RowDocuments.OWN + "_key";
 
     /** A query for a value of these types can find others too. */
@@ -32,8 +32,12 @@ final class LogWrites implements Writes {
     private final Ids ids;
     private final boolean keyHasFields;
 
-    LogWrites(
-            Layout log, List<String> enrichments, CollectionTemplate template, boolean textTimestamps, boolean latest) {
+    LogWriteEncoder(
+            TableSchema log,
+            List<String> enrichments,
+            CollectionTemplate template,
+            boolean textTimestamps,
+            boolean latest) {
         String collection = template.fill("", "", log.table());
         this.keyColumns = log.keyColumns();
         this.idColumns = log.idColumns();
@@ -50,12 +54,12 @@ final class LogWrites implements Writes {
     }
 
     @Override
-    public Target target(Layout table) {
+    public Target target(TableSchema table) {
         return target;
     }
 
     @Override
-    public Write of(Change event) {
+    public Write of(ChangeEvent event) {
         target.flaw().ifPresent(reason -> {
             throw new Unwritable(reason);
         });
@@ -63,7 +67,7 @@ final class LogWrites implements Writes {
         return latest ? forKey(event, row) : forEvent(event, row);
     }
 
-    private Write forKey(Change event, Row row) {
+    private Write forKey(ChangeEvent event, Row row) {
         BsonValue key = keys.of(row.object(keyColumns));
         BsonDocument document =
                 event.tombstone() ? new BsonDocument() : RowDocuments.of(keys, key, values.row(event, types));
@@ -72,7 +76,7 @@ final class LogWrites implements Writes {
         return Write.of(kind, target.collection(), key, RowDocuments.packed(document));
     }
 
-    private Write forEvent(Change event, Row row) {
+    private Write forEvent(ChangeEvent event, Row row) {
         if (event.tombstone()) {
             byte[] key = row.object(keyColumns);
             BsonDocument filter = keyHasFields ? values.row(key, types) : new BsonDocument(KEY, keys.of(key));

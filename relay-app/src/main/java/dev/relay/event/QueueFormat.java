@@ -3,7 +3,7 @@ package dev.relay.event;
 import java.util.List;
 
 /** How the rows of one pipeline's queue hold its events. Thread-safe. */
-public sealed interface EventShape permits LogShape, ChangeShape {
+public sealed interface QueueFormat permits LogFormat, ChangeFormat {
     EventStream stream();
 
     /** The queue's columns, without Relay's own. */
@@ -16,5 +16,5 @@ public sealed interface EventShape permits LogShape, ChangeShape {
     boolean isFetched(int column);
 
     /** May read a table's schema from staging. */
-    Change decode(StagedRow row);
+    ChangeEvent decode(StagedRow row);
 }

@@ -21,12 +21,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Makes and alters collections' tables as one worker's documents need, and remembers the mappings that result. */
-final class Tables {
-    private static final Logger LOG = LoggerFactory.getLogger(Tables.class);
+final class MirrorTables {
+    private static final Logger LOG = LoggerFactory.getLogger(MirrorTables.class);
 
     private record Known(LiveMapping mapping, long version) {}
 
-    private final Session session;
+    private final SqlSession session;
     private final Fence fence;
     private final Origin origin;
     private final Consumer<TableName> repair;
@@ -37,7 +37,7 @@ final class Tables {
     private final Interval indexRetry = new Interval(Duration.ofMinutes(1));
     private int preparations;
 
-    Tables(Session session, Fence fence, Origin origin, Consumer<TableName> repair) {
+    MirrorTables(SqlSession session, Fence fence, Origin origin, Consumer<TableName> repair) {
         this.repair = repair;
         this.session = session;
         this.fence = fence;
