@@ -97,10 +97,12 @@ public final class Migrations {
     }
 
     private String pendingSql() {
+        // Even with IF NOT EXISTS, the statement would need the right to create schemas.
+        boolean hasSchema = staging.exists("select from pg_namespace where nspname = 'relay'");
         return SCRIPTS.stream()
                 .skip(version())
                 .map(Migrations::read)
-                .collect(joining("\n", "create schema if not exists relay;\n\n", ""));
+                .collect(joining("\n", hasSchema ? "" : "create schema if not exists relay;\n\n", ""));
     }
 
     private static String read(String script) {

@@ -18,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 /** The primary or staging, whichever server has that role now, and the addresses that lead to it. */
 final class PostgresService {
     /** Frequent checkpoints keep recovery short, so that more faults fit in a run. */
-    private static final Map<String, String> SETTINGS = Map.of("checkpoint_timeout", "30s");
+    /** Doctor asks for commit timestamps, since the ledger's ids come from a cached sequence. */
+    private static final Map<String, String> SETTINGS =
+            Map.of("checkpoint_timeout", "30s", "track_commit_timestamp", "on");
 
     /** Either it names every member, or it is one address that moves to the promoted server. */
     final class Address extends Link {

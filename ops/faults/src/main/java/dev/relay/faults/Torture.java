@@ -76,7 +76,7 @@ public final class Torture extends TortureCommand {
                     + " and the printed remedy must mend it.")
     private boolean lagging;
 
-    @Option(names = "--ordered-ids", description = "Each key's ids rise in commit order, as a backfill assumes.")
+    @Option(names = "--ordered-ids", description = "Each key's ids rise in commit order, and a backfill goes by them.")
     private boolean orderedIds;
 
     @Option(names = "--switchovers", paramLabel = "N", description = "With --cluster. Default: 20; with --lagging, 0.")

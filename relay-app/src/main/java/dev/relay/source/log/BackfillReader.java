@@ -164,12 +164,7 @@ final class BackfillReader {
     private @Nullable String rank(Connection connection, IdRanges ids, Registration registration) throws SQLException {
         TableSchema schema = registration.logFormat(pipeline).schema();
         return endsOnNewest
-                ? RowRank.sql(
-                                connection,
-                                registration.identity().sourceOid(),
-                                ids.from(),
-                                positions(schema, schema.idColumns()),
-                                positions(schema, schema.keyColumns()))
+                ? RowRank.sql(connection, registration.identity().sourceOid(), ids.from(), schema)
                         .orElse(null)
                 : null;
     }

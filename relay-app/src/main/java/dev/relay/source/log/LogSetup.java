@@ -55,6 +55,14 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
                 rehearse();
             }
         });
+        Registration registered = state.registration();
+        if (registered != null && findings.problems().isEmpty()) {
+            findings.check(() -> RowRank.advise(
+                    primary,
+                    registered.identity().sourceOid(),
+                    registered.logFormat(pipeline).schema(),
+                    findings));
+        }
         if (state.queue().subscribed()) {
             findings.check(() -> new StoredLogin(pipeline.log(), staging, state.capture()).check(findings));
         }

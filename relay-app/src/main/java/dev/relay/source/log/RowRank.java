@@ -1,5 +1,8 @@
 package dev.relay.source.log;
 
+import dev.relay.event.TableSchema;
+import dev.relay.failure.Findings;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -62,9 +65,10 @@ final class RowRank {
     private RowRank() {}
 
     /** SQL for an array of numbers that is higher in a newer row. Empty if the ids themselves are in the order of time. */
-    static Optional<String> sql(Connection primary, long table, String from, List<Integer> id, List<Integer> key)
-            throws SQLException {
-        for (var column : Sql.rows(primary, DECIDING_COLUMN.formatted(table, array(id), array(key), CACHED))) {
+    static Optional<String> sql(Connection primary, long table, String from, TableSchema log) throws SQLException {
+        for (var column : Sql.rows(
+                primary,
+                DECIDING_COLUMN.formatted(table, array(log, log.idColumns()), array(log, log.keyColumns()), CACHED))) {
             if ("t".equals(column.get(2))
                     || ("f".equals(column.get(1))
                             && "f".equals(Sql.value(primary, BEGINS_WITH_TIME.formatted(column.get(0), from))))) {
@@ -77,7 +81,25 @@ final class RowRank {
         return Optional.empty();
     }
 
-    private static String array(List<Integer> positions) {
-        return Sql.literal(Sql.array(positions.stream().map(String::valueOf)));
+    /** Where a failover can happen, says what would make the backfill after it exact. */
+    static void advise(Database primary, long table, TableSchema log, Findings findings) {
+        boolean mayFailOver = primary.exists("""
+                select from pg_replication_slots
+                where slot_type = 'physical' and not current_setting('track_commit_timestamp')::boolean""");
+        String from = " from " + log.table().sql();
+        // A role that may not read the table can run no backfill, and needs no advice on one.
+        if (mayFailOver
+                && new Findings()
+                        .attempt(() -> primary.jdbc(connection -> sql(connection, table, from, log)))
+                        .flatMap(rank -> rank)
+                        .isPresent()) {
+            findings.warning("the ids of " + log.table() + " are not in the order of time, so the backfill after a gap"
+                    + " may end a key on the older of two rows that were written at once. Set"
+                    + " track_commit_timestamp = on, on the primary and its standbys.");
+        }
+    }
+
+    private static String array(TableSchema log, List<Integer> columns) {
+        return Sql.literal(Sql.array(log.columnsAt(columns).stream().map(column -> String.valueOf(column.position()))));
     }
 }
