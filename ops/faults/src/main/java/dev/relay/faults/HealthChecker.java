@@ -19,7 +19,7 @@ final class HealthChecker {
     static final Duration ALLOWANCE = Duration.ofSeconds(5);
 
     /** What status said, having read the servers between the two times. */
-    record Verdict(Instant from, Instant to, boolean healthy, Duration limit) {}
+    record Verdict(Instant from, Instant to, boolean healthy, boolean waitsAtSource, Duration limit) {}
 
     /** A committed change had not been sent at either time. */
     private record Standstill(Instant from, Instant to) {
@@ -78,10 +78,24 @@ final class HealthChecker {
                 .toList();
     }
 
+    /**
+     * The limit holds at the source and in staging separately. So once capture has staged changes that status last
+     * reported as overdue at the source, the pipeline may be healthy until they have waited that long again.
+     */
+    private boolean followsHandover(Verdict healthy) {
+        Standstill still = standstills.floorEntry(healthy.from).getValue();
+        return verdicts.stream()
+                .filter(verdict -> verdict.waitsAtSource && still.covers(verdict))
+                .map(Verdict::to)
+                .max(Instant::compareTo)
+                .filter(last -> !healthy.from.isBefore(last) && healthy.from.isBefore(last.plus(healthy.limit)))
+                .isPresent();
+    }
+
     /** Adds to the pipeline's counts, once those of its sinks are complete. */
     synchronized void finish(Tally tally) {
         overdue().stream()
-                .filter(Verdict::healthy)
+                .filter(verdict -> verdict.healthy && !followsHandover(verdict))
                 .forEach(verdict -> tally.add(
                         Finding.FALSELY_HEALTHY,
                         "at %s, with nothing sent since %s and a limit of %d s"

@@ -25,6 +25,24 @@ class HealthCheckerTest {
     }
 
     @Test
+    void changesThatHaveJustLeftTheSourceMayWaitInStagingUpToTheLimit() {
+        watch(second -> second, second -> 7);
+        hear(20, false, true);
+        hear(24, true);
+        hear(34, true);
+        assertThat(falselyHealthy()).isEqualTo(1);
+    }
+
+    @Test
+    void healthyBetweenTwoReportsOfTheSameWaitAtTheSourceIsCounted() {
+        watch(second -> second, second -> 7);
+        hear(20, false, true);
+        hear(24, true);
+        hear(28, false, true);
+        assertThat(falselyHealthy()).isEqualTo(1);
+    }
+
+    @Test
     void aPipelineThatMovesMayBeHealthy() {
         watch(second -> second, second -> second / 12);
         hear(30, true);
@@ -63,8 +81,12 @@ class HealthCheckerTest {
     }
 
     private void hear(long second, boolean healthy) {
+        hear(second, healthy, false);
+    }
+
+    private void hear(long second, boolean healthy, boolean waitsAtSource) {
         checker.hear(new HealthChecker.Verdict(
-                Instant.ofEpochSecond(second), Instant.ofEpochSecond(second + 2), healthy, LIMIT));
+                Instant.ofEpochSecond(second), Instant.ofEpochSecond(second + 2), healthy, waitsAtSource, LIMIT));
     }
 
     private long falselyHealthy() {
