@@ -65,7 +65,9 @@ class BisectionTest {
             List<List<Long>> writes = accepted(new Bisection(events, false), bad, events.size(), rejections);
 
             assertThat(writes.stream().flatMap(List::stream).toList()).isEqualTo(written);
-            assertThat(events.stream().filter(event -> rejections.reason(event) != null).toList())
+            assertThat(events.stream()
+                            .filter(event -> rejections.reason(event) != null)
+                            .toList())
                     .isEqualTo(rejected);
         }
     }

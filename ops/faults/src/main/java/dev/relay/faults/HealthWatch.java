@@ -109,7 +109,11 @@ final class HealthWatch implements AutoCloseable {
             HealthChecker checker = checkers.get(pipeline.path("name").asText());
             if (checker != null) {
                 checker.hear(new HealthChecker.Verdict(
-                        reading.from, reading.to, pipeline.path("healthy").asBoolean(), pipeline.path("problems").toString().contains("has waited at the source"), limit));
+                        reading.from,
+                        reading.to,
+                        pipeline.path("healthy").asBoolean(),
+                        pipeline.path("problems").toString().contains("has waited at the source"),
+                        limit));
             }
         }
     }

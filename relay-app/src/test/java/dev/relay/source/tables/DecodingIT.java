@@ -101,7 +101,8 @@ class DecodingIT {
         assertThat(normal(changes.get(0).after().json())).isEqualTo(first);
         assertThat(normal(changes.get(1).before().json())).isEqualTo(fullIdentity ? first : "{\"id\": 1}");
         assertThat(normal(changes.get(3).after().json())).isEqualTo(Sql.value(session, "select to_jsonb(t) from t"));
-        assertThat(changes.get(2).after().json()).isEqualTo(changes.get(3).after().json());
+        assertThat(changes.get(2).after().json())
+                .isEqualTo(changes.get(3).after().json());
     }
 
     private static List<ChangeEvent> streamed(Formats formats, SourceTable table) throws SQLException {
