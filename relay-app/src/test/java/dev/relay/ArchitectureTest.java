@@ -38,6 +38,7 @@ class ArchitectureTest {
             entry("oplog", List.of("failure", "documents")),
             entry("config", List.of("failure", "postgres")),
             entry("mongo", List.of("failure", "config")),
+            entry("httpclient", List.of("failure", "config")),
             entry("init", List.of("failure", "postgres", "config", "event", "source.log")),
             entry("event", List.of("failure", "postgres", "config")),
             entry("encoding", List.of("failure", "postgres", "config", "event", "documents")),

@@ -10,6 +10,7 @@ import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import dev.relay.config.MongoUrl;
+import dev.relay.config.PemTrust;
 import dev.relay.failure.Failure;
 import java.util.function.Supplier;
 import org.bson.BsonDocument;
@@ -37,7 +38,7 @@ public final class MongoServer implements AutoCloseable {
                     .applyConnectionString(new ConnectionString(url.text()))
                     .applyToSslSettings(tls -> {
                         if (url.caFile() != null) {
-                            tls.enabled(true).context(PemTrust.only(url.caFile(), name));
+                            tls.enabled(true).context(PemTrust.only(url.caFile(), name, "tlsCAFile"));
                         }
                     })
                     .readPreference(ReadPreference.primary())

@@ -1,4 +1,4 @@
-package dev.relay.mongo;
+package dev.relay.config;
 
 import dev.relay.failure.Failure;
 import java.io.IOException;
@@ -14,10 +14,11 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
 /** TLS that trusts the certificates in one PEM file, and no others. */
-final class PemTrust {
+public final class PemTrust {
     private PemTrust() {}
 
-    static SSLContext only(Path file, String server) {
+    /** The setting is the one that names the file. */
+    public static SSLContext only(Path file, String server, String setting) {
         try (InputStream pem = Files.newInputStream(file)) {
             KeyStore roots = KeyStore.getInstance(KeyStore.getDefaultType());
             roots.load(null, null);
@@ -34,7 +35,7 @@ final class PemTrust {
             return context;
         } catch (IOException | GeneralSecurityException unreadable) {
             throw Failure.needsPerson(
-                    server + " cannot read certificates from " + file + ". Give tlsCAFile a PEM file of them.");
+                    server + " cannot read certificates from " + file + ". Give " + setting + " a PEM file of them.");
         }
     }
 }
