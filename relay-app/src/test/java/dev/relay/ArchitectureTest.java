@@ -28,7 +28,7 @@ class ArchitectureTest {
     private static final String ROOT = "dev.relay.";
 
     private static final List<String> EVERY_SINK_MAY_USE =
-            List.of("failure", "postgres", "config", "event", "encoding", "sink");
+            List.of("failure", "postgres", "config", "event", "encoding", "encoding.model", "sink");
 
     /** What each package may use. Only cli, which wires the others together, may use them all. */
     private static final Map<String, List<String>> MAY_USE = Map.ofEntries(
@@ -41,7 +41,18 @@ class ArchitectureTest {
             entry("httpclient", List.of("failure", "config")),
             entry("init", List.of("failure", "postgres", "config", "event", "source.log")),
             entry("event", List.of("failure", "postgres", "config")),
-            entry("encoding", List.of("failure", "postgres", "config", "event", "documents")),
+            entry(
+                    "encoding",
+                    List.of(
+                            "failure",
+                            "postgres",
+                            "config",
+                            "event",
+                            "documents",
+                            "encoding.model",
+                            "encoding.debezium")),
+            entry("encoding.model", List.of("postgres", "event")),
+            entry("encoding.debezium", List.of("postgres", "config", "event", "encoding.model")),
             entry("encoding.bson", List.of("failure", "postgres", "config", "event")),
             entry("staging", List.of("failure", "postgres", "config", "event")),
             entry("enrich", List.of("failure", "postgres", "config", "event")),

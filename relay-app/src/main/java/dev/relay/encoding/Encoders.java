@@ -4,11 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Template;
+import dev.relay.encoding.model.Encoding;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.event.EventStream;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
+import dev.relay.failure.Failure;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
 import java.util.List;
@@ -21,12 +23,26 @@ import org.jspecify.annotations.Nullable;
  * asks for a column that the events lack.
  */
 public record Encoders(EventStream stream) {
-    /** A log's row or one of its columns, or a mirror's envelope. A tombstone has no value. */
-    public Encoder value(@Nullable String column, String setting) {
-        Encoder format = column != null
+    /** Messages of JSON, for a sink that offers no more than a choice of format. */
+    public MessageEncoder messages(FormatConfig config) {
+        return messages(config, new JsonEncoding(), null, false, "");
+    }
+
+    /** If there is a {@code column}, that is the value. {@code jsonKey} is for a log's key of one column. */
+    public MessageEncoder messages(
+            FormatConfig config, Encoding encoding, @Nullable String column, boolean jsonKey, String setting) {
+        if (config.isDebezium() || !(encoding instanceof JsonEncoding)) {
+            throw Failure.needsPerson(setting + ": this format and encoding are not built yet.");
+        }
+        boolean hasEnvelope = hasEnvelope(config);
+        Encoder values = column != null
                 ? raw(log().publishedColumn(column, setting))
-                : stream.isMirror() ? new EnvelopeEncoder() : new RowEncoder();
-        return event -> event.tombstone() ? null : format.encode(event);
+                : hasEnvelope ? new EnvelopeEncoder() : new RowEncoder();
+        return new PlainMessages(key(jsonKey), values, hasEnvelope);
+    }
+
+    private boolean hasEnvelope(FormatConfig config) {
+        return stream.isMirror() && !config.format().equals("row");
     }
 
     /** A change to a whole table has no key, nor has a log's row whose one key column is NULL. */

@@ -7,6 +7,8 @@ import java.util.Arrays;
 
 /** JSON under construction. Values arrive as UTF-8 and mostly need no escaping, so they are copied, not decoded. */
 public final class JsonBuffer {
+    private static final int KEPT_BYTES = 8192;
+
     private byte[] bytes;
     private int size;
 
@@ -50,7 +52,7 @@ public final class JsonBuffer {
         append('"');
     }
 
-    void appendString(byte[] utf8, int from, int to) {
+    public void appendString(byte[] utf8, int from, int to) {
         for (int at = from; at < to; at++) {
             if ((utf8[at] & 0xE0) == 0 || utf8[at] == '"' || utf8[at] == '\\') {
                 appendString(new String(utf8, from, to - from, UTF_8));
@@ -76,6 +78,36 @@ public final class JsonBuffer {
             append(',');
         }
         append(label);
+    }
+
+    /** Begins an element of the array that is being written. */
+    public void beginElement() {
+        if (bytes[size - 1] != '[') {
+            append(',');
+        }
+    }
+
+    public void appendNumber(long value) {
+        String digits = Long.toString(value);
+        reserve(digits.length());
+        for (int at = 0; at < digits.length(); at++) {
+            bytes[size++] = (byte) digits.charAt(at);
+        }
+    }
+
+    public void clear() {
+        size = 0;
+    }
+
+    /** The prefix and then its bytes. It is left empty, and does not keep the room that a large value took. */
+    public byte[] drain(byte[] prefix) {
+        byte[] all = Arrays.copyOf(prefix, prefix.length + size);
+        System.arraycopy(bytes, 0, all, prefix.length, size);
+        size = 0;
+        if (bytes.length > KEPT_BYTES) {
+            bytes = new byte[KEPT_BYTES];
+        }
+        return all;
     }
 
     public int size() {

@@ -39,6 +39,7 @@ class DocumentedConfigTest {
                   e: {query: select 1 as one, match: {k: one}, many: true, order_by: [one], missing: skip, table: t}
                 sinks:
                   - {type: kafka, name: s, where: k > 1, brokers: "k:1", topic: t, value: k, headers: {h: k},
+                     format: row, encoding: json, debezium: {},
                      key_format: json, fencing: false, properties: {linger.ms: 1}}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,
                      timestamps: text, fencing: false, transactions: false}

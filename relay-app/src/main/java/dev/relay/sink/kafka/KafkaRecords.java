@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.encoding.Encoder;
 import dev.relay.encoding.Encoders;
+import dev.relay.encoding.MessageEncoder;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.event.TableSchema;
@@ -25,8 +26,7 @@ final class KafkaRecords {
     private static final Header REPLAY = new RecordHeader("relay_replay", "true".getBytes(UTF_8));
 
     private final Function<ChangeEvent, @Nullable String> topic;
-    private final Encoder key;
-    private final Encoder value;
+    private final MessageEncoder messages;
     private final Map<String, Encoder> headers = new LinkedHashMap<>();
     private final BiFunction<String, TableSchema, String> labels;
     private final Map<TableSchema, KeyFormat> keyFormats = new HashMap<>();
@@ -36,8 +36,8 @@ final class KafkaRecords {
         Encoders encoders = new Encoders(stream);
         String sink = "sink " + config.name() + ": ";
         this.topic = encoders.name(config.topic().template(), sink + "topic");
-        this.key = encoders.key(config.jsonKey());
-        this.value = encoders.value(config.value(), sink + "value");
+        this.messages =
+                encoders.messages(config, config.newEncoding(), config.value(), config.jsonKey(), sink + "value");
         this.labels = stream.isMirror() ? labels : (name, table) -> "";
         headers.put("id", encoders.id());
         if (stream.isMirror()) {
@@ -67,9 +67,11 @@ final class KafkaRecords {
     }
 
     ProducerRecord<byte[], byte[]> record(String name, ChangeEvent event) {
-        byte[] rowKey = key.encode(event);
+        byte[] rowKey = messages.key(event, name);
         ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(
-                name, rowKey == null ? null : keyFormat(name, event.schema()).recordKey(rowKey), value.encode(event));
+                name,
+                rowKey == null ? null : keyFormat(name, event.schema()).recordKey(rowKey),
+                messages.value(event, name));
         headers.forEach((header, encoder) -> record.headers().add(header, encoder.encode(event)));
         if (event.replay()) {
             record.headers().add(REPLAY);

@@ -6,6 +6,10 @@ import dev.relay.config.ConfigKey;
 import dev.relay.config.Secret;
 import dev.relay.config.Setting;
 import dev.relay.config.SourceConfig;
+import dev.relay.encoding.ConnectJsonEncoding;
+import dev.relay.encoding.FormatConfig;
+import dev.relay.encoding.JsonEncoding;
+import dev.relay.encoding.model.Encoding;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Connector;
@@ -25,6 +29,14 @@ public record KafkaSinkConfig(
         @ConfigKey(parser = "parseBrokers") String brokers,
         @ConfigKey TopicTemplate topic,
         @Nullable String where,
+        String format,
+
+        @ConfigKey(
+                choices = {"json", "connect-json"},
+                orElse = "json")
+        String encoding,
+
+        Map<String, String> debezium,
         @ConfigKey @Nullable String value,
         @ConfigKey(optional = true) Map<String, HeaderValue> headers,
 
@@ -37,7 +49,7 @@ public record KafkaSinkConfig(
 
         @ConfigKey(name = "properties", optional = true, recorded = NEVER)
         Map<String, Secret> secretProperties)
-        implements Connector {
+        implements Connector, FormatConfig {
     private static final Pattern PROPERTY = Pattern.compile("[\\w.-]+");
     private static final Pattern BROKER = Pattern.compile("(?:\\w+://)?(?:\\[[\\w:.%]+]|[\\w.-]+):\\d{1,5}");
 
@@ -62,6 +74,7 @@ public record KafkaSinkConfig(
 
     @Override
     public void check(Setting sink) {
+        checkFormat(sink);
         sink.optional("headers")
                 .ifPresent(all -> all.entries().forEach((header, content) -> {
                     if (header.equals("id") || header.equals("relay_replay")) {
@@ -77,6 +90,11 @@ public record KafkaSinkConfig(
                         throw content.error("is set by Relay, whose guarantees rest on it. Remove it");
                     }
                 }));
+    }
+
+    /** Each worker has its own. */
+    Encoding newEncoding() {
+        return encoding.equals("json") ? new JsonEncoding() : new ConnectJsonEncoding();
     }
 
     boolean jsonKey() {
@@ -121,6 +139,10 @@ public record KafkaSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
+        return formatError(source).or(() -> mirrorError(source));
+    }
+
+    private Optional<String> mirrorError(SourceConfig source) {
         if (!source.isMirror()) {
             return Optional.empty();
         }

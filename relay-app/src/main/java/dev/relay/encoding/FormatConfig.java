@@ -1,0 +1,45 @@
+package dev.relay.encoding;
+
+import dev.relay.config.ConfigKey;
+import dev.relay.config.Setting;
+import dev.relay.config.SourceConfig;
+import dev.relay.encoding.debezium.DebeziumSettings;
+import java.util.Map;
+import java.util.Optional;
+
+/** The settings of a sink of messages that say what a message holds. */
+public interface FormatConfig {
+    @ConfigKey(
+            choices = {"relay", "row", "debezium"},
+            orElse = "relay")
+    String format();
+
+    /** The connector's own settings. */
+    @ConfigKey(optional = true)
+    Map<String, String> debezium();
+
+    default boolean isDebezium() {
+        return format().equals("debezium");
+    }
+
+    /** For the sink's {@code check}. */
+    default void checkFormat(Setting sink) {
+        sink.optional("debezium").ifPresent(all -> {
+            if (!isDebezium() && !debezium().isEmpty()) {
+                throw all.error("is for format: debezium. Set that, or remove it");
+            }
+            all.entries()
+                    .forEach((name, value) -> DebeziumSettings.problem(name, value.text())
+                            .ifPresent(problem -> {
+                                throw value.error(problem);
+                            }));
+        });
+    }
+
+    /** For the sink's {@code validationError}. */
+    default Optional<String> formatError(SourceConfig source) {
+        return isDebezium() && !source.type().equals("tables")
+                ? Optional.of("has format: debezium, which is for a tables source. Remove it")
+                : Optional.empty();
+    }
+}
