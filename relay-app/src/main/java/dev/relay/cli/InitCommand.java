@@ -1,7 +1,10 @@
 package dev.relay.cli;
 
+import dev.relay.config.NamePattern;
 import dev.relay.failure.Failure;
+import dev.relay.init.LogProposal;
 import dev.relay.init.Proposal;
+import dev.relay.init.TablesProposal;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.TableName;
@@ -21,7 +24,8 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "init",
-        description = "Writes a commented relay.yaml for a log or outbox table, from the catalog. Changes no database.",
+        description =
+                "Writes a commented relay.yaml for a log, an outbox or a mirror, from the catalog. Changes no database.",
         footer = "%nExample: relay init --source postgresql://relay@primary/shop --table order_log")
 final class InitCommand implements Runnable {
     @Option(
@@ -31,8 +35,18 @@ final class InitCommand implements Runnable {
             description = "The primary. Its password may be in $PRIMARY_PASSWORD.")
     String source;
 
-    @Option(names = "--table", required = true, paramLabel = "TABLE", description = "As SQL writes it.")
+    @Option(names = "--table", paramLabel = "TABLE", description = "A log or outbox table, as SQL writes it.")
+    @Nullable
     String table;
+
+    @Option(
+            names = "--tables",
+            paramLabel = "PATTERN",
+            // A comma inside double quotes is part of a name.
+            split = ",(?=(?:[^\"]*\"[^\"]*\")*[^\"]*$)",
+            splitSynopsisLabel = ",",
+            description = "Tables to mirror, such as 'public.*'. Repeatable.")
+    List<String> tables = new ArrayList<>();
 
     @Option(
             names = "--key",
@@ -56,7 +70,7 @@ final class InitCommand implements Runnable {
             description = "Default: the file reads $KAFKA_BROKERS, or uses localhost:9092.")
     String brokers = "${KAFKA_BROKERS:-localhost:9092}";
 
-    @Option(names = "--topic", paramLabel = "TOPIC", description = "Default: named after the table.")
+    @Option(names = "--topic", paramLabel = "TOPIC", description = "Default: named after each table.")
     @Nullable
     String topic;
 
@@ -77,24 +91,11 @@ final class InitCommand implements Runnable {
 
     @Override
     public void run() {
-        PostgresUrl primary = address("--source", source, "PRIMARY_");
-        if (staging == null) {
-            variables.put("STAGING_URL", "postgresql://staging/relay");
-        }
-        Proposal.Options wishes = new Proposal.Options(
-                primary.template("PRIMARY_"),
-                staging == null
-                        ? "${STAGING_URL}"
-                        : address("--staging", staging, "STAGING_").template("STAGING_"),
-                brokers,
-                Options.parse("--table", table, TableName::parse),
-                key,
-                id,
-                topic);
-        Proposal proposal = new Proposal(reach(primary), wishes);
-        String yaml = proposal.yaml();
-        proposal.warning()
-                .ifPresent(warning ->
+        String stagingAddress = stagingAddress();
+        Proposal proposal = propose();
+        String yaml = proposal.yaml(stagingAddress);
+        proposal.warnings()
+                .forEach(warning ->
                         spec.commandLine().getErr().println("warning: " + ConfiguredCommand.printable(warning)));
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.putAll(variables);
@@ -111,10 +112,39 @@ final class InitCommand implements Runnable {
                 .toList();
         spec.commandLine()
                 .getErr()
-                .println("Wrote " + output + ", with the pipeline " + proposal.name() + " ordered by "
-                        + ConfiguredCommand.printable(String.join(", ", proposal.key())) + ". Read it"
+                .println("Wrote " + output + ", with the pipeline " + proposal.name() + " "
+                        + ConfiguredCommand.printable(proposal.summary()) + ". Read it"
                         + (unset.isEmpty() ? "" : ", set " + String.join(" and ", unset))
                         + ", then run: relay doctor");
+    }
+
+    private String stagingAddress() {
+        if (staging != null) {
+            return address("--staging", staging, "STAGING_").template("STAGING_");
+        }
+        variables.put("STAGING_URL", "postgresql://staging/relay");
+        return "${STAGING_URL}";
+    }
+
+    private Proposal propose() {
+        if ((table == null) == tables.isEmpty()) {
+            throw Failure.usage("give either --table, for a log or an outbox, or --tables, for a mirror.");
+        }
+        PostgresUrl primary = address("--source", source, "PRIMARY_");
+        String url = primary.template("PRIMARY_");
+        if (table != null) {
+            TableName log = Options.parse("--table", table, TableName::parse);
+            return new LogProposal(reach(primary), new LogProposal.Options(url, brokers, log, key, id, topic));
+        }
+        if (!key.isEmpty() || !id.isEmpty()) {
+            throw Failure.usage("--key and --id are for --table. A mirror uses each table's own key.");
+        }
+        List<NamePattern> patterns = tables.stream()
+                .map(String::strip)
+                .distinct()
+                .map(pattern -> Options.parse("--tables", pattern, NamePattern::parse))
+                .toList();
+        return new TablesProposal(reach(primary), new TablesProposal.Options(url, brokers, patterns, topic));
     }
 
     private static Database reach(PostgresUrl url) {

@@ -18,7 +18,7 @@ public record NamePattern(String text, Pattern schema, Pattern name) {
     private static final Pattern QUALIFIED = Pattern.compile("(?:" + PART + "\\.)?" + PART);
 
     /** Named as in SQL: folded to lower case unless quoted, and in public unless it says otherwise. */
-    static NamePattern parse(String text) {
+    public static NamePattern parse(String text) {
         Matcher parts = QUALIFIED.matcher(text.strip());
         if (!parts.matches()) {
             throw new IllegalArgumentException(

@@ -1,124 +1,23 @@
 package dev.relay.init;
 
-import dev.relay.config.Spelling;
-import dev.relay.event.Column;
-import dev.relay.failure.Failure;
-import dev.relay.postgres.Database;
-import dev.relay.postgres.Server;
-import dev.relay.postgres.TableName;
-import dev.relay.source.log.LogTable;
-import java.text.Normalizer;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
-/** A commented relay.yaml for one log table. */
-public final class Proposal {
-    /**
-     * What the user has said. The addresses and the brokers may hold variables.
-     *
-     * @param key empty to have one proposed
-     * @param id empty for the primary key
-     */
-    public record Options(
-            String source,
-            String staging,
-            String brokers,
-            TableName table,
-            List<String> key,
-            List<String> id,
-            @Nullable String topic) {}
+/** One pipeline for a first relay.yaml. */
+public interface Proposal {
+    /** The pipeline's name. */
+    String name();
 
-    private final Options options;
-    private final LogTable table;
-    private final List<String> replicated;
-    private final List<ForeignKeyPath> links;
-    private final Set<String> keywords;
+    /** Its keys, such as {@code source} and {@code sinks}, with comments and with no indentation. */
+    String settings();
 
-    /** Reads the catalog, and no row of any table. */
-    public Proposal(Database primary, Options options) {
-        Server.usable(primary);
-        this.options = options;
-        this.table = LogTable.find(primary, options.table());
-        this.replicated = table.columns().stream()
-                .filter(column -> !column.generated())
-                .map(Column::name)
-                .toList();
-        this.links = primary.query(handle -> ForeignKeyPath.allFrom(handle, table.oid())).stream()
-                .filter(link -> replicated.containsAll(link.from()))
-                .toList();
-        this.keywords =
-                primary.query(handle -> handle.select("select word from pg_get_keywords() where catcode in ('R', 'T')")
-                        .mapTo(String.class)
-                        .set());
-    }
+    /** What follows its name in a sentence, such as "ordered by order_id". */
+    String summary();
 
-    /** The pipeline's name, which is fit for a topic too. */
-    public String name() {
-        String name = Normalizer.normalize(options.table().name(), Normalizer.Form.NFD)
-                .replaceAll("\\p{M}", "")
-                .replaceAll("[^A-Za-z0-9]+", "-")
-                .replaceAll("^-|-$", "");
-        return name.isEmpty() ? "events" : name;
-    }
+    /** What the user should know before using it. */
+    List<String> warnings();
 
-    public List<String> key() {
-        if (!options.key().isEmpty()) {
-            return known("--key", options.key());
-        }
-        return column("aggregate_?id")
-                .map(List::of)
-                .or(() -> links.stream()
-                        .filter(link -> !link.many() && !link.table().equals(options.table()))
-                        .min(Comparator.comparing(link -> !link.required()))
-                        .map(ForeignKeyPath::from))
-                .or(() -> replicated.stream()
-                        .filter(column ->
-                                column.endsWith("_id") && !List.of(column).equals(id()))
-                        .findFirst()
-                        .map(List::of))
-                .orElseGet(this::id);
-    }
-
-    private List<String> id() {
-        if (!options.id().isEmpty()) {
-            return known("--id", options.id());
-        }
-        if (!table.primaryKey().isEmpty() && replicated.containsAll(table.primaryKey())) {
-            return table.partitionKey()
-                    .id(table.primaryKey())
-                    .orElseThrow(
-                            () -> Failure.usage(
-                                    table.partitionKey().cause(options.table())
-                                            + " under another primary key. Name the columns that identify a row, and never change, with --id."));
-        }
-        return column("id")
-                .map(List::of)
-                .orElseThrow(
-                        () -> Failure.usage(
-                                options.table()
-                                        + " has no primary key that replication sends. Name the columns that identify a row with --id."));
-    }
-
-    private List<String> known(String option, List<String> names) {
-        for (String name : names) {
-            if (!replicated.contains(name)) {
-                throw Failure.usage(option + " names \"" + name + "\", which is not a column that " + options.table()
-                        + " replicates. " + Spelling.hint(name, replicated));
-            }
-        }
-        return names.stream().distinct().toList();
-    }
-
-    private Optional<String> column(String pattern) {
-        return replicated.stream()
-                .filter(name -> name.matches("(?i)" + pattern))
-                .findFirst();
-    }
-
-    public String yaml() {
+    /** The whole file. The address may hold variables. */
+    default String yaml(String staging) {
         return """
                 # Proposed by `relay init`. docs/configuration.md describes every key.
                 # ${NAME} reads the environment, so that this file need hold no password.
@@ -128,60 +27,7 @@ public final class Proposal {
 
                 pipelines:
                   %s:
-                """.formatted(YamlText.template(options.staging()), YamlText.key(name()))
-                + source().indent(4)
-                + (isOutbox() ? "" : enrichments().indent(4))
-                + sink().indent(4);
-    }
-
-    /** What the user should know of the table. */
-    public Optional<String> warning() {
-        return table.partitionKey().warning(options.table(), id());
-    }
-
-    private String source() {
-        return """
-                source:
-                  # Each INSERT committed after `relay setup` is an event. `relay backfill` sends older rows.
-                  type: log
-                  url: %s
-                  # subscription_url: the same primary, if staging's server reaches it by another address
-                  table: %s
-                  # Events with one key keep their commit order, and share a Kafka partition.
-                  key: %s
-                """.formatted(
-                                YamlText.template(options.source()),
-                                YamlText.value(options.table().toString()),
-                                YamlText.words(key()))
-                + warning().map(text -> "  " + YamlText.comment(text)).orElse("")
-                + (id().equals(table.primaryKey()) && warning().isEmpty()
-                        ? ""
-                        : "  # What identifies a row. It needs an index.\n  id: " + YamlText.words(id()) + "\n");
-    }
-
-    private String enrichments() {
-        return new Enrichments(table.columns().stream().map(Column::name).toList(), keywords).section(links);
-    }
-
-    private boolean isOutbox() {
-        return List.of("aggregate_?id", "aggregate_?type", "payload").stream()
-                .allMatch(pattern -> column(pattern).isPresent());
-    }
-
-    private String sink() {
-        String topic = isOutbox() ? "outbox.event.{" + column("aggregate_?type").orElseThrow() + "}" : name();
-        return """
-                sinks:
-                  - type: kafka
-                    brokers: %s
-                    topic: %s
-                """.formatted(
-                                YamlText.template(options.brokers()),
-                                YamlText.value(options.topic() == null ? topic : options.topic()))
-                + (isOutbox()
-                        ? "    # As Debezium's outbox router sends it: see docs/from-debezium.md.\n    value: "
-                                + column("payload").orElseThrow() + "\n"
-                        : "")
-                + "    # properties: TLS and SASL go here; see docs/security.md\n";
+                """.formatted(YamlText.template(staging), YamlText.key(name()))
+                + settings().indent(4);
     }
 }

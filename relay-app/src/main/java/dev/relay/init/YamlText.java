@@ -2,6 +2,7 @@ package dev.relay.init;
 
 import static java.util.stream.Collectors.joining;
 
+import java.text.Normalizer;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -13,6 +14,15 @@ final class YamlText {
     private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Zl}\\p{Zp}\\u00A0\\uFEFF\\uFFFE\\uFFFF]");
 
     private YamlText() {}
+
+    /** The nearest text that is fit to name a pipeline, and a topic too. */
+    static String pipelineName(String text, String otherwise) {
+        String name = Normalizer.normalize(text, Normalizer.Form.NFD)
+                .replaceAll("\\p{M}", "")
+                .replaceAll("[^A-Za-z0-9]+", "-")
+                .replaceAll("^-|-$", "");
+        return name.isEmpty() ? otherwise : name;
+    }
 
     /** For a key, or an item inside brackets or braces. */
     static String word(String text) {

@@ -75,6 +75,59 @@ class InitIT {
                 """));
     }
 
+    @Test
+    void aProposedMirrorCopiesTheTablesThatMatchAndNamesThoseLeftOut() throws IOException {
+        try (Rig own = new Rig()) {
+            own.primary.execute("""
+                    create table "a,${B}" (id int primary key);
+                    create table orders (id int primary key);
+                    create table order_notes (note text);
+                    create table other (id int primary key);
+                    insert into "a,${B}" values (1);
+                    insert into orders values (2);
+                    insert into order_notes values ('3');
+                    insert into other values (4);
+                    """);
+            Result result = Rig.command(
+                            "init",
+                            "--source=" + own.primary.url(),
+                            "--staging=" + own.staging.url(),
+                            "--brokers=" + own.kafka.brokers(),
+                            "--tables=order*, \"a,${B}\"",
+                            "-o",
+                            "-")
+                    .orThrow();
+            assertThat(result.stderr()).contains("public.order_notes is left out", "cannot be part of a topic's");
+            assertThat(result.stdout()).contains("# public.orders, by id").doesNotContain(Postgres.PASSWORD);
+            Files.writeString(own.file, result.stdout().replaceAll("\\$\\{\\w+_PASSWORD}", Postgres.PASSWORD));
+
+            own.relay("setup").orThrow();
+
+            assertThat(own.staging.number("select sum(events) from relay.backlog"))
+                    .isEqualTo(2);
+            assertThat(own.relay("peek", own.status().path("name").asText())
+                            .orThrow()
+                            .stdout())
+                    .contains(".public.orders\"", "\"after\":{\"id\":2}");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            outbx  | --force        | 1 | Did you mean "public.outbox"?
+            shop.* | --force        | 1 | matches no table
+            a.b.c  | --force        | 2 | --tables is not schema.table
+            outbox | --table=outbox | 2 | give either
+            outbox | --key=id       | 2 | own key
+            """)
+    void aMistakeInAMirrorsOptionsIsNamed(String tables, String option, int exitCode, String message) {
+        Result result = init("--source", rig.primary.url(), "--tables", tables, option, "-o", "-");
+
+        assertThat(result.exitCode()).isEqualTo(exitCode);
+        assertThat(result.stderr()).contains(message);
+        assertThat(result.stdout()).isEmpty();
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             outbox   | /source/key     | ["aggregate_id"]
