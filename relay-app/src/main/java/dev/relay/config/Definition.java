@@ -119,6 +119,19 @@ public record Definition(String yaml) {
         return tree().at("/source/type").asText();
     }
 
+    /** The tables that a {@code tables} source takes. */
+    public Selection tables() {
+        return new Selection(patterns("/source/include"), patterns("/source/exclude"));
+    }
+
+    private List<NamePattern> patterns(String path) {
+        return tree().at(path)
+                .valueStream()
+                .map(JsonNode::asText)
+                .map(NamePattern::parse)
+                .toList();
+    }
+
     public List<String> excludedColumns() {
         return tree().at("/source/exclude_columns")
                 .valueStream()

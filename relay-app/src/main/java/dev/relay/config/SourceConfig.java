@@ -18,6 +18,11 @@ public sealed interface SourceConfig extends Section permits PostgresSource, Mon
         return this instanceof PostgresSource;
     }
 
+    /** Whether a table or a sink that setup adds to a mirror starts with a snapshot. */
+    default boolean copiesExistingRows() {
+        return true;
+    }
+
     /** Empty unless the source is in PostgreSQL. */
     default Optional<PostgresUrl> primaryUrl() {
         return this instanceof PostgresSource postgres ? Optional.of(postgres.url()) : Optional.empty();

@@ -15,8 +15,22 @@ public record TablesSource(
         List<NamePattern> include,
 
         @ConfigKey(optional = true) List<NamePattern> exclude,
-        @ConfigKey @Nullable String clusterName)
+        @ConfigKey @Nullable String clusterName,
+        @ConfigKey(orElse = "initial") Snapshot snapshot,
+        @ConfigKey @Nullable MaskKey maskKey,
+        @ConfigKey(name = "tables", optional = true) List<TableRules> rules)
         implements PostgresSource {
+    /** Whether sinks get the rows that a table already has when setup adds it, or them, to the pipeline. */
+    public enum Snapshot {
+        INITIAL,
+        NEVER
+    }
+
+    @Override
+    public boolean copiesExistingRows() {
+        return snapshot == Snapshot.INITIAL;
+    }
+
     public Selection tables() {
         return new Selection(include, exclude);
     }
@@ -24,5 +38,7 @@ public record TablesSource(
     @Override
     public void check(Setting source) {
         source.optional("cluster_name").ifPresent(name -> name.as(Pipeline::requireName));
+        MaskKey.requireFor(
+                rules.stream().flatMap(table -> table.mask().values().stream()).toList(), source);
     }
 }

@@ -36,6 +36,11 @@ public record Mirrored(
         return new Mirrored(table, null, null, null);
     }
 
+    /** What setup leaves for capture, of a table whose rows until then are not to be sent. */
+    public static Mirrored withoutSnapshot(TableName table) {
+        return new Mirrored(table, null, null, table + " will start without a copy, since snapshot is never.");
+    }
+
     public boolean isMirrored() {
         return state != null && !state.equals(STALE);
     }

@@ -34,7 +34,7 @@ class DocumentedConfigTest {
             pipelines:
               p:
                 source: {type: log, url: "postgresql://a/b", table: t, key: [k], id: i, where: k > 0, columns: [i, k, x],
-                         exclude_columns: [x], subscription_url: "jdbc:postgresql://c/b"}
+                         exclude_columns: [x], mask: {x: redact}, mask_key: m, subscription_url: "jdbc:postgresql://c/b"}
                 enrich:
                   e: {query: select 1 as one, match: {k: one}, many: true, order_by: [one], missing: skip, table: t}
                 sinks:
@@ -55,7 +55,9 @@ class DocumentedConfigTest {
                 sinks: [{type: sql, name: w, where: table_name <> 'x', url: "mysql://me@w"},
                         {type: file, name: f, where: op = 'c', format: sql, path: a.sql, dialect: mysql}]
               t:
-                source: {type: tables, url: "postgresql://a/b", include: ["a.*"], exclude: [a.b], cluster_name: c}
+                source: {type: tables, url: "postgresql://a/b", include: ["a.*"], exclude: [a.b], cluster_name: c,
+                         snapshot: never, mask_key: m,
+                         tables: {a.c: {columns: [i, k, x], exclude_columns: [x], mask: {k: redact}, where: k > 0}}}
                 sinks: [{type: kafka, brokers: "k:1", topic: t}]
               script:
                 source: {type: tables, url: "postgresql://a/b"}
@@ -70,7 +72,7 @@ class DocumentedConfigTest {
     /** The names of each section's keys. */
     static Stream<List<String>> sections() {
         return Stream.concat(
-                        Stream.of(Config.class, Pipeline.class, Enrichment.class),
+                        Stream.of(Config.class, Pipeline.class, Enrichment.class, TableRules.class),
                         Sinks.configFile().reader.variants().stream())
                 .map(section ->
                         DeclaredKey.of(section).stream().map(DeclaredKey::name).toList());

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
+import dev.relay.config.Selection;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeFormat;
 import dev.relay.event.TableSchema;
@@ -55,9 +56,12 @@ record MirrorSetup(
     @Override
     public Runnable create(Report report) {
         Mirror.StreamStart start = mirror.createCapture(capture);
-        long rows = register(start, true, "", report);
-        report.result("set up. " + mirror.summary() + ": " + rows + (rows == 1 ? " row is" : " rows are")
-                + " queued, and every change committed after " + start.described() + " is captured.");
+        long rows = register(start, true, withoutSnapshotSql(), report);
+        String queued = pipeline.source().copiesExistingRows()
+                ? rows + (rows == 1 ? " row is" : " rows are") + " queued"
+                : "none is copied";
+        report.result("set up. " + mirror.summary() + ": " + queued + ", and every change committed after "
+                + start.described() + " is captured.");
         return () -> {};
     }
 
@@ -69,7 +73,7 @@ record MirrorSetup(
                 .filter(task -> !task.request().isAskedByPerson())
                 .map(SnapshotRequests.Task::id)
                 .toList());
-        staging.execute(update.sql(mirror.known().values()));
+        staging.execute(update.sql(mirror.known().values()) + withoutSnapshotSql());
         mirror.updateCapture(registered);
         mirror.checkCapture(registered, findings);
         return update.changes();
@@ -98,7 +102,26 @@ record MirrorSetup(
                         ? registrationSql(null)
                         : new MirrorUpdate(pipeline, registration, staging, sink -> Optional.empty())
                                 .sql(mirror.known().values()))
-                + "commit;\n";
+                + withoutSnapshotSql() + "commit;\n";
+    }
+
+    /**
+     * Marks the tables that the file newly takes, if they are to start without a copy. Any other table that capture
+     * finds is copied, since it has been made or mended later, and its changes until then never reached the slot.
+     */
+    private String withoutSnapshotSql() {
+        if (pipeline.source().copiesExistingRows()) {
+            return "";
+        }
+        Set<TableName> known = registration == null ? Set.of() : mirror.known().keySet();
+        Selection before = registration == null
+                ? new Selection(List.of(), List.of())
+                : registration.definition().tables();
+        return tables.stream()
+                .map(TableSchema::table)
+                .filter(table -> !before.takes(table) && !known.contains(table))
+                .map(table -> Mirrored.withoutSnapshot(table).storeSql(pipeline.name()))
+                .collect(joining());
     }
 
     /** Asks for the repair of every table. It does not wait for that, since only relay run can deliver. */

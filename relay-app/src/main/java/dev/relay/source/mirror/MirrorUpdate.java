@@ -140,9 +140,14 @@ final class MirrorUpdate {
                 .collect(joining());
     }
 
+    private boolean getsSnapshot(SinkConfig sink) {
+        return needsSnapshot(sink)
+                && (pipeline.source().copiesExistingRows() || before.sinkNames().contains(sink.name()));
+    }
+
     private String snapshotSql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {
         List<String> others =
-                pipeline.sinkNamesWhere(chosen.and(this::needsSnapshot).negate());
+                pipeline.sinkNamesWhere(chosen.and(this::getsSnapshot).negate());
         // Only a replay deletes the rows that a new filter refuses, and the parts of a row that a restore has left.
         boolean replay = !emptyFirst
                 && pipeline.sinks().stream()

@@ -107,6 +107,8 @@ final class TableRecords {
             cancelAll(table.name());
             if (inPlace) {
                 repair(table);
+            } else if (was.equals(Mirrored.withoutSnapshot(table.name()))) {
+                recount(table);
             } else {
                 snapshots.add(SnapshotRequest.ofTable(
                         table.name(), List.of(), was.state() != null, false, catalog.estimate(table.oid())));
@@ -144,12 +146,14 @@ final class TableRecords {
         }
     }
 
-    /**
-     * The sinks may differ from the table in any way. A snapshot for no sink renews what staging keeps for each row of
-     * a keyless table, or of one with an array in its key.
-     */
+    /** The sinks may differ from the table in any way. */
     private void repair(SourceTable table) {
         captureWriter.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
+        recount(table);
+    }
+
+    /** A snapshot for no sink renews what staging keeps for each row of a keyless table, or of one with an array in its key. */
+    private void recount(SourceTable table) {
         if (table.key().isEmpty() || hasArrayKey(table)) {
             addUnlessCovered(whole(table, pipeline.sinkNames(), false));
         }

@@ -108,7 +108,15 @@ class CopyIT {
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
         Formats formats = new Formats(
                 primary,
-                new TablesSource("tables", PostgresUrl.parse(db.url()), List.of(), List.of(), "c"),
+                new TablesSource(
+                        "tables",
+                        PostgresUrl.parse(db.url()),
+                        List.of(),
+                        List.of(),
+                        "c",
+                        TablesSource.Snapshot.INITIAL,
+                        null,
+                        List.of()),
                 new TableSchemas(primary, "unused"));
         TableReader reader = new TableReader(
                 table, new RowFormat(formats.of(table), 0), formats.encoding(), ChangeEvent.Commit.NONE);

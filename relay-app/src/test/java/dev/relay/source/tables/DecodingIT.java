@@ -86,7 +86,15 @@ class DecodingIT {
         SourceTable table = catalog.find(new TableName("public", "t")).orElseThrow();
         Formats formats = new Formats(
                 primary,
-                new TablesSource("tables", PostgresUrl.parse(database.url()), List.of(), List.of(), "c"),
+                new TablesSource(
+                        "tables",
+                        PostgresUrl.parse(database.url()),
+                        List.of(),
+                        List.of(),
+                        "c",
+                        TablesSource.Snapshot.INITIAL,
+                        null,
+                        List.of()),
                 new TableSchemas(primary, "unused"));
 
         List<ChangeEvent> changes = streamed(formats, table);

@@ -1,0 +1,62 @@
+package dev.relay.source.tables;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.relay.testing.Rig;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class NoSnapshotIT {
+    private static final String PIPELINE = """
+            m:
+              source: {type: tables, url: "$PRIMARY", snapshot: never, exclude: [%s]}
+              sinks:
+                - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
+            """;
+
+    @Test
+    void onlyRowsWrittenAfterSetupAreSentUntilABackfillAsksForTheRest() throws IOException {
+        try (Rig rig = Replayed.rig(18)) {
+            rig.primary.execute("""
+                    create table item (id int primary key, n int);
+                    create table included (id int primary key, n int);
+                    create table bag (n int); alter table bag replica identity full;
+                    insert into item values (1, 0), (2, 0); insert into included values (1, 0); insert into bag values (0);
+                    """);
+            rig.setUp(PIPELINE.formatted("included"));
+            rig.primary.execute("""
+                    update item set n = 1 where id = 2; insert into bag values (0);
+                    create table created (id int primary key, n int); insert into created values (1, 2);
+                    """);
+            rig.kafka.createTopic(rig.topic + ".new", 1, Map.of());
+            rig.setUp(PIPELINE.formatted("")
+                    + "    - {type: kafka, name: added, brokers: \"$BROKERS\", topic: $TOPIC.new}\n");
+            rig.primary.execute("insert into included values (2, 3)");
+            rig.drain().orThrow();
+
+            assertThat(sent(rig, rig.topic))
+                    .containsExactlyInAnyOrder(
+                            "item u {\"id\":2,\"n\":1}",
+                            "bag c {\"n\":0}",
+                            "created r {\"id\":1,\"n\":2}",
+                            "included c {\"id\":2,\"n\":3}");
+            assertThat(sent(rig, rig.topic + ".new")).noneMatch(row -> row.matches("(item|included|bag) r .*"));
+            // The row that was never sent has the number 1.
+            assertThat(rig.published()).anyMatch(record -> record.key().endsWith("-2\"}"));
+
+            rig.relay("backfill", "m").orThrow();
+            rig.drain().orThrow();
+            Replayed.assertMirrored(rig, "public.item", "public.included", "public.bag", "public.created");
+        }
+    }
+
+    private static List<String> sent(Rig rig, String topic) {
+        return rig.published(topic).stream()
+                .map(record -> record.json())
+                .map(event -> event.at("/source/table").asText() + " "
+                        + event.get("op").asText() + " " + event.get("after"))
+                .toList();
+    }
+}
