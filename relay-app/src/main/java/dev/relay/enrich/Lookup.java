@@ -103,7 +103,8 @@ final class Lookup {
             Matches matches =
                     new Matches(events, event -> key(event, prepared.statement().keys()));
             LookupRun.serve(reads, prepared.statement(), matches.keyed(), budget);
-            EnrichedField.Slot slot = new EnrichedField.Slot(enrichment.name(), null, prepared.fields());
+            EnrichedField.Slot slot =
+                    new EnrichedField.Slot(enrichment.name(), null, prepared.fields(), enrichment.many());
             return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot));
         } catch (Failure failed) {
             // The tables may have changed under the statement.

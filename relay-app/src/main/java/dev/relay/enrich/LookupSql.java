@@ -15,7 +15,7 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
@@ -103,9 +103,13 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
                                                 .collect(joining(", ")),
                                         query))
                 .get(0);
-        Map<String, PgType> types = new HashMap<>();
-        for (int index = 0; index < columns.size(); index++) {
-            types.put(columns.get(index), PgType.load(primary, Long.parseLong(requireNonNull(oids.get(index)))));
+        Map<String, PgType> types = new LinkedHashMap<>();
+        try (Statement statement = primary.getConnection().createStatement()) {
+            ResultSetMetaData described = describeColumns(statement, query);
+            for (int index = 0; index < columns.size(); index++) {
+                PgType type = PgType.load(primary, Long.parseLong(requireNonNull(oids.get(index))));
+                types.put(columns.get(index), type.asIn(primary, described, index + 1));
+            }
         }
         return types;
     }
@@ -121,10 +125,7 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
 
     private static List<String> columnsOf(Connection connection, String query) throws SQLException {
         try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            ResultSetMetaData columns = statement
-                    .executeQuery("select * from " + query + " q limit 0")
-                    .getMetaData();
+            ResultSetMetaData columns = describeColumns(statement, query);
             List<String> names = new ArrayList<>();
             for (int index = 1; index <= columns.getColumnCount(); index++) {
                 if (names.contains(columns.getColumnLabel(index))) {
@@ -135,6 +136,11 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
             }
             return names;
         }
+    }
+
+    private static ResultSetMetaData describeColumns(Statement statement, String query) throws SQLException {
+        statement.setEscapeProcessing(false);
+        return statement.executeQuery("select * from " + query + " q limit 0").getMetaData();
     }
 
     private static String column(String name, List<String> offered, String setting) {

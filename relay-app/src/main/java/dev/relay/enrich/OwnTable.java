@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
+import dev.relay.postgres.PgTypes;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.sql.SQLException;
@@ -26,7 +27,7 @@ final class OwnTable {
     /** Changes of a table that inherits from this one come under that table's own name. */
     private static final String CATALOG = """
             select format('%s%I.%I', case when relkind <> 'p' then 'only ' end, nspname, relname),
-                   attname, attnum, atttypid::int8, a.xmin::text
+                   attname, attnum, atttypid::int8, atttypmod, a.xmin::text
             from pg_class c join pg_namespace n on n.oid = relnamespace join pg_attribute a on attrelid = c.oid
             where c.oid = case :oid when 0 then to_regclass(:name)::oid else :oid::oid end
               and relkind in ('r', 'p') and attnum > 0 and not attisdropped
@@ -34,7 +35,7 @@ final class OwnTable {
             """;
 
     /** The version changes with any DDL on the column. */
-    private record Attribute(String table, String name, int position, long type, String version) {}
+    private record Attribute(String table, String name, int position, long type, int modifier, String version) {}
 
     /** A column under its present name, as SQL writes it, and with its present type. */
     record Present(String sql, PgType type) {}
@@ -133,12 +134,17 @@ final class OwnTable {
                 .bind("oid", oid)
                 .bind("name", name.sql())
                 .map((row, context) -> new Attribute(
-                        row.getString(1), row.getString(2), row.getInt(3), row.getLong(4), row.getString(5)))
+                        row.getString(1),
+                        row.getString(2),
+                        row.getInt(3),
+                        row.getLong(4),
+                        row.getInt(5),
+                        row.getString(6)))
                 .list();
     }
 
     private Optional<Current> describe(Handle handle, List<Attribute> attributes) throws SQLException {
-        Map<Long, PgType> types = new HashMap<>();
+        PgTypes types = new PgTypes(handle);
         Map<String, Present> present = new HashMap<>();
         for (Column column : columns) {
             attributes.stream()
@@ -148,8 +154,7 @@ final class OwnTable {
                     .forEach(now -> present.put(
                             column.name(),
                             new Present(
-                                    "relay_row." + Sql.identifier(now.name()),
-                                    types.computeIfAbsent(now.type(), type -> PgType.load(handle, type)))));
+                                    "relay_row." + Sql.identifier(now.name()), types.get(now.type(), now.modifier()))));
         }
         // A mirror's column that was retyped may have been given other values, so the staged ones say nothing of it.
         Set<String> intact = columns.stream()

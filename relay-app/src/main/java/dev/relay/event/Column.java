@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A source column, as the queue knows it. Staging stores this record as JSON.
@@ -17,6 +18,8 @@ import java.util.stream.Stream;
  * @param streamed it is generated, and replication sends it all the same, as PostgreSQL 18 can
  * @param withheld it never reaches a sink, whatever it is renamed to
  * @param addedAfter rows up to this {@code relay_seq} were staged before it existed
+ * @param notNull no new row under this schema has a NULL in it. A row may still lack it, as an old row or a TOAST value does.
+ * @param defaultSql its default, as PostgreSQL prints it: {@code 'new'::text}, {@code now()}
  */
 public record Column(
         String name,
@@ -26,10 +29,22 @@ public record Column(
         boolean generated,
         boolean streamed,
         boolean withheld,
-        long addedAfter) {
+        long addedAfter,
+        boolean notNull,
+        @Nullable String defaultSql) {
+
+    /**
+     * Those two from a row of {@code pg_attribute} called {@code a}. Given the table's OID, {@code pg_get_expr} would
+     * lock the table.
+     */
+    public static final String CONSTRAINTS_SQL = """
+            a.attnotnull or (select typnotnull from pg_type where oid = a.atttypid) as not_null,
+            (select pg_get_expr(adbin, 0) from pg_attrdef
+             where adrelid = a.attrelid and adnum = a.attnum and a.attgenerated = '') as default_sql
+            """;
 
     public static Column of(String name, int position, PgType type, boolean generated) {
-        return new Column(name, position, type, List.of(), generated, false, false, 0);
+        return new Column(name, position, type, List.of(), generated, false, false, 0, false, null);
     }
 
     /** A narrower type in the queue would round or cut values without a word once the primary widens the column. */
@@ -59,23 +74,40 @@ public record Column(
     }
 
     public Column withPosition(int value) {
-        return new Column(name, value, type, formerNames, generated, streamed, withheld, addedAfter);
+        return new Column(
+                name, value, type, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql);
     }
 
     public Column withFormerNames(List<String> value) {
-        return new Column(name, position, type, value, generated, streamed, withheld, addedAfter);
+        return new Column(name, position, type, value, generated, streamed, withheld, addedAfter, notNull, defaultSql);
     }
 
     public Column withStreamed(boolean value) {
-        return new Column(name, position, type, formerNames, generated, value, withheld, addedAfter);
+        return new Column(
+                name, position, type, formerNames, generated, value, withheld, addedAfter, notNull, defaultSql);
     }
 
     public Column withWithheld(boolean value) {
-        return new Column(name, position, type, formerNames, generated, streamed, value, addedAfter);
+        return new Column(
+                name, position, type, formerNames, generated, streamed, value, addedAfter, notNull, defaultSql);
     }
 
     public Column withAddedAfter(long value) {
-        return new Column(name, position, type, formerNames, generated, streamed, withheld, value);
+        return new Column(name, position, type, formerNames, generated, streamed, withheld, value, notNull, defaultSql);
+    }
+
+    public Column withType(PgType value) {
+        return new Column(
+                name, position, value, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql);
+    }
+
+    public Column withNotNull(boolean value) {
+        return new Column(
+                name, position, type, formerNames, generated, streamed, withheld, addedAfter, value, defaultSql);
+    }
+
+    public Column withDefault(@Nullable String value) {
+        return new Column(name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, value);
     }
 
     /** Where a name from the configuration points: at that name, else a former one, else the name as SQL reads it. */

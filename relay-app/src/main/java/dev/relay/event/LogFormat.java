@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class LogFormat implements QueueFormat {
     private final TableSchema schema;
     private final EventStream stream;
+    private final NullCheck nulls;
     private final List<Integer> key;
     private final Set<Integer> matched;
 
@@ -38,6 +39,7 @@ public final class LogFormat implements QueueFormat {
                 currentNames(table, idColumns, "id"),
                 revision);
         this.stream = EventStream.of(pipeline, origin, schema);
+        this.nulls = new NullCheck(schema, columns, relaxed -> relaxed);
         this.key = schema.keyColumns();
         this.matched = pipeline.enrichments().stream()
                 .flatMap(enrichment -> enrichment.match().keySet().stream())
@@ -75,7 +77,7 @@ public final class LogFormat implements QueueFormat {
         byte[] keyText = row.text(key);
         return new ChangeEvent(
                 ChangeEvent.Op.CREATE,
-                schema,
+                nulls.schemaOf(staged::isNull),
                 keyText == null ? "" : new String(keyText, UTF_8),
                 null,
                 row,

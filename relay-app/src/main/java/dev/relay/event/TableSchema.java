@@ -58,6 +58,10 @@ public record TableSchema(
         return new TableSchema(cluster, database, name, oid, columns, key, id, number);
     }
 
+    public TableSchema withColumns(List<Column> value) {
+        return new TableSchema(cluster, database, table, oid, value, key, id, version);
+    }
+
     public boolean isLog() {
         return !id.isEmpty();
     }

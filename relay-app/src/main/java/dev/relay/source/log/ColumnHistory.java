@@ -39,12 +39,17 @@ final class ColumnHistory {
                     .filter(earlier -> earlier.position() == current.position())
                     .findAny()
                     .map(earlier -> succeed(earlier, current, taken))
-                    .orElse(current.withAddedAfter(known.isEmpty() ? 0 : Math.max(head, current.addedAfter()))));
+                    .orElse(
+                            known.isEmpty()
+                                    ? current.withAddedAfter(0)
+                                    : current.withNotNull(false).withAddedAfter(Math.max(head, current.addedAfter()))));
         }
         for (Column earlier : known) {
             if (catalog.stream().noneMatch(current -> current.position() == earlier.position())
                     && taken.add(earlier.name())) {
-                columns.add(earlier.withPosition(0).withFormerNames(claim(earlier.formerNames(), taken)));
+                columns.add(earlier.withPosition(0)
+                        .withNotNull(false)
+                        .withFormerNames(claim(earlier.formerNames(), taken)));
             }
         }
         // Waiting rows hold an excluded column's values under its names, whichever column has taken one of them over.
@@ -53,11 +58,21 @@ final class ColumnHistory {
     }
 
     private static Column succeed(Column earlier, Column current, Set<String> taken) {
-        Column column = current.withFormerNames(claim(earlier.names(), taken)).withWithheld(earlier.withheld());
+        Column column = holding(earlier, current)
+                .withFormerNames(claim(earlier.names(), taken))
+                .withWithheld(earlier.withheld());
         // If its old name has gone to another column, older rows have nothing under any name that it has now.
         // Nor have they a value from while replication did not send it.
         boolean staged = column.names().containsAll(earlier.names()) && (earlier.replicated() || !current.replicated());
         return column.withAddedAfter(staged ? earlier.addedAfter() : UNSETTLED);
+    }
+
+    /** All of a log's waiting rows share one schema, so it only ever admits more. Format 1 recorded no limits to keep. */
+    private static Column holding(Column earlier, Column current) {
+        return earlier.type().catalogName().isEmpty()
+                ? current
+                : current.withType(current.type().holding(earlier.type()))
+                        .withNotNull(current.notNull() && earlier.notNull());
     }
 
     static boolean isSettled(List<Column> columns) {

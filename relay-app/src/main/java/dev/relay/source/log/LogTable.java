@@ -4,10 +4,9 @@ import dev.relay.config.Spelling;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.PgType;
+import dev.relay.postgres.PgTypes;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Slot;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jdbi.v3.core.Handle;
@@ -49,19 +48,23 @@ public record LogTable(long oid, List<Column> columns, List<String> primaryKey, 
      * @param streamsGenerated the publication sends generated columns, if this release can
      */
     static List<Column> columns(Handle primary, long oid, boolean streamsGenerated) {
-        Map<Long, PgType> types = new HashMap<>();
-        return primary.select("""
+        PgTypes types = new PgTypes(primary);
+        return primary.select(
+                        """
                         select attname, attnum, atttypid, attgenerated <> '',
                                attgenerated = '' and (atthasdef or atthasmissing or attnotnull),
-                               attgenerated = 's' and ? and current_setting('server_version_num')::int / 10000 >= ?
-                        from pg_attribute
+                               attgenerated = 's' and ? and current_setting('server_version_num')::int / 10000 >= ?,
+                               atttypmod, %s
+                        from pg_attribute a
                         where attrelid = ?::oid and attnum > 0 and not attisdropped order by attnum
-                        """, streamsGenerated, Slot.GENERATED_COLUMNS_VERSION, oid)
+                        """.formatted(Column.CONSTRAINTS_SQL), streamsGenerated, Slot.GENERATED_COLUMNS_VERSION, oid)
                 .map((row, context) -> Column.of(
                                 row.getString(1),
                                 row.getInt(2),
-                                types.computeIfAbsent(row.getLong(3), type -> PgType.load(primary, type)),
+                                types.get(row.getLong(3), row.getInt(7)),
                                 row.getBoolean(4))
+                        .withNotNull(row.getBoolean(8))
+                        .withDefault(row.getString(9))
                         .withStreamed(row.getBoolean(6))
                         .withAddedAfter(row.getBoolean(5) || row.getBoolean(6) ? ColumnHistory.UNSETTLED : 0))
                 .list();

@@ -6,6 +6,7 @@ import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
+import dev.relay.postgres.PgType;
 import dev.relay.postgres.Server;
 import dev.relay.source.slot.CatchUp;
 import dev.relay.staging.Registration;
@@ -168,9 +169,17 @@ final class SchemaFollower {
         }
     }
 
-    /** Whether the queue has yet to follow a change. */
+    /** Whether the queue has yet to follow a change that replication can stop at. */
     boolean isBehind(Registration registration) {
-        return !wanted(registration, entry(registration), () -> 0L).equals(registration.columns());
+        return !outline(wanted(registration, entry(registration), () -> 0L)).equals(outline(registration.columns()));
+    }
+
+    private static List<?> outline(List<Column> columns) {
+        return columns.stream()
+                .map(column -> List.of(
+                        column.type().oid(),
+                        column.withType(PgType.TEXT).withNotNull(false).withDefault(null)))
+                .toList();
     }
 
     private List<Column> wanted(Registration registration, PublicationEntry entry, Supplier<Long> head) {
@@ -194,7 +203,9 @@ final class SchemaFollower {
         return primary.jdbc(connection -> {
             try (PreparedStatement select = connection.prepareStatement("""
                     select %s, pg_is_in_recovery(),
-                           array(select (attname, atttypid, attgenerated) from pg_attribute where attrelid = ?::oid and attnum > 0 order by attnum)::text
+                           array(select (attname, atttypid, attgenerated, xmin,
+                                         case when atttypid >= 10000 then (select sum(xmin::text::int8) from pg_enum) end)
+                                 from pg_attribute where attrelid = ?::oid and attnum > 0 order by attnum)::text
                                || array(select (r.oid, p.xmin) from pg_publication_rel r join pg_publication p on p.oid = prpubid
                                         where prrelid = ?::oid order by r.oid)::text
                     """.formatted(Server.IDENTITY))) {

@@ -16,7 +16,7 @@ public sealed interface Message {
     /** Comes before a table's first change, and again when its columns have changed. */
     record Relation(long oid, TableName table, boolean fullIdentity, List<Attribute> attributes) implements Message {}
 
-    record Attribute(String name, long type, boolean identifies) {}
+    record Attribute(String name, long type, int modifier, boolean identifies) {}
 
     /** {@code before} is sent for a delete, for an update of the key, and for every update under REPLICA IDENTITY FULL. */
     record Row(

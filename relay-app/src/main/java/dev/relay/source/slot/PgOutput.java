@@ -48,8 +48,7 @@ public final class PgOutput {
         List<Message.Attribute> attributes = new ArrayList<>();
         for (int left = in.getShort(); left > 0; left--) {
             boolean identifies = (in.get() & 1) != 0;
-            attributes.add(new Message.Attribute(string(in, names), unsigned(in), identifies));
-            in.getInt();
+            attributes.add(new Message.Attribute(string(in, names), unsigned(in), in.getInt(), identifies));
         }
         return new Message.Relation(oid, table, full, attributes);
     }

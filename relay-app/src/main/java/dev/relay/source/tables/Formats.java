@@ -14,16 +14,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the layouts of a primary's tables, from its catalog or from the stream. One thread. */
 final class Formats {
+    /** An enum is loaded again when the catalog has other labels for it. */
+    private record Declared(long type, int modifier, Map<Long, String> labels) {}
+
     private final Database primary;
     private final TableSchemas layouts;
     private final SourceEncoding encoding;
     private final String cluster;
     private final String database;
-    private final Map<Long, PgType> types = new HashMap<>();
+    private final Map<Declared, PgType> types = new HashMap<>();
 
     /** The server's own {@code cluster_name} counts only once: collections and topics are named after it. */
     Formats(Database primary, TablesSource config, TableSchemas layouts) {
@@ -44,7 +48,7 @@ final class Formats {
 
     /** Stores the layout in staging, for the changes to name. */
     RowFormat rows(TableSchema layout) {
-        return new RowFormat(layout, layouts.idOf(layout));
+        return new RowFormat(layout, layouts::idOf);
     }
 
     RowFormat rowsOf(SourceTable table) {
@@ -59,23 +63,21 @@ final class Formats {
     /** For rows as sinks should hold them, with the generated columns that delivery adds to a staged row. */
     RowFormat wholeRowsOf(SourceTable table) {
         TableSchema layout = of(table);
-        return new RowFormat(layout, layouts.idOf(layout), layout.columns());
+        return new RowFormat(layout, layouts::idOf, layout.columns());
     }
 
     TableSchema of(SourceTable table) {
         return layout(
                 table.name(),
                 table.oid(),
-                table.attributes().stream()
-                        .map(attribute -> column(attribute.name(), attribute.type(), attribute.computed()))
-                        .toList(),
+                table.attributes().stream().map(attribute -> column(attribute)).toList(),
                 table.key());
     }
 
-    /** The message is as of the change, and the table as of now. Only the table has the key's order, a key under FULL, and computed columns. */
+    /** The message is as of the change, and the table as of now. Only the table has the key's order, a key under FULL, computed columns, NOT NULL and defaults. */
     TableSchema of(Message.Relation relation, @Nullable SourceTable table) {
         List<Column> columns = new ArrayList<>(relation.attributes().stream()
-                .map(attribute -> column(attribute.name(), attribute.type(), false))
+                .map(attribute -> column(attribute, table))
                 .toList());
         List<String> names = columns.stream().map(Column::name).toList();
         List<String> flagged = relation.attributes().stream()
@@ -90,7 +92,7 @@ final class Formats {
         if (table != null) {
             table.attributes().stream()
                     .filter(attribute -> attribute.computed() && !names.contains(attribute.name()))
-                    .forEach(attribute -> columns.add(column(attribute.name(), attribute.type(), true)));
+                    .forEach(attribute -> columns.add(column(attribute)));
         }
         return layout(
                 table != null && table.oid() != relation.oid() ? table.name() : relation.table(),
@@ -109,11 +111,28 @@ final class Formats {
                 key.isEmpty() ? List.of(TableSchema.ROW_KEY) : key);
     }
 
-    private Column column(String name, long type, boolean computed) {
-        return Column.of(
-                name,
-                1,
-                types.computeIfAbsent(type, oid -> primary.query(handle -> PgType.load(handle, oid))),
-                computed);
+    private Column column(Message.Attribute sent, @Nullable SourceTable table) {
+        Optional<SourceTable.Attribute> now = Stream.ofNullable(table)
+                .flatMap(present -> present.attributes().stream())
+                .filter(attribute -> attribute.name().equals(sent.name()))
+                .findAny();
+        Map<Long, String> labels = now.map(SourceTable.Attribute::labels).orElse(Map.of());
+        return Column.of(sent.name(), 1, type(new Declared(sent.type(), sent.modifier(), labels)), false)
+                .withNotNull(now.filter(SourceTable.Attribute::notNull).isPresent())
+                .withDefault(now.filter(attribute -> attribute.hasType(sent.type()))
+                        .map(SourceTable.Attribute::defaultSql)
+                        .orElse(null));
+    }
+
+    private Column column(SourceTable.Attribute attribute) {
+        PgType type = type(new Declared(attribute.type(), attribute.modifier(), attribute.labels()));
+        return Column.of(attribute.name(), 1, type, attribute.computed())
+                .withNotNull(attribute.notNull())
+                .withDefault(attribute.defaultSql());
+    }
+
+    private PgType type(Declared declared) {
+        return types.computeIfAbsent(
+                declared, unused -> primary.query(handle -> PgType.load(handle, declared.type(), declared.modifier())));
     }
 }

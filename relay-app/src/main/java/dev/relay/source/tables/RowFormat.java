@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.event.JsonRow;
+import dev.relay.event.NullCheck;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
 import dev.relay.postgres.JsonBuffer;
@@ -15,6 +16,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.IntPredicate;
+import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,6 +37,7 @@ final class RowFormat {
 
     private final TableSchema layout;
     private final TableSchema stored;
+    private final NullCheck nulls;
     private final List<Column> sent;
     private final List<byte[]> labels;
     private final int[] all;
@@ -43,17 +47,19 @@ final class RowFormat {
     /** Partitions may have their columns in different orders. */
     private final int[] byName;
 
-    RowFormat(TableSchema layout, long id) {
+    RowFormat(TableSchema layout, ToLongFunction<TableSchema> versions) {
         this(
                 layout,
-                id,
+                versions,
                 layout.columns().stream().filter(column -> !column.generated()).toList());
     }
 
     /** For tuples that have these columns. */
-    RowFormat(TableSchema layout, long id, List<Column> sent) {
+    RowFormat(TableSchema layout, ToLongFunction<TableSchema> versions, List<Column> sent) {
         this.layout = layout;
-        this.stored = layout.stored(layout.table(), id);
+        this.stored = layout.stored(layout.table(), versions.applyAsLong(layout));
+        this.nulls =
+                new NullCheck(stored, sent, relaxed -> relaxed.stored(layout.table(), versions.applyAsLong(relaxed)));
         this.sent = sent;
         this.labels =
                 sent.stream().map(column -> JsonBuffer.label(column.name())).toList();
@@ -96,7 +102,7 @@ final class RowFormat {
     }
 
     ChangeEvent whole(ChangeEvent.Op op, Tuple row, ChangeEvent.Commit commit) {
-        return ChangeEvent.of(op, stored, key(row), null, row(row, all), commit);
+        return ChangeEvent.of(op, nulls.schemaOf(row::isNull), key(row), null, row(row, all), commit);
     }
 
     ChangeEvent removal(String removed, ChangeEvent.Commit commit) {
@@ -108,12 +114,13 @@ final class RowFormat {
         Tuple before = row.before();
         Tuple after = row.after();
         if (before == null) {
-            changes.accept(written(row.op(), key(requireNonNull(after)), null, after, commit));
+            changes.accept(withoutOldRow(row.op(), key(requireNonNull(after)), after, commit));
             return;
         }
         String oldKey = key(before);
         Row old = row(before, oldRow == OldRow.KEY ? key : oldRow == OldRow.WHOLE ? all : notNull(before, all));
-        ChangeEvent delete = ChangeEvent.of(ChangeEvent.Op.DELETE, stored, oldKey, old, null, commit);
+        IntPredicate wasNull = column -> oldRow == OldRow.WHOLE && before.isNull(column);
+        ChangeEvent delete = ChangeEvent.of(ChangeEvent.Op.DELETE, nulls.schemaOf(wasNull), oldKey, old, null, commit);
         if (after == null) {
             changes.accept(delete);
             return;
@@ -121,12 +128,14 @@ final class RowFormat {
 
         String newKey = key(after);
         if (newKey.equals(oldKey) && !layout.keyless()) {
-            changes.accept(written(ChangeEvent.Op.UPDATE, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
+            TableSchema schema = nulls.schemaOf(wasNull.or(after::isNull));
+            changes.accept(
+                    written(ChangeEvent.Op.UPDATE, schema, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
         } else if (unchanged(after).isEmpty()) {
             changes.accept(delete);
-            changes.accept(written(ChangeEvent.Op.CREATE, newKey, null, after, commit));
+            changes.accept(withoutOldRow(ChangeEvent.Op.CREATE, newKey, after, commit));
         } else {
-            ChangeEvent create = written(ChangeEvent.Op.CREATE, newKey, null, after, commit);
+            ChangeEvent create = withoutOldRow(ChangeEvent.Op.CREATE, newKey, after, commit);
             boolean respelled = withoutScale(newKey).equals(withoutScale(oldKey));
             changes.accept(create.withUnchanged(create.unchanged(), oldKey));
             changes.accept(delete.withUnchanged(List.of(), respelled ? newKey : null));
@@ -138,9 +147,18 @@ final class RowFormat {
         return ZEROS_OF_A_FRACTION.matcher(key).replaceAll("$1");
     }
 
+    private ChangeEvent withoutOldRow(ChangeEvent.Op op, String rowKey, Tuple after, ChangeEvent.Commit commit) {
+        return written(op, nulls.schemaOf(after::isNull), rowKey, null, after, commit);
+    }
+
     private ChangeEvent written(
-            ChangeEvent.Op op, String rowKey, @Nullable Row before, Tuple after, ChangeEvent.Commit commit) {
-        return ChangeEvent.of(op, stored, rowKey, before, row(after, all), commit)
+            ChangeEvent.Op op,
+            TableSchema schema,
+            String rowKey,
+            @Nullable Row before,
+            Tuple after,
+            ChangeEvent.Commit commit) {
+        return ChangeEvent.of(op, schema, rowKey, before, row(after, all), commit)
                 .withUnchanged(unchanged(after), null);
     }
 

@@ -66,6 +66,8 @@ record SourceTable(
             boolean computed,
             boolean filled,
             long version,
+            boolean notNull,
+            @Nullable String defaultSql,
             Map<Long, String> labels,
             @Nullable Map<Long, String> versions) {
         /** A new length or precision that changes values also rewrites the table, so it does not count here. */

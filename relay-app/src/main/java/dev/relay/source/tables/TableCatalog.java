@@ -3,6 +3,7 @@ package dev.relay.source.tables;
 import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Selection;
+import dev.relay.event.Column;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.TableName;
@@ -84,11 +85,12 @@ record TableCatalog(Database primary, Selection selection, String publication) {
             lateral (select coalesce(jsonb_agg(jsonb_build_object(
                                 'name', attname, 'position', attnum, 'type', atttypid::int8, 'modifier', atttypmod,
                                 'computed', computed, 'filled', filled, 'version', version,
+                                'notNull', not_null, 'defaultSql', default_sql,
                                 'labels', spelling.labels,
                                 'versions', spelling.versions || case when attname = t.key[1] then jsonb_build_object('0', key_constraint.id) else '{}' end)
                                 order by attnum), '[]') as list,
                             array_agg(attname::text) filter (where computed) as computed, bool_or(attgenerated = 'v') as virtual
-                     from (select *, xmin::text::int8 as version,
+                     from (select *, xmin::text::int8 as version, CONSTRAINTS,
                                   atthasdef or atthasmissing or attnotnull or t.relkind = 'p' and exists (
                                       select from part p join pg_attribute own on own.attrelid = p.oid
                                       where p.root = t.oid and own.attname = a.attname and own.atthasmissing) as filled,
@@ -113,7 +115,7 @@ record TableCatalog(Database primary, Selection selection, String publication) {
                                   where y.oid = type having count(*) > 0) item (id, label, its_version)) spelling (labels, versions)
                     ) attributes
             where t.oid = t.root order by nspname, t.relname
-            """;
+            """.replace("CONSTRAINTS", Column.CONSTRAINTS_SQL);
 
     /** All that could be chosen. */
     Map<Long, TableName> names() {

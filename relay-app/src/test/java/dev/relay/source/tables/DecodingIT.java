@@ -98,7 +98,11 @@ class DecodingIT {
                 new TableSchemas(primary, "unused"));
 
         List<ChangeEvent> changes = streamed(formats, table);
-        new TableReader(table, new RowFormat(formats.of(table), 0), formats.encoding(), ChangeEvent.Commit.NONE)
+        new TableReader(
+                        table,
+                        new RowFormat(formats.of(table), layout -> 0),
+                        formats.encoding(),
+                        ChangeEvent.Commit.NONE)
                 .read(session, null, null)
                 .rows()
                 .forEach(read -> changes.add(read.change()));
@@ -123,7 +127,7 @@ class DecodingIT {
             if (message instanceof Message.Relation described) {
                 relation = described;
             } else if (message instanceof Message.Row change) {
-                new RowFormat(formats.of(relation, table), 0)
+                new RowFormat(formats.of(relation, table), layout -> 0)
                         .translate(
                                 change,
                                 relation.fullIdentity() ? RowFormat.OldRow.WHOLE : RowFormat.OldRow.KEY,
