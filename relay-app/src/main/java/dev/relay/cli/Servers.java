@@ -119,7 +119,7 @@ final class Servers implements AutoCloseable {
             Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
         if (pipeline.source() instanceof TablesSource tables) {
             return new TablesMirror(
-                    pipeline, primary.apply(tables.url()), staging, fit, new Sinks(staging)::instanceId);
+                    pipeline, tables, primary.apply(tables.url()), staging, fit, new Sinks(staging)::instanceId);
         }
         if (pipeline.source() instanceof MongoSource) {
             return new MongoMirror(deployment(pipeline, staging), fit, new Sinks(staging)::instanceId);

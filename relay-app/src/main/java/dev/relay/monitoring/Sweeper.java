@@ -168,7 +168,7 @@ public final class Sweeper {
 
         for (Sweeps.Sweep sweep : due) {
             TableName table = sweep.table();
-            if (present.contains(table)) {
+            if (present.contains(table) || !mirror.sends(table)) {
                 continue;
             }
             if (Mirrored.of(staging, pipeline.name(), table).isMirrored()) {

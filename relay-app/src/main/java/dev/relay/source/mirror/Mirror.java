@@ -118,6 +118,11 @@ public abstract class Mirror extends Source {
 
     public abstract SourceRows rows();
 
+    /** Whether sinks get rows under this table's name. If not, it is captured only for the sake of another's. */
+    public boolean sends(TableName table) {
+        return true;
+    }
+
     /** Of the tables that can be mirrored now. */
     public final List<TableSchema> layouts(Registration registration) {
         return checkTables(registration.capture(), true, new Findings());
@@ -135,6 +140,10 @@ public abstract class Mirror extends Source {
 
     Map<TableName, Mirrored> known() {
         return Mirrored.all(staging, pipeline.name());
+    }
+
+    List<Mirrored> sent() {
+        return known().values().stream().filter(table -> sends(table.table())).toList();
     }
 
     /** Such as "3 tables are mirrored". */
@@ -189,7 +198,7 @@ public abstract class Mirror extends Source {
     }
 
     @Override
-    public final Predicate<Registration> present() {
+    public Predicate<Registration> present() {
         Predicate<Registration> streamed = server().present();
         // Comparing the records reads the source's whole catalog, so it waits until no snapshot is pending. Capture may
         // ask for more snapshots as it catches up with the catalog, so they are checked again.

@@ -73,7 +73,7 @@ record MirrorSetup(
                 .filter(task -> !task.request().isAskedByPerson())
                 .map(SnapshotRequests.Task::id)
                 .toList());
-        staging.execute(update.sql(mirror.known().values()) + withoutSnapshotSql());
+        staging.execute(update.sql(mirror.sent()) + withoutSnapshotSql());
         mirror.updateCapture(registered);
         mirror.checkCapture(registered, findings);
         return update.changes();
@@ -101,7 +101,7 @@ record MirrorSetup(
                 + (registration == null
                         ? registrationSql(null)
                         : new MirrorUpdate(pipeline, registration, staging, sink -> Optional.empty())
-                                .sql(mirror.known().values()))
+                                .sql(mirror.sent()))
                 + withoutSnapshotSql() + "commit;\n";
     }
 

@@ -37,7 +37,9 @@ public record Resnapshot(Pipeline pipeline, Database staging, Mirror mirror) {
 
     /** The mirrored tables of these names, or all if none is named. */
     public List<TableName> chosen(List<String> names) {
-        List<TableName> tables = Mirrored.tables(staging, pipeline.name());
+        List<TableName> tables = Mirrored.tables(staging, pipeline.name()).stream()
+                .filter(mirror::sends)
+                .toList();
         return names.isEmpty()
                 ? tables
                 : names.stream().distinct().map(name -> find(name, tables)).toList();

@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Passes changes to the capture writer, and gives keys to the rows of keyless tables. Equal rows are numbered from 1, and a
+ * Passes changes to their target, and gives keys to the rows of keyless tables. Equal rows are numbered from 1, and a
  * delete takes the highest. The counts are committed with the changes, so a change that is delivered twice has one key.
  */
 final class EqualRows {
@@ -34,15 +34,15 @@ final class EqualRows {
     }
 
     private final CaptureWriter captureWriter;
-    private final List<String> sinks;
+    private final ChangeTarget target;
     private final ArrayKeys arrayKeys;
     private final List<Held> held = new ArrayList<>();
 
     private long bytes;
 
-    EqualRows(CaptureWriter captureWriter) {
+    EqualRows(CaptureWriter captureWriter, ChangeTarget target) {
         this.captureWriter = captureWriter;
-        this.sinks = captureWriter.pipeline().definition().sinkNames();
+        this.target = target;
         this.arrayKeys = new ArrayKeys(captureWriter);
     }
 
@@ -71,15 +71,7 @@ final class EqualRows {
     }
 
     private void stage(ChangeEvent change, Held as) {
-        if (!as.done().isEmpty() && as.done().containsAll(sinks)) {
-            // A snapshot for no sink only counts the rows.
-            return;
-        }
-        captureWriter.add(change, as.replay(), as.done());
-        String rejection = as.read().rejection();
-        if (rejection != null) {
-            captureWriter.rejectLast(change.parkingKey(), rejection);
-        }
+        target.add(change, as.read().rejection(), as.replay(), as.done());
     }
 
     private void hold(Held next) {
@@ -116,9 +108,13 @@ final class EqualRows {
     /** Must come before the capture writer's commit. */
     void flush() {
         arrayKeys.flush();
-        if (held.isEmpty()) {
-            return;
+        if (!held.isEmpty()) {
+            stageHeld();
         }
+        target.flush();
+    }
+
+    private void stageHeld() {
         Map<Hash, Long> counts = takeCounts(held.stream()
                 .filter(Held::keyless)
                 .map(next -> Hash.of(next.change()))

@@ -50,7 +50,7 @@ final class StreamReader implements AutoCloseable {
                 Optional.ofNullable(captureWriter.position()).map(Lsn::parse).orElse(0L);
         this.wal = Wal.open(watch.catalog().primary(), encoding, captureWriter.pipeline(), position);
         this.captureWriter = captureWriter;
-        this.queue = new EqualRows(captureWriter);
+        this.queue = new EqualRows(captureWriter, watch.target());
         this.moved = new MovedRows(captureWriter);
         this.tables = new StreamedTables(watch);
         this.sharesWal = sharesWal;

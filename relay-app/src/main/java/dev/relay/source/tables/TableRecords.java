@@ -31,16 +31,18 @@ final class TableRecords {
     private final Pipeline pipeline;
     private final TableCatalog catalog;
     private final CaptureWriter captureWriter;
+    private final ChangeTarget target;
     private final SnapshotRequests snapshots;
     private final Sweeps sweeps;
 
     /** For each table and partition that this has been the first to record, the end of the WAL at that time. */
     private final Map<Long, Long> recordedAt = new HashMap<>();
 
-    TableRecords(Pipeline pipeline, TableCatalog catalog, CaptureWriter captureWriter) {
+    TableRecords(Pipeline pipeline, TableCatalog catalog, CaptureWriter captureWriter, ChangeTarget target) {
         this.pipeline = pipeline;
         this.catalog = catalog;
         this.captureWriter = captureWriter;
+        this.target = target;
         this.snapshots = captureWriter.snapshots();
         this.sweeps = new Sweeps(captureWriter, pipeline.name());
     }
@@ -183,6 +185,12 @@ final class TableRecords {
 
     /** A sink that cannot be read back can only be emptied and filled again. */
     private void sweep(SourceTable table, Consumer<SnapshotRequest> request) {
+        if (target.lostRows(table.name())) {
+            request.accept(whole(table, List.of(), false));
+        }
+        if (!target.sentAs(table.name()).equals(table.name())) {
+            return;
+        }
         List<String> swept = pipeline.sinkNamesWhere(SinkConfig::isComparable);
         if (!swept.isEmpty()) {
             captureWriter.execute(sweeps.requestSql(table.name(), swept));

@@ -43,7 +43,7 @@ final class TableSnapshotter {
     TableSnapshotter(TableWatch watch, CaptureWriter captureWriter, SlotSnapshot snapshot) {
         this.watch = watch;
         this.captureWriter = captureWriter;
-        this.equalRows = new EqualRows(captureWriter);
+        this.equalRows = new EqualRows(captureWriter, watch.target());
         this.snapshot = snapshot;
         this.snapshots = captureWriter.snapshots();
         this.moment = new ChangeEvent.Commit(0, snapshot.lsn(), System.currentTimeMillis());

@@ -35,6 +35,7 @@ final class TableWatch {
     private final Formats formats;
     private final Publication publication;
     private final CaptureWriter captureWriter;
+    private final ChangeTarget target;
     private final TableRecords records;
 
     /** The tables that the pipeline takes, as they were last described, and their versions just before that. */
@@ -52,12 +53,18 @@ final class TableWatch {
     private long nextLook = System.nanoTime();
     private long nextRetry;
 
-    TableWatch(Pipeline pipeline, TableCatalog catalog, Formats formats, CaptureWriter captureWriter) {
+    TableWatch(
+            Pipeline pipeline,
+            TableCatalog catalog,
+            Formats formats,
+            CaptureWriter captureWriter,
+            ChangeTarget target) {
         this.catalog = catalog;
         this.formats = formats;
         this.publication = new Publication(catalog.primary(), catalog.publication());
         this.captureWriter = captureWriter;
-        this.records = new TableRecords(pipeline, catalog, captureWriter);
+        this.target = target;
+        this.records = new TableRecords(pipeline, catalog, captureWriter, target);
         records.all().forEach(known -> TableRecords.state(known).ifPresent(this::remember));
     }
 
@@ -67,6 +74,10 @@ final class TableWatch {
 
     Formats formats() {
         return formats;
+    }
+
+    ChangeTarget target() {
+        return target;
     }
 
     TableRecords records() {

@@ -61,20 +61,22 @@ final class TablesChangeReader implements ChangeReader {
 
     TablesChangeReader(
             Pipeline pipeline,
+            TablesSource config,
             TableCatalog catalog,
             Database staging,
             CaptureWriter captureWriter,
+            ChangeTarget target,
             @Nullable First first) {
         this.catalog = catalog;
         this.staging = staging;
         this.captureWriter = captureWriter;
-        Formats formats = new Formats(
-                catalog.primary(), (TablesSource) pipeline.source(), new TableSchemas(staging, pipeline.name()));
-        this.watch = new TableWatch(pipeline, catalog, formats, captureWriter);
+        Formats formats = new Formats(catalog.primary(), config, new TableSchemas(staging, pipeline.name()));
+        this.watch = new TableWatch(pipeline, catalog, formats, captureWriter, target);
         this.snapshots = captureWriter.snapshots();
         this.sharesWal = Server.of(staging)
                 .sharesClusterWith(captureWriter.pipeline().identity().primaryIdentity());
         watch.look();
+        target.betweenTransactions(watch.generation());
         if (first != null && first.versions().equals(watch.versions())) {
             snapshot = first.snapshot();
             lastServable = snapshots.pending().stream()
@@ -93,7 +95,7 @@ final class TablesChangeReader implements ChangeReader {
             endTurn();
         }
         if (snapshotter != null) {
-            watch.lookIfDue();
+            attend();
             snapshot(snapshotter);
             return;
         }
@@ -105,11 +107,16 @@ final class TablesChangeReader implements ChangeReader {
             stream = null;
             startTurn(requireNonNull(snapshot), TURN);
         } else if (stream.isSettled()) {
-            watch.lookIfDue();
+            attend();
             if (snapshot == null && snapshotCheck.due() && System.nanoTime() - nextSnapshot >= 0) {
                 takeSnapshot();
             }
         }
+    }
+
+    private void attend() {
+        watch.lookIfDue();
+        watch.target().betweenTransactions(watch.generation());
     }
 
     private void takeSnapshot() {

@@ -38,7 +38,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The {@code tables} source: Relay reads the slot of a publication that lists the tables. */
-public final class TablesMirror extends Mirror {
+public class TablesMirror extends Mirror {
     private static final Logger LOG = LoggerFactory.getLogger(TablesMirror.class);
 
     private static final Duration PUBLISHING_TIMEOUT = Duration.ofSeconds(3);
@@ -50,12 +50,13 @@ public final class TablesMirror extends Mirror {
 
     public TablesMirror(
             Pipeline pipeline,
+            TablesSource config,
             Database primary,
             Database staging,
             Fit fit,
             Function<SinkConfig, Optional<String>> storeOf) {
         super(pipeline, new Primary(pipeline, primary, staging), staging, fit, storeOf, "table");
-        this.config = (TablesSource) pipeline.source();
+        this.config = config;
         this.primary = primary;
         this.inspector = new TablesInspector(pipeline, primary, staging);
     }
@@ -193,7 +194,26 @@ public final class TablesMirror extends Mirror {
             made = null;
         }
         return new TablesChangeReader(
-                pipeline, catalog(captureWriter.pipeline().capture()), staging, captureWriter, made);
+                pipeline,
+                config,
+                catalog(captureWriter.pipeline().capture()),
+                staging,
+                captureWriter,
+                target(captureWriter),
+                made);
+    }
+
+    protected ChangeTarget target(CaptureWriter captureWriter) {
+        return new QueueTarget(captureWriter);
+    }
+
+    /** Of the tables that are fit to be captured now. */
+    protected final List<TableSchema> capturedSchemas(String capture) {
+        Formats formats = new Formats(primary, config, new TableSchemas(staging, pipeline.name()));
+        return catalog(capture).tables().stream()
+                .filter(table -> table.unfit() == null)
+                .map(formats::of)
+                .toList();
     }
 
     @Override
