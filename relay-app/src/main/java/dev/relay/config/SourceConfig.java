@@ -13,6 +13,11 @@ public sealed interface SourceConfig extends Section permits PostgresSource, Mon
         return !(this instanceof LogSource);
     }
 
+    /** Whether a message says what happened to a row, by default. If not, it is the row alone. */
+    default boolean hasEnvelopes() {
+        return isMirror();
+    }
+
     /** Whether its rows have typed columns. If not, they are documents. */
     default boolean hasColumns() {
         return this instanceof PostgresSource;

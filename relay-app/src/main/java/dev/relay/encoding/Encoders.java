@@ -42,7 +42,7 @@ public record Encoders(EventStream stream) {
     }
 
     private boolean hasEnvelope(FormatConfig config) {
-        return stream.isMirror() && !config.format().equals("row");
+        return stream.hasEnvelopes() && !config.format().equals("row");
     }
 
     /** A change to a whole table has no key, nor has a log's row whose one key column is NULL. */

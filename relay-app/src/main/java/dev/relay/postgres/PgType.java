@@ -1,6 +1,7 @@
 package dev.relay.postgres;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.List;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param catalogName the catalog's {@code typname}, which has no schema: {@code int4}, {@code hstore}. It is empty in
  *     what format 1 stored, which has no modifiers or labels either.
  * @param labels an enum's, in order, when it was loaded. A value may have one that was added or renamed at another time.
+ * @param shape what a {@code jsonb} value is known to hold, as an embed of a document is. Null for any other type.
  */
 public record PgType(
         long oid,
@@ -33,7 +35,14 @@ public record PgType(
         int modifier,
         String declaration,
         String catalogName,
-        List<String> labels) {
+        List<String> labels,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Shape shape) {
+
+    /** The members of a JSON object or, if {@code many}, of each object in an array. Any of them may be null. */
+    public record Shape(boolean many, List<Field> fields) {}
+
+    /** One member of a {@link Shape}. */
+    public record Field(String name, PgType type) {}
 
     public static final PgType TEXT = new PgType(25, "text", 'S', ',', null);
 
@@ -53,7 +62,12 @@ public record PgType(
 
     /** A built-in type with no modifier. */
     public PgType(long oid, String name, char category, char delimiter, @Nullable PgType element) {
-        this(oid, name, category, delimiter, element, TypeModifier.NONE, name, name, List.of());
+        this(oid, name, category, delimiter, element, TypeModifier.NONE, name, name, List.of(), null);
+    }
+
+    /** A {@code jsonb} whose values all have one shape. */
+    public static PgType shaped(Shape shape) {
+        return new PgType(3802, "jsonb", 'U', ',', null, TypeModifier.NONE, "jsonb", "jsonb", List.of(), shape);
     }
 
     /** The families of types whose values are read alike. */
@@ -159,7 +173,7 @@ public record PgType(
     private PgType withModifier(int value, String declared) {
         PgType inner = element == null ? null : element.withModifier(value, declared);
         String whole = inner == null ? declared : declared + "[]";
-        return new PgType(oid, name, category, delimiter, inner, value, whole, catalogName, labels);
+        return new PgType(oid, name, category, delimiter, inner, value, whole, catalogName, labels, shape);
     }
 
     public static PgType load(Handle handle, long oid) {
@@ -196,7 +210,8 @@ public record PgType(
                                 modifier,
                                 row.getString(4),
                                 row.getString(5),
-                                List.of((String[]) row.getArray(6).getArray())),
+                                List.of((String[]) row.getArray(6).getArray()),
+                                null),
                         row.getLong(7),
                         row.getInt(8),
                         row.getLong(9)))
@@ -212,6 +227,6 @@ public record PgType(
     }
 
     private PgType arrayOf(PgType inner) {
-        return new PgType(oid, name, category, delimiter, inner, modifier, declaration, catalogName, labels);
+        return new PgType(oid, name, category, delimiter, inner, modifier, declaration, catalogName, labels, shape);
     }
 }

@@ -16,6 +16,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import org.bson.BsonArray;
 import org.bson.BsonBinary;
 import org.bson.BsonBoolean;
@@ -85,13 +86,14 @@ record BsonValues(boolean textTimestamps, boolean forKeys) {
         }
         return switch (parser.currentToken()) {
             case START_OBJECT -> {
+                Map<String, PgType> members = type == null || type.shape() == null ? fields : members(type.shape());
                 BsonDocument object = new BsonDocument();
                 for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
                     if (name.indexOf('\0') >= 0) {
                         throw new Unwritable("a JSON key has the character U+0000, which BSON allows in no name");
                     }
                     parser.nextToken();
-                    object.put(unicode(name), value(parser, innermost(fields.get(name)), Map.of(), depth + 1));
+                    object.put(unicode(name), value(parser, innermost(members.get(name)), Map.of(), depth + 1));
                 }
                 yield object;
             }
@@ -108,6 +110,10 @@ record BsonValues(boolean textTimestamps, boolean forKeys) {
             case VALUE_FALSE -> BsonBoolean.FALSE;
             default -> BsonNull.VALUE;
         };
+    }
+
+    private static Map<String, PgType> members(PgType.Shape shape) {
+        return shape.fields().stream().collect(Collectors.toMap(PgType.Field::name, PgType.Field::type));
     }
 
     private BsonValue number(JsonParser parser, @Nullable PgType type) throws IOException {

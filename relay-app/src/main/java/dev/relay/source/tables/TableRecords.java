@@ -150,14 +150,14 @@ final class TableRecords {
 
     /** The sinks may differ from the table in any way. */
     private void repair(SourceTable table) {
-        captureWriter.execute(sweeps.repairSql(table.name(), pipeline.sinkNames()));
+        captureWriter.execute(sweeps.repairSql(target.sentAs(table.name()), pipeline.sinkNames()));
         recount(table);
     }
 
-    /** A snapshot for no sink renews what staging keeps for each row of a keyless table, or of one with an array in its key. */
+    /** A snapshot for no sink renews what staging keeps for each row, as it does for a keyless table or an array in a key. */
     private void recount(SourceTable table) {
-        if (table.key().isEmpty() || hasArrayKey(table)) {
-            addUnlessCovered(whole(table, pipeline.sinkNames(), false));
+        if (target.keepsRows() || table.key().isEmpty() || hasArrayKey(table)) {
+            addUnlessCovered(whole(table, pipeline.sinkNames(), target.keepsRows()));
         }
     }
 
