@@ -563,6 +563,21 @@ select s.pipeline, s.name as sink, queue.events, queue.oldest_at,
 from relay.sinks s, relay.measure_queue(s.pipeline, (select min(lane) from unnest(checkpoints) lane)) queue;
 select relay.grant_like_pipelines('relay.sink_backlog');
 
+-- For exactly_once: the last write that each worker has begun to commit. The sink commits the receipt with the events,
+-- so whoever fences the worker can ask for it, and acknowledge these rows if the sink has them.
+create table relay.prepared_writes (
+    worker           bigint not null references relay.workers on delete cascade,
+    receipt          text not null,
+    sink             text not null,
+    queue_oid        bigint not null,           -- the queue that the numbers count in
+    seqs             int8multirange not null,
+    retried          boolean not null,          -- they are dead letters, not rows of the queue
+    superseding_seqs bigint[] not null,         -- in a mirror, the events that make earlier dead letters needless,
+    superseding_keys text[] not null,           -- and their keys
+    primary key (worker, receipt)
+);
+select relay.grant_like_pipelines('relay.prepared_writes');
+
 -- Holds half a megabyte of disk, because truncating a queue needs new index pages before it frees the old ones.
 create table relay.reserve (filler name not null);
 select relay.grant_like_pipelines('relay.reserve');
@@ -612,7 +627,7 @@ declare
 begin
     for each_table in
         select attrelid::regclass as name, string_agg(quote_ident(attname), ', ') as columns,
-               string_agg(quote_literal(case when typcategory = 'A' then '{}' when typcategory = 'D' then 'epoch'
+               string_agg(quote_literal(case when typcategory = 'A' or typtype = 'm' then '{}' when typcategory = 'D' then 'epoch'
                                              when typname = 'uuid' then repeat('0', 32) when typname = 'pg_lsn' then '0/0'
                                              else '0' end), ', ') as dummies
         from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0 and attnotnull join pg_type t on t.oid = atttypid

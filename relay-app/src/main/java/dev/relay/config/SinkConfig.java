@@ -22,6 +22,11 @@ public interface SinkConfig extends Section.Named {
         return false;
     }
 
+    /** Whether a crash must repeat none of its events. */
+    default boolean exactlyOnce() {
+        return false;
+    }
+
     default boolean oneWriter() {
         return transactions();
     }

@@ -5,13 +5,18 @@ import dev.relay.event.ChangeEvent;
 import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
 import dev.relay.sink.Rejections;
+import dev.relay.sink.Sink;
 import dev.relay.staging.Acknowledger;
+import dev.relay.staging.PreparedWrites;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,8 +27,16 @@ final class SinkBatch {
     private static final String MOVED_FROM_PARKED =
             "the row's key changed while it was in dead letters, so its large values are not known. Run relay verify --repair, or backfill it";
 
+    /** A {@link Sink#write}, which may ask at its end what is finished if it commits. */
+    interface Writer {
+        Optional<String> write(
+                List<ChangeEvent> events, Rejections rejections, Supplier<PreparedWrites.Write> finished);
+    }
+
     private final SinkConfig config;
-    private final BiFunction<List<ChangeEvent>, Rejections, Optional<String>> sink;
+    private final Writer sink;
+    private final boolean retried;
+    private final List<Long> leftOut = new ArrayList<>();
     private final Set<String> parked;
     private final List<Acknowledger.Letter> letters = new ArrayList<>();
     private final List<Acknowledger.Letter> superseding = new ArrayList<>();
@@ -31,7 +44,8 @@ final class SinkBatch {
     private long writtenBytes;
 
     /** {@code parked} are the batch's keys that already have dead letters for this sink. */
-    SinkBatch(SinkConfig config, BiFunction<List<ChangeEvent>, Rejections, Optional<String>> sink, Set<String> parked) {
+    SinkBatch(SinkConfig config, Writer sink, Set<String> parked, boolean retried) {
+        this.retried = retried;
         this.config = config;
         this.sink = sink;
         this.parked = new HashSet<>(parked);
@@ -48,6 +62,8 @@ final class SinkBatch {
                     prepareFor(event);
                 }
                 wanted.add(event);
+            } else {
+                leftOut.add(event.seq());
             }
         }
         settle(wanted);
@@ -117,8 +133,25 @@ final class SinkBatch {
                 rejections.add(event.current(), reason);
             }
         }
-        new Bisection(sendable, config.transactions()).write(sink, rejections);
+        new Bisection(sendable, config.transactions())
+                .write((piece, found) -> sink.write(piece, found, () -> finishedBy(found.passing(piece))), rejections);
         return rejections;
+    }
+
+    /**
+     * Includes the events that were left out or superseded. Judged again after a crash, one of those might be sent after
+     * a later event of its key.
+     */
+    private PreparedWrites.Write finishedBy(List<ChangeEvent> sent) {
+        Map<String, Long> newest = new HashMap<>();
+        superseding.forEach(later -> newest.merge(later.key(), later.seq(), Math::max));
+        LongStream.Builder seqs = LongStream.builder();
+        sent.forEach(event -> seqs.add(event.seq()));
+        leftOut.forEach(seqs::add);
+        letters.stream()
+                .filter(letter -> letter.seq() < newest.getOrDefault(letter.key(), Long.MIN_VALUE))
+                .forEach(letter -> seqs.add(letter.seq()));
+        return new PreparedWrites.Write(seqs.build().sorted().toArray(), retried, List.copyOf(superseding));
     }
 
     private Acknowledger.Letter letter(ChangeEvent event, @Nullable String error) {

@@ -4,15 +4,20 @@ import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.failure.Stage;
+import dev.relay.sink.ExactlyOnceSink;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.Acknowledger;
 import dev.relay.staging.DeadLetters;
+import dev.relay.staging.PreparedWrites;
 import dev.relay.staging.SinkInstances;
+import dev.relay.staging.SinkRecord;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongFunction;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One worker's connection to its sink. */
 final class SinkWriter implements AutoCloseable {
@@ -22,20 +27,27 @@ final class SinkWriter implements AutoCloseable {
     private final Meter meter;
     private boolean broken;
 
-    SinkWriter(Route route, EventStream stream, long worker, long revision) {
+    /** Also without {@code exactly_once}, since a worker that has died may have had it. */
+    private final @Nullable ExactlyOnce once;
+
+    SinkWriter(Route route, EventStream stream, long worker, SinkRecord record, Prefetcher prefetcher) {
         this.config = route.sink();
         this.stage = Stage.sink(config.name());
         this.meter = route.meter();
         this.sink = stage.get(() -> route.destinations()
                 .of(config, stream)
                 .open(worker, route.budget().evenShare()));
+        this.once = sink instanceof ExactlyOnceSink able
+                ? new ExactlyOnce(able, stage, new PreparedWrites(record), prefetcher, worker)
+                : null;
         try {
             if (stream.isMirror()) {
                 SinkInstances stores =
                         new SinkInstances(route.staging(), route.pipeline().name());
                 stage.run(() -> route.destinations()
                         .instanceId(config)
-                        .ifPresent(store -> stores.require(config.name(), store, revision)));
+                        .ifPresent(store -> stores.require(
+                                config.name(), store, record.pipeline().revision())));
             }
         } catch (RuntimeException failed) {
             sink.close();
@@ -49,13 +61,19 @@ final class SinkWriter implements AutoCloseable {
     }
 
     /** {@code parked} are the batch's keys that already have dead letters. */
-    Acknowledger.Outcome deliver(BatchMaker.Batch batch, Set<String> parked) {
-        return new SinkBatch(config, this::write, parked).deliver(batch, meter);
+    Acknowledger.Outcome deliver(BatchMaker.Batch batch, Set<String> parked, boolean retried) {
+        if (once != null) {
+            once.beginBatch();
+        }
+        return new SinkBatch(config, this::write, parked, retried).deliver(batch, meter);
     }
 
-    private Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
+    private Optional<String> write(
+            List<ChangeEvent> events, Rejections rejections, Supplier<PreparedWrites.Write> finished) {
         broken = true;
-        Optional<String> refusal = stage.get(() -> sink.write(events, rejections));
+        Optional<String> refusal = stage.get(() -> once != null && config.exactlyOnce()
+                ? once.write(events, rejections, finished)
+                : sink.write(events, rejections));
         broken = false;
         return refusal;
     }
@@ -83,6 +101,14 @@ final class SinkWriter implements AutoCloseable {
             sink.fence(workers);
             workers.forEach(worker -> formerSinks.apply(worker).forEach(name -> sink.fenceFormer(worker, name)));
         });
+        workers.forEach(this::settle);
+    }
+
+    /** Comes before a worker's rows are read again, by anyone. See {@link ExactlyOnce#settle}. */
+    void settle(long worker) {
+        if (once != null) {
+            once.settle(worker);
+        }
     }
 
     @Override

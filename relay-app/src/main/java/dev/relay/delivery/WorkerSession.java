@@ -98,13 +98,13 @@ final class WorkerSession implements AutoCloseable {
         this.acknowledger = new QueueAcknowledger(sink, lease);
         this.retries = new RetryReader(sink, lease, select);
         // The sink knows this id before any other worker can, so a fence always comes after it was opened.
-        this.writer = new SinkWriter(route, select.stream(), lease.id(), registration.revision());
+        this.writer = new SinkWriter(route, select.stream(), lease.id(), sink, prefetcher);
     }
 
     /** If it {@code succeeds} a failed session under the same id, opening the sink has fenced that one. */
     void enlist(boolean succeeds) {
         if (succeeds) {
-            lease.leave();
+            leave();
             if (!lease.fleet().alive().isEmpty()) {
                 Waits.sleep(OTHERS_TURN);
             }
@@ -155,7 +155,7 @@ final class WorkerSession implements AutoCloseable {
             restart();
             return Step.DELIVERED;
         }
-        Acknowledger.Outcome outcome = writer.deliver(batch, parked);
+        Acknowledger.Outcome outcome = writer.deliver(batch, parked, target instanceof RetryReader);
         if (!outcome.letters().isEmpty()) {
             parkedKeys.noteExist(true);
         }
@@ -236,6 +236,7 @@ final class WorkerSession implements AutoCloseable {
             if (!enlisted || writer.broken() || !lease.isAsRecorded()) {
                 return false;
             }
+            writer.settle(lease.id());
             try {
                 requireSource();
             } catch (Failure unreachable) {
@@ -257,6 +258,7 @@ final class WorkerSession implements AutoCloseable {
     void leave() {
         prefetcher.awaitRecorded();
         if (!writer.broken()) {
+            writer.settle(lease.id());
             lease.leave();
         }
     }

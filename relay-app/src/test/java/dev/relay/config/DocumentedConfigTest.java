@@ -40,7 +40,7 @@ class DocumentedConfigTest {
                 sinks:
                   - {type: kafka, name: s, where: k > 1, brokers: "k:1", topic: t, value: k, headers: {h: k},
                      format: row, encoding: json, debezium: {},
-                     key_format: json, fencing: false, properties: {linger.ms: 1}}
+                     key_format: json, fencing: false, exactly_once: false, properties: {linger.ms: 1}}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,
                      timestamps: text, fencing: false, transactions: false}
                 staging: postgresql://staging/own

@@ -70,22 +70,30 @@ class SecureConnectionsIT {
     }
 
     private static void admitToKafka() {
-        List.of(rig.topic, "read-only", "hidden").forEach(topic -> rig.kafka.createTopic(topic, 1, Map.of()));
+        List.of(rig.topic, "read-only", "write-only", "hidden")
+                .forEach(topic -> rig.kafka.createTopic(topic, 1, Map.of()));
         kafka.addUser("relay", PASSWORD);
         kafka.addUser("nobody", PASSWORD);
+        kafka.addUser("writer", PASSWORD);
         List<MatchResult> acls = Pattern.compile("(?m)^\\| `([A-Z]+)` \\| `(\\w+)` \\| `(\\w+)` \\| `(.+?)` \\|")
                 .matcher(SECURITY.text())
                 .results()
                 .toList();
         for (MatchResult acl : acls) {
-            kafka.allow(
-                    "relay",
-                    AclOperation.valueOf(acl.group(1)),
-                    new ResourcePattern(
-                            ResourceType.valueOf(acl.group(2)),
-                            acl.group(4).replace("ad-events", rig.topic),
-                            PatternType.valueOf(acl.group(3))));
+            AclOperation operation = AclOperation.valueOf(acl.group(1));
+            ResourcePattern resource = new ResourcePattern(
+                    ResourceType.valueOf(acl.group(2)),
+                    acl.group(4).replace("ad-events", rig.topic),
+                    PatternType.valueOf(acl.group(3)));
+            kafka.allow("relay", operation, resource);
+            if (operation == AclOperation.WRITE) {
+                kafka.allow("writer", operation, resource);
+            }
         }
+        kafka.allow(
+                "relay",
+                AclOperation.WRITE,
+                new ResourcePattern(ResourceType.TOPIC, "write-only", PatternType.LITERAL));
         kafka.allow(
                 "relay", AclOperation.READ, new ResourcePattern(ResourceType.TOPIC, "read-only", PatternType.LITERAL));
     }
@@ -99,7 +107,7 @@ class SecureConnectionsIT {
 
     @Test
     void theLeastRightsDeliverFenceADeadWorkerFollowTheSchemaAndBackfill() throws IOException {
-        String file = file(documented("relay_run"));
+        String file = file(documented("relay_run").replace("username=\"relay\"", "username=\"writer\""));
         assertThat(Rig.command("doctor", "-c", file).orThrow().stdout()).startsWith("ad-events: ok");
         try (RelayProcess doomed = run(file)) {
             rig.primary.execute("insert into action_states values (1, 7)");
@@ -155,6 +163,19 @@ class SecureConnectionsIT {
 
         assertThat(doctor.exitCode()).isOne();
         assertThat(doctor.stdout() + doctor.stderr()).contains(message).doesNotContain("hunter2");
+    }
+
+    @Test
+    void doctorNamesEachAclThatExactlyOnceLacks() throws IOException {
+        String yaml = documented("relay_run").replaceFirst("( +)topic: \\S+", "$0\n$1exactly_once: true");
+
+        assertThat(Rig.command("doctor", "-c", file(yaml)).stdout()).doesNotContain("Kafka");
+        assertThat(Rig.command("doctor", "-c", file(yaml.replace("username=\"relay\"", "username=\"writer\"")))
+                        .stdout())
+                .contains("Allow it Read on the consumer groups that start with relay-");
+        assertThat(Rig.command("doctor", "-c", file(yaml.replace(rig.topic, "write-only")))
+                        .stdout())
+                .contains("Allow it Read on write-only");
     }
 
     @Test

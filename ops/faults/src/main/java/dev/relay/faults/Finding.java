@@ -1,6 +1,6 @@
 package dev.relay.faults;
 
-/** What the checker counts. All but duplicates break a guarantee. */
+/** What the checker counts. All but duplicates break a guarantee, and those do under {@code exactly_once}. */
 enum Finding {
     LOST("lost"),
     INVENTED("invented"),

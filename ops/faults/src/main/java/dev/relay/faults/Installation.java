@@ -29,7 +29,7 @@ final class Installation {
               stock:
                 source: {type: tables, url: "%6$s", include: [stock]}
                 sinks:
-                  - {type: kafka, brokers: "%3$s", topic: stock}
+                  - {type: kafka, brokers: "%3$s", topic: stock, exactly_once: %7$s}
             %5$s\
               ledger:
                 source: {type: log, url: "%1$s", subscription_url: "%2$s", table: ledger, key: [account]}
@@ -39,6 +39,7 @@ final class Installation {
                   - type: kafka
                     brokers: "%3$s"
                     topic: %4$s
+                    exactly_once: %7$s
             """;
 
     private final Path home = Scratch.create("installation").path();
@@ -46,7 +47,7 @@ final class Installation {
 
     private final String stagingUrl;
 
-    Installation(Cluster cluster, String afterStock) {
+    Installation(Cluster cluster, String afterStock, boolean exactlyOnce) {
         stagingUrl = cluster.staging.url();
         Unchecked.run(() -> {
             copyTree(RelayProcess.repository().resolve("relay-app/target/relay"), home);
@@ -58,7 +59,8 @@ final class Installation {
                             cluster.kafka.brokers(),
                             Ledger.TOPIC,
                             afterStock,
-                            cluster.stockLink.url(Cluster.DATABASE)));
+                            cluster.stockLink.url(Cluster.DATABASE),
+                            exactlyOnce));
         });
     }
 

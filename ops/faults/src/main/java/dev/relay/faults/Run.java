@@ -1,5 +1,6 @@
 package dev.relay.faults;
 
+import static java.util.Objects.requireNonNull;
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.apache.kafka.common.IsolationLevel.READ_UNCOMMITTED;
 
@@ -26,13 +27,16 @@ final class Run {
     /** What must reach the topic between two rounds, so that faults hit a relay that is at work. */
     private static final int RECORDS_BETWEEN_ROUNDS = 500;
 
+    private static final String STOCK_IN_KAFKA = "stock in Kafka";
+
     /** {@code judged} counts the readings of status from times when a pipeline had stood still past its limit. */
     record Outcome(
-            LedgerAudit.Outcome ledger,
-            long rolledBack,
-            Map<String, Tally> mirrors,
-            long judged,
-            Failovers failovers) {}
+            LedgerAudit.Outcome ledger, long rolledBack, Map<String, Tally> mirrors, long judged, Failovers failovers) {
+        long duplicatesInKafka() {
+            return ledger.tally().count(Finding.DUPLICATE)
+                    + requireNonNull(mirrors.get(STOCK_IN_KAFKA)).count(Finding.DUPLICATE);
+        }
+    }
 
     private final Cluster cluster;
     private final Ledger ledger;
@@ -46,14 +50,14 @@ final class Run {
     private final Failovers failovers;
     private final long seed;
 
-    Run(Topology topology, long seed, boolean orderedIds, @Nullable Safeguard without) {
+    Run(Topology topology, long seed, boolean orderedIds, boolean exactlyOnce, @Nullable Safeguard without) {
         this.seed = seed;
         cluster = new Cluster(topology, seed % 2 == 0);
         ledger = new Ledger(cluster.primary, orderedIds);
         stock = new Stock(cluster.primary);
         writers = new Writers(cluster.primary);
         mirrors = topology.mongodb() ? Optional.of(new Mirrors(cluster)) : Optional.empty();
-        relay = new Installation(cluster, mirrors.map(Mirrors::configuration).orElse(""));
+        relay = new Installation(cluster, mirrors.map(Mirrors::configuration).orElse(""), exactlyOnce);
         if (without != null) {
             without.removeFrom(relay);
         }
@@ -172,7 +176,7 @@ final class Run {
         health.checkers()
                 .forEach((name, checker) -> checker.finish(name.equals(Stock.TOPIC) ? stockInKafka : audit.tally()));
         Map<String, Tally> mirrored = new TreeMap<>(mirrors.map(Mirrors::check).orElse(Map.of()));
-        mirrored.put("stock in Kafka", stockInKafka);
+        mirrored.put(STOCK_IN_KAFKA, stockInKafka);
         long judged = health.checkers().values().stream()
                 .mapToLong(checker -> checker.overdue().size())
                 .sum();

@@ -79,6 +79,11 @@ public final class Torture extends TortureCommand {
     @Option(names = "--ordered-ids", description = "Each key's ids rise in commit order, and a backfill goes by them.")
     private boolean orderedIds;
 
+    @Option(
+            names = "--exactly-once",
+            description = "Kafka sinks have exactly_once, and any duplicate there fails the run.")
+    private boolean exactlyOnce;
+
     @Option(names = "--switchovers", paramLabel = "N", description = "With --cluster. Default: 20; with --lagging, 0.")
     private @Nullable Integer switchovers;
 
@@ -102,7 +107,7 @@ public final class Torture extends TortureCommand {
                 seed, postgresVersion, Worker.COUNT, without == null ? "" : ", without " + without);
         Map<Kind, String> impossible = new TreeMap<>();
         Plan plan = without == null ? plan(topology, impossible) : without.plan();
-        Run run = new Run(topology, seed, orderedIds, without);
+        Run run = new Run(topology, seed, orderedIds, exactlyOnce, without);
         int wanted = requireNonNullElse(events, cluster ? 20_000 : 1_000_000);
         Run.Outcome outcome;
         try {
@@ -168,6 +173,9 @@ public final class Torture extends TortureCommand {
                 without == null || (faults == null && events == null && !cluster),
                 "--without chooses its own servers, faults and events.");
         require(
+                !exactlyOnce || (!lagging && without == null),
+                "--exactly-once goes with neither --lagging, whose backfills repeat events, nor --without.");
+        require(
                 cluster || (!lagging && switchovers == null && failovers == null),
                 "--lagging, --switchovers and --failovers need --cluster.");
     }
@@ -215,6 +223,7 @@ public final class Torture extends TortureCommand {
             // A backfill sends a row that was missed after its key's later ones.
             boolean clean = (lagging ? ledger.cleanExcept(Finding.REORDERED) : ledger.clean())
                     && outcome.mirrors().values().stream().allMatch(Tally::clean)
+                    && !(exactlyOnce && outcome.duplicatesInKafka() > 0)
                     && outcome.failovers().wereQuick();
             System.out.println(clean ? "PASSED" : "FAILED: a guarantee was broken.");
             return clean;

@@ -28,6 +28,9 @@ final class KafkaCheck {
             Set<String> topics = admin.topicNames();
             // An id that no worker has tries transactions, and their ACL, without disturbing anyone.
             clients.producer(-1, 0).close(Duration.ZERO);
+            if (config.exactlyOnce()) {
+                new Receipts(clients).checkGroupAcl(admin);
+            }
             if (config.topic().isFixed()) {
                 checkFixedTopic(config, admin, topics);
             }
@@ -40,6 +43,11 @@ final class KafkaCheck {
         if (topics.contains(topic)) {
             if (admin.describe(topic).denies(AclOperation.WRITE)) {
                 throw Failure.needsPerson(kafka + " does not let this user write to " + topic + ". Allow it Write.");
+            }
+            if (config.exactlyOnce() && admin.describe(topic).denies(AclOperation.READ)) {
+                throw Failure.needsPerson(
+                        kafka + " does not let this user commit the receipts of exactly_once. Allow it Read on " + topic
+                                + ".");
             }
             new KafkaDiagnosis(config, admin)
                     .shortOfReplicas(List.of(topic), false)

@@ -14,6 +14,7 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.jspecify.annotations.Nullable;
 
 /** Makes a sink's producers, consumers and admin clients. A user's properties override the defaults here. */
 record KafkaClients(KafkaSinkConfig config) {
@@ -110,9 +111,18 @@ record KafkaClients(KafkaSinkConfig config) {
 
     /** It joins no group, so it needs no right on one. */
     KafkaConsumer<byte[], byte[]> consumer(boolean createsTopics) {
+        return consumer(null, createsTopics);
+    }
+
+    /** For reading a group's offsets. It does not join the group either. */
+    KafkaConsumer<byte[], byte[]> consumerIn(String group) {
+        return consumer(group, false);
+    }
+
+    private KafkaConsumer<byte[], byte[]> consumer(@Nullable String group, boolean createsTopics) {
         Map<String, Object> properties = beforeConnecting();
         properties.putAll(CONSUMER_SETTINGS);
-        properties.remove("group.id");
+        properties.compute("group.id", (name, users) -> group);
         properties.put("allow.auto.create.topics", createsTopics);
         return new KafkaConsumer<>(properties, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     }

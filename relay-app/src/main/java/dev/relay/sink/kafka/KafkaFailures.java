@@ -10,6 +10,7 @@ import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.ApplicationRecoverableException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.InvalidTxnStateException;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;
@@ -60,9 +61,13 @@ final class KafkaFailures {
                                 + " Check the sink's ssl. properties, and that the broker's certificate names that host.");
             } else if (link instanceof AuthenticationException) {
                 return Failure.needsPerson(kafka + " refused the login: " + said + " Check the sink's properties.");
+            } else if (link instanceof GroupAuthorizationException) {
+                return Failure.needsPerson(kafka + " does not let this user commit the receipts of exactly_once."
+                        + " Allow it Read on the consumer groups that start with relay-.");
             } else if (link instanceof AuthorizationException) {
                 return Failure.needsPerson(kafka + " refused access: " + said
-                        + " Allow writing to the topics, and to transactional ids that start with relay-.");
+                        + " Allow writing to the topics, and to transactional ids that start with relay-."
+                        + (config.exactlyOnce() ? " exactly_once also needs Read on the topics." : ""));
             } else if (link instanceof TimeoutException
                     && link.getCause() instanceof UnknownTopicOrPartitionException) {
                 return Failure.needsPerson(kafka + " lacks a topic: " + said + " Create it.");

@@ -2,8 +2,8 @@ package dev.relay.sink.kafka;
 
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
+import dev.relay.sink.ExactlyOnceSink;
 import dev.relay.sink.Rejections;
-import dev.relay.sink.Sink;
 import dev.relay.staging.TopicClaims;
 import dev.relay.staging.TopicIds;
 import java.util.HashMap;
@@ -20,7 +20,7 @@ import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** Writes each batch in one transaction, under an id that the worker's successor can fence. */
-final class KafkaSink implements Sink {
+final class KafkaSink implements ExactlyOnceSink {
     /** What the producer adds to a record's own bytes, at most, with a dozen headers. */
     private static final int RECORD_OVERHEAD = 128;
 
@@ -61,6 +61,16 @@ final class KafkaSink implements Sink {
 
     @Override
     public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
+        return write(events, rejections, null);
+    }
+
+    @Override
+    public boolean hasCommitted(long worker, String receipt) {
+        return new Receipts(clients).isCommitted(worker, receipt);
+    }
+
+    @Override
+    public Optional<String> write(List<ChangeEvent> events, Rejections rejections, @Nullable Journal journal) {
         Set<String> distinct = new HashSet<>();
         try {
             // All that may wait for a server is done before the transaction begins.
@@ -80,7 +90,7 @@ final class KafkaSink implements Sink {
                     }
                 }
             }
-            Supplier<Optional<String>> send = () -> send(events, topics, distinct, rejections);
+            Supplier<Optional<String>> send = () -> send(events, topics, distinct, rejections, journal);
             return deletions == null ? send.get() : deletions.during(distinct, send);
         } catch (KafkaException | IllegalStateException failed) {
             throw KafkaDiagnosis.explain(clients, distinct, failed);
@@ -101,7 +111,11 @@ final class KafkaSink implements Sink {
 
     /** An event whose topic is null is not sent. */
     private Optional<String> send(
-            List<ChangeEvent> events, @Nullable String[] topics, Set<String> distinct, Rejections rejections) {
+            List<ChangeEvent> events,
+            @Nullable String[] topics,
+            Set<String> distinct,
+            Rejections rejections,
+            @Nullable Journal journal) {
         transactions.awaitMetadata(distinct);
         if (lostTopics != null) {
             lostTopics.beforeWriting(distinct);
@@ -109,7 +123,7 @@ final class KafkaSink implements Sink {
         ChangeEvent first = events.get(0);
         String firstTopic = topics[0];
         if (truncates != null && firstTopic != null && first.op() == ChangeEvent.Op.TRUNCATE) {
-            truncates.apply(first, records.record(firstTopic, first));
+            truncates.apply(first, records.record(firstTopic, first), journal);
             return Optional.empty();
         }
         transactions.begin();
@@ -120,7 +134,7 @@ final class KafkaSink implements Sink {
             }
         }
         // The producer fails innocent records with a bad one's exception, so only a lone record's is explained.
-        return Optional.ofNullable(transactions.end())
+        return Optional.ofNullable(transactions.end(journal))
                 .map(refusal -> events.size() == 1 && firstTopic != null
                         ? explain(records.record(firstTopic, first), refusal)
                         : "Kafka refuses a record");

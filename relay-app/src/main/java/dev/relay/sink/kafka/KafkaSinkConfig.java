@@ -46,6 +46,7 @@ public record KafkaSinkConfig(
         String keyFormat,
 
         @ConfigKey(orElse = "true") boolean fencing,
+        @ConfigKey(orElse = "false") boolean exactlyOnce,
 
         @ConfigKey(name = "properties", optional = true, recorded = NEVER)
         Map<String, Secret> secretProperties)
@@ -74,6 +75,9 @@ public record KafkaSinkConfig(
 
     @Override
     public void check(Setting sink) {
+        if (exactlyOnce && !fencing) {
+            throw sink.error("has exactly_once, which needs transactions. Remove fencing: false");
+        }
         checkFormat(sink);
         sink.optional("headers")
                 .ifPresent(all -> all.entries().forEach((header, content) -> {

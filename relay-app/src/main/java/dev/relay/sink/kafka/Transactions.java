@@ -1,9 +1,11 @@
 package dev.relay.sink.kafka;
 
+import dev.relay.sink.ExactlyOnceSink;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -25,10 +27,15 @@ final class Transactions implements AutoCloseable {
     private final Callback noteError = (metadata, error) -> note(error);
     private String lastTopic = "";
     private long unflushed;
+    private boolean empty;
+
+    /** Null without {@code exactly_once}. */
+    private final @Nullable ConsumerGroupMetadata receiptGroup;
 
     Transactions(KafkaClients clients, long worker, long bufferBytes) {
         this.config = clients.config();
         this.bufferBytes = bufferBytes;
+        this.receiptGroup = config.exactlyOnce() ? new Receipts(clients).group(worker) : null;
         this.producer = clients.producer(worker, bufferBytes);
         this.maxRecordBytes = clients.maxRecordBytes();
     }
@@ -46,6 +53,7 @@ final class Transactions implements AutoCloseable {
     void begin() {
         firstError.set(null);
         unflushed = 0;
+        empty = true;
         if (config.fencing()) {
             producer.beginTransaction();
         }
@@ -58,6 +66,7 @@ final class Transactions implements AutoCloseable {
 
     void send(ProducerRecord<byte[], byte[]> record, long size) {
         lastTopic = record.topic();
+        empty = false;
         try {
             producer.send(record, noteError);
         } catch (KafkaException earlierRecordFailed) {
@@ -83,6 +92,21 @@ final class Transactions implements AutoCloseable {
     /** Returns null if the records are committed, or the broker's refusal of one of them. Any other error is thrown. */
     @Nullable
     Exception end() {
+        return end(null);
+    }
+
+    /** With a journal, the transaction also commits a receipt. Staging records that while the records are under way. */
+    @Nullable
+    Exception end(ExactlyOnceSink.@Nullable Journal journal) {
+        if (journal != null && !empty && !hasFailed()) {
+            String receipt = Receipts.on(lastTopic);
+            orAbort(() -> journal.prepare(receipt));
+            producer.flush();
+            if (!hasFailed()) {
+                producer.sendOffsetsToTransaction(Receipts.asOffset(receipt), receiptGroup);
+            }
+            orAbort(journal::awaitPrepared);
+        }
         producer.flush();
         Exception error = firstError.get();
         if (error != null && !KafkaFailures.rejectsRecord(error)) {
@@ -94,6 +118,20 @@ final class Transactions implements AutoCloseable {
             abortUnderNewEpoch();
         }
         return error;
+    }
+
+    /** While staging is down nobody fences this worker, and its open transaction would hold consumers back. */
+    private void orAbort(Runnable inStaging) {
+        try {
+            inStaging.run();
+        } catch (RuntimeException failed) {
+            try {
+                producer.abortTransaction();
+            } catch (KafkaException | IllegalStateException alsoFailed) {
+                failed.addSuppressed(alsoFailed);
+            }
+            throw failed;
+        }
     }
 
     /**

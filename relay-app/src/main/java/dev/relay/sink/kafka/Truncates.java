@@ -5,6 +5,7 @@ import dev.relay.event.Origin;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
+import dev.relay.sink.ExactlyOnceSink;
 import dev.relay.staging.TopicClaims;
 import java.time.Duration;
 import java.util.regex.Matcher;
@@ -49,7 +50,9 @@ final class Truncates implements AutoCloseable {
         this.claims = claims;
     }
 
-    void apply(ChangeEvent truncate, ProducerRecord<byte[], byte[]> keyless) {
+    /** Tombstones need no receipt, since a repeat finds their keys gone. */
+    void apply(
+            ChangeEvent truncate, ProducerRecord<byte[], byte[]> keyless, ExactlyOnceSink.@Nullable Journal journal) {
         TableSchema table = truncate.schema();
         String topic = keyless.topic();
         if (claims.replaceIfLate(truncate.seq(), table.table())) {
@@ -58,7 +61,7 @@ final class Truncates implements AutoCloseable {
         transactions.begin();
         transactions.send(keyless, 0);
         // The refusal tells what the topic's settings would, and needs no right to read them.
-        if (transactions.end() == null) {
+        if (transactions.end(journal) == null) {
             return;
         }
         if (!admin.describe(topic).denies(AclOperation.READ)) {
