@@ -104,6 +104,7 @@ class DocumentedConfigTest {
             strings = {
                 "configuration.md",
                 "events.md",
+                "exactly-once.md",
                 "file-sink.md",
                 "from-debezium.md",
                 "kafka-mirror.md",

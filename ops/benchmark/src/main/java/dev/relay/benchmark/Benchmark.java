@@ -38,6 +38,7 @@ public final class Benchmark implements Runnable {
         TO_MONGODB(ToMongo::new),
         FROM_MONGODB(FromMongo::new),
         LATENCY(Latency::new),
+        EXACTLY_ONCE(ExactlyOnce::new),
         IDLE(Idle::new),
         OPLOG2SQL(Oplog2Sql::new),
         // From here on, only when named.

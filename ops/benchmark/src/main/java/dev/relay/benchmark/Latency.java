@@ -47,7 +47,7 @@ final class Latency implements Scenario {
         return run(contender, (outbox, prefix) -> new Debezium(outbox, rig.servers.kafka(), prefix, tuning));
     }
 
-    private Results<Samples> run(Contender contender, BiFunction<Outbox, String, Publisher> setUp) {
+    Results<Samples> run(Contender contender, BiFunction<Outbox, String, Publisher> setUp) {
         if (!rig.includes(contender)) {
             return new Results<>(contender, List.of());
         }

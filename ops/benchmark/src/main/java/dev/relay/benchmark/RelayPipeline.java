@@ -44,6 +44,11 @@ final class RelayPipeline implements Publisher {
         return new RelayPipeline(servers, outbox, brokers, topicPrefix, ", value: payload", "");
     }
 
+    static RelayPipeline exactlyOnce(Servers servers, Outbox outbox, String topicPrefix) {
+        return new RelayPipeline(
+                servers, outbox, servers.kafka().brokers(), topicPrefix, ", value: payload, exactly_once: true", "");
+    }
+
     static RelayPipeline enriching(Servers servers, Outbox outbox, String topicPrefix, String enrich) {
         return new RelayPipeline(servers, outbox, servers.kafka().brokers(), topicPrefix, "", enrich);
     }
