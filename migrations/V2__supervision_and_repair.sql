@@ -17,6 +17,19 @@ begin
     end loop;
 end $$;
 
+-- A mirror's queue gains a column for what few changes have: the other half of a key's change, and the text of values
+-- whose JSON says less.
+do $$
+declare
+    queue regclass;
+begin
+    for queue in select attrelid from relay.pipelines
+                 join pg_attribute on attrelid = to_regclass(format('%I.%I', queue_schema, queue_table))
+                 where queue_schema = 'relay' and attname = 'committed_ms' loop
+        execute format('alter table %s add column if not exists details text', queue);
+    end loop;
+end $$;
+
 -- Tables that may have lost rows with no delete in the stream, as when a partition is dropped. The process that
 -- captures reads their keys back from the sinks, and queues a delete for each that the source lacks.
 create table relay.sweeps (

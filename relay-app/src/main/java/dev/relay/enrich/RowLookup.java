@@ -1,5 +1,6 @@
 package dev.relay.enrich;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.Column;
@@ -142,6 +143,7 @@ final class RowLookup {
             return;
         }
         Map<String, byte[]> toasted = new HashMap<>();
+        Map<String, String> exactTexts = new HashMap<>();
         for (int index = 0; index < wanted.size(); index++) {
             Wanted each = wanted.get(index);
             byte[] json = json(each.present().type(), match.values.get(index + 1));
@@ -154,12 +156,16 @@ final class RowLookup {
                         .forEach(event -> event.add(member));
             } else {
                 toasted.put(each.column().name(), json);
+                byte[] text = match.values.get(index + 1);
+                if (text != null && PgJson.loses(each.present().type(), text, 0, text.length)) {
+                    exactTexts.put(each.column().name(), new String(text, UTF_8));
+                }
             }
         }
         match.events.stream().filter(PendingEvent::needsWhole).forEach(event -> {
             Map<String, byte[]> missing = new HashMap<>(toasted);
             missing.keySet().retainAll(event.staged().unchanged());
-            event.replace(event.current().completedBy(missing));
+            event.replace(event.current().completedBy(missing, exactTexts));
         });
     }
 

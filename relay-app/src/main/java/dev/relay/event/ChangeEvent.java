@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param seq its {@code relay_seq}, or 0 if it is not from the queue. A crash of staging can give a log's to another row.
  * @param fields the generated columns, then the enrichments
  * @param tombstone an enrichment with {@code missing: delete} found no row, so the sink must delete the key
+ * @param counterpart null unless it is half of an update
  */
 public record ChangeEvent(
         Op op,
@@ -36,7 +38,15 @@ public record ChangeEvent(
         long seq,
         boolean replay,
         List<EnrichedField> fields,
-        boolean tombstone) {
+        boolean tombstone,
+        @Nullable Counterpart counterpart) {
+    /**
+     * The other half of an update that changed the key, and so became a DELETE and a CREATE.
+     *
+     * @param row for the CREATE in a keyless table, the old row
+     */
+    public record Counterpart(String key, @Nullable Row row) {}
+
     /** What happened. The letters are Debezium's. */
     public enum Op {
         READ('r'),
@@ -79,6 +89,23 @@ public record ChangeEvent(
     public record Commit(long xid, long lsn, long millis) {
         /** For a row that is only read, and for a log's event. */
         public static final Commit NONE = new Commit(0, 0, 0);
+    }
+
+    /** An event that is no half of an update. */
+    public ChangeEvent(
+            Op op,
+            TableSchema schema,
+            String key,
+            @Nullable Row before,
+            @Nullable Row after,
+            @Nullable String otherKey,
+            List<String> unchanged,
+            Commit commit,
+            long seq,
+            boolean replay,
+            List<EnrichedField> fields,
+            boolean tombstone) {
+        this(op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone, null);
     }
 
     /** A change as capture makes it, with nothing left out of its rows. */
@@ -132,22 +159,45 @@ public record ChangeEvent(
     }
 
     /** With more columns' JSON in {@code after}, which then counts as whole. A move becomes a plain CREATE. */
-    public ChangeEvent completedBy(Map<String, byte[]> values) {
+    public ChangeEvent completedBy(Map<String, byte[]> values, Map<String, String> exactTexts) {
         byte[] row = RowJson.with(requireNonNull(after).json(), schema, values);
-        return as(op, before, new JsonRow(schema, row)).withFields(fields, tombstone);
+        Map<String, String> texts = new HashMap<>(exactTexts);
+        texts.keySet().retainAll(values.keySet());
+        texts.putAll(after.exactTexts());
+        return as(op, before, new JsonRow(schema, row, texts))
+                .withFields(fields, tombstone)
+                .withCounterpart(counterpart);
+    }
+
+    public ChangeEvent withCounterpart(@Nullable Counterpart other) {
+        return new ChangeEvent(
+                op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone, other);
     }
 
     public ChangeEvent withUnchanged(List<String> columns, @Nullable String other) {
-        return new ChangeEvent(op, schema, key, before, after, other, columns, commit, seq, replay, fields, tombstone);
+        return new ChangeEvent(
+                op, schema, key, before, after, other, columns, commit, seq, replay, fields, tombstone, counterpart);
     }
 
     public ChangeEvent withKey(String value) {
         return new ChangeEvent(
-                op, schema, value, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone);
+                op,
+                schema,
+                value,
+                before,
+                after,
+                otherKey,
+                unchanged,
+                commit,
+                seq,
+                replay,
+                fields,
+                tombstone,
+                counterpart);
     }
 
     ChangeEvent withFields(List<EnrichedField> values, boolean deletes) {
         return new ChangeEvent(
-                op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, values, deletes);
+                op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, values, deletes, counterpart);
     }
 }

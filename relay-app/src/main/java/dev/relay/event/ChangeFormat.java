@@ -19,10 +19,12 @@ public final class ChangeFormat implements QueueFormat {
     private static final PgType BIGINT = new PgType(20, "bigint", 'N', ',', null);
     private static final PgType TEXTS = new PgType(1009, "text[]", 'A', ',', PgType.TEXT);
 
-    public static final List<Column> COLUMNS = Stream.concat(
+    public static final List<Column> COLUMNS = Stream.of(
                     Stream.of("op", "schema_name", "table_name", "key", "before", "after", "unchanged")
                             .map(name -> Column.of(name, 1, PgType.TEXT, false)),
-                    Stream.of("layout", "xid", "lsn", "committed_ms").map(name -> Column.of(name, 1, BIGINT, false)))
+                    Stream.of("layout", "xid", "lsn", "committed_ms").map(name -> Column.of(name, 1, BIGINT, false)),
+                    Stream.of(Column.of("details", 1, PgType.TEXT, false)))
+            .flatMap(columns -> columns)
             .toList();
 
     private static final int OP = 0;
@@ -36,6 +38,7 @@ public final class ChangeFormat implements QueueFormat {
     private static final int XID = 8;
     private static final int LSN = 9;
     private static final int COMMITTED = 10;
+    private static final int DETAILS = 11;
 
     private record Version(TableName table, long number) {}
 
@@ -55,19 +58,21 @@ public final class ChangeFormat implements QueueFormat {
         // The row's own table counts, and not its schema's, since a person may have mended it in a dead letter.
         TableName table = new TableName(requireNonNull(row.text(SCHEMA)), requireNonNull(row.text(TABLE)));
         TableSchema schema = schemas.computeIfAbsent(new Version(table, row.number(LAYOUT)), this::schema);
+        ChangeDetails details = ChangeDetails.parse(row.bytes(DETAILS));
         return new ChangeEvent(
                 op,
                 schema,
                 requireNonNull(row.text(KEY)),
-                op == ChangeEvent.Op.CREATE ? null : row(schema, row.bytes(BEFORE)),
-                op == ChangeEvent.Op.DELETE ? null : row(schema, row.bytes(AFTER)),
+                op == ChangeEvent.Op.CREATE ? null : row(schema, row.bytes(BEFORE), details.before()),
+                op == ChangeEvent.Op.DELETE ? null : row(schema, row.bytes(AFTER), details.after()),
                 op == ChangeEvent.Op.CREATE ? row.text(BEFORE) : op == ChangeEvent.Op.DELETE ? row.text(AFTER) : null,
                 unchanged(row.text(UNCHANGED)),
                 new ChangeEvent.Commit(row.number(XID), row.number(LSN), row.number(COMMITTED)),
                 row.seq(),
                 row.replay(),
                 List.of(),
-                false);
+                false,
+                details.counterpart(schema));
     }
 
     private TableSchema schema(Version version) {
@@ -76,10 +81,11 @@ public final class ChangeFormat implements QueueFormat {
                 : stored.apply(version.number()).stored(version.table(), version.number());
     }
 
-    private static @Nullable Row row(TableSchema schema, byte @Nullable [] staged) {
+    private static @Nullable Row row(
+            TableSchema schema, byte @Nullable [] staged, @Nullable Map<String, String> texts) {
         return staged == null
                 ? null
-                : schema.isCollection() ? new BsonRow(schema, staged) : new JsonRow(schema, staged);
+                : schema.isCollection() ? new BsonRow(schema, staged) : ChangeDetails.row(schema, staged, texts);
     }
 
     private static List<String> unchanged(@Nullable String names) {
@@ -98,6 +104,11 @@ public final class ChangeFormat implements QueueFormat {
     /** What the column {@code after} holds. A DELETE has no new row, so it keeps a respelled key there. */
     public static byte @Nullable [] after(ChangeEvent change) {
         return staged(change.after(), change.op() == ChangeEvent.Op.DELETE ? change.otherKey() : null);
+    }
+
+    /** What the column {@code details} holds. */
+    public static byte @Nullable [] details(ChangeEvent change) {
+        return ChangeDetails.of(change);
     }
 
     private static byte @Nullable [] staged(@Nullable Row row, @Nullable String key) {

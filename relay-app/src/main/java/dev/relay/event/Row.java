@@ -6,6 +6,8 @@ import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The values of a row or a document. Columns are given by their index in the schema. Immutable. */
@@ -17,6 +19,18 @@ public sealed interface Row permits TextRow, JsonRow, BsonRow {
 
     /** UTF-8 text that PostgreSQL reads as the column's value. Null if that is NULL or absent. */
     byte @Nullable [] input(int column);
+
+    /** Every column's {@link #input}. */
+    default byte[] @Nullable [] inputs() {
+        return IntStream.range(0, schema().columns().size())
+                .mapToObj(this::input)
+                .toArray(byte[][]::new);
+    }
+
+    /** PostgreSQL's text of the columns whose JSON {@link dev.relay.postgres.PgJson#loses} something, by name. */
+    default Map<String, String> exactTexts() {
+        return Map.of();
+    }
 
     /** Appends the column's value as {@code to_jsonb} gives it. */
     void writeJson(int column, JsonBuffer out);

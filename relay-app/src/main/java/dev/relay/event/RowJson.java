@@ -84,7 +84,7 @@ public final class RowJson {
             if (element != null && (element.kind() == PgType.Kind.JSON || element.element() != null)) {
                 return oneDimensionInput(element, parser, json);
             }
-            String array = arrayInput(parser);
+            String array = arrayInput(parser, element == null ? ',' : element.delimiter());
             return type.isVector() ? array.replaceAll("[{}\"]", "").replace(',', ' ') : array;
         } catch (IOException damaged) {
             throw new UncheckedIOException(damaged);
@@ -116,11 +116,11 @@ public final class RowJson {
         return array.substring(1, array.length() - 1);
     }
 
-    private static String arrayInput(JsonParser parser) throws IOException {
-        StringJoiner items = new StringJoiner(",", "{", "}");
+    private static String arrayInput(JsonParser parser, char delimiter) throws IOException {
+        StringJoiner items = new StringJoiner(String.valueOf(delimiter), "{", "}");
         for (JsonToken token = parser.nextToken(); !token.isStructEnd(); token = parser.nextToken()) {
             if (token.isStructStart()) {
-                items.add(arrayInput(parser));
+                items.add(arrayInput(parser, delimiter));
             } else {
                 items.add(token == JsonToken.VALUE_NULL ? "NULL" : quoted(parser.getText()));
             }

@@ -18,6 +18,7 @@ import java.util.regex.Pattern;
  */
 public final class PgJson {
     private static final Pattern NUMBER = Pattern.compile("-?(?:0|[1-9]\\d*)(?:\\.\\d+)?(e[+-]\\d{1,3})?");
+    private static final Pattern NEGATIVE_ZERO = Pattern.compile("-0[,}]");
 
     // PostgreSQL has accepted these documents, so no limit of Jackson's may turn one away.
     public static final JsonFactory FACTORY = JsonFactory.builder()
@@ -73,6 +74,39 @@ public final class PgJson {
         } else {
             write(type, utf8, from, to, out);
         }
+    }
+
+    /**
+     * Whether a value's JSON says less than its text. In JSON, a document that is {@code null} looks like a NULL, and
+     * there are no line breaks around a document's tokens, no negative zero and no bounds of an array.
+     */
+    public static boolean loses(PgType type, byte[] utf8, int from, int to) {
+        return switch (type.kind()) {
+            case JSON ->
+                utf8[from] == 'n'
+                        || (type.oid() != JSONB
+                                && (utf8[from] == ' ' || utf8[to - 1] == ' ' || hasControl(utf8, from, to)));
+            case FLOAT -> to - from == 2 && utf8[from] == '-' && utf8[from + 1] == '0';
+            case ARRAY -> {
+                PgType.Kind element = requireNonNull(type.element()).kind();
+                yield (from < to && utf8[from] == '[')
+                        || element == PgType.Kind.JSON
+                        || (element == PgType.Kind.FLOAT
+                                && NEGATIVE_ZERO
+                                        .matcher(new String(utf8, from, to - from, UTF_8))
+                                        .find());
+            }
+            default -> false;
+        };
+    }
+
+    private static boolean hasControl(byte[] utf8, int from, int to) {
+        for (int at = from; at < to; at++) {
+            if ((utf8[at] & 0xE0) == 0) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static String canonical(PgType type, byte[] utf8, int from, int to) {

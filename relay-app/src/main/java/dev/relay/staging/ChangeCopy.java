@@ -52,6 +52,7 @@ final class ChangeCopy {
         number(change.commit().xid());
         number(change.commit().lsn());
         number(change.commit().millis());
+        bytes(ChangeFormat.details(change));
         flag(change.isBarrier());
         flag(replay);
         bytes(done.isEmpty() ? null : array(done));

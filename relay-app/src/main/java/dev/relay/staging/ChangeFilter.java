@@ -208,7 +208,7 @@ public final class ChangeFilter {
         }
         Map<String, byte[]> generated = new HashMap<>();
         change.fields().forEach(field -> generated.put(field.slot().name(), field.json()));
-        return change.completedBy(generated);
+        return change.completedBy(generated, Map.of());
     }
 
     /** It has only the key, since the row's values are not for this sink. */

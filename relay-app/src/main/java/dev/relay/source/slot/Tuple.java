@@ -114,6 +114,11 @@ public final class Tuple {
         }
     }
 
+    /** Whether the value's JSON says less than its text. */
+    public boolean losesAsJson(int column, PgType type) {
+        return !isNull(column) && PgJson.loses(type, data, bounds[2 * column], bounds[2 * column + 1]);
+    }
+
     public int size() {
         return data.length;
     }

@@ -40,6 +40,9 @@ final class EqualRows {
 
     private long bytes;
 
+    /** The key of the last keyless row that was deleted. The CREATE of an update comes right after its DELETE. */
+    private String deleted = "";
+
     EqualRows(CaptureWriter captureWriter, ChangeTarget target) {
         this.captureWriter = captureWriter;
         this.target = target;
@@ -128,6 +131,12 @@ final class EqualRows {
                 // A row that the first snapshot has not reached has no count yet.
                 counts.put(Hash.of(change), deletes ? Math.max(0, count - 1) : count + 1);
                 change = change.withKey(key(change.key(), deletes ? Math.max(1, count) : count + 1));
+                ChangeEvent.Counterpart other = change.counterpart();
+                if (deletes) {
+                    deleted = change.key();
+                } else if (other != null) {
+                    change = change.withCounterpart(new ChangeEvent.Counterpart(deleted, other.row()));
+                }
             }
             stage(change, next);
         }

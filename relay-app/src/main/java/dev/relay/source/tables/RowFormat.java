@@ -13,7 +13,9 @@ import dev.relay.postgres.JsonBuffer;
 import dev.relay.source.slot.Message;
 import dev.relay.source.slot.Tuple;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
@@ -131,11 +133,15 @@ final class RowFormat {
             TableSchema schema = nulls.schemaOf(wasNull.or(after::isNull));
             changes.accept(
                     written(ChangeEvent.Op.UPDATE, schema, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
-        } else if (unchanged(after).isEmpty()) {
+            return;
+        }
+        delete = delete.withCounterpart(new ChangeEvent.Counterpart(newKey, null));
+        ChangeEvent create = withoutOldRow(ChangeEvent.Op.CREATE, newKey, after, commit)
+                .withCounterpart(new ChangeEvent.Counterpart(oldKey, layout.keyless() ? old : null));
+        if (create.isWhole()) {
             changes.accept(delete);
-            changes.accept(withoutOldRow(ChangeEvent.Op.CREATE, newKey, after, commit));
+            changes.accept(create);
         } else {
-            ChangeEvent create = withoutOldRow(ChangeEvent.Op.CREATE, newKey, after, commit);
             boolean respelled = withoutScale(newKey).equals(withoutScale(oldKey));
             changes.accept(create.withUnchanged(create.unchanged(), oldKey));
             changes.accept(delete.withUnchanged(List.of(), respelled ? newKey : null));
@@ -163,7 +169,14 @@ final class RowFormat {
     }
 
     private Row row(Tuple tuple, int[] columns) {
-        return new JsonRow(stored, json(tuple, columns));
+        Map<String, String> texts = Map.of();
+        for (int column : columns) {
+            if (tuple.losesAsJson(column, sent.get(column).type())) {
+                texts = texts.isEmpty() ? new HashMap<>() : texts;
+                texts.put(sent.get(column).name(), requireNonNull(tuple.text(column)));
+            }
+        }
+        return new JsonRow(stored, json(tuple, columns), texts);
     }
 
     private List<String> unchanged(Tuple row) {
