@@ -39,7 +39,16 @@ class ArchitectureTest {
             entry("config", List.of("failure", "postgres")),
             entry("mongo", List.of("failure", "config")),
             entry("httpclient", List.of("failure", "config")),
-            entry("init", List.of("failure", "postgres", "config", "event", "source.log", "source.tables")),
+            entry(
+                    "init",
+                    List.of(
+                            "failure",
+                            "postgres",
+                            "config",
+                            "event",
+                            "encoding.debezium",
+                            "source.log",
+                            "source.tables")),
             entry("event", List.of("failure", "postgres", "config")),
             entry(
                     "encoding",

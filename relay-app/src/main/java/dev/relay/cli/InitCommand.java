@@ -1,7 +1,11 @@
 package dev.relay.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.relay.config.NamePattern;
 import dev.relay.failure.Failure;
+import dev.relay.init.ConnectorFile;
+import dev.relay.init.DebeziumProposal;
 import dev.relay.init.LogProposal;
 import dev.relay.init.Proposal;
 import dev.relay.init.TablesProposal;
@@ -25,15 +29,29 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "init",
         description =
-                "Writes a commented relay.yaml for a log, an outbox or a mirror, from the catalog. Changes no database.",
+                "Writes a commented relay.yaml for a log, an outbox or a mirror, from the catalog or a Debezium connector. Changes no database.",
         footer = "%nExample: relay init --source postgresql://relay@primary/shop --table order_log")
 final class InitCommand implements Runnable {
     @Option(
             names = "--source",
-            required = true,
             paramLabel = "URL",
             description = "The primary. Its password may be in $PRIMARY_PASSWORD.")
+    @Nullable
     String source;
+
+    @Option(
+            names = "--from-debezium",
+            paramLabel = "FILE",
+            description = "A Debezium connector's JSON or properties, to take its place. It needs no --source.")
+    @Nullable
+    Path connector;
+
+    @Option(
+            names = "--debezium-worker",
+            paramLabel = "FILE",
+            description = "That connector's Kafka Connect worker's properties, for the brokers and converters.")
+    @Nullable
+    Path worker;
 
     @Option(names = "--table", paramLabel = "TABLE", description = "A log or outbox table, as SQL writes it.")
     @Nullable
@@ -68,7 +86,8 @@ final class InitCommand implements Runnable {
             names = "--brokers",
             paramLabel = "HOST:PORT",
             description = "Default: the file reads $KAFKA_BROKERS, or uses localhost:9092.")
-    String brokers = "${KAFKA_BROKERS:-localhost:9092}";
+    @Nullable
+    String ownBrokers;
 
     @Option(names = "--topic", paramLabel = "TOPIC", description = "Default: named after each table.")
     @Nullable
@@ -93,6 +112,7 @@ final class InitCommand implements Runnable {
     public void run() {
         String stagingAddress = stagingAddress();
         Proposal proposal = propose();
+        variables.putAll(proposal.variables());
         String yaml = proposal.yaml(stagingAddress);
         proposal.warnings()
                 .forEach(warning ->
@@ -126,7 +146,31 @@ final class InitCommand implements Runnable {
         return "${STAGING_URL}";
     }
 
+    private Proposal fromDebezium(Path file) {
+        if (!tables.isEmpty() || !key.isEmpty() || !id.isEmpty()) {
+            throw Failure.usage(
+                    "--from-debezium takes the tables and keys from the connector. Leave their options out.");
+        }
+        PostgresUrl primary = source == null ? null : address("--source", source, "PRIMARY_");
+        return new DebeziumProposal(
+                ConnectorFile.read(file),
+                new DebeziumProposal.Options(
+                        worker == null ? Map.of() : ConnectorFile.read(worker),
+                        primary,
+                        table == null ? null : Options.parse("--table", table, TableName::parse),
+                        ownBrokers,
+                        topic));
+    }
+
     private Proposal propose() {
+        if (connector != null) {
+            return fromDebezium(connector);
+        }
+        if (source == null || worker != null) {
+            throw Failure.usage("name the primary with --source URL, or a connector with --from-debezium FILE."
+                    + (worker == null ? "" : " --debezium-worker is for the second."));
+        }
+        String brokers = requireNonNullElse(ownBrokers, Proposal.DEFAULT_BROKERS);
         if ((table == null) == tables.isEmpty()) {
             throw Failure.usage("give either --table, for a log or an outbox, or --tables, for a mirror.");
         }

@@ -21,7 +21,7 @@ import org.yaml.snakeyaml.reader.ReaderException;
 import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Turns the configuration file into YAML nodes, and says what is wrong with it without quoting it. */
-final class YamlFile {
+public final class YamlFile {
     private static final int MAX_BYTES = 1 << 20;
 
     /** The problems after which SnakeYAML quotes a word of the file. */
@@ -30,7 +30,7 @@ final class YamlFile {
 
     private YamlFile() {}
 
-    static String text(Path file) {
+    public static String text(Path file) {
         try (InputStream in = Files.newInputStream(file)) {
             byte[] bytes = in.readNBytes(MAX_BYTES + 1);
             if (bytes.length > MAX_BYTES) {
@@ -79,7 +79,7 @@ final class YamlFile {
     }
 
     /** A sentence to add to an error, or "". Text copied from a web page fails in ways that nobody can see. */
-    static String invisibleSpace(String text) {
+    public static String invisibleSpace(String text) {
         int at = text.indexOf('\u00A0');
         return at < 0
                 ? ""

@@ -1,9 +1,12 @@
 package dev.relay.init;
 
 import java.util.List;
+import java.util.Map;
 
 /** One pipeline for a first relay.yaml. */
 public interface Proposal {
+    String DEFAULT_BROKERS = "${KAFKA_BROKERS:-localhost:9092}";
+
     /** The pipeline's name. */
     String name();
 
@@ -15,6 +18,11 @@ public interface Proposal {
 
     /** What the user should know before using it. */
     List<String> warnings();
+
+    /** The variables that it has brought into the file, each with a value that would be valid. */
+    default Map<String, String> variables() {
+        return Map.of();
+    }
 
     /** The whole file. The address may hold variables. */
     default String yaml(String staging) {

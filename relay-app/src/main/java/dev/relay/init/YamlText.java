@@ -53,7 +53,7 @@ final class YamlText {
         return "# " + text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}\\u00A0]", "?") + "\n";
     }
 
-    private static String literal(String text) {
+    static String literal(String text) {
         return text.replace("${", "$${");
     }
 

@@ -1,0 +1,92 @@
+package dev.relay.init;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.relay.init.Converter.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Debezium's outbox event router, whose settings start with the prefix, as a log source and its sink. */
+record OutboxRouter(ConnectorSettings settings, String prefix) {
+    private static final Pattern WHOLE_VALUE = Pattern.compile("\\^?\\((?:\\?<(\\w+)>)?\\.[*+]\\)\\$?");
+
+    private String field(String setting, String otherwise) {
+        return settings.take(prefix + setting).orElse(otherwise);
+    }
+
+    /** The source's {@code key} and {@code id}. */
+    String source() {
+        return "key: %s\nid: %s\n"
+                .formatted(
+                        YamlText.words(List.of(field("table.field.event.key", "aggregateid"))),
+                        YamlText.words(List.of(field("table.field.event.id", "id"))));
+    }
+
+    /** A template of Relay's. */
+    String topic() {
+        String column = "{" + field("route.by.field", "aggregatetype") + "}";
+        String replacement = field("route.topic.replacement", "outbox.event.${routedByValue}");
+        Matcher regex = WHOLE_VALUE.matcher(field("route.topic.regex", "(?<routedByValue>.*)"));
+        String group = regex.matches() ? "\\$[01]|\\$\\{" + regex.group(1) + "}" : "\\$\\d|\\$\\{\\w+}";
+        if (!regex.matches()) {
+            settings.lose(prefix + "route.topic.regex", "a topic's name takes the whole of the column " + column);
+        }
+        return settings.template("topic", replacement.replaceAll(group, Matcher.quoteReplacement(column)), "topic");
+    }
+
+    /** The sink's keys that say what a record holds. */
+    String records(Converter key, Converter value) {
+        // The router reads these, but they change nothing that Relay would do otherwise.
+        List.of("table.field.event.type", "table.op.invalid.behavior", "table.field.additional.missing")
+                .forEach(setting -> settings.take(prefix + setting));
+        if (settings.takeFlag(prefix + "route.tombstone.on.empty.payload", false)) {
+            settings.lose(
+                    prefix + "route.tombstone.on.empty.payload",
+                    "a NULL is a tombstone, but empty text is sent as it is");
+        }
+        boolean expands = settings.takeFlag(prefix + "table.expand.json.payload", false);
+        boolean typed = !expands && value.kind() != Kind.RAW && value.kind() != Kind.OTHER;
+        if (value.kind() == Kind.OTHER) {
+            settings.lose(value.setting(), "Relay sends the payload as it is stored");
+        } else if (expands && value.kind() != Kind.JSON) {
+            settings.lose(
+                    prefix + "table.expand.json.payload",
+                    "Relay infers no schema from a payload, and sends its JSON as it is stored");
+        } else if (expands
+                && !field("table.json.payload.null.behavior", "ignore").equalsIgnoreCase("optional_bytes")) {
+            settings.note("Debezium leaves a payload's null members out when it expands it. Relay keeps them.");
+        }
+        return "value: " + YamlText.value(field("table.field.event.payload", "payload")) + "\n"
+                + (typed ? "format: debezium\n" + value.yaml() : "")
+                + keyFormat(key, typed && key.kind() == value.kind())
+                + headers();
+    }
+
+    private String keyFormat(Converter key, boolean likeValue) {
+        if (likeValue || key.kind() == Kind.JSON) {
+            return "key_format: " + (likeValue ? "encoded" : "json") + "\n";
+        }
+        if (key.kind() != Kind.RAW) {
+            settings.lose(key.setting(), "Relay writes this key as plain text, so keys and partitions will change");
+        }
+        return "";
+    }
+
+    private String headers() {
+        String setting = prefix + "table.fields.additional.placement";
+        List<String> headers = new ArrayList<>();
+        for (String placement : settings.takeList(setting)) {
+            String[] parts = placement.split("\\s*:\\s*", -1);
+            String name = parts[parts.length == 3 ? 2 : 0];
+            if (parts.length > 1 && parts[1].equalsIgnoreCase("header") && !name.equals("id")) {
+                headers.add(YamlText.key(name) + ": " + YamlText.word(parts[0]));
+            } else {
+                settings.lose(
+                        setting, placement + " is left out, since Relay places a column only in a header of its own");
+            }
+        }
+        return headers.isEmpty() ? "" : headers.stream().collect(joining(", ", "headers: {", "}\n"));
+    }
+}

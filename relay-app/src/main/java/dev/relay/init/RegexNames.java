@@ -1,0 +1,170 @@
+package dev.relay.init;
+
+import dev.relay.failure.Failure;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.PostgresUrl;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns Debezium's regular expressions for schemas, tables and columns into names in which {@code *} stands for any
+ * text. A name is the list of its parts, such as {@code [public, order*]}.
+ */
+final class RegexNames {
+    static final String ANY = "*";
+
+    private static final int MOST_ALTERNATIVES = 1000;
+    private static final int LONGEST_REGEX = 20_000;
+    private static final Pattern GROUP = Pattern.compile("(?<!\\\\)\\((?:\\?:)?([^()]*)\\)(?![*+?{])");
+    private static final Pattern TOKEN = Pattern.compile(
+            "(?<any>(?:\\.|\\[\\^\\\\?\\.])[*+])|(?<dot>\\\\?\\.|\\[\\.])|\\\\([$ -])|([\\p{L}\\p{N}_ -])|[\"^$]");
+
+    private final Supplier<PostgresUrl> primary;
+    private final boolean checksAll;
+    private @Nullable List<List<String>> columns;
+
+    /** Unless it {@code checksAll}, it connects only for an expression that such names cannot stand for. */
+    RegexNames(Supplier<PostgresUrl> primary, boolean checksAll) {
+        this.primary = primary;
+        this.checksAll = checksAll;
+    }
+
+    boolean checksAll() {
+        return checksAll;
+    }
+
+    /** Names that mean the same as the expression or, failing that, those that it matches on the primary. */
+    List<List<String>> names(String setting, String regex, int parts) {
+        Pattern pattern = compile(setting, regex);
+        Optional<List<List<String>>> general = translate(regex, parts);
+        if (general.isPresent() && !checksAll) {
+            return general.get();
+        }
+        List<List<String>> known = columns(setting, regex).stream()
+                .map(name -> name.subList(0, parts))
+                .distinct()
+                .toList();
+        List<List<String>> matched = known.stream()
+                .filter(name -> pattern.matcher(String.join(".", name)).matches())
+                .toList();
+        // Debezium ignores case and Relay does not, so the two may disagree even on a plain name.
+        return general.filter(names -> matched.equals(known.stream()
+                        .filter(name -> names.stream().anyMatch(each -> covers(each, name)))
+                        .toList()))
+                .orElse(matched);
+    }
+
+    private List<List<String>> columns(String setting, String regex) {
+        try {
+            if (columns == null) {
+                columns = Database.direct("the primary", primary.get())
+                        .list("""
+                        select nspname, relname, attname
+                        from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = relnamespace
+                        where relkind in ('r', 'p') and not relispartition and attnum > 0 and not attisdropped
+                          and nspname !~ '^pg_|^information_schema$'
+                        order by nspname, relname, attnum
+                        """, row -> List.of(row.getString(1), row.getString(2), row.getString(3)));
+            }
+            return columns;
+        } catch (Failure unreachable) {
+            // To go on without the list could publish what the connector hides.
+            throw Failure.needsPerson(setting + " has " + regex + ", and init must ask the primary what that matches: "
+                    + unreachable.text() + " Name the primary with --source URL.");
+        }
+    }
+
+    static Pattern compile(String setting, String regex) {
+        try {
+            return Pattern.compile(regex, Pattern.CASE_INSENSITIVE);
+        } catch (PatternSyntaxException invalid) {
+            throw Failure.usage(setting + " has " + regex + ", which is not a regular expression. Correct it.");
+        }
+    }
+
+    /** Whether the first name stands for all that the second does. It may have fewer parts. */
+    static boolean covers(List<String> general, List<String> name) {
+        return IntStream.range(0, general.size())
+                .allMatch(part ->
+                        name.get(part).matches(Pattern.quote(general.get(part)).replace(ANY, "\\E.*\\Q")));
+    }
+
+    static boolean isPlain(List<String> name) {
+        return name.stream().noneMatch(part -> part.contains(ANY));
+    }
+
+    private static Optional<List<List<String>>> translate(String regex, int parts) {
+        List<List<String>> names = new ArrayList<>();
+        for (String alternative : alternatives(regex)) {
+            List<String> name = name(alternative, parts);
+            // Relay's wildcard is for names in lower case, and for no part of a column's.
+            if (name == null
+                    || name.stream().anyMatch(part -> part.contains(ANY) && !part.matches("[a-z0-9_$*]+"))
+                    || (parts == 3 && name.get(2).contains(ANY) && !name.get(2).equals(ANY))) {
+                return Optional.empty();
+            }
+            names.add(name);
+        }
+        return Optional.of(names.stream().distinct().toList()).filter(found -> !found.isEmpty());
+    }
+
+    /** Multiplies out groups such as {@code (a|b)}. None if there are too many. */
+    private static List<String> alternatives(String regex) {
+        List<String> done = new ArrayList<>();
+        List<String> open = new ArrayList<>(List.of(regex));
+        while (!open.isEmpty()) {
+            if (done.size() + open.size() > MOST_ALTERNATIVES || regex.length() > LONGEST_REGEX) {
+                return List.of();
+            }
+            String next = open.remove(0);
+            Matcher group = GROUP.matcher(next);
+            if (group.find()) {
+                open.addAll(
+                        0,
+                        Stream.of(group.group(1).split("\\|", -1))
+                                .map(choice -> next.substring(0, group.start()) + choice + next.substring(group.end()))
+                                .toList());
+            } else {
+                done.addAll(List.of(next.split("\\|", -1)));
+            }
+        }
+        return done;
+    }
+
+    /** People seldom escape a dot, so each counts as one. */
+    private static @Nullable List<String> name(String regex, int parts) {
+        StringBuilder text = new StringBuilder();
+        Matcher token = TOKEN.matcher(regex);
+        for (int at = 0; at < regex.length(); at = token.end()) {
+            if (!token.region(at, regex.length()).lookingAt()) {
+                return null;
+            }
+            text.append(token.group("any") != null ? ANY : token.group("dot") != null ? "." : "");
+            Stream.of(token.group(3), token.group(4))
+                    .filter(part -> part != null)
+                    .forEach(text::append);
+        }
+        List<String> name = new ArrayList<>(List.of(text.toString().split("\\.", -1)));
+        // With too few dots, a wildcard spans parts, as in public.* or .*\.ssn.
+        List<String> missing = Collections.nCopies(Math.max(0, parts - name.size()), ANY);
+        if (name.get(0).startsWith(ANY)) {
+            name.addAll(0, missing);
+        }
+        for (int part = 0; part < name.size() && name.size() < parts; part++) {
+            if (name.get(part).endsWith(ANY)) {
+                name.set(part, name.get(part).substring(0, name.get(part).length() - 1));
+                name.addAll(part + 1, missing);
+            }
+        }
+        return name.size() == parts && !name.contains("") ? name : null;
+    }
+}
