@@ -506,6 +506,20 @@ alter table relay.lanes
     add primary key (pipeline, sink, lane),
     add foreign key (pipeline, sink) references relay.sinks on delete cascade;
 
+-- Which rows of a block of the queue are in each lane. A large fleet lists them as it works through a backlog.
+create unlogged table relay.lane_index (
+    pipeline  text not null,
+    sink      text not null,
+    revision  bigint not null,
+    block_end bigint not null,
+    lane      int not null,
+    seqs      bigint[] not null,
+    primary key (pipeline, sink, revision, block_end, lane),
+    foreign key (pipeline, sink) references relay.sinks on delete cascade
+);
+alter table relay.lane_index alter seqs set storage external;
+select relay.grant_like_pipelines('relay.lane_index');
+
 -- A dead worker of format 1, or of a sink that has been renamed, has to be fenced by several sinks.
 alter table relay.workers add column fenced_by text[] not null default '{}';
 

@@ -135,7 +135,7 @@ public final class EventSelect {
     }
 
     /** A sink that takes one writer has all rows in its first lane. */
-    private String lane() {
+    String lane() {
         String key = format.keyColumns().stream()
                 .map(format.columns()::get)
                 .map(this::laneText)

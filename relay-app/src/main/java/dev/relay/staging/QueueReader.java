@@ -27,11 +27,15 @@ public final class QueueReader {
     private final QueueTable queue;
     private final Lease lease;
     private final EventSelect select;
+    private final LaneIndex index;
     private final Supplier<ReadLimit> readLimit;
     private final String notDone;
 
     /** Every row of this worker's lanes up to here has been read, and no other can appear. */
     private long floor;
+
+    /** Rows up to here are read again without the lane index, which lacks any that an operator has put behind the reader. */
+    private long reached;
 
     /** Each lane's checkpoint at the last rewind. */
     private long[] checkpoints = new long[0];
@@ -47,6 +51,7 @@ public final class QueueReader {
         this.queue = sink.pipeline().queue();
         this.lease = lease;
         this.select = select;
+        this.index = new LaneIndex(sink, select);
         this.readLimit = sink.pipeline().isLog()
                 ? new CommitWatermark(staging, queue, shared)::readLimit
                 : () -> ReadLimit.ofMirror(sink, barriers);
@@ -71,6 +76,7 @@ public final class QueueReader {
                     .mapToLong(lane -> checkpoints[lane])
                     .summaryStatistics();
             highestCheckpoint = own.getMax();
+            reached = Math.max(reached, floor);
             floor = Math.max(own.getMin(), beforeOldest(settled));
             rewound = false;
         } else if (settled <= floor && System.nanoTime() - restsUntil < 0) {
@@ -78,16 +84,22 @@ public final class QueueReader {
         }
         while (head > floor) {
             long start = System.nanoTime();
-            boolean windowed = settled > floor + WINDOW;
-            String condition = "relay_seq > " + floor + " and relay_seq <= " + (windowed ? floor + WINDOW : head);
+            long blockEnd = LaneIndex.blockEnd(floor);
+            boolean indexed = floor >= reached && blockEnd <= settled && index.covers(blockEnd, lease.lanes());
+            boolean windowed = indexed || settled > floor + WINDOW;
+            long to = indexed ? blockEnd : windowed ? floor + WINDOW : head;
+            String condition = indexed
+                    ? index.rowsAfter(floor, lease.lanes())
+                    : "relay_seq > " + floor + " and relay_seq <= " + to + " and " + select.inLanes(lease.lanes());
             EventSelect.Page page = select.read(
                     queue.table().sql(),
-                    condition + " and " + select.inLanes(lease.lanes()) + notDone
-                            + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""),
+                    condition + notDone + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""),
                     limit);
             List<PendingEvent> events = page.events();
             if (!page.full()) {
-                floor = windowed ? Math.max(floor + WINDOW, beforeOldest(settled)) : Math.max(floor, settled);
+                floor = windowed
+                        ? Math.max(to, events.isEmpty() ? beforeOldest(settled) : 0)
+                        : Math.max(floor, settled);
             } else if (!events.isEmpty()) {
                 floor = Math.max(
                         floor, Math.min(settled, events.get(events.size() - 1).seq()));

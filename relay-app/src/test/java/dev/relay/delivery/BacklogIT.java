@@ -99,6 +99,29 @@ class BacklogIT {
     }
 
     @Test
+    void sixteenWorkersDoNotEachPassOverTheWholeBacklog() throws Exception {
+        try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE)) {
+            int rows = 2 * 65_536;
+            RelayProcess relay = rig.start("run", "--workers", "16");
+            rig.awaitWorkers(16);
+            Rig.eventually(() -> assertThat(rig.staging.column("select count(*) from relay.lanes group by owner"))
+                    .containsOnly("4"));
+            rig.primary.execute("insert into log (k) select n %% 1000 from generate_series(1, %d) n".formatted(rows));
+            rig.awaitPublished(rows);
+            assertThat(relay.terminate()).isZero();
+
+            Orders.assertEachRowOnceInOrder(rig);
+            String statistic = "select %s from pg_stat_user_tables where relname = 'log'";
+            Rig.eventually(() -> assertThat(rig.staging.number(statistic.formatted("n_tup_del")))
+                    .isEqualTo(rows));
+            assertThat(rig.staging.number(statistic.formatted("idx_tup_fetch + seq_tup_read")))
+                    .as(
+                            "3 to list, read and delete a row, and some for reads before the commit has settled; without the index, 17")
+                    .isLessThan(9L * rows);
+        }
+    }
+
+    @Test
     void aHugeTransactionThatIsStillBeingStagedHoldsUpNoOtherRow() throws Exception {
         try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE);
                 Connection open = rig.staging.begin(STAGE.formatted("'x'", 30_000))) {

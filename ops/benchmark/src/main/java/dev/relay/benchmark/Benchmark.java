@@ -32,6 +32,7 @@ public final class Benchmark implements Runnable {
         END_TO_END_1(rig -> new EndToEnd(rig, 1, 2)),
         ENRICHMENT(Enrichment::new),
         SCALE_OUT(ScaleOut::new),
+        FLEET(Fleet::new),
         LARGE_BACKLOG(LargeBacklog::new),
         OPEN_TRANSACTION(OpenTransaction::new),
         TABLES(TablesToKafka::new),

@@ -24,6 +24,13 @@ final class Database implements AutoCloseable {
         return name;
     }
 
+    long serverPid() {
+        return ProcessHandle.of(Long.parseLong(value("select pg_backend_pid()")))
+                .flatMap(ProcessHandle::parent)
+                .orElseThrow()
+                .pid();
+    }
+
     int port() {
         return server.port();
     }

@@ -50,7 +50,11 @@ final class RelayPipeline implements Publisher {
 
     @Override
     public ChildProcess start() {
-        return RelayProcess.start("run", "-c", configuration);
+        return start(1);
+    }
+
+    ChildProcess start(int workers) {
+        return RelayProcess.start("run", "--workers", String.valueOf(workers), "-c", configuration);
     }
 
     @Override

@@ -42,6 +42,13 @@ final class Subscription implements AutoCloseable {
         staging.execute("alter subscription " + name + " set (synchronous_commit = off)");
     }
 
+    /** Stages the rows up to an LSN, while no worker runs. */
+    void stage(String lsn) {
+        skipTheDisk();
+        enable();
+        awaitApplied(lsn);
+    }
+
     /** Enables the subscription and returns when it applied its first rows. */
     Instant enable() {
         String before = staging.value("select " + applied());

@@ -64,9 +64,7 @@ final class Trials {
     /** All rows are staged, as after an outage of the sink, before Relay starts. */
     static Delivery fromStaging(Rig rig, IntFunction<Arrivals> arrivals) {
         return (relay, topic, rows) -> {
-            relay.subscription.skipTheDisk();
-            relay.subscription.enable();
-            relay.subscription.awaitApplied(rows.lastLsn());
+            relay.subscription.stage(rows.lastLsn());
             rig.servers.checkpoint();
             return new DrainMeter(rig, topic, relay.start()).measure(arrivals.apply(rows.count()));
         };

@@ -32,6 +32,18 @@ record Usage(Duration process, Duration machine) {
                 .orElseThrow();
     }
 
+    /** Of a process, its children that have ended, and those that are running. */
+    static Duration cpuWithChildren(long pid) {
+        Duration running = ProcessHandle.of(pid)
+                .orElseThrow()
+                .children()
+                .flatMap(child -> child.info().totalCpuDuration().stream())
+                .reduce(Duration.ZERO, Duration::plus);
+        List<String> stat = fields(Path.of("/proc/" + pid + "/stat"), "");
+        return running.plus(TICK.multipliedBy(
+                stat.subList(13, 17).stream().mapToLong(Long::parseLong).sum()));
+    }
+
     /** The share of one core that the process uses over the coming period. */
     static double load(ChildProcess process, Duration period) {
         Usage before = of(process);
