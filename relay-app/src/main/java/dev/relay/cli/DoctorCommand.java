@@ -3,6 +3,7 @@ package dev.relay.cli;
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.config.Quantities;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Findings;
 import dev.relay.source.Source;
 import picocli.CommandLine.Command;
@@ -20,7 +21,7 @@ final class DoctorCommand extends ConfiguredCommand {
             Source source = servers.source(pipeline);
             sound &= show(pipeline.name(), servers.doctor(pipeline).checkAll(source));
             // A server that cannot be asked is among the problems already.
-            new Findings().check(() -> source.server().failoverAdvice().forEach(sentence -> print("  " + sentence)));
+            BestEffort.run(() -> source.server().failoverAdvice().forEach(sentence -> print("  " + sentence)));
         }
         Findings fleet = stagings.connectionBudget().check();
         if (!fleet.problems().isEmpty() || !fleet.warnings().isEmpty()) {

@@ -3,7 +3,7 @@ package dev.relay.cli;
 import static java.util.stream.Collectors.toSet;
 
 import dev.relay.config.Pipeline;
-import dev.relay.failure.Findings;
+import dev.relay.failure.BestEffort;
 import dev.relay.monitoring.Placement;
 import dev.relay.source.Source;
 import dev.relay.staging.Registration;
@@ -36,8 +36,10 @@ record MoveCheck(Placement placement, Servers servers) {
         return placement
                 .formerStaging(pipeline)
                 .map(former -> "the staging " + former)
-                .or(() -> new Findings()
-                        .attempt(() -> source.server().otherCaptures(source.captureName())).orElse(List.of()).stream()
+                .or(() ->
+                        BestEffort.get(() -> source.server().otherCaptures(source.captureName()))
+                                .orElse(List.of())
+                                .stream()
                                 .filter(slot -> !othersSlots.contains(slot))
                                 .map(slot -> "another staging, which has the slot " + slot)
                                 .findFirst());

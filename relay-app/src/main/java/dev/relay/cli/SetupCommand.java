@@ -122,8 +122,7 @@ final class SetupCommand extends ConfiguredCommand {
     /** A sink that was restored while no worker ran gets its snapshot from this setup. Any failure is reported later. */
     private static void noteRestoredSinks(Pipeline pipeline, Servers servers) {
         Findings ignored = new Findings();
-        ignored.attempt(() -> new Registry(servers.staging()).find(pipeline.name()))
-                .flatMap(registered -> registered)
+        ignored.find(() -> new Registry(servers.staging()).find(pipeline.name()))
                 .filter(registered -> !registered.isLog())
                 .ifPresent(registered -> pipeline.sinks()
                         .forEach(sink -> ignored.check(

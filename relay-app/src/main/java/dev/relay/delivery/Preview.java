@@ -73,9 +73,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
         long after = 0;
         for (int left = count; left > 0; ) {
             List<PendingEvent> read = select.read(
-                            registration.queue().table().sql(),
-                            "relay_seq > " + after,
-                            new EventSelect.Limit(left, BATCH_BYTES))
+                            registration.queueSql(), "relay_seq > " + after, new EventSelect.Limit(left, BATCH_BYTES))
                     .events();
             List<PendingEvent> events = preparation.prepare(read, BATCH_BYTES);
             if (events.isEmpty()) {

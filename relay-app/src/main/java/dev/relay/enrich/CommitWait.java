@@ -13,7 +13,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -91,10 +90,7 @@ final class CommitWait {
     }
 
     private Map<String, String> writers() {
-        return primary.query(handle -> handle.createQuery(WRITERS)
-                .bind("table", tableOid)
-                .map((row, context) -> Map.entry(row.getString(1), row.getString(2)))
-                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (first, second) -> first)));
+        return primary.map(WRITERS, Map.of("table", tableOid));
     }
 
     /** False also where the ids cannot be looked up cheaply, or at all. */

@@ -47,6 +47,10 @@ public final class Findings {
         }
     }
 
+    public <T> Optional<T> find(Supplier<Optional<T>> check) {
+        return attempt(check).flatMap(found -> found);
+    }
+
     public List<String> problems() {
         return List.copyOf(problems);
     }

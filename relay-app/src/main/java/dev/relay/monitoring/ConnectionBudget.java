@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
@@ -51,9 +52,7 @@ public record ConnectionBudget(
         List<Worker> workers =
                 Threads.map(
                                 config.stagings(),
-                                url -> new Findings()
-                                        .attempt(() -> workers(url))
-                                        .orElse(List.of()))
+                                url -> BestEffort.get(() -> workers(url)).orElse(List.of()))
                         .stream()
                         .flatMap(List::stream)
                         .toList();
@@ -61,11 +60,11 @@ public record ConnectionBudget(
                 .filter(pipeline -> pipeline.source().primaryUrl().isPresent())
                 .collect(groupingBy(pipeline -> url(pipeline).server(), LinkedHashMap::new, toList()))
                 .values()
-                .forEach(pipelines -> new Findings().check(() -> checkPrimary(pipelines, workers, findings)));
+                .forEach(pipelines -> BestEffort.run(() -> checkPrimary(pipelines, workers, findings)));
         workers.stream()
                 .collect(groupingBy(worker -> worker.staging().server(), LinkedHashMap::new, toList()))
                 .values()
-                .forEach(onServer -> new Findings().check(() -> checkStaging(onServer, findings)));
+                .forEach(onServer -> BestEffort.run(() -> checkStaging(onServer, findings)));
         return findings;
     }
 
@@ -91,7 +90,7 @@ public record ConnectionBudget(
                         .count());
         long need = processes * config.maxConnections();
         Database primary = primaries.apply(url(pipelines.get(0)));
-        Room room = room(primary);
+        Room room = primary.one(ROOM, Room.class);
         String sum = "%s with max_connections: %d may open %d connections to %s"
                 .formatted(processes(processes), config.maxConnections(), need, primary);
         String fix = " Lower max_connections in the file, run fewer processes, or raise ";
@@ -122,7 +121,7 @@ public record ConnectionBudget(
             long pipelines = own.stream().map(Worker::pipeline).distinct().count();
             need += FOR_A_PROCESS + Math.min(stagingLimit, (long) FOR_A_WORKER * own.size() + pipelines);
         }
-        Room room = room(staging);
+        Room room = staging.one(ROOM, Room.class);
         if (need + room.others() > room.total()) {
             findings.warning(("with a backlog, %s may open %d connections to %s, whose max_connections has room for %d,"
                             + " and others use %d now. Raise it there, or run fewer processes.")
@@ -132,9 +131,5 @@ public record ConnectionBudget(
 
     private static String processes(long count) {
         return count == 1 ? "1 process" : count + " processes";
-    }
-
-    private static Room room(Database server) {
-        return server.one(ROOM, row -> new Room(row.getInt(1), row.getInt(2), row.getInt(3), row.getString(4)));
     }
 }

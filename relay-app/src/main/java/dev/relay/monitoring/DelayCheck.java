@@ -56,11 +56,8 @@ record DelayCheck(Pipeline pipeline, LiveWorkers live, Function<Stage, Findings>
         boolean blocked = atSource.attempt(
                         () -> server.obstacle(registration, false).isPresent())
                 .orElse(false);
-        Optional<Duration> age = verdict.attempt(() -> server.ageOver(limit(unattended || blocked), registration))
-                .flatMap(found -> found);
-        Optional<String> obstacle = atSource.attempt(
-                        () -> server.obstacle(registration, age.isPresent() && !unattended))
-                .flatMap(found -> found);
+        Optional<Duration> age = verdict.find(() -> server.ageOver(limit(unattended || blocked), registration));
+        Optional<String> obstacle = atSource.find(() -> server.obstacle(registration, age.isPresent() && !unattended));
         if (age.isEmpty() || unattended) {
             obstacle.ifPresent(atSource::warning);
         }

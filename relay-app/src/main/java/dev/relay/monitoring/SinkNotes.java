@@ -3,8 +3,8 @@ package dev.relay.monitoring;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.EventStream;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
@@ -61,7 +61,7 @@ final class SinkNotes {
         List<String> notes = new ArrayList<>();
         Map<String, String> problems = new HashMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
-            new Findings().check(() -> {
+            BestEffort.run(() -> {
                 RestoreWatch.inspect(sink, stream.origin(), staging)
                         .ifPresent(found -> problems.put(sink.name(), found));
                 destinations.of(sink, stream).notes().forEach(note -> notes.add("sink " + sink.name() + ": " + note));

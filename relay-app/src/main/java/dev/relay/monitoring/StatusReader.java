@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
@@ -78,7 +79,7 @@ public final class StatusReader {
                 .toList();
         readers.shutdown();
         Optional<Long> size =
-                new Findings().attempt(() -> staging.one("select pg_database_size(current_database())", long.class));
+                BestEffort.get(() -> staging.one("select pg_database_size(current_database())", long.class));
         return new Status(reads.stream().map(CompletableFuture::join).toList(), size.orElse(null));
     }
 
@@ -209,6 +210,6 @@ public final class StatusReader {
         return staging.list("""
                         select process, sinks[1], (select count(*) from relay.lanes where owner = id) from relay.workers
                         where pipeline = ? and relay.is_alive(id) order by started_at
-                        """, row -> new WorkerStatus(row.getString(1), row.getString(2), row.getInt(3)), pipeline);
+                        """, WorkerStatus.class, pipeline);
     }
 }

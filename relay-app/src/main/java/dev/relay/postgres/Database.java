@@ -227,6 +227,22 @@ public final class Database implements Queries, AutoCloseable {
         });
     }
 
+    /** Like {@link #list}, but without Jdbi: for a query that runs with every batch, or that holds users' names. */
+    public <T> List<T> rows(String sql, RowReader<T> reader, Object... arguments) {
+        return use(reader.getClass(), pool.guardsAllWork, connection -> Sql.list(connection, sql, reader, arguments));
+    }
+
+    /** The one value that a query gives, as text. Like {@link #execute}, it looks for no parameters. */
+    public String value(String sql) {
+        return jdbc(connection -> Sql.value(connection, sql));
+    }
+
+    /** Whether an SQL condition is true. */
+    public boolean holds(String condition) {
+        return value("select " + condition).equals("t");
+    }
+
+    /** Within the work, this thread's {@link Queries} of this database run on the same connection. */
     public <T> T query(HandleCallback<T, SQLException> work) {
         return query(work.getClass(), work);
     }
@@ -247,6 +263,10 @@ public final class Database implements Queries, AutoCloseable {
         } catch (SQLException | JdbiException thrown) {
             throw failure(thrown);
         }
+    }
+
+    public <T> T inTransaction(HandleCallback<T, SQLException> work) {
+        return query(work.getClass(), handle -> handle.inTransaction(work));
     }
 
     public void transaction(HandleConsumer<SQLException> work) {

@@ -70,8 +70,8 @@ public final class KeyOrder {
      * table lacks one of the columns. It takes no lock on the table.
      */
     public static KeyOrder of(Connection connection, TableName table, List<String> columns) throws SQLException {
-        List<List<@Nullable String>> rows = Sql.rows(
-                connection, PARTS.formatted(Sql.literal(table.sql()), Sql.literal(Sql.array(columns.stream()))));
+        List<List<@Nullable String>> rows =
+                Sql.rows(connection, PARTS.formatted(Sql.literal(table.sql()), Sql.arrayLiteral(columns)));
         if (rows.size() < columns.size()) {
             throw new SQLException(table + " lacks one of the columns " + Sql.identifiers(columns), "42703");
         }

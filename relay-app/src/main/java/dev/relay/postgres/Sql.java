@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -32,6 +33,20 @@ public final class Sql {
         return text.contains("\\") ? "E" + quoted.replace("\\", "\\\\") : quoted;
     }
 
+    /** For a script, which has no parameters: puts each value in place of a {@code %s}, as a literal or an array literal. */
+    public static String withLiterals(String sql, @Nullable Object... values) {
+        return sql.formatted(Stream.of(values).map(Sql::literalOf).toArray());
+    }
+
+    private static String literalOf(@Nullable Object value) {
+        if (value instanceof TableName table) {
+            return literal(table.schema()) + ", " + literal(table.name());
+        }
+        return value instanceof Collection<?> elements
+                ? arrayLiteral(elements)
+                : value instanceof String text ? literal(text) : String.valueOf(value);
+    }
+
     public static String literalOrNull(@Nullable String text) {
         return text == null ? "null" : literal(text);
     }
@@ -39,6 +54,10 @@ public final class Sql {
     /** An array in PostgreSQL's input form, to bind as a parameter of any element type. */
     public static String array(Stream<String> elements) {
         return elements.map(Sql::arrayElement).collect(joining(",", "{", "}"));
+    }
+
+    public static String arrayLiteral(Collection<?> elements) {
+        return literal(array(elements.stream().map(String::valueOf)));
     }
 
     static String arrayElement(String text) {
@@ -98,6 +117,22 @@ public final class Sql {
                     row.add(result.getString(column));
                 }
                 rows.add(row);
+            }
+            return rows;
+        }
+    }
+
+    /** Runs a prepared statement, and reads its rows. For paths on which Jdbi's cost would show. */
+    public static <T> List<T> list(
+            Connection connection, String sql, Queries.RowReader<T> reader, @Nullable Object... arguments)
+            throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            for (int index = 0; index < arguments.length; index++) {
+                statement.setObject(index + 1, arguments[index]);
+            }
+            List<T> rows = new ArrayList<>();
+            for (ResultSet row = statement.executeQuery(); row.next(); ) {
+                rows.add(reader.read(row));
             }
             return rows;
         }

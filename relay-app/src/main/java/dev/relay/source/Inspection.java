@@ -1,7 +1,7 @@
 package dev.relay.source;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
@@ -45,7 +45,7 @@ public final class Inspection {
         TableName queue = registration.queue().table();
         return staging.find("""
                 select t.oid::int8 from pg_class t join pg_namespace n on n.oid = relnamespace where nspname = ? and relname = ?
-                """, Long.class, queue.schema(), queue.name()).orElse(null);
+                """, Long.class, queue).orElse(null);
     }
 
     public Registration registration() {
@@ -79,8 +79,7 @@ public final class Inspection {
         // A role that may only read cannot record the gap, but still reports it.
         if (cause != null
                 && (registration.gap() != null
-                        || new Findings()
-                                .attempt(() -> new Registry(staging).recordGap(registration, cause))
+                        || BestEffort.get(() -> new Registry(staging).recordGap(registration, cause))
                                 .orElse(true))) {
             halted = registration.gapProblem(cause);
         }

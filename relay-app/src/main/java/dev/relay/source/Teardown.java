@@ -39,7 +39,7 @@ public record Teardown(Database staging, Registration registration, boolean forc
                 drop sequence if exists %s;
                 """.formatted(
                         Sql.literal(registration.name()),
-                        registration.queue().table().sql(),
+                        registration.queueSql(),
                         registration.queue().sequence()));
     }
 

@@ -128,19 +128,14 @@ public final class CaptureWriter implements Queries, AutoCloseable {
     /** Moves the change that was added last to the dead letters of the sinks that were to get it. */
     public void rejectLast(String key, String reason) {
         flush();
-        execute("""
-                    with moved as (delete from %s where relay_seq = (select currval(%s)) returning *)
-                    insert into relay.dead_letters (pipeline, sink, key, event, error, seq, replay)
-                    select %s, sink, %s, to_jsonb(moved) - %s::text[], %s, relay_seq, relay_replay is true
-                    from moved, unnest(%s::text[]) sink where (sink = any (relay_done)) is not true
-                    """.formatted(
-                        pipeline.queue().table().sql(),
-                        Sql.literal(pipeline.queue().sequence()),
-                        Sql.literal(pipeline.name()),
-                        Sql.literal(key),
-                        Sql.literal(Sql.array(QueueTable.OWN_COLUMNS.stream())),
-                        Sql.literal(reason),
-                        Sql.literal(Sql.array(pipeline.definition().sinkNames().stream()))));
+        String sql = """
+                with moved as (delete from %s where relay_seq = (select currval(?::text)) returning *)
+                insert into relay.dead_letters (pipeline, sink, key, event, error, seq, replay)
+                select ?, sink, ?, to_jsonb(moved) - %s::text[], ?, relay_seq, relay_replay is true
+                from moved, unnest(?) sink where (sink = any (relay_done)) is not true
+                """.formatted(pipeline.queueSql(), Sql.arrayLiteral(QueueTable.OWN_COLUMNS));
+        String[] sinks = pipeline.definition().sinkNames().toArray(String[]::new);
+        update(sql, pipeline.queue().sequence(), pipeline.name(), key, reason, sinks);
     }
 
     /** Drops all that was added or run since the last commit. */
@@ -174,7 +169,7 @@ public final class CaptureWriter implements Queries, AutoCloseable {
 
     @Override
     public int update(String sql, @Nullable Object... arguments) {
-        return inTransaction(handle -> handle.execute(sql, arguments));
+        return inTransaction(handle -> Queries.super.update(sql, arguments));
     }
 
     @Override
@@ -187,9 +182,7 @@ public final class CaptureWriter implements Queries, AutoCloseable {
 
     /** Ends a transaction that has added no change. If it has written nothing, neither does this. */
     public void commitBookkeeping() {
-        if (inTransaction(
-                        handle -> Sql.value(handle.getConnection(), "select pg_current_xact_id_if_assigned() is null"))
-                .equals("t")) {
+        if (inTransaction(handle -> one("select pg_current_xact_id_if_assigned() is null", boolean.class))) {
             inTransaction(Handle::commit);
         } else {
             commit(position);

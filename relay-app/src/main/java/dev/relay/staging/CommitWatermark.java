@@ -2,11 +2,8 @@ package dev.relay.staging;
 
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.Set;
 
 /**
@@ -55,20 +52,10 @@ final class CommitWatermark {
     }
 
     private Set<String> writers() {
-        return staging.jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement("""
-                    select virtualtransaction from pg_locks
-                    where relation = ?::text::regclass and mode = 'RowExclusiveLock'
-                      and database = (select oid from pg_database where datname = current_database())
-                    """)) {
-                select.setString(1, queue.sequence());
-                ResultSet row = select.executeQuery();
-                Set<String> writers = new HashSet<>();
-                while (row.next()) {
-                    writers.add(row.getString(1));
-                }
-                return writers;
-            }
-        });
+        return Set.copyOf(staging.rows("""
+                select virtualtransaction from pg_locks
+                where relation = ?::text::regclass and mode = 'RowExclusiveLock'
+                  and database = (select oid from pg_database where datname = current_database())
+                """, row -> row.getString(1), queue.sequence()));
     }
 }

@@ -11,29 +11,23 @@ public record DeliveryProgress(Database staging) {
      */
     public long record(Registration seen, @Nullable Long deliveredXid, long primaryLsn) {
         // History is thinned: a row stays for 8 times the largest power of two that divides its witness.
-        return staging.query(handle -> handle.createQuery("""
-                        with moved as (
-                            update relay.pipelines set delivered_xid = :xid, primary_lsn = :lsn, witness = witness + 1
-                            where name = :name and revision = :revision and primary_timeline = :timeline and gap is null
-                              and queue_oid = to_regclass(format('%I.%I', queue_schema, queue_table))::oid
-                            returning witness),
-                        kept as (
-                            insert into relay.progress
-                            select name, p.witness, primary_lsn, delivered_xid from relay.pipelines p, moved
-                            where name = :name and delivered_xid is not null on conflict do nothing),
-                        thinned as (
-                            delete from relay.progress old using moved
-                            where pipeline = :name and old.witness > 0 and moved.witness - old.witness > 8 * (old.witness & -old.witness))
-                        select witness from moved
-                        """)
-                .bind("xid", deliveredXid)
-                .bind("lsn", primaryLsn)
-                .bind("name", seen.name())
-                .bind("revision", seen.revision())
-                .bind("timeline", seen.identity().primaryTimeline())
-                .mapTo(long.class)
-                .findOne()
-                .orElse(seen.witness()));
+        String sql = """
+                with moved as (
+                    update relay.pipelines set delivered_xid = ?::int8, primary_lsn = ?, witness = witness + 1
+                    where name = ? and revision = ? and primary_timeline = ? and gap is null
+                      and queue_oid = to_regclass(format('%I.%I', queue_schema, queue_table))::oid
+                    returning name, witness),
+                kept as (
+                    insert into relay.progress select name, p.witness, primary_lsn, delivered_xid
+                    from relay.pipelines p join moved using (name) where delivered_xid is not null on conflict do nothing),
+                thinned as (
+                    delete from relay.progress old using moved
+                    where pipeline = name and old.witness > 0 and moved.witness - old.witness > 8 * (old.witness & -old.witness))
+                select witness from moved
+                """;
+        return staging.find(
+                        sql, long.class, deliveredXid, primaryLsn, seen.name(), seen.revision(), seen.primaryTimeline())
+                .orElse(seen.witness());
     }
 
     /** For a gap that may have begun at any time, so that only a backfill of the whole table covers it. */
@@ -46,7 +40,7 @@ public record DeliveryProgress(Database staging) {
 
     /** Goes back to what was known before a fork, since the new primary gives the later transaction ids out again. */
     public void cutAt(Registration seen, long fork) {
-        String timeline = seen.identity().primaryTimeline();
+        String timeline = seen.primaryTimeline();
         staging.transaction(handle -> {
             // Once another process has followed the failover, later progress is the new timeline's.
             handle.execute("""

@@ -1,7 +1,7 @@
 package dev.relay.staging;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import java.sql.SQLException;
@@ -30,17 +30,14 @@ public record Failovers(Database staging) {
                         || tookOverCleanly(recorded.substring(recorded.lastIndexOf('/') + 1)))) {
             return seen;
         }
-        Registration moved = seen.on(seen.identity().primaryTimeline(), now.identityAndTimeline(), seen.gap());
+        Registration moved = seen.on(seen.primaryTimeline(), now.identityAndTimeline(), seen.gap());
         return record(
                 seen,
                 moved,
                 "following staging's promotion",
-                handle -> handle.execute(
-                                "update relay.pipelines set staging_identity = ? where name = ? and staging_identity = ?",
-                                now.identityAndTimeline(),
-                                seen.name(),
-                                recorded)
-                        > 0);
+                handle -> handle.execute("""
+                update relay.pipelines set staging_identity = ? where name = ? and staging_identity = ?
+                """, now.identityAndTimeline(), seen.name(), recorded) > 0);
     }
 
     /**
@@ -53,9 +50,7 @@ public record Failovers(Database staging) {
 
     private boolean tookOverCleanly(String timeline) {
         return new Migrations(staging).isCurrent()
-                && staging.query(handle -> handle.select("select relay.took_over_cleanly(?)", timeline)
-                        .mapTo(boolean.class)
-                        .one());
+                && staging.one("select relay.took_over_cleanly(?)", boolean.class, timeline);
     }
 
     /**
@@ -69,24 +64,21 @@ public record Failovers(Database staging) {
         Registration moved =
                 seen.on(timeline, seen.identity().stagingIdentity(), seen.gap() == null ? gap : seen.gap());
         return record(seen, moved, "following the primary's promotion", handle -> {
-            boolean first = handle.execute(
-                            """
+            int changed = handle.execute("""
                     update relay.pipelines set primary_timeline = ?, gap = nullif(concat_ws(', and ', gap, ?::text), '')
                     where name = ? and primary_timeline = ? and revision = ?
-                    """, timeline, gap, seen.name(), seen.identity().primaryTimeline(), seen.revision())
-                    > 0;
-            if (first) {
+                    """, timeline, gap, seen.name(), seen.primaryTimeline(), seen.revision());
+            if (changed > 0) {
                 alongside.run();
             }
-            return first;
+            return changed > 0;
         });
     }
 
     /** If another process recorded a verdict first, that one is returned. A read-only role gets its own, unrecorded. */
     private Registration record(
             Registration seen, Registration moved, String news, HandleCallback<Boolean, SQLException> update) {
-        Optional<Boolean> recorded =
-                new Findings().attempt(() -> staging.query(handle -> handle.inTransaction(update)));
+        Optional<Boolean> recorded = BestEffort.get(() -> staging.inTransaction(update));
         if (recorded.orElse(false)) {
             LOG.info("{}: {}", seen.name(), news);
         }

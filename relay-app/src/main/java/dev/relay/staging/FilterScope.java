@@ -2,14 +2,12 @@ package dev.relay.staging;
 
 import static java.util.stream.Collectors.joining;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -136,10 +134,8 @@ final class FilterScope {
                                 Stream.of("relay_at timestamptz"))
                         .collect(joining(", ")),
                 condition);
-        try {
-            return Registry.JSON.readTree(Sql.value(connection, sql)).path(0).path("Plan");
-        } catch (JsonProcessingException impossible) {
-            throw new UncheckedIOException(impossible);
-        }
+        return Registry.parse(Sql.value(connection, sql), JsonNode.class)
+                .path(0)
+                .path("Plan");
     }
 }

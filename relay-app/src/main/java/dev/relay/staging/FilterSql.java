@@ -9,8 +9,6 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -80,21 +78,14 @@ final class FilterSql {
 
     /** On an error it halves the rows until it has the ones that cause it. */
     private List<Verdict> test(Connection connection, List<ChangeEvent> rows) throws SQLException {
-        try (PreparedStatement select = connection.prepareStatement(sql)) {
-            for (int index = 0; index < sent.size(); index++) {
-                select.setObject(
-                        index + 1,
-                        rows.stream()
-                                .map(sent.get(index).value())
-                                .map(value -> value == null ? null : value.toString())
-                                .toArray(String[]::new));
-            }
-            List<Verdict> verdicts = new ArrayList<>(rows.size());
-            ResultSet result = select.executeQuery();
-            while (result.next()) {
-                verdicts.add(new Verdict(result.getBoolean(1), null));
-            }
-            return verdicts;
+        Object[] columns = sent.stream()
+                .map(field -> rows.stream()
+                        .map(field.value())
+                        .map(value -> value == null ? null : value.toString())
+                        .toArray(String[]::new))
+                .toArray();
+        try {
+            return Sql.list(connection, sql, row -> new Verdict(row.getBoolean(1), null), columns);
         } catch (SQLException error) {
             if (!SqlFailures.causedByData(error)) {
                 throw error;

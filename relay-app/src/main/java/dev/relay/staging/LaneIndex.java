@@ -64,8 +64,8 @@ final class LaneIndex {
                         end,
                         BLOCK_SIZE,
                         select.lane(),
-                        select.underEveryName(sink.pipeline().queue().table().sql(), List.of()),
-                        sink.pipeline().queue().table().sql(),
+                        select.underEveryName(sink.pipeline().queueSql(), List.of()),
+                        sink.pipeline().queueSql(),
                         sink.checkpointSql());
     }
 

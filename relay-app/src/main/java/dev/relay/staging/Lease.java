@@ -1,12 +1,11 @@
 package dev.relay.staging;
 
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Queries;
 import dev.relay.postgres.Sql;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jdbi.v3.core.HandleConsumer;
 
 /**
@@ -54,76 +53,46 @@ public final class Lease {
     public void enlist() {
         staging.transaction(handle -> {
             // A pipeline that format 1 set up has no lanes yet.
-            if (handle.select(
-                            "select 1 from relay.pipelines where name = ? and revision = ? for share",
-                            pipeline.name(),
-                            pipeline.revision())
-                    .mapTo(int.class)
-                    .findOne()
-                    .isPresent()) {
+            String unchanged = "select from relay.pipelines where name = ? and revision = ? for share";
+            if (staging.exists(unchanged, pipeline.name(), pipeline.revision())) {
                 Sql.execute(handle.getConnection(), SinkRecord.declareSql(pipeline.name(), sink.all()));
             }
-            handle.execute(
-                    "insert into relay.workers (id, pipeline, process, revision, sinks) values (?, ?, ?, ?, array[?])",
-                    id,
-                    pipeline.name(),
-                    process,
-                    pipeline.revision(),
-                    sink.name());
+            handle.execute("""
+                    insert into relay.workers (id, pipeline, process, revision, sinks) values (?, ?, ?, ?, array[?])
+                    """, id, pipeline.name(), process, pipeline.revision(), sink.name());
         });
     }
 
     /** The names of a worker's sinks that have left the pipeline. */
     public List<String> formerSinksOf(long worker) {
-        return staging.list(
-                "select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])",
-                String.class,
-                worker,
-                allSinks);
+        return staging.list("""
+                select name from relay.workers, unnest(sinks) name where id = ? and name <> all (?::text[])
+                """, String.class, worker, allSinks);
     }
 
     public Standing standing() {
-        return staging.jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement("""
-                    select revision = ? and relay.is_alive(?) and exists (select from relay.workers where id = ?),
-                           exists (select from relay.dead_letters where pipeline = name and sink = ?)
-                    from relay.pipelines where name = ?
-                    """)) {
-                select.setLong(1, pipeline.revision());
-                select.setLong(2, id);
-                select.setLong(3, id);
-                select.setString(4, sink.name());
-                select.setString(5, pipeline.name());
-                ResultSet row = select.executeQuery();
-                return row.next() ? new Standing(row.getBoolean(1), row.getBoolean(2)) : new Standing(false, false);
-            }
-        });
+        String sql = """
+                select revision = ? and relay.is_alive(?) and exists (select from relay.workers where id = ?),
+                       exists (select from relay.dead_letters where pipeline = name and sink = ?)
+                from relay.pipelines where name = ?
+                """;
+        Queries.RowReader<Standing> reader = row -> new Standing(row.getBoolean(1), row.getBoolean(2));
+        List<Standing> found = staging.rows(sql, reader, pipeline.revision(), id, id, sink.name(), pipeline.name());
+        return found.isEmpty() ? new Standing(false, false) : found.get(0);
     }
 
     public Fleet fleet() {
-        return staging.jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement("""
-                    with own (pipeline, sink, all_sinks) as (select ?::text, ?::text, ?::text[]),
-                         fleet as (select * from relay.workers join own using (pipeline)
-                                   where (sink = any (sinks) or not sinks <@ all_sinks) and sink <> all (fenced_by))
-                    select id, relay.is_alive(id),
-                           exists (select from relay.lanes l where (l.pipeline, l.sink) = (w.pipeline, w.sink) and owner is null)
-                               and not exists (select from fleet o where o.revision < w.revision),
-                           exists (select from relay.retries r where r.pipeline = w.pipeline and (r.sink = w.sink or r.sink <> all (all_sinks)))
-                    from fleet w order by started_at, id
-                    """)) {
-                select.setString(1, pipeline.name());
-                select.setString(2, sink.name());
-                select.setObject(3, allSinks);
-                ResultSet row = select.executeQuery();
-                Fleet fleet = new Fleet(new ArrayList<>(), new ArrayList<>(), false, false);
-                while (row.next()) {
-                    (row.getBoolean(2) ? fleet.alive() : fleet.dead()).add(row.getLong(1));
-                    fleet = new Fleet(fleet.alive(), fleet.dead(), row.getBoolean(3), row.getBoolean(4));
-                }
-                return fleet;
-            }
-        });
+        return staging.one("""
+                with own (pipeline, sink, all_sinks) as (select ?::text, ?::text, ?::text[]),
+                     fleet as (select *, relay.is_alive(id) as alive from relay.workers join own using (pipeline)
+                               where (sink = any (sinks) or not sinks <@ all_sinks) and sink <> all (fenced_by))
+                select array(select id from fleet where alive order by started_at, id),
+                       array(select id from fleet where not alive order by started_at, id),
+                       exists (select from relay.lanes l where (l.pipeline, l.sink) = (own.pipeline, own.sink) and owner is null)
+                           and not exists (select from fleet where revision < ?),
+                       exists (select from relay.retries r where r.pipeline = own.pipeline and (r.sink = own.sink or r.sink <> all (all_sinks)))
+                from own
+                """, Fleet.class, pipeline.name(), sink.name(), allSinks, pipeline.revision());
     }
 
     /** How many lanes this worker has over its fair share; negative if it has too few. */
@@ -155,13 +124,10 @@ public final class Lease {
     }
 
     private long change(String sql, int count) {
-        return staging.query(handle -> handle.createQuery(sql)
-                .bind("pipeline", pipeline.name())
-                .bind("sink", sink.name())
-                .bind("id", id)
-                .bind("count", count)
-                .mapTo(int.class)
-                .reduce(0L, (changed, lane) -> changed | (1L << lane)));
+        Map<String, ?> named = Map.of("pipeline", pipeline.name(), "sink", sink.name(), "id", id, "count", count);
+        return staging.list(sql, int.class, named).stream()
+                .mapToLong(lane -> 1L << lane)
+                .sum();
     }
 
     /** Whether staging agrees on this worker's lanes. It may not if the reply to a claim or a release was lost. */
@@ -183,21 +149,18 @@ public final class Lease {
             handle.execute("update relay.lanes set owner = null where owner = ? and sink = ?", worker, sink.name());
             handle.execute(
                     "update relay.workers set fenced_by = fenced_by || ?::text where id = ?", sink.name(), worker);
-            handle.execute(
-                    "delete from relay.workers where id = ? and fenced_by @> case when sinks <@ ?::text[] then sinks else ?::text[] end",
-                    worker,
-                    allSinks,
-                    allSinks);
+            handle.execute("""
+                delete from relay.workers where id = ? and fenced_by @> case when sinks <@ ?::text[] then sinks else ?::text[] end
+                """, worker, allSinks, allSinks);
         });
     }
 
     /** Runs a transaction during which no other worker can take these lanes. Does nothing if the lease is lost. */
     void whileHeld(HandleConsumer<SQLException> work) {
         staging.transaction(handle -> {
-            if (handle.select("select relay.is_alive(id) from relay.workers where id = ? for key share", id)
-                    .mapTo(boolean.class)
-                    .findOne()
-                    .orElse(false)) {
+            if (staging.find("""
+                select relay.is_alive(id) from relay.workers where id = ? for key share
+                """, boolean.class, id).orElse(false)) {
                 work.useHandle(handle);
             }
         });

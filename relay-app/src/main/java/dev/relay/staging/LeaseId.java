@@ -1,7 +1,6 @@
 package dev.relay.staging;
 
 import dev.relay.postgres.Database;
-import dev.relay.postgres.Sql;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,9 +23,7 @@ public final class LeaseId {
 
     /** The same as before, unless that was released or has expired. */
     long get() {
-        if (id == null
-                || !staging.jdbc(connection -> Sql.value(connection, "select relay.is_alive(" + id + ")"))
-                        .equals("t")) {
+        if (id == null || !staging.holds("relay.is_alive(" + id + ")")) {
             id = heartbeat.hold();
         }
         return id;

@@ -3,13 +3,10 @@ package dev.relay.staging;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
-import dev.relay.postgres.Sql;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import org.apache.commons.io.IOUtils;
@@ -19,42 +16,30 @@ import org.apache.commons.io.function.Uncheck;
  * Creates and upgrades Relay's own schema in staging. {@code relay.format} is the only record of its version, so a DBA
  * can run the same SQL by hand.
  */
-public final class Migrations {
+public record Migrations(Database staging) {
     /** The files in migrations/, in order. Their number is the format version. */
     static final List<String> SCRIPTS = List.of("V1__staging.sql", "V2__supervision_and_repair.sql");
 
     private static final int VERSION = SCRIPTS.size();
 
-    private final Database staging;
-
-    public Migrations(Database staging) {
-        this.staging = staging;
-    }
-
     /** The format that staging is in, or 0 before the first setup. Refuses one that this release cannot work on. */
     public int version() {
-        return staging.jdbc(connection -> {
-            if (Sql.value(connection, "select to_regclass('relay.format') is null")
-                    .equals("t")) {
-                return 0;
-            }
-            if (isTooNew(connection)) {
-                throw Failure.needsPerson(tooNew());
-            }
-            return Integer.parseInt(Sql.value(connection, "select version from relay.format"));
-        });
+        if (staging.holds("to_regclass('relay.format') is null")) {
+            return 0;
+        }
+        if (isTooNew()) {
+            throw Failure.needsPerson(tooNew());
+        }
+        return Integer.parseInt(staging.value("select version from relay.format"));
     }
 
     /** Why this release must not start. Empty if it may, or if staging cannot say. */
     public Optional<String> objection() {
-        return new Findings()
-                .attempt(() -> staging.jdbc(Migrations::isTooNew))
-                .filter(tooNew -> tooNew)
-                .map(unused -> tooNew());
+        return BestEffort.get(this::isTooNew).filter(tooNew -> tooNew).map(unused -> tooNew());
     }
 
-    private static boolean isTooNew(Connection connection) throws SQLException {
-        return Integer.parseInt(Sql.value(connection, "select readable_from from relay.format")) > VERSION;
+    private boolean isTooNew() {
+        return staging.holds("readable_from > " + VERSION + " from relay.format");
     }
 
     private String tooNew() {
@@ -64,8 +49,7 @@ public final class Migrations {
     /** Refuses a database that cannot be staging. */
     public Server usableServer() {
         Server server = Server.usable(staging);
-        if (!staging.jdbc(connection -> Sql.value(connection, "show server_encoding"))
-                .equals("UTF8")) {
+        if (!staging.value("show server_encoding").equals("UTF8")) {
             throw Failure.needsPerson(staging + " cannot hold all text. Use a database created with ENCODING 'UTF8'.");
         }
         return server;

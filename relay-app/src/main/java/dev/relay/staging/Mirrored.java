@@ -47,11 +47,9 @@ public record Mirrored(
 
     /** Clears the problem of a table that has been compared with its source. A captured table's only problem is rows that differ. */
     public static void markVerified(Queries staging, String pipeline, TableName table) {
-        staging.update(
-                "update relay.mirrored set problem = null where pipeline = ? and schema_name = ? and table_name = ? and state <> ''",
-                pipeline,
-                table.schema(),
-                table.name());
+        staging.update("""
+                update relay.mirrored set problem = null where pipeline = ? and schema_name = ? and table_name = ? and state <> ''
+                """, pipeline, table);
     }
 
     /** Those that are captured now. */
@@ -64,8 +62,7 @@ public record Mirrored(
 
     public static Mirrored of(Queries staging, String pipeline, TableName table) {
         String sql = "select * from relay.mirrored where pipeline = ? and schema_name = ? and table_name = ?";
-        return staging.find(sql, Mirrored::read, pipeline, table.schema(), table.name())
-                .orElse(unknown(table));
+        return staging.find(sql, Mirrored::read, pipeline, table).orElse(unknown(table));
     }
 
     public static Map<TableName, Mirrored> all(Queries staging, String pipeline) {
@@ -87,18 +84,18 @@ public record Mirrored(
 
     /** One with nothing to say is deleted. */
     public String storeSql(String pipeline) {
-        String name =
-                "%s, %s, %s".formatted(Sql.literal(pipeline), Sql.literal(table.schema()), Sql.literal(table.name()));
-        return state == null && problem == null && note == null
-                ? "delete from relay.mirrored where (pipeline, schema_name, table_name) = (%s);\n".formatted(name)
-                : """
-                insert into relay.mirrored values (%s, %s, %s, %s, %b) on conflict (pipeline, schema_name, table_name)
-                do update set state = excluded.state, problem = excluded.problem, note = excluded.note, unpublished = excluded.unpublished;
-                """.formatted(
-                                name,
-                                Sql.literalOrNull(state),
-                                Sql.literalOrNull(problem),
-                                Sql.literalOrNull(note),
-                                unpublished);
+        return Sql.withLiterals(
+                state == null && problem == null && note == null
+                        ? "delete from relay.mirrored where (pipeline, schema_name, table_name) = (%s, %s);\n"
+                        : """
+                insert into relay.mirrored values (%s, %s, %s, %s, %s, %s) on conflict (pipeline, schema_name, table_name) do update
+                set state = excluded.state, problem = excluded.problem, note = excluded.note, unpublished = excluded.unpublished;
+                """,
+                pipeline,
+                table,
+                state,
+                problem,
+                note,
+                unpublished);
     }
 }

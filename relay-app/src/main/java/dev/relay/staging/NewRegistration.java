@@ -24,26 +24,24 @@ public record NewRegistration(
      * @param ifKnown more assignments, each after a comma, for a pipeline that has a record, {@code p}, already
      */
     public String insertSql(String ifKnown) {
-        return """
+        String record = Sql.withLiterals(
+                """
                 insert into relay.pipelines as p (name, definition, capture, queue_schema, queue_table, id_columns,
                     primary_identity, primary_timeline, staging_identity, source_oid, queue_oid, delivered_xid)
                 values (%s, %s, %s, %s, %s, %s,
-                    %s, %s, %s, %d, %s::regclass::oid, %d)
-                on conflict (name) do update set definition = excluded.definition, id_columns = excluded.id_columns%s;
-                """.formatted(
-                                Sql.literal(pipeline.name()),
-                                Sql.literal(Definition.of(pipeline).yaml()),
-                                Sql.literal(queue.capture()),
-                                Sql.literal(queue.table().schema()),
-                                Sql.literal(queue.table().name()),
-                                Sql.literal(Sql.array(idColumns.stream())),
-                                Sql.literal(primaryIdentity),
-                                Sql.literal(primaryTimeline),
-                                Sql.literal(staging.identityAndTimeline()),
-                                sourceOid,
-                                Sql.literal(queue.table().sql()),
-                                deliveredXid,
-                                ifKnown)
-                + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
+                    %s, %s, %s, %s::regclass::oid, %s)
+                on conflict (name) do update set definition = excluded.definition, id_columns = excluded.id_columns""",
+                pipeline.name(),
+                Definition.of(pipeline).yaml(),
+                queue.capture(),
+                queue.table(),
+                idColumns,
+                primaryIdentity,
+                primaryTimeline,
+                staging.identityAndTimeline(),
+                sourceOid,
+                queue.table().sql(),
+                deliveredXid);
+        return record + ifKnown + ";\n" + SinkRecord.declareSql(pipeline.name(), pipeline.sinkNames());
     }
 }

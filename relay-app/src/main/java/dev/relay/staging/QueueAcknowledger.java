@@ -1,18 +1,15 @@
 package dev.relay.staging;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.failure.Interval;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.LongStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Records what one worker has delivered from the queue. A pipeline's only sink deletes those rows. One of several
@@ -41,7 +38,7 @@ public final class QueueAcknowledger implements Acknowledger {
         this.sink = sink;
         this.lease = lease;
         this.queue = sink.pipeline().queue();
-        this.allSinks = Sql.literal(Sql.array(sink.all().stream())) + "::text[]";
+        this.allSinks = Sql.arrayLiteral(sink.all()) + "::text[]";
         this.shared = sink.all().size() > 1;
     }
 
@@ -53,8 +50,8 @@ public final class QueueAcknowledger implements Acknowledger {
         } else {
             lease.whileHeld(handle -> {
                 DeadLetters letters = new DeadLetters(staging, sink.pipeline());
-                letters.park(handle.getConnection(), outcome.letters());
-                letters.supersede(handle, outcome.superseding());
+                letters.park(outcome.letters());
+                letters.supersede(outcome.superseding());
                 acknowledge(handle.getConnection(), "on", outcome.seqs(), outcome.through());
             });
         }
@@ -78,15 +75,11 @@ public final class QueueAcknowledger implements Acknowledger {
             throws SQLException {
         String table = queue.table().sql();
         if (!shared) {
-            try (PreparedStatement delete = connection.prepareStatement("""
-                    select set_config('synchronous_commit', ?, true);
-                    delete from %s where relay_seq = any (?) and (select relay.is_alive(?))
-                    """.formatted(table))) {
-                delete.setString(1, synchronousCommit);
-                delete.setObject(2, seqs);
-                delete.setLong(3, lease.id());
-                return delete.execute();
-            }
+            Sql.list(connection, """
+                    with deleted as (delete from %s where relay_seq = any (?) and (select relay.is_alive(?)))
+                    select set_config('synchronous_commit', ?, true)
+                    """.formatted(table), row -> true, seqs, lease.id(), synchronousCommit);
+            return true;
         }
         String alive = " and (select relay.is_alive(" + lease.id() + "));\n";
         String sql = "select set_config('synchronous_commit', '" + synchronousCommit + "', true);\n"
@@ -110,17 +103,15 @@ public final class QueueAcknowledger implements Acknowledger {
     /** Deletes rows that every sink has passed. While there is work, that is left to the sink that is furthest behind. */
     private void trim(boolean anyway) {
         // The revision is checked because setup may have just added a sink, which still needs these rows.
-        List<@Nullable String> checkpoints = staging.jdbc(connection -> Sql.rows(connection, """
-                select %s, coalesce(min(relay.checkpoint(name, sink)), 0) from relay.pipelines, unnest(%s) sink
-                where name = %s and revision = %d
-                """.formatted(
-                                sink.checkpointSql(),
-                                allSinks,
-                                Sql.literal(sink.pipeline().name()),
-                                sink.pipeline().revision())))
+        String sql = """
+                select %s, coalesce(min(relay.checkpoint(name, sink)), 0) from relay.pipelines, unnest(%s) sink where name = ? and revision = ?
+                """.formatted(sink.checkpointSql(), allSinks);
+        Registration pipeline = sink.pipeline();
+        long[] checkpoints = staging.rows(
+                        sql, row -> new long[] {row.getLong(1), row.getLong(2)}, pipeline.name(), pipeline.revision())
                 .get(0);
-        long own = Long.parseLong(requireNonNull(checkpoints.get(0)));
-        long byAll = Long.parseLong(requireNonNull(checkpoints.get(1)));
+        long own = checkpoints[0];
+        long byAll = checkpoints[1];
         passed = Math.max(own, advanced);
         if (byAll <= trimmed || (own > byAll && !anyway)) {
             return;

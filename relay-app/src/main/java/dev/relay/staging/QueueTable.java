@@ -6,10 +6,7 @@ import dev.relay.event.Column;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 
@@ -55,37 +52,27 @@ public record QueueTable(TableName table, String capture) {
 
     /** The highest {@code relay_seq} handed out, to a committed row or not. */
     public long head(Database staging) {
-        return staging.jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement(
-                    "select case when is_called then last_value else 0 end from " + sequence())) {
-                ResultSet row = select.executeQuery();
-                row.next();
-                return row.getLong(1);
-            }
-        });
+        String sql = "select case when is_called then last_value else 0 end from " + sequence();
+        return staging.rows(sql, row -> row.getLong(1)).get(0);
     }
 
     /** The lowest {@code relay_seq} that waits, or Long.MAX_VALUE if the queue is empty. */
     public long oldest(Database staging) {
-        return staging.jdbc(connection -> Long.parseLong(Sql.value(
-                connection, "select coalesce(min(relay_seq), %d) from %s".formatted(Long.MAX_VALUE, table.sql()))));
+        return Long.parseLong(
+                staging.value("select coalesce(min(relay_seq), %d) from %s".formatted(Long.MAX_VALUE, table.sql())));
     }
 
     /** How long a row has waited. Empty if it has gone. */
     public Optional<Duration> age(Database staging, long seq) {
         String sql =
-                "select (1e6 * extract(epoch from now() - relay_at))::int8 from %s where relay_seq = %d and isfinite(relay_at)"
-                        .formatted(table.sql(), seq);
-        return staging.jdbc(connection -> Sql.rows(connection, sql)).stream()
-                .findAny()
-                .map(row -> Duration.of(Long.parseLong(row.get(0)), ChronoUnit.MICROS));
+                "select extract(epoch from now() - relay_at) * 1e9 from %s where relay_seq = ? and isfinite(relay_at)";
+        return staging.rows(sql.formatted(table.sql()), row -> Duration.ofNanos((long) row.getDouble(1)), seq).stream()
+                .findAny();
     }
 
     /** The range from the oldest row to the head is a cheap upper bound. Rows are counted only if that is too high. */
     public boolean holdsAtMost(Database staging, long events) {
         return head(staging) - events < oldest(staging)
-                || staging.jdbc(connection ->
-                                Sql.rows(connection, "select from %s offset %d limit 1".formatted(table.sql(), events)))
-                        .isEmpty();
+                || staging.holds("not exists (select from %s offset %d limit 1)".formatted(table.sql(), events));
     }
 }

@@ -1,7 +1,6 @@
 package dev.relay.staging;
 
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
+import java.util.List;
 
 /**
  * How far a queue may be read.
@@ -15,23 +14,17 @@ record ReadLimit(long head, long settled) {
      * sink has all earlier rows and the earlier retries are over. Later rows are read only once the sink has the barrier.
      */
     static ReadLimit ofMirror(SinkRecord sink, boolean barriers) {
-        return sink.staging().jdbc(connection -> {
-            try (PreparedStatement select = connection.prepareStatement(
-                    """
-                    with own as materialized (select *, relay.checkpoint(pipeline, sink) from (select ?::text, ?::text) given (pipeline, sink))
-                    select case when barrier is null then head
-                                when barrier = (select min(relay_seq) from %1$s where relay_seq > own.checkpoint)
-                                     and not exists (select from relay.retries r where (r.pipeline, r.sink) = (own.pipeline, own.sink) and r.head < barrier)
-                                then barrier else barrier - 1 end
-                    from own join relay.streams using (pipeline),
-                         lateral (select min(relay_seq) from %1$s where barrier and %2$s and relay_seq > own.checkpoint) first (barrier)
-                    """.formatted(sink.pipeline().queue().table().sql(), barriers))) {
-                select.setString(1, sink.pipeline().name());
-                select.setString(2, sink.name());
-                ResultSet row = select.executeQuery();
-                long head = row.next() ? row.getLong(1) : 0;
-                return new ReadLimit(head, head);
-            }
-        });
+        String sql = """
+                with own as materialized (select *, relay.checkpoint(pipeline, sink) from (select ?::text, ?::text) given (pipeline, sink))
+                select case when barrier is null then head
+                            when barrier = (select min(relay_seq) from %1$s where relay_seq > own.checkpoint)
+                                 and not exists (select from relay.retries r where (r.pipeline, r.sink) = (own.pipeline, own.sink) and r.head < barrier)
+                            then barrier else barrier - 1 end
+                from own join relay.streams using (pipeline),
+                     lateral (select min(relay_seq) from %1$s where barrier and %2$s and relay_seq > own.checkpoint) first (barrier)
+                """.formatted(sink.pipeline().queueSql(), barriers);
+        List<Long> head =
+                sink.staging().rows(sql, row -> row.getLong(1), sink.pipeline().name(), sink.name());
+        return head.isEmpty() ? new ReadLimit(0, 0) : new ReadLimit(head.get(0), head.get(0));
     }
 }

@@ -27,7 +27,7 @@ public record Recording(Database staging, String pipeline) {
                     values (?, coalesce(pg_sequence_last_value(to_regclass(?)), 0))
                     on conflict (pipeline) do update set recovered_seq = excluded.recovered_seq
                     """, pipeline, registration.queue().sequence());
-            keep(handle, AFTER_RECOVERY);
+            keep(AFTER_RECOVERY);
             return switchTrigger(handle);
         });
     }
@@ -47,7 +47,7 @@ public record Recording(Database staging, String pipeline) {
     public boolean begin(Registration registration, String request) {
         boolean isNew = change(handle -> {
             forgetEventsIfUnused(handle);
-            boolean added = keep(handle, request);
+            boolean added = keep(request);
             switchTrigger(handle);
             return added;
         });
@@ -57,18 +57,17 @@ public record Recording(Database staging, String pipeline) {
                     insert into relay.recorded_events select %1$s, row_to_json(relay_event.*) from %2$s relay_event
                     where relay_replay is null
                       and relay_seq > coalesce((select recovered_seq from relay.subscriptions where pipeline = %1$s), 0)
-                    """.formatted(
-                            Sql.literal(pipeline), registration.queue().table().sql()));
+                    """.formatted(Sql.literal(pipeline), registration.queueSql()));
         }
         return isNew;
     }
 
     /** Notes that a request still needs the recording. Returns true if the request was not listed before. */
-    public boolean keep(Handle handle, String request) {
-        return handle.select("""
-                        insert into relay.recordings (pipeline, request) values (?, ?)
+    public boolean keep(String request) {
+        return staging.one("""
+                insert into relay.recordings (pipeline, request) values (?, ?)
                         on conflict (pipeline, request) do update set used_at = now() returning xmax = 0
-                        """, pipeline, request).mapTo(boolean.class).one();
+                        """, boolean.class, pipeline, request);
     }
 
     /** The recording goes on if another backfill needs it. */
@@ -77,50 +76,43 @@ public record Recording(Database staging, String pipeline) {
     }
 
     public void endIfAbandoned() {
-        String query = "select from relay.recordings where pipeline = " + Sql.literal(pipeline) + " and " + ABANDONED;
-        if (!staging.jdbc(connection -> Sql.rows(connection, query)).isEmpty()) {
+        if (staging.exists("select from relay.recordings where pipeline = ? and " + ABANDONED, pipeline)) {
             release(ABANDONED);
         }
     }
 
     private void release(String condition) {
         change(handle -> {
-            Sql.execute(
-                    handle.getConnection(),
-                    "delete from relay.recordings where pipeline = " + Sql.literal(pipeline) + " and " + condition);
+            handle.execute("delete from relay.recordings where pipeline = ? and " + condition, pipeline);
             return switchTrigger(handle);
         });
         // Switching locks the queue, so this slower part has a transaction of its own.
         change(this::forgetEventsIfUnused);
     }
 
-    private boolean switchTrigger(Handle handle) throws SQLException {
-        Sql.execute(handle.getConnection(), "select relay.switch_recording(" + Sql.literal(pipeline) + ")");
+    private boolean switchTrigger(Handle handle) {
+        handle.execute("select relay.switch_recording(?)", pipeline);
         return true;
     }
 
     private boolean forgetEventsIfUnused(Handle handle) {
         for (String table : List.of("relay.recorded_events", "relay.newest_events")) {
-            handle.execute(
-                    "delete from " + table
-                            + " where pipeline = ? and not exists (select from relay.recordings where pipeline = ?)",
-                    pipeline,
-                    pipeline);
+            handle.execute("""
+                    delete from %s where pipeline = ? and not exists (select from relay.recordings where pipeline = ?)
+                    """.formatted(table), pipeline, pipeline);
         }
         return true;
     }
 
     private boolean change(HandleCallback<Boolean, SQLException> work) {
-        return staging.retryOnContention(() -> staging.query(handle -> handle.inTransaction(same -> {
-            lock(handle);
+        return staging.retryOnContention(() -> staging.inTransaction(handle -> {
+            lock();
             return work.withHandle(handle);
-        })));
+        }));
     }
 
     /** Lets one transaction at a time use the recording. It comes before any lock on the queue. */
-    public void lock(Handle handle) throws SQLException {
-        Sql.execute(
-                handle.getConnection(),
-                "select pg_advisory_xact_lock(hashtext('relay backfill'), hashtext(" + Sql.literal(pipeline) + "))");
+    public void lock() {
+        staging.update("select pg_advisory_xact_lock(hashtext('relay backfill'), hashtext(?))", pipeline);
     }
 }

@@ -49,6 +49,19 @@ public record Registration(
         return queue.capture();
     }
 
+    /** The queue's name, as SQL writes it. */
+    public String queueSql() {
+        return queue.table().sql();
+    }
+
+    public long sourceOid() {
+        return identity.sourceOid();
+    }
+
+    public String primaryTimeline() {
+        return identity.primaryTimeline();
+    }
+
     Registration on(String primaryTimeline, String stagingIdentity, @Nullable String found) {
         SourceIdentity moved = new SourceIdentity(
                 identity.primaryIdentity(),

@@ -6,7 +6,7 @@ import dev.relay.event.PendingEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.util.List;
-import org.jdbi.v3.core.Handle;
+import java.util.Map;
 
 /**
  * The dead letters of one sink that an operator has asked to retry. They are sent from where they are, by the worker
@@ -40,21 +40,21 @@ public final class RetryReader implements Acknowledger {
                         .flatMap(column -> column.names().stream())
                         .map(name -> "staged." + Sql.identifier(name))
                         .collect(joining(", ")),
-                pipeline.queue().table().sql(),
+                pipeline.queueSql(),
                 Sql.literal(pipeline.name()),
                 Sql.literal(sink),
                 // A truncate that another worker is delivering must not be overtaken by a row that it supersedes.
                 pipeline.isLog()
                         ? ""
                         : "and r.head < all (select relay_seq from %s where barrier and relay_seq > %s)"
-                                .formatted(pipeline.queue().table().sql(), record.checkpointSql()));
+                                .formatted(pipeline.queueSql(), record.checkpointSql()));
     }
 
     public List<PendingEvent> read(EventSelect.Limit limit) {
         List<PendingEvent> events =
                 select.read(source, select.inLanes(lease.lanes()), limit).events();
         if (events.isEmpty()) {
-            staging.query(this::forgetFinished);
+            forgetFinished();
         }
         return events;
     }
@@ -62,38 +62,24 @@ public final class RetryReader implements Acknowledger {
     @Override
     public void record(Outcome outcome) {
 
-        List<Letter> rejected = outcome.letters().stream()
-                .filter(letter -> letter.error() != null)
-                .toList();
-        lease.whileHeld(handle -> {
-            handle.createUpdate("""
-                            with sent as (delete from relay.dead_letters where pipeline = :pipeline and sink = :sink
-                                          and seq in (select unnest(:seqs) except select unnest(:kept))),
-                            rejected as (update relay.dead_letters d set error = again.error, failed_at = now()
-                                         from unnest(:rejected, :errors) again (seq, error)
-                                         where pipeline = :pipeline and sink = :sink and d.seq = again.seq
-                                         returning d.key)
-                            delete from relay.retries r using rejected
-                            where pipeline = :pipeline and sink = :sink and hashtext(r.key) = hashtext(rejected.key) and r.key = rejected.key
-                            """)
-                    .bind("pipeline", pipeline)
-                    .bind("sink", sink)
-                    .bind("seqs", outcome.seqs())
-                    .bind(
-                            "kept",
-                            outcome.letters().stream().mapToLong(Letter::seq).toArray())
-                    .bind("rejected", rejected.stream().mapToLong(Letter::seq).toArray())
-                    .bindArray(
-                            "errors",
-                            String.class,
-                            rejected.stream().map(Letter::error).toList())
-                    .execute();
-        });
+        long[] kept = outcome.letters().stream().mapToLong(Letter::seq).toArray();
+        String[] errors = outcome.letters().stream().map(Letter::error).toArray(String[]::new);
+        Map<String, ?> named =
+                Map.of("pipeline", pipeline, "sink", sink, "seqs", outcome.seqs(), "kept", kept, "errors", errors);
+        lease.whileHeld(handle -> staging.update("""
+                with sent as (delete from relay.dead_letters where pipeline = :pipeline and sink = :sink
+                              and seq in (select unnest(:seqs) except select unnest(:kept))),
+                     rejected as (update relay.dead_letters d set error = again.error, failed_at = now()
+                                  from unnest(:kept, :errors) again (seq, error)
+                                  where pipeline = :pipeline and sink = :sink and d.seq = again.seq and again.error is not null returning d.key)
+                delete from relay.retries r using rejected
+                where pipeline = :pipeline and sink = :sink and hashtext(r.key) = hashtext(rejected.key) and r.key = rejected.key
+                """, named));
     }
 
     /** Also forgets requests for a sink that has left the pipeline, which no worker would ever finish. */
-    private int forgetFinished(Handle handle) {
-        return handle.execute("""
+    private void forgetFinished() {
+        staging.update("""
                 delete from relay.retries r where pipeline = ? and (sink <> all (?) or not exists (
                     select from relay.dead_letters d where d.pipeline = r.pipeline and d.sink = r.sink
                     and hashtext(d.key) = hashtext(r.key) and d.key = r.key))

@@ -14,35 +14,24 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
     /** What the script's format needs to know of all that it has written. */
     public record State(long version, String text) {}
 
+    private static final String OWN_ROW = " from relay.scripts where pipeline = ? and sink = ? and path = ?";
+
     /** Empty until the first write. */
     public Optional<String> token() {
-        return staging.find(
-                "select token from relay.scripts where pipeline = ? and sink = ? and path = ?",
-                String.class,
-                pipeline,
-                sink,
-                path);
+        return staging.find("select token" + OWN_ROW, String.class, pipeline, sink, path);
     }
 
     /** Does nothing if there is a token already. */
     public void offerToken(String token) {
-        staging.update(
-                "insert into relay.scripts (pipeline, sink, path, token) values (?, ?, ?, ?) on conflict do nothing",
-                pipeline,
-                sink,
-                path,
-                token);
+        String sql =
+                "insert into relay.scripts (pipeline, sink, path, token) values (?, ?, ?, ?) on conflict do nothing";
+        staging.update(sql, pipeline, sink, path, token);
     }
 
     public Mark read() {
         return staging.find(
-                        "select * from relay.scripts where pipeline = ? and sink = ? and path = ?",
-                        row -> new Mark(
-                                row.getString("opening"),
-                                row.getLong("length"),
-                                row.getLong("reach"),
-                                row.getLong("generation"),
-                                List.of((Long[]) row.getArray("written").getArray())),
+                        "select opening, length, reach, generation, written" + OWN_ROW,
+                        Mark.class,
                         pipeline,
                         sink,
                         path)
@@ -51,13 +40,8 @@ public record ScriptCheckpoint(Database staging, String pipeline, String sink, S
 
     /** Empty unless the state has changed since that version. A script that has no state yet is at version 0. */
     public Optional<State> stateAfter(long version) {
-        return staging.find(
-                "select state_version, state from relay.scripts where pipeline = ? and sink = ? and path = ? and state_version > ?",
-                row -> new State(row.getLong(1), row.getString(2)),
-                pipeline,
-                sink,
-                path,
-                version);
+        String sql = "select state_version, state" + OWN_ROW + " and state_version > ?";
+        return staging.find(sql, State.class, pipeline, sink, path, version);
     }
 
     /** Returns once the mark is on disk. No successor can take over meanwhile. Throws if the worker has lost its lease. */

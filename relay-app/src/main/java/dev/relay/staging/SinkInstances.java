@@ -34,32 +34,22 @@ public record SinkInstances(Database staging, String pipeline) {
     }
 
     private Map<String, String> bySink(String select) {
-        return staging.query(handle -> handle.select("select sink, " + select + " pipeline = ?", pipeline)
-                .map((row, context) -> Map.entry(row.getString(1), row.getString(2)))
-                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue)));
+        return staging.map("select sink, " + select + " pipeline = ?", pipeline);
     }
 
     /** The contents can be large, so they are left out unless they are asked for. */
     public Optional<Row> find(String sink, boolean withContents) {
-        return staging.find(
-                """
+        return staging.find("""
                         select store, writes, case when ? then contents::text end, loss
                         from relay.stores where pipeline = ? and sink = ?
-                        """,
-                row -> new Row(row.getString(1), row.getLong(2), row.getString(3), row.getString(4)),
-                withContents,
-                pipeline,
-                sink);
+                        """, Row.class, withContents, pipeline, sink);
     }
 
     /** For a worker that has reached a sink. Records the first store that is seen, and refuses any other. */
     public void require(String sink, String store, long revision) {
-        staging.update(
-                "insert into relay.stores select name, ?, ? from relay.pipelines where name = ? and revision = ? for share on conflict do nothing",
-                sink,
-                store,
-                pipeline,
-                revision);
+        staging.update("""
+                insert into relay.stores select name, ?, ? from relay.pipelines where name = ? and revision = ? for share on conflict do nothing
+                """, sink, store, pipeline, revision);
         find(sink, false).flatMap(row -> problem(sink, row, store)).ifPresent(problem -> {
             throw Failure.needsPerson(problem);
         });
@@ -111,24 +101,21 @@ public record SinkInstances(Database staging, String pipeline) {
                 update relay.stores set %s where pipeline = ? and sink = ? and store = ? and writes >= ?
                 and contents is not distinct from coalesce(?::jsonb, contents)
                 """.formatted(assignment);
-        return staging.query(handle ->
-                        handle.execute(sql, value, pipeline, sink, read.store(), read.writes(), read.contents()))
-                > 0;
+        return staging.update(sql, value, pipeline, sink, read.store(), read.writes(), read.contents()) > 0;
     }
 
     /** For a sink whose tables have all been compared with the source, with the repairs queued. */
     public void vouchFor(String sink) {
-        staging.update(
-                "update relay.stores set writes = 0, contents = null, loss = null where pipeline = ? and sink = ? and loss is not null",
-                pipeline,
-                sink);
+        staging.update("""
+                update relay.stores set writes = 0, contents = null, loss = null where pipeline = ? and sink = ? and loss is not null
+                """, pipeline, sink);
     }
 
     /** Leaves these sinks with these stores, and all others with none. What is known of one that stays is kept. */
     public String replaceSql(Map<String, String> stores) {
         String name = Sql.literal(pipeline);
         StringBuilder sql = new StringBuilder("delete from relay.stores where pipeline = %s and sink <> all (%s);\n"
-                .formatted(name, Sql.literal(Sql.array(stores.keySet().stream()))));
+                .formatted(name, Sql.arrayLiteral(stores.keySet())));
         stores.forEach((sink, store) -> sql.append("""
                 delete from relay.stores where pipeline = %1$s and sink = %2$s and %4$s <> %3$s;
                 insert into relay.stores values (%1$s, %2$s, %3$s) on conflict do nothing;

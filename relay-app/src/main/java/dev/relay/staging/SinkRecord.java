@@ -10,14 +10,13 @@ import java.util.stream.LongStream;
 public record SinkRecord(Database staging, Registration pipeline, String name) {
     /** Gives a pipeline exactly these sinks, each with its lanes. It writes nothing if it has them. */
     public static String declareSql(String pipeline, List<String> sinks) {
-        return """
+        return Sql.withLiterals("""
                 delete from relay.sinks where pipeline = %1$s and name <> all (%2$s);
                 delete from relay.sweeps where pipeline = %1$s and sink <> all (%2$s);
-                insert into relay.sinks (pipeline, name) select %1$s, unnest(%2$s) on conflict do nothing;
+                insert into relay.sinks (pipeline, name) select %1$s, unnest(%2$s::text[]) on conflict do nothing;
                 insert into relay.lanes (pipeline, sink, lane)
-                select %1$s, sink, generate_series(0, %3$d) from unnest(%2$s) sink on conflict do nothing;
-                """.formatted(
-                        Sql.literal(pipeline), Sql.literal(Sql.array(sinks.stream())) + "::text[]", Lease.LANES - 1);
+                select %1$s, sink, generate_series(0, %3$s) from unnest(%2$s::text[]) sink on conflict do nothing;
+                """, pipeline, sinks, Lease.LANES - 1);
     }
 
     /** This sink and the pipeline's others. */
@@ -32,11 +31,9 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
 
     /** Whether the sink has all rows up to this {@code relay_seq}. */
     public boolean hasPassed(long seq) {
-        return staging.jdbc(connection -> Sql.rows(
-                        connection,
-                        "select from %s where relay_seq > %s and relay_seq <= %d order by relay_seq limit 1"
-                                .formatted(pipeline.queue().table().sql(), checkpointSql(), seq)))
-                .isEmpty();
+        return staging.holds(
+                "(select true from %s where relay_seq > %s and relay_seq <= %d order by relay_seq limit 1) is null"
+                        .formatted(pipeline.queueSql(), checkpointSql(), seq));
     }
 
     /** The {@code relay_seq} up to which the sink has the rows of every lane. */
@@ -46,12 +43,8 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
 
     /** Each lane's checkpoint, indexed by the lane. */
     long[] checkpoints() {
-        return staging.find(
-                        "select checkpoints from relay.sinks where pipeline = ? and name = ?",
-                        long[].class,
-                        pipeline.name(),
-                        name)
-                .orElseGet(() -> new long[Lease.LANES]);
+        String sql = "select checkpoints from relay.sinks where pipeline = ? and name = ?";
+        return staging.find(sql, long[].class, pipeline.name(), name).orElseGet(() -> new long[Lease.LANES]);
     }
 
     /** A new revision may put a row in another lane, so only the lowest checkpoint still holds. */
@@ -72,18 +65,12 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
 
     /** Reserves time for some events under {@code max_rate}, which the sink's workers share. Returns how long to wait. */
     public Duration pace(int events, int perSecond) {
-        return Duration.ofMillis(staging.query(handle -> handle.createQuery("""
-                        update relay.sinks
-                        set paced_until = greatest(paced_until, clock_timestamp()) + make_interval(secs => :cost)
-                        where pipeline = :pipeline and name = :sink
-                        returning 1000 * (extract(epoch from paced_until - clock_timestamp()) - :cost)
-                        """)
-                .bind("cost", (double) events / perSecond)
-                .bind("pipeline", pipeline.name())
-                .bind("sink", name)
-                .mapTo(double.class)
-                .findOne()
-                .orElse(0.0)
-                .longValue()));
+        String sql = """
+                update relay.sinks set paced_until = greatest(paced_until, clock_timestamp()) + make_interval(secs => ?)
+                where pipeline = ? and name = ? returning (1000 * (extract(epoch from paced_until - clock_timestamp()) - ?))::int8
+                """;
+        double cost = (double) events / perSecond;
+        return Duration.ofMillis(
+                staging.find(sql, long.class, cost, pipeline.name(), name, cost).orElse(0L));
     }
 }

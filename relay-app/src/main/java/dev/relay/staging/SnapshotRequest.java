@@ -63,18 +63,9 @@ public record SnapshotRequest(
 
     /** Without a closing semicolon. */
     public String insertSql(String pipeline) {
-        return """
+        return Sql.withLiterals("""
                 insert into relay.copies (pipeline, schema_name, table_name, condition, keys, done, empty_first, replay, max_backlog, estimate)
-                values (%s, %s, %s, %s, %s, %s, %b, %b, %d, %d)""".formatted(
-                        Sql.literal(pipeline),
-                        Sql.literal(table.schema()),
-                        Sql.literal(table.name()),
-                        Sql.literalOrNull(condition),
-                        Sql.literalOrNull(keys == null ? null : Sql.array(keys.stream())),
-                        Sql.literal(Sql.array(done.stream())),
-                        emptyFirst,
-                        replay,
-                        maxBacklog,
-                        estimate);
+                values (%s, %s, %s, %s, %s, %s, %s, %s, %s)
+                """, pipeline, table, condition, keys, done, emptyFirst, replay, maxBacklog, estimate);
     }
 }

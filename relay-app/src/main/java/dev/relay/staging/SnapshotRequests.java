@@ -80,10 +80,9 @@ public record SnapshotRequests(Queries staging, String pipeline) {
     }
 
     public boolean areFinished(List<Long> ids) {
-        return !staging.exists(
-                "select from relay.copies where pipeline = ? and id = any (?) and not finished",
-                pipeline,
-                ids.toArray(Long[]::new));
+        return !staging.exists("""
+                select from relay.copies where pipeline = ? and id = any (?) and not finished
+                """, pipeline, ids.toArray(Long[]::new));
     }
 
     /** Whether one has waited so long, and none has advanced meanwhile. */
@@ -121,12 +120,9 @@ public record SnapshotRequests(Queries staging, String pipeline) {
 
     /** Belongs in the transaction that stages a chunk's rows. With no next position, the task is finished. */
     public void advance(Task task, @Nullable String next, long rows) {
-        staging.update(
-                "update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ? and not finished",
-                next,
-                task.queued() + rows,
-                next == null,
-                task.id());
+        staging.update("""
+                update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ? and not finished
+                """, next, task.queued() + rows, next == null, task.id());
     }
 
     /** For one that a later request has made needless. */
@@ -141,11 +137,9 @@ public record SnapshotRequests(Queries staging, String pipeline) {
 
     /** For a table that is gone, or that is about to get a new snapshot. */
     public void cancel(TableName table) {
-        staging.update(
-                "update relay.copies set finished = true where pipeline = ? and schema_name = ? and table_name = ?",
-                pipeline,
-                table.schema(),
-                table.name());
+        staging.update("""
+                update relay.copies set finished = true where pipeline = ? and schema_name = ? and table_name = ?
+                """, pipeline, table);
     }
 
     /** Deletes finished ones: those given, and those that are 10,000 requests old. */

@@ -1,7 +1,7 @@
 package dev.relay.staging;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
@@ -39,23 +39,23 @@ public final class SpaceReclaimer {
         Threads.start("reclaimer", () -> {
             while (true) {
                 Waits.sleep(PERIOD);
-                new Findings().check(this::look);
+                BestEffort.run(this::look);
             }
         });
     }
 
     private void look() {
         String before = applyErrors;
-        applyErrors = staging.jdbc(connection -> Sql.value(connection, APPLY_ERRORS));
+        applyErrors = staging.value(APPLY_ERRORS);
         if (diskWasFull.getAndSet(false) || !applyErrors.equals(before)) {
             // One pipeline's queue may have taken the space that another's needs.
-            new Registry(staging).all().forEach(pipeline -> new Findings().check(() -> shrink(pipeline.name())));
+            new Registry(staging).all().forEach(pipeline -> BestEffort.run(() -> shrink(pipeline.name())));
         }
     }
 
     private void shrink(String pipeline) {
         String shrink = "select relay.shrink_queue(" + Sql.literal(pipeline) + ")";
-        if (staging.jdbc(connection -> Sql.value(connection, shrink)).equals("f")) {
+        if (staging.value(shrink).equals("f")) {
             staging.execute(shrink);
         }
         staging.execute("select relay.fill_reserve()");

@@ -39,17 +39,13 @@ public record SubscriptionRecord(Database staging, String pipeline) {
 
     /** Staging has no such table until setup has upgraded it, and status must work before that. */
     public boolean isAvailable() {
-        return staging.jdbc(
-                        connection -> Sql.value(connection, "select to_regclass('relay.subscriptions') is not null"))
-                .equals("t");
+        return staging.holds("to_regclass('relay.subscriptions') is not null");
     }
 
     public State state() {
-        return staging.one(
-                "select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)",
-                row -> new State(
-                        row.getBoolean(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5)),
-                pipeline);
+        return staging.one("""
+                select supervisors <> '{}', fast, stops_on_error, failed, disabled_by_hand from relay.subscription_state(?)
+                """, State.class, pipeline);
     }
 
     /** A lease for {@link #supervise}. */
@@ -67,15 +63,11 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     }
 
     public Position position() {
-        return staging.one(
-                """
+        return staging.one("""
                         select relay.applied_lsn(p.name), state.enabled, state.apply_pid is not null,
                                exists (select from pg_stat_subscription where pid = state.apply_pid and received_lsn is not null)
                         from relay.pipelines p, relay.subscription_state(p.name) state where p.name = ?
-                        """,
-                row -> new Position(
-                        row.getObject(1, Long.class), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)),
-                pipeline);
+                        """, Position.class, pipeline);
     }
 
     /** Returns false if it already was so, or if this role may not change it. */

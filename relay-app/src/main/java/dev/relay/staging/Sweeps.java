@@ -29,13 +29,9 @@ public record Sweeps(Queries staging, String pipeline) {
     }
 
     private String insertSql(TableName table, List<String> sinks, boolean repair) {
-        return "insert into relay.sweeps (pipeline, schema_name, table_name, sink, repair) select %s, %s, %s, unnest(%s::text[]), %b;\n"
-                .formatted(
-                        Sql.literal(pipeline),
-                        Sql.literal(table.schema()),
-                        Sql.literal(table.name()),
-                        Sql.literal(Sql.array(sinks.stream())),
-                        repair);
+        return Sql.withLiterals("""
+                insert into relay.sweeps (pipeline, schema_name, table_name, sink, repair) select %s, %s, unnest(%s::text[]), %s;
+                """, pipeline, table, sinks, repair);
     }
 
     /** Asks for the sweeps that are due under some names of sinks, under another. */
@@ -43,15 +39,13 @@ public record Sweeps(Queries staging, String pipeline) {
         return """
                 insert into relay.sweeps (pipeline, schema_name, table_name, sink, repair)
                 select pipeline, schema_name, table_name, %s, repair from relay.sweeps where pipeline = %s and sink = any (%s::text[]);
-                """.formatted(Sql.literal(sink), Sql.literal(pipeline), Sql.literal(Sql.array(formerNames.stream())));
+                """.formatted(Sql.literal(sink), Sql.literal(pipeline), Sql.arrayLiteral(formerNames));
     }
 
     public boolean isRepairing(TableName table) {
-        return staging.exists(
-                "select from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?) and repair",
-                pipeline,
-                table.schema(),
-                table.name());
+        return staging.exists("""
+                select from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?) and repair
+                """, pipeline, table);
     }
 
     /** One for each sink and kind of sweep. Each ends with its remedy. */
@@ -86,24 +80,15 @@ public record Sweeps(Queries staging, String pipeline) {
 
     /** One for each table and sink, the oldest first. */
     public List<Sweep> due() {
-        return staging.list(
-                "select schema_name, table_name, sink, max(id), bool_or(repair) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)",
-                row -> new Sweep(
-                        new TableName(row.getString(1), row.getString(2)),
-                        row.getString(3),
-                        row.getLong(4),
-                        row.getBoolean(5)),
-                pipeline);
+        return staging.list("""
+                select schema_name, table_name, sink, max(id), bool_or(repair) from relay.sweeps where pipeline = ? group by 1, 2, 3 order by min(id)
+                """, Sweep.class, pipeline);
     }
 
     public void finish(Sweep sweep) {
-        staging.update(
-                "delete from relay.sweeps where (pipeline, schema_name, table_name, sink) = (?, ?, ?, ?) and id <= ?",
-                pipeline,
-                sweep.table().schema(),
-                sweep.table().name(),
-                sweep.sink(),
-                sweep.id());
+        staging.update("""
+                delete from relay.sweeps where (pipeline, schema_name, table_name, sink) = (?, ?, ?, ?) and id <= ?
+                """, pipeline, sweep.table(), sweep.sink(), sweep.id());
     }
 
     /** A mirror that is later set up under this name must sweep the sinks that this one has written to. */
@@ -123,10 +108,8 @@ public record Sweeps(Queries staging, String pipeline) {
 
     /** For a table that is gone, or that is about to be emptied and get a new snapshot. */
     public void cancel(TableName table) {
-        staging.update(
-                "delete from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?)",
-                pipeline,
-                table.schema(),
-                table.name());
+        staging.update("""
+                delete from relay.sweeps where (pipeline, schema_name, table_name) = (?, ?, ?)
+                """, pipeline, table);
     }
 }

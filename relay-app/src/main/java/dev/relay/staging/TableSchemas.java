@@ -1,10 +1,8 @@
 package dev.relay.staging;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
-import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,55 +20,41 @@ public final class TableSchemas {
     }
 
     public TableSchema get(long id) {
-        return read.computeIfAbsent(id, unread -> {
-            try {
-                return Registry.JSON.readValue(
-                        staging.<String>query(
-                                handle -> handle.select("select layout from relay.layouts where id = ?", id)
-                                        .mapTo(String.class)
-                                        .one()),
-                        TableSchema.class);
-            } catch (JsonProcessingException damaged) {
-                throw new UncheckedIOException(damaged);
-            }
-        });
+        String sql = "select layout from relay.layouts where id = ?";
+        return read.computeIfAbsent(
+                id, unread -> Registry.parse(staging.one(sql, String.class, id), TableSchema.class));
     }
 
     /** The newest of a table's, which outlasts the table. */
     public Optional<TableSchema> last(TableName table) {
-        return staging.query(handle -> handle.select(
-                                "select max(id) from relay.layouts where pipeline = ? and layout -> 'table' = ?::jsonb",
-                                pipeline,
-                                Registry.JSON.valueToTree(table).toString())
-                        .mapTo(Long.class)
-                        .findOne())
+        String sql = "select max(id) from relay.layouts where pipeline = ? and layout -> 'table' = ?::jsonb";
+        return staging.find(
+                        sql,
+                        Long.class,
+                        pipeline,
+                        Registry.JSON.valueToTree(table).toString())
                 .map(this::get);
     }
 
     /** What the newest layout calls the primary. Empty before the first. */
     public Optional<String> cluster() {
-        return new Migrations(staging).version() == 0
-                ? Optional.empty()
-                : staging.query(handle -> handle.select(
-                                "select layout ->> 'cluster' from relay.layouts where pipeline = ? order by id desc limit 1",
-                                pipeline)
-                        .mapTo(String.class)
-                        .findOne());
+        String sql = "select layout ->> 'cluster' from relay.layouts where pipeline = ? order by id desc limit 1";
+        return new Migrations(staging).version() == 0 ? Optional.empty() : staging.find(sql, String.class, pipeline);
     }
 
     /** Stores the layout, unless it is there. */
     public long idOf(TableSchema layout) {
         return stored.computeIfAbsent(
                 layout,
-                unstored -> staging.query(handle -> handle.createQuery("""
-                with found as (select id from relay.layouts where pipeline = :pipeline and layout = :layout::jsonb limit 1),
-                     added as (insert into relay.layouts (pipeline, layout)
-                               select :pipeline, :layout::jsonb where not exists (select from found) returning id)
-                select id from found union all select id from added
-                """)
-                        .bind("pipeline", pipeline)
-                        .bind("layout", Registry.JSON.valueToTree(layout).toString())
-                        .mapTo(long.class)
-                        .one()));
+                unstored -> staging.one(
+                        """
+                with given (pipeline, layout) as (select ?::text, ?::jsonb),
+                     found as (select id from relay.layouts join given using (pipeline, layout) limit 1),
+                     added as (insert into relay.layouts (pipeline, layout) select * from given where not exists (table found) returning id)
+                table found union all table added
+                """,
+                        long.class,
+                        pipeline,
+                        Registry.JSON.valueToTree(layout).toString()));
     }
 }

@@ -1,8 +1,7 @@
 package dev.relay.staging;
 
-import static java.util.stream.Collectors.toMap;
-
 import dev.relay.event.TableSchema;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import java.util.List;
 import java.util.Map;
@@ -15,21 +14,16 @@ public record TopicIds(TopicClaims claims) {
 
     /** By topic. */
     public Map<String, String> recorded() {
-        return claims.staging()
-                .query(handle -> handle.select(
-                                "select topic, topic_id from relay.topic_ids where pipeline = ? and sink = ?",
-                                claims.pipeline(),
-                                claims.sink())
-                        .map((row, context) -> Map.entry(row.getString(1), row.getString(2)))
-                        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue)));
+        String sql = "select topic, topic_id from relay.topic_ids where pipeline = ? and sink = ?";
+        return claims.staging().map(sql, claims.pipeline(), claims.sink());
     }
 
     /** Records the id of a topic that had none. Does nothing if another worker has done so. */
     public void add(String topic, String id) {
-        claims.staging().query(handle -> handle.execute("""
+        claims.staging().update("""
                 insert into relay.topic_ids as known values (?, ?, ?, ?)
                 on conflict (pipeline, sink, topic) do update set topic_id = excluded.topic_id where known.topic_id = ''
-                """, claims.pipeline(), claims.sink(), topic, id));
+                """, claims.pipeline(), claims.sink(), topic, id);
     }
 
     /**
@@ -37,35 +31,20 @@ public record TopicIds(TopicClaims claims) {
      * Returns false if another worker has done so.
      */
     public boolean replace(String topic, String formerId, String id, Predicate<TableSchema> stillSent) {
-        return claims.staging()
-                .query(handle -> handle.inTransaction(replacing -> {
-                    int replaced = replacing.execute(
-                            "update relay.topic_ids set topic_id = ? where (pipeline, sink, topic, topic_id) = (?, ?, ?, ?)",
-                            id,
-                            claims.pipeline(),
-                            claims.sink(),
-                            topic,
-                            formerId);
-                    List<TableSchema> tables = replaced == 0
-                            ? List.of()
-                            : replacing
-                                    .select("""
-                            select distinct cluster_name, database_name, schema_name, table_name from relay.topic_claims
-                            where topic = ? and pipeline = ?
-                            """, topic, claims.pipeline())
-                                    .map((row, context) -> new TableSchema(
-                                            row.getString(1),
-                                            row.getString(2),
-                                            new TableName(row.getString(3), row.getString(4)),
-                                            0,
-                                            List.of(),
-                                            List.of()))
-                                    .list();
-                    boolean copied = false;
-                    for (TableSchema table : tables) {
-                        copied |= stillSent.test(table) && claims.copyAgain(replacing, table.table(), false);
-                    }
-                    return copied;
-                }));
+        record Claim(String cluster, String database, TableName table) {}
+        String sql = """
+                with replaced as (update relay.topic_ids set topic_id = ? where (pipeline, sink, topic, topic_id) = (?, ?, ?, ?) returning *)
+                select distinct cluster_name, database_name, schema_name, table_name from relay.topic_claims join replaced using (pipeline, topic)
+                """;
+        Database staging = claims.staging();
+        return staging.inTransaction(handle -> {
+            boolean copied = false;
+            for (Claim claim : staging.list(sql, Claim.class, id, claims.pipeline(), claims.sink(), topic, formerId)) {
+                TableSchema table =
+                        new TableSchema(claim.cluster(), claim.database(), claim.table(), 0, List.of(), List.of());
+                copied |= stillSent.test(table) && claims.copyAgain(table.table(), false);
+            }
+            return copied;
+        });
     }
 }

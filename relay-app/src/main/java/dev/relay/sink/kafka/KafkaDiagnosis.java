@@ -3,8 +3,8 @@ package dev.relay.sink.kafka;
 import static org.apache.kafka.common.config.TopicConfig.MIN_IN_SYNC_REPLICAS_CONFIG;
 import static org.apache.kafka.common.internals.Topic.TRANSACTION_STATE_TOPIC_NAME;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
@@ -35,11 +35,9 @@ record KafkaDiagnosis(KafkaSinkConfig config, KafkaAdmin admin) {
         }
         try (KafkaAdmin admin = new KafkaAdmin(clients, TIMEOUT)) {
             KafkaDiagnosis diagnosis = new KafkaDiagnosis(clients.config(), admin);
-            return new Findings()
-                    .attempt(() -> diagnosis
+            return BestEffort.find(() -> diagnosis
                             .transactionLog(topics.isEmpty())
                             .or(() -> diagnosis.shortOfReplicas(topics, true)))
-                    .flatMap(cause -> cause)
                     .orElse(failure);
         }
     }

@@ -77,7 +77,7 @@ final class CopyLoad implements Load {
         }
         CopyOut copy = copyApi()
                 .copyOut("COPY (SELECT %s FROM %s WHERE _id = ANY (%s)) TO STDOUT"
-                        .formatted(columns, table, Sql.literal(Sql.array(idsBySpelling.values().stream()))));
+                        .formatted(columns, table, Sql.arrayLiteral(idsBySpelling.values())));
         for (byte[] held = copy.readFromCopy(); held != null; held = copy.readFromCopy()) {
             String line = new String(held, UTF_8);
             if (!missing.remove(line)) {

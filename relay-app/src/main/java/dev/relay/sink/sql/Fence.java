@@ -23,19 +23,15 @@ final class Fence {
         session.server().announce(session.handle(), own);
         // Workers from before a teardown are unknown to staging, so no one else would fence them.
         List<Long> former = session.handle()
-                .select(
-                        "select id from relay_mirror.workers where capture = ? and generation <> ?",
-                        origin.capture(),
-                        origin.generation())
+                .select("""
+                select id from relay_mirror.workers where capture = ? and generation <> ?
+                """, origin.capture(), origin.generation())
                 .mapTo(long.class)
                 .list();
         stop(session, former);
-        session.handle()
-                .execute(
-                        "insert into relay_mirror.workers (id, capture, generation) values (?, ?, ?)",
-                        own,
-                        origin.capture(),
-                        origin.generation());
+        session.handle().execute("""
+                insert into relay_mirror.workers (id, capture, generation) values (?, ?, ?)
+                """, own, origin.capture(), origin.generation());
     }
 
     /** Two sinks of one worker may share a server. */

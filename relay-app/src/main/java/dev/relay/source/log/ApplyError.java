@@ -1,6 +1,6 @@
 package dev.relay.source.log;
 
-import dev.relay.failure.Findings;
+import dev.relay.failure.BestEffort;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
@@ -8,8 +8,6 @@ import dev.relay.source.slot.PgOutput;
 import dev.relay.staging.Registration;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,7 +45,7 @@ final class ApplyError {
         List<Long> now = List.of(registration.revision(), applyErrors);
         if (applyErrors > 0 && !now.equals(foundAt)) {
             // This fails if the slot is in use, or Relay's role lacks a right. The last answer is then kept.
-            new Findings().check(() -> {
+            BestEffort.run(() -> {
                 List<byte[]> changes = new ArrayList<>();
                 found = primary.query(handle -> tryToRead(handle, registration, changes))
                         .or(() -> staging.jdbc(connection -> tryToStage(connection, registration, changes)));
@@ -69,12 +67,9 @@ final class ApplyError {
         try {
             primary.useTransaction(unused -> {
                 primary.execute("set local statement_timeout = '5s'");
-                try (PreparedStatement select = primary.getConnection().prepareStatement(NEXT_CHANGES)) {
-                    RowApplier.bindPeek(select, registration.capture(), null);
-                    for (ResultSet row = select.executeQuery(); row.next(); ) {
-                        changes.add(row.getBytes(1));
-                    }
-                }
+                String slot = registration.capture();
+                changes.addAll(
+                        Sql.list(primary.getConnection(), NEXT_CHANGES, row -> row.getBytes(1), slot, null, slot));
             });
             return Optional.empty();
         } catch (SQLException error) {

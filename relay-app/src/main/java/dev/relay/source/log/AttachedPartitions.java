@@ -23,11 +23,7 @@ record AttachedPartitions(Database primary, SubscriptionRecord record, TableName
         }
         Optional<String> filled = partitions.stream()
                 .filter(oid -> known.isPresent() && !known.get().contains(oid))
-                .flatMap(oid ->
-                        primary
-                                .query(handle ->
-                                        handle.inTransaction(unused -> nameIfFilled(handle.getConnection(), oid)))
-                                .stream())
+                .flatMap(oid -> primary.inTransaction(handle -> nameIfFilled(handle.getConnection(), oid)).stream())
                 .findFirst();
         if (filled.isEmpty()) {
             record.recordPartitions(partitions);

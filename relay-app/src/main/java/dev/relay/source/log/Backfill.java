@@ -63,8 +63,7 @@ final class Backfill {
                 !request.dryRun() && (where == null || AFTER_GAP.matcher(where).find());
         this.recording = new Recording(staging, pipeline.name());
         this.reader = new BackfillReader(pipeline, primary, request, endsOnNewest);
-        this.tableOid =
-                registry.get(pipeline.name()).agreeingWith(pipeline).identity().sourceOid();
+        this.tableOid = registry.get(pipeline.name()).agreeingWith(pipeline).sourceOid();
     }
 
     /** Returns how many rows were queued, or would be in a dry run. */
@@ -163,12 +162,10 @@ final class Backfill {
         long head = registration.queue().head(staging);
         staging.transaction(handle -> {
             if (endsOnNewest) {
-                recording.lock(handle);
-                recording.keep(handle, record.request());
+                recording.lock();
+                recording.keep(record.request());
             }
-            Sql.execute(
-                    handle.getConnection(),
-                    "lock table " + registration.queue().table().sql() + " in row exclusive mode");
+            Sql.execute(handle.getConnection(), "lock table " + registration.queueSql() + " in row exclusive mode");
             requireUnchanged(registration, registry.reread(pipeline.name()));
             if (endsOnNewest) {
                 chunk.rows()
@@ -187,7 +184,7 @@ final class Backfill {
         while (!Waits.until(Duration.ofSeconds(5), () -> queue.holdsAtMost(staging, request.maxBacklog()))) {
             if (notice.due()) {
                 if (endsOnNewest) {
-                    staging.query(handle -> recording.keep(handle, record.request()));
+                    recording.keep(record.request());
                 }
                 LOG.info(
                         "{}: the queue holds over {} events; waiting for relay run to deliver some",

@@ -133,7 +133,7 @@ final class BackfillReader {
     /** Locks the table, and makes sure that the reads which follow see all its rows and no others. */
     private IdRanges open(Connection connection, Registration registration) throws SQLException {
         TableName table = pipeline.log().table();
-        long oid = registration.identity().sourceOid();
+        long oid = registration.sourceOid();
         // A table that merely inherits from the log is not published, so its rows are no events.
         String from = " from " + ("p".equals(kind(connection, table, oid)) ? "" : "only ") + table.sql();
         // This comes before any query, since a policy that is not meant for Relay may fail, as on a setting that it
@@ -164,7 +164,7 @@ final class BackfillReader {
     private @Nullable String rank(Connection connection, IdRanges ids, Registration registration) throws SQLException {
         TableSchema schema = registration.logFormat(pipeline).schema();
         return endsOnNewest
-                ? RowRank.sql(connection, registration.identity().sourceOid(), ids.from(), schema)
+                ? RowRank.sql(connection, registration.sourceOid(), ids.from(), schema)
                         .orElse(null)
                 : null;
     }

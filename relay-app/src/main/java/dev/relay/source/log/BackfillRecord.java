@@ -33,19 +33,10 @@ record BackfillRecord(String pipeline, String request) {
 
     /** Empty also if the position was stored when the key sorted in another way. */
     Optional<Progress> resume(Database staging, String keyOrder) {
-        Optional<Progress> stored = staging.find(
-                """
+        Optional<Progress> stored = staging.find("""
                         select last_id, position, scanned, queued from relay.backfills
                         where pipeline = ? and request = ? and coalesce(key_order = ?, true)
-                        """,
-                row -> new Progress(
-                        List.of((String[]) row.getArray(1).getArray()),
-                        List.of((String[]) row.getArray(2).getArray()),
-                        row.getLong(3),
-                        row.getLong(4)),
-                pipeline,
-                request,
-                keyOrder);
+                        """, Progress.class, pipeline, request, keyOrder);
         stored.ifPresent(progress -> LOG.info(
                 "{}: resuming a backfill that had queued {} rows. To begin again, add --restart",
                 pipeline,

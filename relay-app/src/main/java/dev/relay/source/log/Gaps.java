@@ -26,8 +26,7 @@ final class Gaps {
      * handles a new timeline.
      */
     static boolean primaryWentBack(Registration registration, Server primary, PrimarySide source) {
-        return primary.timeline().equals(registration.identity().primaryTimeline())
-                && source.lsn() < registration.primaryLsn();
+        return primary.timeline().equals(registration.primaryTimeline()) && source.lsn() < registration.primaryLsn();
     }
 
     static Optional<String> onPrimary(LogSource log, Registration registration, Server primary, PrimarySide source) {
@@ -42,7 +41,7 @@ final class Gaps {
         if (gap.isPresent()) {
             return gap;
         }
-        if (!Objects.equals(source.tableOid(), registration.identity().sourceOid())) {
+        if (!Objects.equals(source.tableOid(), registration.sourceOid())) {
             return Optional.of(table + " was dropped, renamed or swapped for another table on the primary");
         }
         if (!source.entry().exists()) {

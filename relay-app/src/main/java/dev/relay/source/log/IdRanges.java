@@ -39,9 +39,7 @@ final class IdRanges {
 
     /** {@code from} is the table as a FROM clause names it, and {@code idColumns} are the columns' numbers. */
     IdRanges(Connection primary, TableName table, long oid, String from, List<Integer> idColumns) throws SQLException {
-        List<List<@Nullable String>> columns = Sql.rows(
-                primary,
-                KEY.formatted(oid, Sql.literal(Sql.array(idColumns.stream().map(String::valueOf)))));
+        List<List<@Nullable String>> columns = Sql.rows(primary, KEY.formatted(oid, Sql.arrayLiteral(idColumns)));
         this.primary = primary;
         this.from = from;
         this.key = KeyOrder.of(primary, table, field(columns, 0));

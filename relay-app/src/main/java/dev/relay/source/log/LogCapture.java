@@ -3,6 +3,7 @@ package dev.relay.source.log;
 import dev.relay.config.Pipeline;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.PendingEvent;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -39,9 +40,7 @@ public final class LogCapture extends Source {
     /** The primary is looked for among some addresses, then in the subscription. */
     public static void tearDown(Teardown teardown, List<PostgresUrl> candidates) {
         Subscription subscription = new Subscription(teardown.registration().capture());
-        Optional<PostgresUrl> stored = new Findings()
-                .attempt(() -> subscription.storedUrl(teardown.staging()))
-                .flatMap(url -> url);
+        Optional<PostgresUrl> stored = BestEffort.find(() -> subscription.storedUrl(teardown.staging()));
         new SlotTeardown(teardown)
                 .run(
                         Stream.concat(candidates.stream(), stored.stream()).toList(),
@@ -109,7 +108,7 @@ public final class LogCapture extends Source {
         return Enricher.ofLog(
                 primary,
                 pipeline,
-                registration.identity().sourceOid(),
+                registration.sourceOid(),
                 registration.logFormat(pipeline).schema());
     }
 

@@ -2,6 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -78,8 +79,7 @@ final class LogChecks extends Prerequisites {
 
     private Registration followFailovers(Registration registered, Server stagingServer) {
         Registration promoted = new Failovers(staging).followStaging(registered, stagingServer);
-        return new Findings()
-                .attempt(() -> new LogFailover(primary, staging).follow(promoted))
+        return BestEffort.get(() -> new LogFailover(primary, staging).follow(promoted))
                 .orElse(promoted);
     }
 

@@ -1,7 +1,7 @@
 package dev.relay.source.log;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
@@ -37,7 +37,7 @@ record LogFailover(Database primary, Database staging) {
     /** Records the verdict. While there can be none yet, the result is still on the old timeline. */
     Registration follow(Registration seen) {
         Server server = seen.requireSamePrimary(primary);
-        String timeline = seen.identity().primaryTimeline();
+        String timeline = seen.primaryTimeline();
         if (server.timeline().equals(timeline) || !new Migrations(staging).isCurrent()) {
             return seen;
         }
@@ -52,7 +52,7 @@ record LogFailover(Database primary, Database staging) {
                             () -> new DeliveryProgress(staging).forget(seen));
         }
         // A role that may only read cannot write this, but can still reach a verdict.
-        new Findings().check(() -> new DeliveryProgress(staging).cutAt(seen, fork.lsn()));
+        BestEffort.run(() -> new DeliveryProgress(staging).cutAt(seen, fork.lsn()));
         SubscriptionRecord subscription = new SubscriptionRecord(staging, seen.name());
         Position position = subscription.position();
         boolean ahead = position.applied() != null && position.applied() > fork.lsn();
@@ -116,16 +116,12 @@ record LogFailover(Database primary, Database staging) {
      * there, and later releases no failover slot. A WAL sender shows the command that started it.
      */
     private Past past(Registration seen, Server server, Fork fork) {
-        return primary.find(
-                        """
+        String sql = """
                         select (to_jsonb(s) -> 'synced')::boolean or restart_lsn - '0/0' <= ? and (? or (to_jsonb(s) -> 'failover')::boolean),
                                (select substring(query from ' LOGICAL (\\w+/\\w+)')::pg_lsn - '0/0' from pg_stat_activity where pid = active_pid)::int8
                         from pg_replication_slots s where slot_name = ?
-                        """,
-                        row -> new Past(row.getBoolean(1), row.getObject(2, Long.class)),
-                        fork.lsn(),
-                        server.version() == 15,
-                        seen.capture())
+                        """;
+        return primary.find(sql, Past.class, fork.lsn(), server.version() == 15, seen.capture())
                 .orElse(new Past(false, null));
     }
 }

@@ -3,6 +3,7 @@ package dev.relay.source.log;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
@@ -105,7 +106,7 @@ record LogInspector(
     /** A role that may only read staging can still inspect, so a failure to write is ignored. */
     private void keepUpWith(Registration registration, PrimarySide source, boolean whole, boolean wentBack) {
         PublicationEntry entry = source.entry();
-        new Findings().check(() -> {
+        BestEffort.run(() -> {
             if (wentBack && registration.deliveredXid() != null) {
                 new DeliveryProgress(staging).forget(registration);
             }
@@ -124,7 +125,7 @@ record LogInspector(
             return Optional.of("the options of the publication " + capture + " were changed by hand");
         }
         if (now != null && !now.text().equals(recorded)) {
-            new Findings().check(() -> record.recordPublicationVersion(now.text()));
+            BestEffort.run(() -> record.recordPublicationVersion(now.text()));
         }
         return Optional.empty();
     }
@@ -137,8 +138,7 @@ record LogInspector(
         Findings failures = new Findings();
         AttachedPartitions attached =
                 new AttachedPartitions(primary, record, registration.queue().table());
-        Optional<String> gap =
-                failures.attempt(() -> attached.gap(source.partitions())).flatMap(found -> found);
+        Optional<String> gap = failures.find(() -> attached.gap(source.partitions()));
         // The rows may be older than any that have been delivered.
         gap.ifPresent(found -> failures.check(() -> new DeliveryProgress(staging).forget(registration)));
         return gap;

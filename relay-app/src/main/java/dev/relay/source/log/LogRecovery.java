@@ -88,7 +88,7 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, SetupS
                 && entry.exists()
                 && slot.isReadable(state.source().lsn())
                 && isSameDatabase()
-                && registered.identity().sourceOid() == state.table().oid()
+                && registered.sourceOid() == state.table().oid()
                 && entry.isInSamePublication(registered.identity().membership());
     }
 

@@ -2,6 +2,7 @@ package dev.relay.source.log;
 
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
@@ -59,7 +60,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
         if (registered != null && findings.problems().isEmpty()) {
             findings.check(() -> RowRank.advise(
                     primary,
-                    registered.identity().sourceOid(),
+                    registered.sourceOid(),
                     registered.logFormat(pipeline).schema(),
                     findings));
         }
@@ -197,8 +198,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
 
     /** False if staging cannot say. Should it have the subscription after all, the lost slot is reported as a gap. */
     private boolean isSubscribed() {
-        return new Findings()
-                .attempt(() -> StagingSide.of(staging, state.queueTable()))
+        return BestEffort.get(() -> StagingSide.of(staging, state.queueTable()))
                 .filter(StagingSide::subscribed)
                 .isPresent();
     }
@@ -274,7 +274,7 @@ record LogSetup(Pipeline pipeline, Database primary, Database staging, SetupStat
     /** Follows the table's columns as a running process would, so that setup need not wait for one. */
     void settleColumns() {
         SchemaFollower follower = new SchemaFollower(pipeline, primary, staging);
-        new Findings().check(() -> follower.check(current()));
+        BestEffort.run(() -> follower.check(current()));
         follower.settle(current(), CATCH_UP_TIMEOUT);
     }
 }

@@ -16,17 +16,16 @@ import org.jdbi.v3.core.Handle;
 public record LogTable(long oid, List<Column> columns, List<String> primaryKey, PartitionKey partitionKey) {
 
     public static LogTable find(Database primary, TableName table) {
-        Map.Entry<Long, String> found = primary.find(
-                        """
+        record Relation(long oid, String kind) {}
+        Relation found = primary.find("""
                 select c.oid, c.relkind from pg_class c join pg_namespace n on n.oid = c.relnamespace
                 where n.nspname = ? and c.relname = ?
-                """, row -> Map.entry(row.getLong(1), row.getString(2)), table.schema(), table.name())
-                .orElseThrow(() -> missing(primary, table));
-        if (!"rp".contains(found.getValue())) {
+                """, Relation.class, table).orElseThrow(() -> missing(primary, table));
+        if (!"rp".contains(found.kind())) {
             throw Failure.needsPerson(
                     table + " is not a table, and only tables replicate. Name the table that it reads.");
         }
-        long oid = found.getKey();
+        long oid = found.oid();
         List<String> primaryKey = primary.list("""
                 select a.attname from pg_constraint c, unnest(c.conkey) with ordinality k (attnum, n), pg_attribute a
                 where c.conrelid = ?::oid and c.contype = 'p' and a.attrelid = c.conrelid and a.attnum = k.attnum

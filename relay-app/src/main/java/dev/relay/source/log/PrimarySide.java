@@ -50,7 +50,7 @@ record PrimarySide(
                                     when c.relkind = 'f' then ' is foreign, so its rows never reach the WAL'
                                     when c.relpersistence <> 'p' then ' is unlogged, so its rows never reach the WAL' end)
                                 from part join pg_class c using (oid)) tree (oids, blind_spot)
-                            """, row -> read(row, slot), table.schema(), table.name(), queue.capture());
+                            """, row -> read(row, slot), table, queue.capture());
     }
 
     private static PrimarySide read(ResultSet row, @Nullable Slot slot) throws SQLException {

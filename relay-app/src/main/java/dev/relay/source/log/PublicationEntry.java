@@ -40,7 +40,7 @@ record PublicationEntry(
 
     /** Whether setup made it for this source and these recorded columns. */
     boolean isMadeFor(LogSource source, Registration registration) {
-        return comment.equals(commentFor(source, registration.identity().sourceOid(), registration.columns()));
+        return comment.equals(commentFor(source, registration.sourceOid(), registration.columns()));
     }
 
     boolean exists() {

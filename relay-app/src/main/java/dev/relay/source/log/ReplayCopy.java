@@ -51,7 +51,7 @@ final class ReplayCopy {
 
     /** {@code query} is a query's text from FROM on, and {@code rank} is from {@link RowRank}. Returns how many rows it gave. */
     long read(Connection primary, String query, @Nullable String rank) throws SQLException {
-        String done = passedOver.isEmpty() ? "null" : Sql.literal(Sql.array(passedOver.stream()));
+        String done = passedOver.isEmpty() ? "null" : Sql.arrayLiteral(passedOver);
         CopyOut out = primary.unwrap(PGConnection.class)
                 .getCopyAPI()
                 .copyOut("copy (select " + (rank == null ? "" : rank + ", ") + columns + ", true, " + done + query
@@ -92,8 +92,7 @@ final class ReplayCopy {
         Sql.execute(staging, "set local relay.backfill = on");
         CopyIn in = staging.unwrap(PGConnection.class)
                 .getCopyAPI()
-                .copyIn("copy " + registration.queue().table().sql() + " (" + columns
-                        + ", relay_replay, relay_done) from stdin");
+                .copyIn("copy " + registration.queueSql() + " (" + columns + ", relay_replay, relay_done) from stdin");
         try {
             for (byte[] row : rows) {
                 in.writeToCopy(row, 0, row.length);

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Does what the apply worker does with a slot's messages: it inserts the log's rows into the queue. One transaction. */
 final class RowApplier {
-    /** The slot's next whole transactions, up to an LSN or NULL, without consuming them. */
+    /** The slot's next whole transactions, without consuming them. It takes the slot, the last LSN or NULL, and the publication. */
     static final String PEEK =
             "pg_logical_slot_peek_binary_changes(?::name, ?::pg_lsn, 10000, 'proto_version', '1', 'publication_names', ?)";
 
@@ -43,12 +43,6 @@ final class RowApplier {
         Sql.execute(staging, "set local relay.backfill = on; set local lock_timeout = '1s'");
     }
 
-    static void bindPeek(PreparedStatement select, String slot, @Nullable String upTo) throws SQLException {
-        select.setString(1, slot);
-        select.setString(2, upTo);
-        select.setString(3, slot);
-    }
-
     static boolean isEncodingError(SQLException error) {
         return ENCODING_ERRORS.contains(String.valueOf(error.getSQLState()));
     }
@@ -60,8 +54,7 @@ final class RowApplier {
 
     /** Returns whether the message was a row of the log. */
     boolean apply(Message message) throws SQLException {
-        if (message instanceof Message.Relation relation
-                && relation.oid() == registration.identity().sourceOid()) {
+        if (message instanceof Message.Relation relation && relation.oid() == registration.sourceOid()) {
             log = relation;
         }
         if (!(message instanceof Message.Row row)) {
@@ -76,8 +69,7 @@ final class RowApplier {
                 log.attributes().stream().map(Message.Attribute::name).toList();
         List<String> names = sent.stream().filter(wanted).toList();
         try (PreparedStatement insert = staging.prepareStatement("insert into %s (%s, relay_seq) values (%s%s)"
-                .formatted(
-                        registration.queue().table().sql(), Sql.identifiers(names), "?, ".repeat(names.size()), seq))) {
+                .formatted(registration.queueSql(), Sql.identifiers(names), "?, ".repeat(names.size()), seq))) {
             for (int column = 0, bound = 0; column < sent.size(); column++) {
                 if (wanted.test(sent.get(column))) {
                     insert.setObject(++bound, requireNonNull(row.after()).text(column), Types.OTHER);

@@ -1,6 +1,7 @@
 package dev.relay.source.log;
 
 import dev.relay.event.TableSchema;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -89,9 +90,7 @@ final class RowRank {
         String from = " from " + log.table().sql();
         // A role that may not read the table can run no backfill, and needs no advice on one.
         if (mayFailOver
-                && new Findings()
-                        .attempt(() -> primary.jdbc(connection -> sql(connection, table, from, log)))
-                        .flatMap(rank -> rank)
+                && BestEffort.find(() -> primary.jdbc(connection -> sql(connection, table, from, log)))
                         .isPresent()) {
             findings.warning("the ids of " + log.table() + " are not in the order of time, so the backfill after a gap"
                     + " may end a key on the older of two rows that were written at once. Set"

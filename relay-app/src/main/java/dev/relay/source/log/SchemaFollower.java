@@ -175,13 +175,11 @@ final class SchemaFollower {
 
     private List<Column> wanted(Registration registration, PublicationEntry entry, Supplier<Long> head) {
         List<Column> known = registration.columns();
-        List<Column> catalog = primary
-                .query(handle ->
-                        LogTable.columns(handle, registration.identity().sourceOid(), entry.generated()))
-                .stream()
-                .filter(column -> pipeline.log().columns().isEmpty()
-                        || known.stream().anyMatch(listed -> listed.position() == column.position()))
-                .toList();
+        List<Column> catalog =
+                primary.query(handle -> LogTable.columns(handle, registration.sourceOid(), entry.generated())).stream()
+                        .filter(column -> pipeline.log().columns().isEmpty()
+                                || known.stream().anyMatch(listed -> listed.position() == column.position()))
+                        .toList();
         List<String> excluded = pipeline.log().excludeColumns();
         if (catalog.isEmpty()
                 || ColumnHistory.follow(known, catalog, excluded, 0).equals(known)) {
@@ -198,8 +196,8 @@ final class SchemaFollower {
                                || array(select (r.oid, p.xmin) from pg_publication_rel r join pg_publication p on p.oid = prpubid
                                         where prrelid = ?::oid order by r.oid)::text
                     """.formatted(Server.IDENTITY))) {
-                select.setLong(1, registration.identity().sourceOid());
-                select.setLong(2, registration.identity().sourceOid());
+                select.setLong(1, registration.sourceOid());
+                select.setLong(2, registration.sourceOid());
                 ResultSet row = select.executeQuery();
                 row.next();
                 registration.requireSamePrimary(primary, row.getString(1), row.getBoolean(2));
@@ -221,10 +219,9 @@ final class SchemaFollower {
         if (versions.isEmpty()) {
             return;
         }
-        Set<Integer> dropped = Set.copyOf(primary.list(
-                "select attnum from pg_attribute where attrelid = ?::oid and attisdropped",
-                int.class,
-                registration.identity().sourceOid()));
+        Set<Integer> dropped = Set.copyOf(primary.list("""
+                select attnum from pg_attribute where attrelid = ?::oid and attisdropped
+                """, int.class, registration.sourceOid()));
         List<Column> columns = registration.columns();
         for (List<Column> version : versions) {
             columns = ColumnHistory.includeStreamed(columns, version, dropped);

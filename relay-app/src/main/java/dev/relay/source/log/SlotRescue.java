@@ -100,9 +100,9 @@ final class SlotRescue {
     }
 
     private @Nullable SQLException readError(Connection source, long upTo) throws SQLException {
-        try (PreparedStatement select = source.prepareStatement("select count(*) from " + RowApplier.PEEK)) {
-            RowApplier.bindPeek(select, registration.capture(), Lsn.text(upTo));
-            select.execute();
+        String slot = registration.capture();
+        try {
+            Sql.list(source, "select count(*) from " + RowApplier.PEEK, row -> true, slot, Lsn.text(upTo), slot);
             return null;
         } catch (SQLException error) {
             if (!SqlFailures.causedByData(error) && !NO_PUBLICATION.equals(error.getSQLState())) {
@@ -117,7 +117,9 @@ final class SlotRescue {
     /** Stages the next transactions, and returns where they end. */
     private long stage(Connection source, long upTo) throws SQLException {
         try (PreparedStatement select = source.prepareStatement("select data from " + RowApplier.PEEK)) {
-            RowApplier.bindPeek(select, registration.capture(), Lsn.text(upTo));
+            select.setString(1, registration.capture());
+            select.setString(2, Lsn.text(upTo));
+            select.setString(3, registration.capture());
             select.setFetchSize(100);
             ResultSet changes = select.executeQuery();
             return staging.jdbc(queue -> {

@@ -28,7 +28,11 @@ record SourceValues(Database primary, Registration registration, List<Column> id
     /** Is the same for the usual spellings of a number or a UUID, and for a few other values too. */
     private static final String LOOSELY = "ltrim(translate(lower(%s::text collate \"C\"), '+-{} ', ''), '0')";
 
-    record Staged(long seq, List<@Nullable String> id) {}
+    record Staged(long seq, List<@Nullable String> id) {
+        static String seqs(List<Staged> rows) {
+            return Sql.arrayLiteral(rows.stream().map(Staged::seq).toList());
+        }
+    }
 
     /** A row that may be the staged one. It is {@code rewritten} if the change of type was the last to write it. */
     record Found(long seq, String value, boolean rewritten) {}
@@ -80,9 +84,9 @@ record SourceValues(Database primary, Registration registration, List<Column> id
                 table.sql(),
                 alias,
                 Sql.identifier(column.name()),
-                registration.identity().sourceOid(),
+                registration.sourceOid(),
                 column.position(),
-                Sql.literal(Sql.array(rows.stream().map(row -> String.valueOf(row.seq())))),
+                Staged.seqs(rows),
                 IntStream.range(0, id.size())
                         .mapToObj(part -> Sql.literal(Sql.array(rows.stream()
                                         .map(row -> requireNonNull(row.id().get(part)))))
@@ -90,9 +94,6 @@ record SourceValues(Database primary, Registration registration, List<Column> id
                         .collect(joining(", ")),
                 IntStream.range(0, id.size()).mapToObj(part -> "id" + part).collect(joining(", ")),
                 String.join(" and ", conditions));
-        return Sql.rows(connection, sql).stream()
-                .map(row -> new Found(
-                        Long.parseLong(requireNonNull(row.get(0))), requireNonNull(row.get(1)), "t".equals(row.get(2))))
-                .toList();
+        return Sql.list(connection, sql, row -> new Found(row.getLong(1), row.getString(2), row.getBoolean(3)));
     }
 }

@@ -52,7 +52,7 @@ final class Spellings {
         String pipeline = registration.name();
         boolean more = true;
         while (more) {
-            more = staging.query(handle -> handle.inTransaction(unused -> restoreBatch(handle, pipeline)));
+            more = staging.inTransaction(handle -> restoreBatch(handle, pipeline));
         }
         long lastUnknown = staging.one(
                 "select coalesce(max(seq), 0) from relay.unknown_spellings where pipeline = ?", long.class, pipeline);
@@ -67,15 +67,13 @@ final class Spellings {
 
     /** Returns false if there was nothing to do. */
     private boolean restoreBatch(Handle handle, String pipeline) throws SQLException {
-        List<Retyped> pending = handle.select(
-                        "select column_name, old_type, after_seq, through_seq from relay.retyped_columns where pipeline = ? order by 1 for update",
-                        pipeline)
-                .map((row, context) -> new Retyped(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4)))
-                .list();
+        List<Retyped> pending = staging.list("""
+                select column_name, old_type, after_seq, through_seq from relay.retyped_columns
+                where pipeline = ? order by 1 for update""", Retyped.class, pipeline);
         if (pending.isEmpty()) {
             return false;
         }
-        Registration registration = Registry.select(handle, pipeline).orElseThrow();
+        Registration registration = new Registry(staging).reread(pipeline);
         List<Column> id = registration.idColumns().stream()
                 .flatMap(name -> column(registration, name).stream())
                 .toList();
@@ -91,21 +89,18 @@ final class Spellings {
         Optional<Column> column = atRisk(registration, retyped);
         List<SourceValues.Staged> rows = column.isEmpty() ? List.of() : staged(handle, registration, retyped, id);
         if (rows.isEmpty()) {
-            handle.execute(
-                    "delete from relay.retyped_columns where pipeline = ? and column_name = ?",
-                    pipeline,
-                    retyped.name());
+            handle.execute("""
+                delete from relay.retyped_columns where pipeline = ? and column_name = ?
+                """, pipeline, retyped.name());
             handle.execute("update relay.pipelines set revision = revision + 1 where name = ?", pipeline);
             return true;
         }
         List<SourceValues.Found> found =
                 new SourceValues(primary, registration, id, retypedId).find(column.orElseThrow(), rows);
         apply(handle, registration, retyped, rows, found);
-        handle.execute(
-                "update relay.retyped_columns set after_seq = ? where pipeline = ? and column_name = ?",
-                rows.get(rows.size() - 1).seq(),
-                pipeline,
-                retyped.name());
+        handle.execute("""
+                update relay.retyped_columns set after_seq = ? where pipeline = ? and column_name = ?
+                """, rows.get(rows.size() - 1).seq(), pipeline, retyped.name());
         return true;
     }
 
@@ -134,7 +129,7 @@ final class Spellings {
                         id.stream()
                                 .map(part -> "coalesce(" + Sql.identifiers(part.names()) + ")::text")
                                 .collect(joining(", ")),
-                        registration.queue().table().sql(),
+                        registration.queueSql(),
                         retyped.afterSeq(),
                         retyped.throughSeq(),
                         Sql.identifier(retyped.name()),
@@ -174,11 +169,11 @@ final class Spellings {
                 select %4$s, seq, %9$s from verdict where cardinality(spellings) > 1 or spellings is null and not older
                 on conflict do nothing
                 """.formatted(
-                        registration.queue().table().sql(),
+                        registration.queueSql(),
                         Sql.identifier(retyped.name()),
                         Sql.literal(retyped.oldType()),
                         Sql.literal(registration.name()),
-                        Sql.literal(Sql.array(rows.stream().map(row -> String.valueOf(row.seq())))),
+                        SourceValues.Staged.seqs(rows),
                         Sql.literal(Sql.array(found.stream().map(row -> String.valueOf(row.seq())))),
                         Sql.literal(Sql.array(found.stream().map(SourceValues.Found::value))),
                         Sql.literal(Sql.array(found.stream().map(row -> String.valueOf(row.rewritten())))),
@@ -192,17 +187,19 @@ final class Spellings {
         }
         String sql = """
                 select seq, column_name from relay.unknown_spellings unknown
-                where pipeline = %s and seq between %d and %d and exists (select from %s where relay_seq = unknown.seq)
-                """.formatted(
-                        Sql.literal(registration.name()),
+                where pipeline = ? and seq between ? and ? and exists (select from %s where relay_seq = unknown.seq)
+                """.formatted(registration.queueSql());
+        long last = events.get(events.size() - 1).seq();
+        Map<Long, String> unknown = new HashMap<>();
+        staging.rows(
+                        sql,
+                        row -> Map.entry(row.getLong(1), row.getString(2)),
+                        registration.name(),
                         events.get(0).seq(),
-                        events.get(events.size() - 1).seq(),
-                        registration.queue().table().sql());
-        Map<String, String> unknown = new HashMap<>();
-        staging.jdbc(connection -> Sql.rows(connection, sql))
-                .forEach(row -> unknown.put(requireNonNull(row.get(0)), requireNonNull(row.get(1))));
+                        last)
+                .forEach(row -> unknown.put(row.getKey(), row.getValue()));
         for (PendingEvent event : events) {
-            String column = unknown.get(String.valueOf(event.seq()));
+            String column = unknown.get(event.seq());
             if (column != null) {
                 event.reject("the column " + column
                         + " changed its type, so its value may be respelled, as 007 to 7, and the primary no longer shows how it was written."

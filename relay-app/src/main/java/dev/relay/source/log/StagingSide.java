@@ -1,6 +1,7 @@
 package dev.relay.source.log;
 
 import dev.relay.postgres.Database;
+import dev.relay.postgres.TableName;
 import dev.relay.staging.QueueTable;
 import org.jspecify.annotations.Nullable;
 
@@ -20,8 +21,8 @@ record StagingSide(
         long applyErrors) {
 
     static StagingSide of(Database staging, QueueTable queue) {
-        return staging.one(
-                """
+        TableName table = queue.table();
+        return staging.one("""
                         select t.oid::int8, s.oid is not null, s.subenabled,
                                exists (select from pg_subscription_rel where srsubid = s.oid and srrelid = t.oid),
                                pg_has_role(s.subowner, 'usage'),
@@ -30,16 +31,6 @@ record StagingSide(
                         left join (pg_class t join pg_namespace n on n.oid = t.relnamespace) on n.nspname = ? and t.relname = ?
                         left join (select oid, subname, subdbid, subenabled, subowner from pg_subscription) s
                             on s.subname = ? and s.subdbid = (select oid from pg_database where datname = current_database())
-                        """,
-                row -> new StagingSide(
-                        row.getObject(1, Long.class),
-                        row.getBoolean(2),
-                        row.getBoolean(3),
-                        row.getBoolean(4),
-                        row.getBoolean(5),
-                        row.getLong(6)),
-                queue.table().schema(),
-                queue.table().name(),
-                queue.capture());
+                        """, StagingSide.class, table, queue.capture());
     }
 }

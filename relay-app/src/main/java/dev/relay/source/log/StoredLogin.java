@@ -70,11 +70,9 @@ record StoredLogin(LogSource source, Database staging, String capture) {
 
     /** Empty if the subscription has another role, as when setup and the workers have different addresses. */
     private Optional<String> recordedCheck(PostgresUrl login) {
-        return staging.find(
-                "select login_check from relay.subscriptions join relay.pipelines on name = pipeline where capture = ? and login_role = ?",
-                String.class,
-                capture,
-                login.parameters().getOrDefault("user", ""));
+        return staging.find("""
+                select login_check from relay.subscriptions join relay.pipelines on name = pipeline where capture = ? and login_role = ?
+                """, String.class, capture, login.parameters().getOrDefault("user", ""));
     }
 
     /**

@@ -21,8 +21,7 @@ final class StreamedColumns {
                         where get_byte(data, 0) = ascii('R')
                         """, pipeline.capture(), changes, pipeline.capture()).mapTo(byte[].class).list().stream()
                         .map(message -> (Message.Relation) PgOutput.decode(ByteBuffer.wrap(message)))
-                        .filter(relation ->
-                                relation.oid() == pipeline.identity().sourceOid())
+                        .filter(relation -> relation.oid() == pipeline.sourceOid())
                         .map(relation -> relation.attributes().stream()
                                 .map(attribute ->
                                         Column.of(attribute.name(), 0, PgType.load(handle, attribute.type()), false))

@@ -1,7 +1,7 @@
 package dev.relay.source.log;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
@@ -61,8 +61,7 @@ final class Supervisor {
     /** A subscription that is ahead of a promoted standby must be taken back before it connects there. */
     private boolean mayRestart() {
         return primaryLook.due()
-                && (new Findings()
-                                .attempt(() -> failover.follow(new Registry(staging).reread(subscription.pipeline())))
+                && (BestEffort.get(() -> failover.follow(new Registry(staging).reread(subscription.pipeline())))
                                 .isPresent()
                         || hold.due());
     }

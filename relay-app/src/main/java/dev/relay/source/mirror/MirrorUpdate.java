@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
-import dev.relay.failure.Findings;
+import dev.relay.failure.BestEffort;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.staging.Mirrored;
@@ -54,17 +54,14 @@ final class MirrorUpdate {
         for (SinkConfig sink : pipeline.sinks()) {
             String was = recorded.get(sink.name());
             if (was != null && before.sendsAlike(sink.name(), after, sink.name())) {
-                String now = new Findings()
-                        .attempt(() -> storeOf.apply(sink))
-                        .flatMap(found -> found)
-                        .orElse(was);
+                String now = BestEffort.find(() -> storeOf.apply(sink)).orElse(was);
                 kept.put(sink.name(), now);
                 if (!now.equals(was)) {
                     replaced.add(sink.name());
                 }
             } else if (!formerNames(sink).isEmpty()) {
                 // Definitions hold no address, so only the store tells a new name from another database.
-                new Findings().attempt(() -> storeOf.apply(sink)).ifPresent(store -> {
+                BestEffort.get(() -> storeOf.apply(sink)).ifPresent(store -> {
                     store.ifPresent(now -> kept.put(sink.name(), now));
                     if (formerNames(sink).stream()
                             .anyMatch(former -> store.equals(Optional.ofNullable(recorded.get(former))))) {

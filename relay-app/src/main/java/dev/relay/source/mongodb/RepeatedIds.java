@@ -32,16 +32,12 @@ record RepeatedIds(boolean possible, DocumentReader reader, CaptureWriter captur
         captureWriter.update(
                 "delete from relay.repeated_ids where " + OF_COLLECTION + " and key = any (?::text[])",
                 pipeline,
-                name.schema(),
-                name.name(),
+                name,
                 Sql.array(keys.stream()));
         if (!repeated.isEmpty()) {
-            captureWriter.update(
-                    "insert into relay.repeated_ids select ?, ?, ?, unnest(?::text[])",
-                    pipeline,
-                    name.schema(),
-                    name.name(),
-                    Sql.array(repeated.stream()));
+            captureWriter.update("""
+                insert into relay.repeated_ids select ?, ?, ?, unnest(?::text[])
+                """, pipeline, name, Sql.array(repeated.stream()));
         }
     }
 
@@ -50,8 +46,7 @@ record RepeatedIds(boolean possible, DocumentReader reader, CaptureWriter captur
         captureWriter.update(
                 "delete from relay.repeated_ids where " + OF_COLLECTION,
                 captureWriter.pipeline().name(),
-                name.schema(),
-                name.name());
+                name);
     }
 
     /** One for each collection that has any. An id may be personal data, so none is quoted. */

@@ -21,10 +21,9 @@ public final class CatchUp {
     }
 
     public boolean isStaged(Registration registration) {
-        return primary.exists(
-                "select from pg_replication_slots where slot_name = ? and confirmed_flush_lsn >= ?::pg_lsn",
-                registration.capture(),
-                lsn);
+        return primary.exists("""
+                select from pg_replication_slots where slot_name = ? and confirmed_flush_lsn >= ?::pg_lsn
+                """, registration.capture(), lsn);
     }
 
     /** Waits for all that is committed now to be staged. Returns whether it was in time. */

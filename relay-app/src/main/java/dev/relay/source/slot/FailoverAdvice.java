@@ -1,10 +1,8 @@
 package dev.relay.source.slot;
 
-import static dev.relay.source.slot.Prerequisites.holds;
-
 import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
-import dev.relay.failure.Findings;
+import dev.relay.failure.BestEffort;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.postgres.Sql;
@@ -37,8 +35,7 @@ record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
             return "would not survive, since slots follow a standby only from PostgreSQL 17. A planned switchover needs the runbook in docs/failover.md.";
         }
         if (slot != null
-                && !holds(
-                        primary,
+                && !primary.holds(
                         "exists (select from pg_replication_slots where slot_name = '" + slot + "' and failover)")) {
             return "would not survive, since " + slot + " is no failover slot." + SEE;
         }
@@ -55,7 +52,7 @@ record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
                         + "')";
             }
         }
-        if (!holds(primary, "exists (select from pg_stat_activity where application_name like '%slotsync worker')")) {
+        if (!primary.holds("exists (select from pg_stat_activity where application_name like '%slotsync worker')")) {
             return "would not survive, since no standby synchronises slots. On the standby, set sync_replication_slots = on,"
                     + " hot_standby_feedback = on, a primary_slot_name, and a dbname in primary_conninfo." + SEE;
         }
@@ -77,7 +74,7 @@ record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
                         + SEE;
             }
         }
-        return (holds(primary, "current_setting('synchronized_standby_slots') <> ''")
+        return (primary.holds("current_setting('synchronized_standby_slots') <> ''")
                         ? "would survive a switchover or a crash."
                         : "would survive a switchover, but a crash may be a gap. Name the standby's slot in synchronized_standby_slots on the primary."
                                 + (pipeline.source() instanceof LogSource && !setupMayRun(REWIND)
@@ -91,10 +88,8 @@ record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
     }
 
     private String ofStaging() {
-        if (!holds(
-                staging,
-                "exists (select from pg_stat_replication r where not exists"
-                        + " (select from pg_replication_slots where active_pid = r.pid and slot_type = 'logical'))")) {
+        if (!staging.holds("exists (select from pg_stat_replication r where not exists"
+                + " (select from pg_replication_slots where active_pid = r.pid and slot_type = 'logical'))")) {
             return "it has no standby.";
         }
         return setupMayRun(READ_WAL)
@@ -109,12 +104,12 @@ record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
 
     /** Staging's functions run with the rights of the role that ran setup. */
     private boolean setupMayRun(List<String> functions) {
-        return holds(staging, """
+        return staging.holds("""
                 (select bool_and(has_function_privilege(setup, needed, 'execute'))
                  from unnest(%s::text[]) needed,
                       coalesce((select proowner from pg_proc where oid = to_regproc('relay.took_over_cleanly')),
                                (select oid from pg_roles where rolname = current_user)) setup)
-                """.formatted(Sql.literal(Sql.array(functions.stream()))));
+                """.formatted(Sql.arrayLiteral(functions)));
     }
 
     private static String grant(List<String> functions) {
@@ -123,6 +118,6 @@ record FailoverAdvice(Pipeline pipeline, Database primary, Database staging) {
     }
 
     private static boolean isUpAnd(Database host, String condition) {
-        return new Findings().attempt(() -> holds(host, condition)).orElse(false);
+        return BestEffort.get(() -> host.holds(condition)).orElse(false);
     }
 }

@@ -84,25 +84,20 @@ public class Prerequisites {
     }
 
     protected final void require(Database server, String condition, String otherwise) {
-        if (!holds(server, condition)) {
+        if (!server.holds(condition)) {
             findings.problem(server + " " + otherwise);
         }
     }
 
     private void requireRight(String condition, String otherwise) {
-        if (!holds(primary, condition)) {
+        if (!primary.holds(condition)) {
             findings.missingRight(primary + " " + otherwise + ", or give a DBA: relay setup --print primary");
         }
     }
 
     protected final void advise(Database server, String condition, String otherwise) {
-        if (!holds(server, condition)) {
+        if (!server.holds(condition)) {
             findings.warning(server + " " + otherwise);
         }
-    }
-
-    static boolean holds(Database server, String condition) {
-        return server.jdbc(connection -> Sql.value(connection, "select " + condition))
-                .equals("t");
     }
 }

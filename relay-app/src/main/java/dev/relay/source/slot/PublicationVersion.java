@@ -18,7 +18,7 @@ public record PublicationVersion(String row, String excuses) {
                         select p.xmin::text, concat_ws(' ', p.oid, pubowner, d.xmin)
                         from pg_publication p left join pg_description d on objoid = p.oid and classoid = p.tableoid
                         where pubname = ?
-                        """, found -> new PublicationVersion(found.getString(1), found.getString(2)), name);
+                        """, PublicationVersion.class, name);
     }
 
     /** As staging stores it. */

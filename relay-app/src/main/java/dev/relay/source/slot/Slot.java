@@ -5,8 +5,6 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,18 +39,7 @@ public record Slot(
                                catalog_xmin::text::int8, confirmed_flush_lsn - '0/0',
                                pg_current_wal_lsn() - restart_lsn, greatest(0, pg_current_wal_lsn() - confirmed_flush_lsn)
                         from pg_replication_slots s where slot_name = ?
-                        """, Slot::read, name);
-    }
-
-    private static Slot read(ResultSet row) throws SQLException {
-        return new Slot(
-                row.getBoolean(1),
-                row.getBoolean(2),
-                row.getBoolean(3),
-                row.getLong(4),
-                row.getLong(5),
-                row.getLong(6),
-                row.getLong(7));
+                        """, Slot.class, name);
     }
 
     /** Whether it can still be read from where it stands. A primary that was restored may have less WAL than it has confirmed. */

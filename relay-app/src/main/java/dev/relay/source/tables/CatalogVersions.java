@@ -45,13 +45,7 @@ final class CatalogVersions {
 
     /** By OID, for the tables that the pipeline takes. */
     static Map<Long, Long> of(TableCatalog catalog) {
-        return catalog
-                .primary()
-                .list(
-                        VERSIONS,
-                        row -> new Version(
-                                row.getLong(1), new TableName(row.getString(2), row.getString(3)), row.getLong(4)))
-                .stream()
+        return catalog.primary().list(VERSIONS, Version.class).stream()
                 .filter(found -> catalog.selection().takes(found.table()))
                 .collect(toMap(Version::oid, Version::version));
     }

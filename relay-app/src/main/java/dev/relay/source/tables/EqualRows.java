@@ -107,10 +107,9 @@ final class EqualRows {
     void forget(TableName table) {
         arrayKeys.forget(table);
         flush();
-        captureWriter.update(
-                "delete from relay.equal_rows where pipeline = ? and relation = ?",
-                captureWriter.pipeline().name(),
-                table.toString());
+        captureWriter.update("""
+                delete from relay.equal_rows where pipeline = ? and relation = ?
+                """, captureWriter.pipeline().name(), table.toString());
     }
 
     /** Must come before the capture writer's commit. */

@@ -138,16 +138,14 @@ record TableCatalog(Database primary, Selection selection, String publication) {
         return describe(primary.list("""
         select c.oid::int8 from pg_class c join pg_namespace n on n.oid = relnamespace
         where nspname = ? and relname = ? and relkind in ('r', 'p')
-        """, long.class, table.schema(), table.name())).stream()
-                .findAny();
+        """, long.class, table)).stream().findAny();
     }
 
     /** The table that has, or had, this partition published piecewise. For any other table, itself. Empty if it has been dropped. */
     Optional<SourceTable> holding(long oid, boolean wasPiecewise) {
-        List<Long> root = primary.list(
-                "select pg_partition_root(oid)::oid::int8 from pg_class where oid = ?::oid and relispartition",
-                long.class,
-                oid);
+        List<Long> root = primary.list("""
+                select pg_partition_root(oid)::oid::int8 from pg_class where oid = ?::oid and relispartition
+                """, long.class, oid);
         return describe(root).stream()
                 .filter(table -> wasPiecewise || table.piecewise())
                 .findAny()

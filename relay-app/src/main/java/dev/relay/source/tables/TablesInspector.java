@@ -1,8 +1,8 @@
 package dev.relay.source.tables;
 
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Server;
 import dev.relay.source.mirror.Mirror.SourceHealth;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
     SourceHealth inspect(Registration registration) {
         Server server = registration.requireSamePrimary(primary);
-        if (!server.timeline().equals(registration.identity().primaryTimeline())) {
+        if (!server.timeline().equals(registration.primaryTimeline())) {
             throw Failure.unavailable(primary + " has just failed over.");
         }
         String capture = registration.capture();
@@ -52,12 +52,12 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
     /** Capture reads no new timeline before this has judged it, so the slot and the position are as the failover left them. */
     Registration followFailover(Registration seen) {
         Server server = seen.requireSamePrimary(primary);
-        if (server.timeline().equals(seen.identity().primaryTimeline())) {
+        if (server.timeline().equals(seen.primaryTimeline())) {
             return seen;
         }
         Slot slot = Slot.find(primary, seen.capture()).orElse(null);
         Long stored = storedPosition();
-        List<String> gaps = Fork.of(primary, server, seen.identity().primaryTimeline())
+        List<String> gaps = Fork.of(primary, server, seen.primaryTimeline())
                 .map(fork -> fork.gaps(
                         seen.capture(), slot, stored, false, slot != null && slot.confirmedLsn() > fork.lsn()))
                 .orElseGet(() -> Stream.concat(
@@ -98,7 +98,7 @@ record TablesInspector(Pipeline pipeline, Database primary, Database staging) {
             return false;
         }
         if (!version.text().equals(recorded)) {
-            new Findings().check(() -> new Registry(staging).recordMembership(registration, version.text()));
+            BestEffort.run(() -> new Registry(staging).recordMembership(registration, version.text()));
         }
         return true;
     }

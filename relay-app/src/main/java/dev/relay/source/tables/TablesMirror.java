@@ -7,6 +7,7 @@ import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.TableSchema;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
@@ -135,7 +136,7 @@ public final class TablesMirror extends Mirror {
         Publication publication = new Publication(primary, registration.capture());
         if (!publication.canUnpublish()) {
             // A role that may not make the function can still change the file, and gets a warning.
-            new Findings().check(() -> primary.execute(publication.unpublishSql()));
+            BestEffort.run(() -> primary.execute(publication.unpublishSql()));
         }
         publishTables(registration.capture());
     }

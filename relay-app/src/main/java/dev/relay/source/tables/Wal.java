@@ -48,10 +48,9 @@ final class Wal implements AutoCloseable {
     /** The caller holds the capture lease, so any other reader of the slot is frozen or cut off, and is ended here. */
     static Wal open(Database primary, SourceEncoding encoding, Registration pipeline, long from) {
         String slot = pipeline.capture();
-        BooleanSupplier free = () -> primary.one(
-                "select count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where slot_name = ? and active",
-                boolean.class,
-                slot);
+        BooleanSupplier free = () -> primary.one("""
+                select count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where slot_name = ? and active
+                """, boolean.class, slot);
         if (!Waits.until(Duration.ofSeconds(5), free)) {
             throw Failure.unavailable("the slot " + slot + " is still in use on " + primary + ".");
         }
@@ -60,8 +59,7 @@ final class Wal implements AutoCloseable {
             try {
                 // The position counts on the recorded timeline. After a failover, an inspection must come first.
                 String timeline = Sql.rows(connection, "IDENTIFY_SYSTEM").get(0).get(1);
-                if (Integer.parseInt(timeline)
-                        != Integer.parseInt(pipeline.identity().primaryTimeline(), 16)) {
+                if (Integer.parseInt(timeline) != Integer.parseInt(pipeline.primaryTimeline(), 16)) {
                     throw new SQLException("it has just failed over", "57P03");
                 }
                 Sql.execute(connection, "set client_encoding = " + encoding.sent());
