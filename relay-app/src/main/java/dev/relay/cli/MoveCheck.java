@@ -30,18 +30,12 @@ record MoveCheck(Placement placement, Servers servers) {
                         placement.stagings().stream().flatMap(staging -> staging.pipelines().stream()))
                 .map(Registration::capture)
                 .collect(toSet());
-        // Only the source knows of a staging that has left the file. If it cannot be asked, the checks that follow say
-        // so.
+        // Only the source knows of a staging that has left the file. If it is down, the later checks say so.
         Source source = servers.source(pipeline);
-        return placement
-                .formerStaging(pipeline)
-                .map(former -> "the staging " + former)
-                .or(() ->
-                        BestEffort.get(() -> source.server().otherCaptures(source.captureName()))
-                                .orElse(List.of())
-                                .stream()
-                                .filter(slot -> !othersSlots.contains(slot))
-                                .map(slot -> "another staging, which has the slot " + slot)
-                                .findFirst());
+        Optional<String> former = placement.formerStaging(pipeline).map(url -> "the staging " + url);
+        return former.or(() -> BestEffort.find(() -> source.server().otherCaptures(source.captureName()).stream()
+                .filter(slot -> !othersSlots.contains(slot))
+                .map(slot -> "another staging, which has the slot " + slot)
+                .findFirst()));
     }
 }

@@ -32,7 +32,7 @@ final class PeekCommand extends ConfiguredCommand {
         Pipeline pipeline = config.pipeline(name);
         Servers servers = stagings.of(pipeline);
         // A worker's sessions are read-only and time out, so that a look cannot harm the primary.
-        Preview preview = new Preview(pipeline, servers.sourceForWorkers(pipeline), servers.staging(), servers.sinks());
+        Preview preview = new Preview(pipeline, servers.sourceForWorkers(pipeline), servers.staging());
         if (preview.show(limit, this::print) == 0) {
             say(name + ": the queue is empty.");
         }

@@ -78,7 +78,7 @@ final class Servers implements AutoCloseable {
     }
 
     StatusReader status() {
-        return new StatusReader(config, staging, this::source, sinks());
+        return new StatusReader(config, staging, this::source);
     }
 
     /** For reading status again and again. On staging it has connections of its own, so it keeps no worker waiting. */
@@ -86,20 +86,15 @@ final class Servers implements AutoCloseable {
         return new StatusReader(
                 config,
                 stagingForStatus,
-                pipeline -> source(pipeline, stagingForStatus, this::primaryForWorkers, doctor(pipeline)),
-                new Sinks(stagingForStatus));
+                pipeline -> source(pipeline, stagingForStatus, this::primaryForWorkers, doctor(pipeline)));
     }
 
     Database stagingForStatus() {
         return stagingForStatus;
     }
 
-    Sinks sinks() {
-        return new Sinks(staging());
-    }
-
     Doctor doctor(Pipeline pipeline) {
-        return new Doctor(pipeline, staging, sinks());
+        return new Doctor(pipeline, staging);
     }
 
     Source source(Pipeline pipeline) {
@@ -118,11 +113,10 @@ final class Servers implements AutoCloseable {
     private Source source(
             Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
         if (pipeline.source() instanceof TablesSource tables) {
-            return new TablesMirror(
-                    pipeline, primary.apply(tables.url()), staging, fit, new Sinks(staging)::instanceId);
+            return new TablesMirror(pipeline, primary.apply(tables.url()), staging, fit);
         }
         if (pipeline.source() instanceof MongoSource) {
-            return new MongoMirror(deployment(pipeline, staging), fit, new Sinks(staging)::instanceId);
+            return new MongoMirror(deployment(pipeline, staging), fit);
         }
         return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, fit);
     }

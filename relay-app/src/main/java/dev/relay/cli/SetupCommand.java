@@ -4,15 +4,20 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
 import dev.relay.event.EventStream;
+import dev.relay.event.Origin;
 import dev.relay.event.TableSchema;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.monitoring.Placement;
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.sink.Destination;
 import dev.relay.sink.RestoreWatch;
 import dev.relay.source.Source;
+import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
 import dev.relay.staging.StagingDatabase;
@@ -20,6 +25,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -121,12 +127,12 @@ final class SetupCommand extends ConfiguredCommand {
 
     /** A sink that was restored while no worker ran gets its snapshot from this setup. Any failure is reported later. */
     private static void noteRestoredSinks(Pipeline pipeline, Servers servers) {
-        Findings ignored = new Findings();
-        ignored.find(() -> new Registry(servers.staging()).find(pipeline.name()))
+        Optional<Origin> mirror = BestEffort.find(() -> new Registry(servers.staging()).find(pipeline.name()))
                 .filter(registered -> !registered.isLog())
-                .ifPresent(registered -> pipeline.sinks()
-                        .forEach(sink -> ignored.check(
-                                () -> RestoreWatch.inspect(sink, registered.origin(), servers.staging()))));
+                .map(Registration::origin);
+        for (SinkConfig sink : pipeline.sinks()) {
+            mirror.ifPresent(origin -> BestEffort.run(() -> RestoreWatch.inspect(sink, origin, servers.staging())));
+        }
     }
 
     /** Returns the rest of the pipeline's setup. */
@@ -144,9 +150,9 @@ final class SetupCommand extends ConfiguredCommand {
         Findings sinks = new Findings();
         servers.doctor(pipeline).checkSinks(sinks);
         EventStream stream = new Registry(servers.staging()).reread(name).stream(pipeline, servers.staging());
-        pipeline.sinks()
-                .forEach(sink ->
-                        sinks.check(() -> servers.sinks().of(sink, stream).claim(tables)));
+        for (SinkConfig sink : pipeline.sinks()) {
+            sinks.check(() -> Destination.of(sink, stream, servers.staging()).claim(tables));
+        }
         return () -> {
             awaitCapture.run();
             Stream.concat(findings.warnings().stream(), sinks.problems().stream())

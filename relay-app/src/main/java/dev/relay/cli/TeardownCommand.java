@@ -5,6 +5,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.sink.Connector;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SetupLock;
@@ -56,7 +57,7 @@ final class TeardownCommand extends ConfiguredCommand {
             try {
                 if (registration.isPresent()) {
                     servers.tearDown(registration.get(), config.find(name), candidates, force);
-                    release(config, registration.get(), servers.sinks());
+                    release(config, registration.get());
                 } else if (config.find(name).isEmpty() && config.hasOwnStagings()) {
                     throw Failure.usage("neither the file nor " + (staging == null ? "a staging in it" : "that staging")
                             + " has such a pipeline. If it had a staging of its own, give that with --staging URL.");
@@ -84,11 +85,11 @@ final class TeardownCommand extends ConfiguredCommand {
         return config.find(name).map(List::of).orElse(config.pipelines());
     }
 
-    private void release(Config config, Registration registration, Sinks sinks) {
+    private void release(Config config, Registration registration) {
         Findings findings = new Findings();
         possiblePipelines(config).stream()
                 .flatMap(pipeline -> pipeline.sinks().stream())
-                .forEach(sink -> findings.check(() -> sinks.release(sink, registration.origin())));
+                .forEach(sink -> findings.check(() -> Connector.of(sink).release(registration.origin())));
         findings.problems()
                 .forEach(problem ->
                         say(name + ": warning: its collections may still be recorded as its own: " + problem));

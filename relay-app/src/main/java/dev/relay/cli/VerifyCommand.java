@@ -10,6 +10,7 @@ import dev.relay.failure.Failure;
 import dev.relay.monitoring.Drain;
 import dev.relay.monitoring.Verifier;
 import dev.relay.postgres.TableName;
+import dev.relay.sink.Destination;
 import dev.relay.sink.Replica;
 import dev.relay.sink.RestoreWatch;
 import dev.relay.source.mirror.Mirror;
@@ -131,8 +132,8 @@ final class VerifyCommand extends ConfiguredCommand {
             long differingBefore = differing;
             long rows = 0;
             int leftOut = 0;
-            try (Replica replica = servers.sinks()
-                    .of(sink, registration.stream(pipeline, servers.staging()))
+            try (Replica replica = Destination.of(
+                            sink, registration.stream(pipeline, servers.staging()), servers.staging())
                     .replica(List.copyOf(layouts.values()))
                     .orElseThrow()) {
                 for (TableName table : tables) {

@@ -9,10 +9,12 @@ import dev.relay.delivery.BatchBudget;
 import dev.relay.delivery.Meter;
 import dev.relay.delivery.Route;
 import dev.relay.delivery.Worker;
+import dev.relay.event.EventStream;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Threads;
 import dev.relay.monitoring.Sweeper;
 import dev.relay.postgres.Database;
+import dev.relay.sink.Destination;
 import dev.relay.source.Source;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.staging.Heartbeat;
@@ -67,14 +69,15 @@ final class WorkerPool {
             Source source = stagings.of(pipeline).sourceForWorkers(pipeline);
             Meter meter = meters.apply(pipeline);
             for (SinkConfig sink : pipeline.sinks()) {
-                Route route = new Route(pipeline, sink, staging, source, new Sinks(staging), budget, meter);
+                Function<EventStream, Destination> destination = stream -> Destination.of(sink, stream, staging);
+                Route route = new Route(pipeline, sink, staging, source, destination, budget, meter);
                 for (int count = 0; count < workersEach; count++) {
                     Worker worker = new Worker(route, heartbeat, observer(pipeline, meter, reclaimer));
                     starts.add(worker::start);
                     stops.add(() -> worker.stop(STOP_GRACE));
                 }
                 if (source instanceof Mirror mirror) {
-                    starts.add(() -> new Sweeper(pipeline, sink, mirror, staging, route.destinations())
+                    starts.add(() -> new Sweeper(pipeline, sink, mirror, staging)
                             .start(heartbeat, observer(pipeline, meter, reclaimer)));
                 }
             }

@@ -99,10 +99,7 @@ public record Setting(String file, Map<String, String> environment, String path,
                         + Spelling.hint(shown, known));
     }
 
-    /**
-     * Cuts a key for messages. In {@code url:postgresql://me:secret@host}, typed without a space, the key holds a
-     * password.
-     */
+    /** Cuts a key for messages. In {@code url:postgresql://me:secret@host}, typed without a space, the key holds a password. */
     private static String shown(String key) {
         return key.replaceFirst("(?s)[:=].*", "");
     }

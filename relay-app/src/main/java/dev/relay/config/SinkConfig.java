@@ -53,4 +53,9 @@ public interface SinkConfig extends Section.Named {
 
     /** Why it cannot serve this source, as the end of the sentence "this sink …". */
     Optional<String> validationError(SourceConfig source);
+
+    /** For a sink that holds a mirror: connects, and returns the random name of its database, which is made if there is none. */
+    default Optional<String> instanceId() {
+        return Optional.empty();
+    }
 }

@@ -19,7 +19,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** Shows the events at the front of a queue as they would be published, and takes nothing. */
-public record Preview(Pipeline pipeline, Source source, Database staging, Destination.Factory destinations) {
+public record Preview(Pipeline pipeline, Source source, Database staging) {
     private static final long BATCH_BYTES = 8 << 20;
 
     /** What the sinks would get of one row. */
@@ -36,7 +36,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging, Destin
         SortedMap<Long, Row> rows = new TreeMap<>();
         for (SinkConfig sink : pipeline.sinks()) {
             EventSelect select = new EventSelect(staging, pipeline, sink, registration.queueFormat(pipeline, staging));
-            Destination destination = destinations.of(sink, select.stream());
+            Destination destination = Destination.of(sink, select.stream(), staging);
             long checkpoint = new SinkRecord(staging, registration, sink.name()).checkpoint();
             forFirst(count, sink, registration, select, event -> {
                 Row row = rows.computeIfAbsent(event.seq(), seq -> new Row());

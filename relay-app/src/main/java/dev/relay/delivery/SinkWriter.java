@@ -26,16 +26,13 @@ final class SinkWriter implements AutoCloseable {
         this.config = route.sink();
         this.stage = Stage.sink(config.name());
         this.meter = route.meter();
-        this.sink = stage.get(() -> route.destinations()
-                .of(config, stream)
-                .open(worker, route.budget().evenShare()));
+        this.sink = stage.get(() ->
+                route.destination().apply(stream).open(worker, route.budget().evenShare()));
         try {
             if (stream.isMirror()) {
                 SinkInstances stores =
                         new SinkInstances(route.staging(), route.pipeline().name());
-                stage.run(() -> route.destinations()
-                        .instanceId(config)
-                        .ifPresent(store -> stores.require(config.name(), store, revision)));
+                stage.run(() -> config.instanceId().ifPresent(store -> stores.require(config.name(), store, revision)));
             }
         } catch (RuntimeException failed) {
             sink.close();

@@ -32,10 +32,7 @@ public final class CollectionMapping {
     @Nullable
     String plainIdKind;
 
-    /**
-     * The same, among ids that look like an ObjectId. So ObjectIds stay plain hex even if the first id was of another
-     * kind.
-     */
+    /** The same, among ids that look like an ObjectId. So ObjectIds stay plain hex even if the first id was of another kind. */
     @Nullable
     String hexIdKind;
 

@@ -26,10 +26,7 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
             .appendPattern("-MM-dd HH:mm:ss.SSS")
             .toFormatter(Locale.ROOT);
 
-    /**
-     * Whether this is for an sql sink's mirror. There a column's type never changes, since a user's view would block
-     * that.
-     */
+    /** Whether this is for an sql sink's mirror. There a column's type never changes, since a user's view would block that. */
     final boolean live;
 
     final ServerLimits limits;

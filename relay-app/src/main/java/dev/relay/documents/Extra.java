@@ -26,9 +26,7 @@ public final class Extra {
 
     private static final Pattern PUNCTUATION = Pattern.compile("\\p{Punct}");
 
-    /**
-     * In a live mirror, paths may add this many characters plus four times the members' length, up to the limit below.
-     */
+    /** In a live mirror, paths may add this many characters plus four times the members' length, up to the limit below. */
     private static final int FREE_PATHS = 4096;
 
     private static final int MOST_LIVE_PATHS = 1 << 20;

@@ -13,16 +13,7 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** Turns documents into rows, and grows the mapping as they need. Apply {@link Ddl#catchUp} before writing the rows. */
-public final class Flattener {
-    private final CollectionMapping collection;
-    private final Consumer<SqlRow> begun;
-    private final Consumer<SqlRow> finished;
-
-    private Flattener(CollectionMapping collection, Consumer<SqlRow> begun, Consumer<SqlRow> finished) {
-        this.collection = collection;
-        this.begun = begun;
-        this.finished = finished;
-    }
+public record Flattener(CollectionMapping collection, Consumer<SqlRow> begun, Consumer<SqlRow> finished) {
 
     /** All rows of a document, parents before their children. */
     public static List<SqlRow> document(CollectionMapping collection, BsonValue id, BsonDocument document) {

@@ -16,10 +16,7 @@ final class Numbers {
                 : Double.isFinite(number.asNumber().doubleValue());
     }
 
-    /**
-     * Whether a double holds it exactly. A finite Decimal128 never does, since its author did not want binary
-     * fractions.
-     */
+    /** Whether a double holds it exactly. A finite Decimal128 never does, since its author did not want binary fractions. */
     static boolean fitsFloat(BsonValue number) {
         if (number.isInt64()) {
             long value = number.asInt64().getValue();

@@ -50,10 +50,7 @@ final class RetiredIndexes {
         retired.keySet().forEach(collection.schema.names::reserve);
     }
 
-    /**
-     * Removes the retired indexes that are too narrow for the columns' longest values, and returns their DROP
-     * statements.
-     */
+    /** Removes the retired indexes that are too narrow for the columns' longest values, and returns their DROP statements. */
     List<String> takeObstacles() {
         List<String> names = retired.entrySet().stream()
                 .filter(index -> !collection

@@ -129,11 +129,10 @@ final class CommitWait {
     private boolean idIsUnique() {
         if (idIsUnique == null) {
             int[] positions = table.key().stream().mapToInt(Column::position).toArray();
-            idIsUnique = primary.query(handle ->
-                    handle.select("""
+            idIsUnique = primary.one("""
                             select exists (select from pg_index where indrelid = ?::oid and indisunique and indisvalid
                                            and indpred is null and (indkey::int2[])[0 : indnkeyatts - 1]::int[] <@ ?)
-                            """, tableOid, positions).mapTo(boolean.class).one());
+                            """, boolean.class, tableOid, positions);
         }
         return idIsUnique;
     }

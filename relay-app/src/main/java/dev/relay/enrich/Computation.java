@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.relay.postgres.Operators;
 import dev.relay.postgres.PgType;
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.Sql;
 import java.util.HashMap;
 import java.util.List;
@@ -40,11 +41,7 @@ final class Computation {
     static Optional<OwnTable.Current> of(
             Handle primary, long table, Map<String, OwnTable.Present> present, Set<String> intact) {
         List<Expression> expressions = primary.select(EXPRESSIONS, table)
-                .map((row, context) -> new Expression(
-                        row.getString(1),
-                        row.getString(2),
-                        List.of((String[]) row.getArray(3).getArray()),
-                        List.of((String[]) row.getArray(4).getArray())))
+                .map(new RecordMapper<>(Expression.class))
                 .filter(expression -> intact.containsAll(expression.uses()))
                 .list();
         Map<String, OwnTable.Present> computed = new HashMap<>(present);

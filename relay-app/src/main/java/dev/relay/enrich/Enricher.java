@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -169,12 +168,7 @@ public final class Enricher {
                                     part.getKey().subject(), () -> part.getKey().find(part.getValue(), budget)),
                             executor))
                     .toList();
-            try {
-                CompletableFuture.allOf(running.toArray(CompletableFuture[]::new))
-                        .join();
-            } catch (CompletionException failed) {
-                throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
-            }
+            Threads.join(CompletableFuture.allOf(running.toArray(CompletableFuture[]::new)));
             return running.stream().map(CompletableFuture::join).toList();
         }
     }

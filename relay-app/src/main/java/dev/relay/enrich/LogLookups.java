@@ -24,13 +24,8 @@ final class LogLookups implements EventLookups {
         List<Column> computed = log.generatedColumns();
         RowLookup.Events ids = event -> Lookup.inputs(event, idColumns);
         this.generatedColumns = computed.size();
-        OwnTable table = new OwnTable(
-                reads,
-                pipeline.log().table(),
-                oid,
-                Stream.concat(id.stream(), computed.stream()).toList(),
-                id,
-                true);
+        List<Column> read = Stream.concat(id.stream(), computed.stream()).toList();
+        OwnTable table = new OwnTable(reads, pipeline.log().table(), oid, read, id, true);
         this.commits = new CommitWait(primary, table, oid, ids);
         this.generated = computed.isEmpty() ? List.of() : List.of(new RowLookup(reads, table, computed, ids));
         this.enrichments = pipeline.enrichments().stream()

@@ -12,7 +12,7 @@ import java.util.List;
  * Runs a lookup's statement for some keys, and leaves in each {@link Match} its rows or its problem. It serves the keys
  * in order until their results fill the budget. The largest does not count, so one huge key does not crowd out the rest.
  */
-final class LookupRun {
+record LookupRun(PrimaryReads reads, Connection connection, Statement statement) {
     /** The most that one key's result may hold. Kafka takes 1 MB by default, and MongoDB 16 MB. */
     static final long MAX_RESULT_BYTES = 32 << 20;
 
@@ -29,16 +29,6 @@ final class LookupRun {
         private static final long serialVersionUID = 1;
     }
 
-    private final PrimaryReads reads;
-    private final Connection connection;
-    private final Statement statement;
-
-    private LookupRun(PrimaryReads reads, Connection connection, Statement statement) {
-        this.reads = reads;
-        this.connection = connection;
-        this.statement = statement;
-    }
-
     static void serve(PrimaryReads reads, Statement statement, List<Match> matches, long budget) {
         if (!matches.isEmpty()) {
             reads.connected(handle -> new LookupRun(reads, handle.getConnection(), statement).find(matches, budget));
@@ -53,9 +43,7 @@ final class LookupRun {
             if (SqlFailures.timedOut(error) && matches.size() > 1) {
                 throw new TooSlow();
             }
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
+            SqlFailures.rethrowUnlessData(error);
             matches.forEach(Match::forget);
             if (matches.size() > 1) {
                 int half = matches.size() / 2;
@@ -79,10 +67,8 @@ final class LookupRun {
             statement.keys().bind(cast, List.of(key));
             return cast.execute();
         } catch (SQLException error) {
-            if (SqlFailures.causedByData(error)) {
-                return false;
-            }
-            throw error;
+            SqlFailures.rethrowUnlessData(error);
+            return false;
         }
     }
 

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.sql.SQLException;
@@ -132,8 +133,7 @@ final class OwnTable {
         return handle.createQuery(CATALOG)
                 .bind("oid", oid)
                 .bind("name", name.sql())
-                .map((row, context) -> new Attribute(
-                        row.getString(1), row.getString(2), row.getInt(3), row.getLong(4), row.getString(5)))
+                .map(new RecordMapper<>(Attribute.class))
                 .list();
     }
 

@@ -3,8 +3,6 @@ package dev.relay.enrich;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.postgres.TableName;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -12,6 +10,7 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.util.Collections;
 import java.util.List;
+import org.apache.commons.io.function.Uncheck;
 import org.jdbi.v3.core.Handle;
 
 /** How the primary would run a lookup's statement for a typical batch. */
@@ -28,9 +27,8 @@ record Plan(JsonNode root) {
             }
             ResultSet row = explain.executeQuery();
             row.next();
-            return new Plan(JSON.readTree(row.getString(1)).path(0).path("Plan"));
-        } catch (IOException impossible) {
-            throw new UncheckedIOException(impossible);
+            String json = row.getString(1);
+            return new Plan(Uncheck.get(() -> JSON.readTree(json)).path(0).path("Plan"));
         }
     }
 

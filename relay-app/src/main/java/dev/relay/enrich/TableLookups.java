@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Enrichment;
-import dev.relay.config.NamePattern;
 import dev.relay.config.Pipeline;
 import dev.relay.event.Column;
 import dev.relay.event.PendingEvent;
@@ -108,12 +107,12 @@ final class TableLookups implements EventLookups {
 
     /** The columns that an enrichment matches, if it is for this table. It never replaces a column. */
     private static Optional<List<Integer>> matched(Enrichment enrichment, TableSchema layout) {
-        NamePattern wanted = enrichment.table();
+
         List<Integer> columns = enrichment.match().keySet().stream()
                 .flatMap(name -> Column.find(layout.columns(), name).stream())
                 .filter(column -> !layout.columns().get(column).generated())
                 .toList();
-        boolean fits = (wanted == null || wanted.matches(layout.table()))
+        boolean fits = layout.isEnrichedBy(enrichment)
                 && columns.size() == enrichment.match().size()
                 && layout.column(enrichment.name()).isEmpty();
         return fits ? Optional.of(columns) : Optional.empty();

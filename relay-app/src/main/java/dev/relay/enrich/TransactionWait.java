@@ -28,13 +28,12 @@ record TransactionWait(Database primary) {
 
     /** An id that is ahead, and that no transaction has locked, is from a primary that has been lost or replaced. */
     private boolean areVisible(long[] xids) {
-        return primary.query(
-                handle -> handle.select("""
+        return primary.one("""
                 select not exists (
                     select from unnest(?::int8[]) xid, pg_current_snapshot() now
                     where (xid - pg_snapshot_xmax(now)::text::int8) & 4294967295 < ?
                           and xid in (select transactionid::text::int8 from pg_locks where locktype = 'transactionid')
                        or xid in (select running::text::int8 & 4294967295 from pg_snapshot_xip(pg_current_snapshot()) running))
-                """, xids, AHEAD).mapTo(boolean.class).one());
+                """, boolean.class, xids, AHEAD);
     }
 }

@@ -28,15 +28,9 @@ public final class LogFormat implements QueueFormat {
     /** Throws a {@link Failure} if the pipeline names a column that it cannot have. */
     public LogFormat(Pipeline pipeline, Origin origin, List<Column> columns, List<String> idColumns, long revision) {
         TableSchema table = new TableSchema("", "", pipeline.log().table(), 0, columns, List.of());
-        this.schema = new TableSchema(
-                "",
-                "",
-                table.table(),
-                0,
-                columns,
-                currentNames(table, pipeline.log().key(), "key"),
-                currentNames(table, idColumns, "id"),
-                revision);
+        List<String> key = currentNames(table, pipeline.log().key(), "key");
+        List<String> id = currentNames(table, idColumns, "id");
+        this.schema = new TableSchema("", "", table.table(), 0, columns, key, id, revision);
         this.stream = EventStream.of(pipeline, origin, schema);
         this.key = schema.keyColumns();
         this.matched = pipeline.enrichments().stream()

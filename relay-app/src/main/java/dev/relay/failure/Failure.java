@@ -61,6 +61,12 @@ public final class Failure extends RuntimeException {
         return new Failure(Kind.USAGE, message, null);
     }
 
+    /** For {@code Optional.ifPresent}. */
+    @SuppressWarnings("DoNotCallSuggester")
+    public static void raise(String needsPerson) {
+        throw needsPerson(needsPerson);
+    }
+
     /** Describes anything thrown. A library's message may quote a payload, so only its type and place are kept. */
     public static Failure of(Throwable thrown) {
         return Causes.find(thrown, Failure.class).orElseGet(() -> unexpected(thrown));

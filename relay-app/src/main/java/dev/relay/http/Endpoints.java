@@ -16,6 +16,7 @@ import dev.relay.postgres.Database;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,22 +50,15 @@ public final class Endpoints {
 
     /** Starts serving on {@code HOST:PORT}, and returns the page's URL. */
     public String serve(String address) {
-        return new Listener(Map.of(
-                        "/healthz",
-                        () -> Response.text(200, "alive"),
-                        "/readyz",
-                        this::ready,
-                        "/status",
-                        this::status,
-                        "/metrics",
-                        this::metrics,
-                        "/",
-                        file("page.html", "text/html"),
-                        "/page.css",
-                        file("page.css", "text/css"),
-                        "/page.js",
-                        file("page.js", "text/javascript")))
-                .listen(address);
+        Map<String, Supplier<Response>> paths = new HashMap<>();
+        paths.put("/healthz", () -> Response.text(200, "alive"));
+        paths.put("/readyz", this::ready);
+        paths.put("/status", this::status);
+        paths.put("/metrics", this::metrics);
+        paths.put("/", file("page.html", "text/html"));
+        paths.put("/page.css", file("page.css", "text/css"));
+        paths.put("/page.js", file("page.js", "text/javascript"));
+        return new Listener(paths).listen(address);
     }
 
     /** Ready if any staging answers. A process that is not ready gets no requests, and could not report on the rest. */

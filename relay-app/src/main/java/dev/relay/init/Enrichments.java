@@ -12,10 +12,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
-/**
- * Writes the {@code enrich} section. Lookups of one row are enabled. Arrays have no size limit, so they are commented
- * out.
- */
+/** Writes the {@code enrich} section. Lookups of one row are enabled. Arrays have no size limit, so they are commented out. */
 final class Enrichments {
     private static final int MAX_ARRAYS = 10;
     private static final Predicate<String> LOOKS_SECRET = Pattern.compile(

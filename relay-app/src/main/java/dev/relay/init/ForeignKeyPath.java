@@ -1,8 +1,7 @@
 package dev.relay.init;
 
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.TableName;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.List;
 import org.jdbi.v3.core.Handle;
 
@@ -49,14 +48,7 @@ record ForeignKeyPath(
                         names("other", "theirs"),
                         names("other", "(select conkey from pg_constraint where conrelid = other and contype = 'p')")))
                 .bind("log", log)
-                .map((row, context) -> new ForeignKeyPath(
-                        list(row, 1),
-                        new TableName(row.getString(2), row.getString(3)),
-                        list(row, 4),
-                        row.getBoolean(5),
-                        row.getBoolean(6),
-                        list(row, 7),
-                        list(row, 8)))
+                .map(new RecordMapper<>(ForeignKeyPath.class))
                 .list();
     }
 
@@ -65,9 +57,5 @@ record ForeignKeyPath(
                 array(select attname::text from unnest(%s) with ordinality k (number, place)
                       join pg_attribute on attrelid = %s and attnum = number order by place)
                 """.formatted(numbers, table);
-    }
-
-    private static List<String> list(ResultSet row, int column) throws SQLException {
-        return List.of((String[]) row.getArray(column).getArray());
     }
 }

@@ -41,12 +41,16 @@ public final class MongoFailures {
         return TRANSIENT.contains(code);
     }
 
+    public static boolean deniesAccess(MongoException error) {
+        return code(error) == UNAUTHORIZED || code(error) == ATLAS_ERROR;
+    }
+
     static Failure classify(String server, MongoException error) {
         if (error instanceof MongoSecurityException && !(error.getCause() instanceof MongoSocketException)) {
             return Failure.needsPerson(
                     server + " refused the login. Check the user, the password and authSource in its url.");
         }
-        if (code(error) == UNAUTHORIZED || code(error) == ATLAS_ERROR) {
+        if (deniesAccess(error)) {
             return Failure.needsPerson(server + " refused access. Put a user in its url, with the role readWrite on a"
                     + " sink's database or read on a source's.");
         }

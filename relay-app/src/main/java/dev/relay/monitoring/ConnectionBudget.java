@@ -10,9 +10,11 @@ import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Adds up the connections that all running processes may need at once, and compares that with what each server allows.
@@ -49,13 +51,9 @@ public record ConnectionBudget(
     /** A server that cannot be reached is left out, since each of its pipelines reports that. */
     public Findings check() {
         Findings findings = new Findings();
-        List<Worker> workers =
-                Threads.map(
-                                config.stagings(),
-                                url -> BestEffort.get(() -> workers(url)).orElse(List.of()))
-                        .stream()
-                        .flatMap(List::stream)
-                        .toList();
+        List<Worker> workers = new ArrayList<>();
+        Threads.map(config.stagings(), url -> BestEffort.get(() -> workers(url)))
+                .forEach(found -> found.ifPresent(workers::addAll));
         config.pipelines().stream()
                 .filter(pipeline -> pipeline.source().primaryUrl().isPresent())
                 .collect(groupingBy(pipeline -> url(pipeline).server(), LinkedHashMap::new, toList()))
@@ -81,13 +79,8 @@ public record ConnectionBudget(
 
     private void checkPrimary(List<Pipeline> pipelines, List<Worker> workers, Findings findings) {
         List<String> names = pipelines.stream().map(Pipeline::name).toList();
-        long processes = Math.max(
-                1,
-                workers.stream()
-                        .filter(worker -> names.contains(worker.pipeline()))
-                        .map(Worker::process)
-                        .distinct()
-                        .count());
+        Stream<Worker> running = workers.stream().filter(worker -> names.contains(worker.pipeline()));
+        long processes = Math.max(1, running.map(Worker::process).distinct().count());
         long need = processes * config.maxConnections();
         Database primary = primaries.apply(url(pipelines.get(0)));
         Room room = primary.one(ROOM, Room.class);

@@ -1,11 +1,13 @@
 package dev.relay.monitoring;
 
 import dev.relay.config.Pipeline;
+import dev.relay.config.SinkConfig;
 import dev.relay.event.QueueFormat;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
+import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
@@ -18,18 +20,18 @@ import java.util.List;
 import java.util.Optional;
 
 /** Checks one pipeline's configuration against the servers that it names. It changes none of their data. */
-public record Doctor(Pipeline pipeline, Database staging, Destination.Factory destinations) implements Source.Fit {
+public record Doctor(Pipeline pipeline, Database staging) implements Source.Fit {
     @Override
     public void check(QueueFormat format, List<TableSchema> tables, Findings findings) {
-        pipeline.sinks().forEach(sink -> new EventSelect(staging, pipeline, sink, format).check(findings));
-        pipeline.sinks()
-                .forEach(sink -> findings.check(
-                        () -> destinations.of(sink, format.stream()).check(tables, findings)));
+        for (SinkConfig sink : pipeline.sinks()) {
+            new EventSelect(staging, pipeline, sink, format).check(findings);
+            findings.check(() -> Destination.of(sink, format.stream(), staging).check(tables, findings));
+        }
     }
 
     /** Whether each sink can be reached and written to. */
     public void checkSinks(Findings findings) {
-        pipeline.sinks().forEach(sink -> findings.check(() -> destinations.check(sink)));
+        pipeline.sinks().forEach(sink -> findings.check(Connector.of(sink)::check));
     }
 
     public Findings checkAll(Source source) {

@@ -76,9 +76,7 @@ public final class Drain {
 
     private boolean hasEnded() {
         try {
-            workersStuck.get().ifPresent(problem -> {
-                throw Failure.needsPerson(problem);
-            });
+            workersStuck.get().ifPresent(Failure::raise);
             Registration registration =
                     new Registry(staging).get(pipeline.name()).agreeingWith(pipeline);
             if (head == null && isStaged(registration)) {

@@ -50,6 +50,7 @@ public record PipelineStatus(
     public record StageStatus(String id, String type, String detail, List<String> problems) {}
 
     static PipelineStatus unknown(String name, List<StageStatus> stages) {
+
         return new PipelineStatus(
                 name, null, false, null, null, null, null, null, null, null, null, List.of(), List.of(), List.of(),
                 stages, List.of());

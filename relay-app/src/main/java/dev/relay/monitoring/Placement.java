@@ -37,15 +37,12 @@ public record Placement(List<Staging> stagings) {
 
     /** Asks them side by side, and waits no longer than the timeout. */
     public static Placement read(Config config, Function<PostgresUrl, Database> databases, Duration timeout) {
-        return new Placement(Threads.map(
-                config.stagings(),
-                url -> CompletableFuture.supplyAsync(
-                                () -> read(url, databases.apply(url)), work -> Threads.start("placement", work))
-                        .completeOnTimeout(
-                                new Staging(url, silence(databases.apply(url))),
-                                timeout.toMillis(),
-                                TimeUnit.MILLISECONDS)
-                        .join()));
+        return new Placement(Threads.map(config.stagings(), url -> {
+            Database staging = databases.apply(url);
+            return CompletableFuture.supplyAsync(() -> read(url, staging), work -> Threads.start("placement", work))
+                    .completeOnTimeout(new Staging(url, silence(staging)), timeout.toMillis(), TimeUnit.MILLISECONDS)
+                    .join();
+        }));
     }
 
     private static Staging read(PostgresUrl url, Database staging) {

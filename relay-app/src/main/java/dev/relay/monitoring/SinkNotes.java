@@ -30,15 +30,14 @@ final class SinkNotes {
 
     private final Pipeline pipeline;
     private final Database staging;
-    private final Destination.Factory destinations;
+
     private final Interval refresh = new Interval(Duration.ofSeconds(10));
     private CompletableFuture<Reading> reading = CompletableFuture.completedFuture(Reading.NONE);
     private @Nullable Reading latest;
 
-    SinkNotes(Pipeline pipeline, Database staging, Destination.Factory destinations) {
+    SinkNotes(Pipeline pipeline, Database staging) {
         this.pipeline = pipeline;
         this.staging = staging;
-        this.destinations = destinations;
     }
 
     synchronized Reading get(EventStream stream) {
@@ -64,7 +63,8 @@ final class SinkNotes {
             BestEffort.run(() -> {
                 RestoreWatch.inspect(sink, stream.origin(), staging)
                         .ifPresent(found -> problems.put(sink.name(), found));
-                destinations.of(sink, stream).notes().forEach(note -> notes.add("sink " + sink.name() + ": " + note));
+                String subject = "sink " + sink.name() + ": ";
+                Destination.of(sink, stream, staging).notes().forEach(note -> notes.add(subject + note));
             });
         }
         return new Reading(notes, problems);

@@ -13,7 +13,6 @@ import dev.relay.failure.Threads;
 import dev.relay.monitoring.PipelineStatus.SinkStatus;
 import dev.relay.monitoring.PipelineStatus.WorkerStatus;
 import dev.relay.postgres.Database;
-import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
@@ -44,15 +43,14 @@ public final class StatusReader {
 
     private final Map<Pipeline, SinkNotes> sinkNotes;
 
-    public StatusReader(
-            Config config, Database staging, Function<Pipeline, Source> sources, Destination.Factory destinations) {
+    public StatusReader(Config config, Database staging, Function<Pipeline, Source> sources) {
 
         this.config = config;
         this.staging = staging;
         this.sources = config.pipelines().stream().collect(toMap(pipeline -> pipeline, sources));
 
         this.sinkNotes = config.pipelines().stream()
-                .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging, destinations)));
+                .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging)));
     }
 
     /** The file's pipelines, then those that have left it. The function knows of problems in other stagings. */

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.Quantities;
+import dev.relay.monitoring.PipelineStatus.SinkStatus;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -81,11 +82,9 @@ public final class StatusText {
 
     private static Stream<String> remarks(PipelineStatus pipeline) {
         // Sinks that are level need no more than the pipeline's figures.
-        Stream<String> sinks = pipeline.sinks().stream()
-                                .map(PipelineStatus.SinkStatus::backlog)
-                                .distinct()
-                                .count()
-                        < 2
+        boolean level =
+                pipeline.sinks().stream().map(SinkStatus::backlog).distinct().count() < 2;
+        Stream<String> sinks = level
                 ? Stream.empty()
                 : pipeline.sinks().stream()
                         .map(sink -> "sink " + sink.name() + ": backlog " + (sink.backlogEstimated() ? "~" : "")
@@ -120,13 +119,11 @@ public final class StatusText {
     /** Lines up rows of cells. A cell far wider than the rest is left to stick out. */
     public static String columns(List<List<String>> rows) {
         String format = IntStream.range(0, rows.get(0).size())
-                .mapToObj(column -> "%-"
-                        + Math.min(
-                                48,
-                                rows.stream()
-                                        .mapToInt(row -> row.get(column).length())
-                                        .max()
-                                        .orElse(1)) + "s")
+                .map(column -> rows.stream()
+                        .mapToInt(row -> row.get(column).length())
+                        .max()
+                        .orElse(1))
+                .mapToObj(width -> "%-" + Math.min(48, width) + "s")
                 .collect(joining("  "));
         return rows.stream()
                 .map(row -> format.formatted(row.toArray()).stripTrailing())

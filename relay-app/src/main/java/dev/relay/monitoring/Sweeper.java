@@ -57,18 +57,17 @@ public final class Sweeper {
     private final SinkConfig sink;
     private final Mirror mirror;
     private final Database staging;
-    private final Destination.Factory destinations;
+
     private final Sweeps sweeps;
     private final SnapshotRequests snapshots;
     private final List<Long> requests = new ArrayList<>();
 
-    public Sweeper(
-            Pipeline pipeline, SinkConfig sink, Mirror mirror, Database staging, Destination.Factory destinations) {
+    public Sweeper(Pipeline pipeline, SinkConfig sink, Mirror mirror, Database staging) {
         this.sink = sink;
         this.pipeline = pipeline;
         this.mirror = mirror;
         this.staging = staging;
-        this.destinations = destinations;
+
         this.sweeps = new Sweeps(staging, pipeline.name());
         this.snapshots = new SnapshotRequests(staging, pipeline.name());
     }
@@ -130,8 +129,7 @@ public final class Sweeper {
         Interval finishing = new Interval(FINISH_EVERY);
         finishing.restart();
         Findings failures = new Findings();
-        try (Replica replica = destinations
-                .of(sink, registration.stream(pipeline, staging))
+        try (Replica replica = Destination.of(sink, registration.stream(pipeline, staging), staging)
                 .replica(Stream.concat(present.stream(), gone.values().stream()).toList())
                 .orElse(null)) {
             for (Sweeps.Sweep sweep : due) {
@@ -157,9 +155,7 @@ public final class Sweeper {
             }
         }
         finish(asked, registration);
-        failures.problems().stream().findFirst().ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
+        failures.problems().stream().findFirst().ifPresent(Failure::raise);
     }
 
     /** The last layouts of the tables that are to be repaired and that the source no longer has, if they ever had rows. */

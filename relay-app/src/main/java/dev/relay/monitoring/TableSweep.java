@@ -99,7 +99,7 @@ record TableSweep(
             request(firstTwo.size() == 1 ? List.copyOf(firstTwo.get(0)) : null, false);
         }
         RowCounts counts = new RowCounts(pipeline.name(), table.table());
-        suspects.doubtful(replica::ownKeys, keys -> request(staging.query(handle -> counts.absent(handle, keys))));
+        suspects.doubtful(replica::ownKeys, keys -> request(counts.absent(staging, keys)));
     }
 
     /** A retry of a dead letter would bring back a lost row, or an old version. What capture sends clears the letter. */

@@ -10,20 +10,10 @@ final class IgnoredEntries {
      */
     private static final Set<String> OPS = Set.of("n", "ci", "cu", "cd", "km", "xi", "xd", "db");
 
-    private static final Set<String> COMMANDS = Set.of(
-            "startIndexBuild",
-            "abortIndexBuild",
-            "setMultikeyMetadata",
-            "collMod",
-            "dbCheck",
-            "dropIdent",
-            "initReplicatedFastCount",
-            "createDatabaseMetadata",
-            "dropDatabaseMetadata",
-            "modifyCollectionShardingIndexCatalog",
-            "createGlobalIndex",
-            "dropGlobalIndex",
-            "upgradeDowngradeViewlessTimeseries");
+    private static final Set<String> COMMANDS = Set.of("""
+            startIndexBuild abortIndexBuild setMultikeyMetadata collMod dbCheck dropIdent initReplicatedFastCount
+            createDatabaseMetadata dropDatabaseMetadata modifyCollectionShardingIndexCatalog createGlobalIndex
+            dropGlobalIndex upgradeDowngradeViewlessTimeseries""".split("\\s+"));
 
     private IgnoredEntries() {}
 

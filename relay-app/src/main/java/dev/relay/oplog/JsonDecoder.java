@@ -63,9 +63,7 @@ record JsonDecoder(ByteBuffer text, JsonParser parser) {
         }
     }
 
-    /**
-     * An insert, update or delete needs only these fields. The others are often most of its text, so they are skipped.
-     */
+    /** An insert, update or delete needs only these fields. The others are often most of its text, so they are skipped. */
     private static boolean isNeededByWrites(String name) {
         return switch (name) {
             case "op", "ns", "o", "o2", "ts" -> true;

@@ -2,14 +2,15 @@ package dev.relay.oplog;
 
 import dev.relay.failure.Threads;
 import java.io.IOException;
-import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.ExecutionException;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.function.Consumer;
+import org.apache.commons.io.function.Uncheck;
 
 /** Reads the next batch of entries on a second thread while the caller translates this one. */
 final class ReadAhead implements AutoCloseable {
@@ -26,30 +27,24 @@ final class ReadAhead implements AutoCloseable {
 
     /** If reading fails, the entries before the failure are handled first. */
     void forEach(Consumer<Entry> handler) throws IOException {
-        EntryBatch batch = new EntryBatch();
+        List<Entry> batch = List.of();
         for (boolean more = true; more; ) {
-            EntryBatch ahead = new EntryBatch();
-            Future<Boolean> reading = thread.submit(ahead::fill);
-            batch.entries.forEach(handler);
+            List<Entry> ahead = new ArrayList<>();
+            CompletableFuture<Boolean> reading =
+                    CompletableFuture.supplyAsync(() -> Uncheck.apply(this::fill, ahead), thread);
+            batch.forEach(handler);
             try {
-                more = reading.get();
-            } catch (ExecutionException failed) {
-                ahead.entries.forEach(handler);
-                rethrow(failed);
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                throw new InterruptedIOException("interrupted");
+                more = Threads.join(reading);
+            } catch (RuntimeException failed) {
+                ahead.forEach(handler);
+                if (failed instanceof UncheckedIOException unreadable) {
+                    throw Objects.requireNonNull(unreadable.getCause());
+                }
+                throw failed;
             }
             batch = ahead;
         }
-        batch.entries.forEach(handler);
-    }
-
-    private static void rethrow(ExecutionException failed) throws IOException {
-        if (failed.getCause() instanceof IOException io) {
-            throw io;
-        }
-        throw failed.getCause() instanceof RuntimeException unchecked ? unchecked : new IllegalStateException(failed);
+        batch.forEach(handler);
     }
 
     @Override
@@ -57,20 +52,16 @@ final class ReadAhead implements AutoCloseable {
         thread.shutdownNow();
     }
 
-    private final class EntryBatch {
-        private final List<Entry> entries = new ArrayList<>();
-
-        /** Returns false at the end of the input. */
-        boolean fill() throws IOException {
-            for (int bytes = 0; bytes < BATCH_BYTES; ) {
-                Entry entry = reader.next();
-                if (entry == null) {
-                    return false;
-                }
-                entries.add(entry);
-                bytes += entry.bytes();
+    /** Returns false at the end of the input. */
+    private boolean fill(List<Entry> entries) throws IOException {
+        for (int bytes = 0; bytes < BATCH_BYTES; ) {
+            Entry entry = reader.next();
+            if (entry == null) {
+                return false;
             }
-            return true;
+            entries.add(entry);
+            bytes += entry.bytes();
         }
+        return true;
     }
 }

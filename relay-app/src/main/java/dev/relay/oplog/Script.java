@@ -50,10 +50,7 @@ final class Script implements AutoCloseable {
         write(statement, collection.isDeclared() ? FINAL : provisional.computeIfAbsent(collection, key -> ++lastTag));
     }
 
-    /**
-     * Withdraws the provisional statements about a table that is about to be created or dropped. True if there were
-     * any.
-     */
+    /** Withdraws the provisional statements about a table that is about to be created or dropped. True if there were any. */
     boolean withdraw(CollectionMapping collection) {
         Integer tag = provisional.remove(collection);
         if (tag == null || !withDdl) {

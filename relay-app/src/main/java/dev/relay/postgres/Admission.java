@@ -14,9 +14,7 @@ import java.util.concurrent.TimeUnit;
 final class Admission {
     private static final Duration SLOW = Duration.ofSeconds(1);
 
-    /**
-     * Slow work stays marked until it has been quick this many times, since one caller may run slow and quick queries.
-     */
+    /** Slow work stays marked until it has been quick this many times, since one caller may run slow and quick queries. */
     private static final int QUICK_RUNS = 8;
 
     /** A thread that asks for a second connection waits only this long. If all holders did so, they would deadlock. */

@@ -9,9 +9,7 @@ import java.nio.file.FileSystemException;
 import java.security.GeneralSecurityException;
 import java.sql.SQLException;
 
-/**
- * SQLSTATE class 08 covers outages, which pass, and mistakes in an address, which need a person. This tells them apart.
- */
+/** SQLSTATE class 08 covers outages, which pass, and mistakes in an address, which need a person. This tells them apart. */
 final class ConnectionFailures {
     private static final String TLS_FIX =
             " Check sslrootcert, sslcert and sslkey in its address, and that the server's certificate names that host.";

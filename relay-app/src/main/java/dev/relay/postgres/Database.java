@@ -119,14 +119,11 @@ public final class Database implements Queries, AutoCloseable {
 
     /** Opens a logical replication connection. The caller closes it. */
     public Connection replication(Duration socketTimeout) throws SQLException {
-        return new ConnectionFactory(
-                        url.with("replication", "database")
-                                .with("assumeMinServerVersion", "15")
-                                .with("allowEncodingChanges", "true")
-                                .with("preferQueryMode", "simple"),
-                        "",
-                        socketTimeout)
-                .getConnection();
+        PostgresUrl address = url.with("replication", "database")
+                .with("assumeMinServerVersion", "15")
+                .with("allowEncodingChanges", "true")
+                .with("preferQueryMode", "simple");
+        return new ConnectionFactory(address, "", socketTimeout).getConnection();
     }
 
     /**

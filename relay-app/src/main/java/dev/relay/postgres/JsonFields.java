@@ -21,15 +21,10 @@ public final class JsonFields {
                 int start = (int) parser.currentTokenLocation().getByteOffset();
                 parser.skipChildren();
                 if (name.equals(column)) {
+                    int end = (int) parser.currentLocation().getByteOffset();
                     return value == JsonToken.VALUE_NULL
                             ? null
-                            : value.isScalarValue()
-                                    ? parser.getText()
-                                    : new String(
-                                            row,
-                                            start,
-                                            (int) parser.currentLocation().getByteOffset() - start,
-                                            UTF_8);
+                            : value.isScalarValue() ? parser.getText() : new String(row, start, end - start, UTF_8);
                 }
             }
             return null;

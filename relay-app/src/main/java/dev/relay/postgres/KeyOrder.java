@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * others could hold two keys equal, or disagree with the sort, and a walk in key order would then skip rows. Columns
  * that have no such index use their types' defaults.
  */
-public final class KeyOrder {
+public record KeyOrder(List<KeyColumn> parts) {
     private static final List<String> COMPARISONS = List.of("<", "<=", "=", ">=", ">");
 
     /** A value is read as the base type, since a domain's check may refuse one that older rows still have. */
@@ -49,7 +49,7 @@ public final class KeyOrder {
             """;
 
     /** {@code type} has no length or precision, and {@code operators} are in the order of {@link #COMPARISONS}. */
-    private record KeyColumn(String column, String suffix, String type, List<String> operators) {
+    record KeyColumn(String column, String suffix, String type, List<String> operators) {
         String operand() {
             return column + suffix;
         }
@@ -57,12 +57,6 @@ public final class KeyOrder {
         String operator(String comparison) {
             return operators.get(COMPARISONS.indexOf(comparison));
         }
-    }
-
-    private final List<KeyColumn> parts;
-
-    private KeyOrder(List<KeyColumn> parts) {
-        this.parts = parts;
     }
 
     /**

@@ -82,13 +82,8 @@ public final class PgText {
                 .toArray();
         LocalDateTime utc;
         try {
-            utc = LocalDateTime.of(
-                            stamp.group(9) == null ? field[0] : 1 - field[0],
-                            field[1],
-                            field[2],
-                            field[3],
-                            field[4],
-                            field[5])
+            int year = stamp.group(9) == null ? field[0] : 1 - field[0];
+            utc = LocalDateTime.of(year, field[1], field[2], field[3], field[4], field[5])
                     .minusSeconds(ZoneOffset.of(stamp.group(8)).getTotalSeconds());
         } catch (DateTimeException stagedBeforeTheColumnWasATimestamp) {
             return stamp.group();

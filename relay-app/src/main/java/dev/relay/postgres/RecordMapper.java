@@ -10,7 +10,7 @@ import org.jdbi.v3.core.mapper.RowMapper;
 import org.jdbi.v3.core.statement.StatementContext;
 
 /** Fills a record's components from a row's columns, in order. A component that is a record takes as many as it has. */
-record RecordMapper<T>(Class<T> type) implements RowMapper<T> {
+public record RecordMapper<T>(Class<T> type) implements RowMapper<T> {
     @Override
     public T map(ResultSet row, StatementContext context) throws SQLException {
         return read(type, row, IntStream.iterate(1, last -> last + 1).iterator(), context);

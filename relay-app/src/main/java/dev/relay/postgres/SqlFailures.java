@@ -32,6 +32,13 @@ public final class SqlFailures {
                 || (server != null && VALUE_PARSERS.contains(String.valueOf(server.getFile())));
     }
 
+    /** For a catch block that deals only with errors in a row's values. */
+    public static void rethrowUnlessData(SQLException error) throws SQLException {
+        if (!causedByData(error)) {
+            throw error;
+        }
+    }
+
     /** Also if the statement does not fit the schema. The same statement on the same rows will fail again. */
     public static boolean causedByStatementOrData(SQLException error) {
         return causedByData(error) || stateClass(error).equals("42");

@@ -9,6 +9,11 @@ import java.util.Optional;
 
 /** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
 public interface Connector extends SinkConfig {
+    /** Every sink of a configuration file is one. */
+    static Connector of(SinkConfig config) {
+        return (Connector) config;
+    }
+
     /** Connects to nothing. The stream is that of a source for which {@link #validationError} found nothing. */
     Destination destination(EventStream stream, Database staging);
 
@@ -17,11 +22,6 @@ public interface Connector extends SinkConfig {
 
     /** Gives up whatever a pipeline that has been torn down has claimed in the sink. */
     default void release(Origin origin) {}
-
-    /** For a sink that holds a mirror: a random name that its database keeps, and that is made now if there is none. */
-    default Optional<String> instanceId() {
-        return Optional.empty();
-    }
 
     /** Connects to the database of a sink that has a {@link #instanceId}, and changes nothing there. */
     default Optional<SinkInstance> openInstance(Origin origin) {

@@ -4,25 +4,17 @@ import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.event.TableSchema;
-import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
+import dev.relay.postgres.Database;
 import java.util.List;
 import java.util.Optional;
 
 /** A configured sink, bound to a pipeline's events. Making one checks the two against each other. */
 public interface Destination {
 
-    /** Makes the destination for a sink's configuration. */
-    interface Factory {
-        Destination of(SinkConfig config, EventStream stream);
-
-        /** Throws a {@link Failure} if the sink cannot be reached or used. Publishes nothing. */
-        void check(SinkConfig config);
-
-        /** See {@link Connector#instanceId}. */
-        default Optional<String> instanceId(SinkConfig config) {
-            return Optional.empty();
-        }
+    /** Connects to nothing. */
+    static Destination of(SinkConfig config, EventStream stream, Database staging) {
+        return Connector.of(config).destination(stream, staging);
     }
 
     /**

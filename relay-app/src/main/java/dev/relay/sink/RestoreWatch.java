@@ -3,7 +3,6 @@ package dev.relay.sink;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.Definition;
 import dev.relay.config.SinkConfig;
@@ -11,13 +10,12 @@ import dev.relay.event.Origin;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Waits;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SinkInstances;
 import dev.relay.staging.Sweeps;
-import java.io.UncheckedIOException;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -26,6 +24,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.apache.commons.io.function.Uncheck;
 
 /**
  * Notices that a sink's database has lost what Relay wrote, as when it is restored from a backup.
@@ -34,26 +33,16 @@ import java.util.function.Consumer;
  * counter is the lower has gone back in time. Staging is always read first, since other workers raise both meanwhile.
  * Staging also lists the sink's tables, to notice one that is dropped or restored by itself.
  */
-public final class RestoreWatch {
+public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store) {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private static final Duration SECOND_LOOK = Duration.ofMillis(200);
 
     private static final String WENT_BACK = "has lost writes that it had confirmed, as after a restore from a backup";
 
-    private final SinkInstances stores;
-    private final String sink;
-    private final SinkInstance store;
-
-    RestoreWatch(SinkInstances stores, String sink, SinkInstance store) {
-        this.stores = stores;
-        this.sink = sink;
-        this.store = store;
-    }
-
     /** For a command: connects to a mirror's sink, and returns why it cannot be trusted. A loss is recorded in staging. */
     public static Optional<String> inspect(SinkConfig sink, Origin origin, Database staging) {
-        return ((Connector) sink).openInstance(origin).flatMap(store -> {
+        return Connector.of(sink).openInstance(origin).flatMap(store -> {
             try (store) {
                 return new RestoreWatch(new SinkInstances(staging, origin.pipeline()), sink.name(), store)
                         .problem(true);
@@ -63,10 +52,8 @@ public final class RestoreWatch {
 
     /** Asks for the repair of each table that it is given, and returns once that request is on disk. */
     public static Consumer<TableName> repairs(Database staging, String pipeline, String sink) {
-        return table -> staging.transaction(handle -> Sql.execute(
-                handle.getConnection(),
-                "set local synchronous_commit = on;\n"
-                        + new Sweeps(staging, pipeline).repairSql(table, List.of(sink))));
+        return table -> staging.execute(
+                "set local synchronous_commit = on;\n" + new Sweeps(staging, pipeline).repairSql(table, List.of(sink)));
     }
 
     /** Writes nothing unless something has changed. */
@@ -74,7 +61,7 @@ public final class RestoreWatch {
         return stores.find(sink, withContents)
                 .flatMap(row -> stores.problem(sink, row, store.name())
                         .or(() -> wentBack(row) ? stores.recordLoss(sink, row, WENT_BACK) : Optional.empty())
-                        .or(() -> withContents ? compareContents(row) : Optional.empty()));
+                        .or(() -> withContents ? Uncheck.apply(this::compareContents, row) : Optional.empty()));
     }
 
     /** A write confirms it, since a deposed primary or a standby may answer a read with an old figure. */
@@ -93,32 +80,28 @@ public final class RestoreWatch {
         });
     }
 
-    private Optional<String> compareContents(SinkInstances.Row row) {
-        try {
-            SinkInstance.Contents before =
-                    row.contents() == null ? null : JSON.readValue(row.contents(), SinkInstance.Contents.class);
-            SinkInstance.Contents found = store.contents();
-            // What is left of a table that is no longer mirrored is the user's to drop.
-            Set<String> mirrored = Mirrored.tables(stores.staging(), stores.pipeline()).stream()
-                    .map(TableName::toString)
-                    .collect(toSet());
-            SinkInstance.Contents now = only(mirrored, found);
-            Optional<String> lost = before == null ? Optional.empty() : lostPart(only(mirrored, before), now);
-            if (before == null) {
-                repairDropped(found, mirrored);
-            } else if (lost.isPresent()) {
-                // MariaDB's catalog can miss a table at the moment when an ALTER swaps its files.
-                Waits.sleep(SECOND_LOOK);
-                return lostPart(only(mirrored, before), store.contents())
-                        .flatMap(loss -> stores.recordLoss(sink, row, loss));
-            }
-            if (!now.equals(before)) {
-                stores.recordContents(sink, row, JSON.writeValueAsString(now));
-            }
-            return Optional.empty();
-        } catch (JsonProcessingException damaged) {
-            throw new UncheckedIOException(damaged);
+    private Optional<String> compareContents(SinkInstances.Row row) throws IOException {
+        SinkInstance.Contents before =
+                row.contents() == null ? null : JSON.readValue(row.contents(), SinkInstance.Contents.class);
+        SinkInstance.Contents found = store.contents();
+        // What is left of a table that is no longer mirrored is the user's to drop.
+        Set<String> mirrored = Mirrored.tables(stores.staging(), stores.pipeline()).stream()
+                .map(TableName::toString)
+                .collect(toSet());
+        SinkInstance.Contents now = only(mirrored, found);
+        Optional<String> lost = before == null ? Optional.empty() : lostPart(only(mirrored, before), now);
+        if (before == null) {
+            repairDropped(found, mirrored);
+        } else if (lost.isPresent()) {
+            // MariaDB's catalog can miss a table at the moment when an ALTER swaps its files.
+            Waits.sleep(SECOND_LOOK);
+            return lostPart(only(mirrored, before), store.contents())
+                    .flatMap(loss -> stores.recordLoss(sink, row, loss));
         }
+        if (!now.equals(before)) {
+            stores.recordContents(sink, row, JSON.writeValueAsString(now));
+        }
+        return Optional.empty();
     }
 
     /**

@@ -5,9 +5,7 @@ import dev.relay.failure.Failure;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * One worker's connection to one sink. One thread uses it. After any failure it is closed, and a new worker takes over.
- */
+/** One worker's connection to one sink. One thread uses it. After any failure it is closed, and a new worker takes over. */
 public interface Sink extends AutoCloseable {
 
     /**

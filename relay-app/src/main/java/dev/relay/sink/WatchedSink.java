@@ -70,9 +70,7 @@ public final class WatchedSink implements Sink {
 
     private void check(boolean lists) {
         long start = System.nanoTime();
-        watch.problem(lists).ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
+        watch.problem(lists).ifPresent(Failure::raise);
         listingNanos += lists ? System.nanoTime() - start : 0;
     }
 

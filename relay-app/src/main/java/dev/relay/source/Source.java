@@ -183,9 +183,7 @@ public abstract class Source {
 
     /** Throws if capture has stopped for a reason that setup does not mend, such as a gap. */
     protected void requireRunnable(Registration registered) {
-        Optional.ofNullable(state(registered).halted()).ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
+        Optional.ofNullable(state(registered).halted()).ifPresent(Failure::raise);
     }
 
     /** The password that staging's script needs. Empty if it needs none. */

@@ -2,10 +2,11 @@ package dev.relay.staging;
 
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import dev.relay.staging.Acknowledger.Letter;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -38,17 +39,11 @@ public record DeadLetters(Database staging, Registration pipeline) {
     }
 
     private Map<String, Object> columns(List<Acknowledger.Letter> letters) {
-        return Map.of(
-                "pipeline",
-                pipeline.name(),
-                "seqs",
-                letters.stream().mapToLong(Acknowledger.Letter::seq).toArray(),
-                "sinks",
-                letters.stream().map(Acknowledger.Letter::sink).toArray(String[]::new),
-                "keys",
-                letters.stream().map(Acknowledger.Letter::key).toArray(String[]::new),
-                "errors",
-                letters.stream().map(Acknowledger.Letter::error).toArray(String[]::new));
+        long[] seqs = letters.stream().mapToLong(Letter::seq).toArray();
+        String[] sinks = letters.stream().map(Letter::sink).toArray(String[]::new);
+        String[] keys = letters.stream().map(Letter::key).toArray(String[]::new);
+        String[] errors = letters.stream().map(Letter::error).toArray(String[]::new);
+        return Map.of("pipeline", pipeline.name(), "seqs", seqs, "sinks", sinks, "keys", keys, "errors", errors);
     }
 
     /** Deletes the older dead letters of each event's key. For a truncate, it deletes those of the whole table. */
@@ -88,16 +83,9 @@ public record DeadLetters(Database staging, Registration pipeline) {
 
     /** Asks the workers to send letters again, and returns how many that is. */
     public long retry(@Nullable String key, List<String> sinks) {
-        return staging.one(
-                REQUEST_RETRIES.formatted((key == null ? "" : "key = :key and ") + "sink = any (:sinks)"),
-                long.class,
-                Map.of(
-                        "pipeline",
-                        pipeline.name(),
-                        "key",
-                        Objects.toString(key, ""),
-                        "sinks",
-                        sinks.toArray(String[]::new)));
+        String sql = REQUEST_RETRIES.formatted("key = coalesce(:key, key) and sink = any (:sinks)");
+        Map<String, ?> named = Map.of("pipeline", pipeline.name(), "sinks", sinks.toArray(String[]::new));
+        return staging.one(sql, long.class, named, Collections.singletonMap("key", key));
     }
 
     /** Why a sink's letters failed. Where there are very many reasons, each call gives another sample of them. */

@@ -179,9 +179,7 @@ public final class EventSelect {
                 learnSize(fetched, limit.bytes(), overflowed);
                 return overflowed || fetched.size() == rows;
             } catch (SQLException error) {
-                if (!SqlFailures.causedByData(error)) {
-                    throw error;
-                }
+                SqlFailures.rethrowUnlessData(error);
                 // The sink's filter has failed on the row after these. It is dealt with when it comes first.
                 if (fetched.isEmpty()) {
                     copy.copy(connection, wanted("true"), from + condition, new Limit(1, 0), fetched);
@@ -217,9 +215,7 @@ public final class EventSelect {
                     .contains(List.of("t"));
             return new Fetched(first.row(), first.wanted() && taken, first.rejection());
         } catch (SQLException error) {
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
+            SqlFailures.rethrowUnlessData(error);
             return new Fetched(
                     first.row(),
                     first.wanted(),

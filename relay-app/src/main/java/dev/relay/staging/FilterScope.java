@@ -99,9 +99,7 @@ final class FilterScope {
                     || (wholeTable && left.contains("relay_key"));
             return usesRow || plan.has("Plans") ? Scope.SOME_ROWS : Scope.ANY_ROW;
         } catch (SQLException error) {
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
+            SqlFailures.rethrowUnlessData(error);
             // It fails on every such change, which then becomes a dead letter.
             return Scope.ANY_ROW;
         }

@@ -87,9 +87,7 @@ final class FilterSql {
         try {
             return Sql.list(connection, sql, row -> new Verdict(row.getBoolean(1), null), columns);
         } catch (SQLException error) {
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
+            SqlFailures.rethrowUnlessData(error);
             if (rows.size() == 1) {
                 return List.of(new Verdict(false, SqlFailures.serverMessage(error)));
             }

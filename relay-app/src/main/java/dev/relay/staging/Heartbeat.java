@@ -52,7 +52,7 @@ public final class Heartbeat implements AutoCloseable {
     }
 
     /** A new id, for which {@code relay.is_alive} is true until it is released or the session ends. */
-    synchronized long hold() {
+    public synchronized long hold() {
         long id = ids.nextLong() >>> 1;
         // A session that has died unnoticed is replaced here rather than reported.
         tell("select");

@@ -48,6 +48,9 @@ final class LaneIndex {
     }
 
     private String listSql(long end) {
+        String queue = sink.pipeline().queueSql();
+        String rows = select.underEveryName(queue, List.of());
+        long revision = sink.pipeline().revision();
         return """
                 select pg_advisory_xact_lock(hashtext(concat('relay.lane_index', %1$s)), (%3$d / %4$d)::int);
                 with listed as (
@@ -58,15 +61,7 @@ final class LaneIndex {
                     group by lane returning 1)
                 delete from relay.lane_index where (pipeline, sink) = (%1$s) and exists (select from listed)
                     and block_end < (select min(relay_seq) from %7$s where relay_seq > %8$s)
-                """.formatted(
-                        key,
-                        sink.pipeline().revision(),
-                        end,
-                        BLOCK_SIZE,
-                        select.lane(),
-                        select.underEveryName(sink.pipeline().queueSql(), List.of()),
-                        sink.pipeline().queueSql(),
-                        sink.checkpointSql());
+                """.formatted(key, revision, end, BLOCK_SIZE, select.lane(), rows, queue, sink.checkpointSql());
     }
 
     /** SQL that is true of these lanes' rows from after {@code floor} to the end of its block. */

@@ -84,18 +84,12 @@ public record Mirrored(
 
     /** One with nothing to say is deleted. */
     public String storeSql(String pipeline) {
-        return Sql.withLiterals(
-                state == null && problem == null && note == null
-                        ? "delete from relay.mirrored where (pipeline, schema_name, table_name) = (%s, %s);\n"
-                        : """
+        String sql = state == null && problem == null && note == null
+                ? "delete from relay.mirrored where (pipeline, schema_name, table_name) = (%s, %s);\n"
+                : """
                 insert into relay.mirrored values (%s, %s, %s, %s, %s, %s) on conflict (pipeline, schema_name, table_name) do update
                 set state = excluded.state, problem = excluded.problem, note = excluded.note, unpublished = excluded.unpublished;
-                """,
-                pipeline,
-                table,
-                state,
-                problem,
-                note,
-                unpublished);
+                """;
+        return Sql.withLiterals(sql, pipeline, table, state, problem, note, unpublished);
     }
 }

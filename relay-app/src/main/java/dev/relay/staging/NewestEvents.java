@@ -109,17 +109,13 @@ public final class NewestEvents {
         String values = names.stream()
                 .map(each -> "relay_event." + Sql.identifier(each))
                 .collect(joining(", "));
+        String table = queue.table().sql();
+        String columns = Sql.identifiers(names);
+        String done = passedOver.isEmpty() ? "null" : Sql.arrayLiteral(passedOver);
         run(
                 staging,
                 route -> QUEUE_AGAIN.formatted(
-                        name,
-                        candidates(rows, route),
-                        queue.table().sql(),
-                        Sql.identifiers(names),
-                        values,
-                        replay,
-                        Sql.literalOrNull(passedOver.isEmpty() ? null : Sql.array(passedOver.stream())),
-                        condition));
+                        name, candidates(rows, route), table, columns, values, replay, done, condition));
     }
 
     private void takeRecorded(Connection staging) throws SQLException {
@@ -147,9 +143,7 @@ public final class NewestEvents {
         try {
             Sql.execute(staging, "savepoint filtered; " + statement.apply(route) + "; release filtered");
         } catch (SQLException error) {
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
+            SqlFailures.rethrowUnlessData(error);
             // Each row is then a route of its own, which repeats more events and leaves none out.
             Sql.execute(
                     staging,

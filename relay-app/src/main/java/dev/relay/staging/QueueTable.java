@@ -24,6 +24,10 @@ public record QueueTable(TableName table, String capture) {
 
     /** Makes the queue, or gives a table that is already there the columns that it lacks. */
     public String createSql(List<Column> columns) {
+        String own = columns.stream()
+                .map(column -> "    add column if not exists %s %s,\n"
+                        .formatted(Sql.identifier(column.name()), column.stagedAs()))
+                .collect(joining());
         // Vacuum is due by a count of dead rows, not a share, and never takes the lock that truncating needs.
         // Replication evaluates each default anew for each row, so the last two columns have none.
         return """
@@ -39,15 +43,7 @@ public record QueueTable(TableName table, String capture) {
                     add column if not exists relay_replay boolean,
                     add column if not exists relay_done text[];
                 alter table %3$s alter column relay_seq set default nextval(%s);
-                """.formatted(
-                        Sql.identifier(table.schema()),
-                        sequence(),
-                        table.sql(),
-                        columns.stream()
-                                .map(column -> "    add column if not exists " + Sql.identifier(column.name()) + " "
-                                        + column.stagedAs() + ",\n")
-                                .collect(joining()),
-                        Sql.literal(sequence()));
+                """.formatted(Sql.identifier(table.schema()), sequence(), table.sql(), own, Sql.literal(sequence()));
     }
 
     /** The highest {@code relay_seq} handed out, to a committed row or not. */

@@ -7,6 +7,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * The dead letters of one sink that an operator has asked to retry. They are sent from where they are, by the worker
@@ -29,25 +30,21 @@ public final class RetryReader implements Acknowledger {
         this.sink = record.name();
         this.lease = lease;
         this.select = select;
-        this.source = """
+        Stream<String> names = select.queueFormat().columns().stream().flatMap(column -> column.names().stream());
+        String columns = names.map(name -> "staged." + Sql.identifier(name)).collect(joining(", "));
+        // A truncate that another worker is delivering must not be overtaken by a row that it supersedes.
+        String barrier = pipeline.isLog()
+                ? ""
+                : "and r.head < all (select relay_seq from %s where barrier and relay_seq > %s)"
+                        .formatted(pipeline.queueSql(), record.checkpointSql());
+        this.source =
+                """
                 (select d.seq as relay_seq, d.failed_at as relay_at, d.replay as relay_replay, null::text[] as relay_done, %s
                  from relay.dead_letters d, jsonb_populate_record(null::%s, d.event) staged
                  where d.pipeline = %s and d.sink = %s
                    and exists (select from relay.retries r where r.pipeline = d.pipeline and r.sink = d.sink
                                and hashtext(r.key) = hashtext(d.key) and r.key = d.key %s offset 0)) letters
-                """.formatted(
-                select.queueFormat().columns().stream()
-                        .flatMap(column -> column.names().stream())
-                        .map(name -> "staged." + Sql.identifier(name))
-                        .collect(joining(", ")),
-                pipeline.queueSql(),
-                Sql.literal(pipeline.name()),
-                Sql.literal(sink),
-                // A truncate that another worker is delivering must not be overtaken by a row that it supersedes.
-                pipeline.isLog()
-                        ? ""
-                        : "and r.head < all (select relay_seq from %s where barrier and relay_seq > %s)"
-                                .formatted(pipeline.queueSql(), record.checkpointSql()));
+                """.formatted(columns, pipeline.queueSql(), Sql.literal(pipeline.name()), Sql.literal(sink), barrier);
     }
 
     public List<PendingEvent> read(EventSelect.Limit limit) {

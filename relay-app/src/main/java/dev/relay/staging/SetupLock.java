@@ -7,7 +7,7 @@ import java.sql.SQLException;
 
 /** Lets one command at a time change what is set up in a staging database. It is held until closed, or the process ends. */
 public final class SetupLock implements AutoCloseable {
-    private final Database staging;
+
     private final Connection session;
 
     /** Waits for the lock. */
@@ -17,13 +17,12 @@ public final class SetupLock implements AutoCloseable {
 
     /** Waits for a lock of another name. Locks with two keys cannot meet the single keys of leases. */
     public SetupLock(Database staging, String name) {
-        this.staging = staging;
+
         try {
             this.session = staging.session();
-            Sql.execute(
-                    session,
-                    "set idle_session_timeout = 0; select pg_advisory_lock(hashtext('relay'), hashtext("
-                            + Sql.literal(name) + "))");
+            Sql.execute(session, Sql.withLiterals("""
+                    set idle_session_timeout = 0; select pg_advisory_lock(hashtext('relay'), hashtext(%s))
+                    """, name));
         } catch (SQLException error) {
             throw staging.failure(error);
         }
@@ -31,10 +30,6 @@ public final class SetupLock implements AutoCloseable {
 
     @Override
     public void close() {
-        try {
-            session.close();
-        } catch (SQLException error) {
-            throw staging.failure(error);
-        }
+        Sql.closeQuietly(session);
     }
 }

@@ -50,9 +50,7 @@ public record SinkInstances(Database staging, String pipeline) {
         staging.update("""
                 insert into relay.stores select name, ?, ? from relay.pipelines where name = ? and revision = ? for share on conflict do nothing
                 """, sink, store, pipeline, revision);
-        find(sink, false).flatMap(row -> problem(sink, row, store)).ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
+        find(sink, false).flatMap(row -> problem(sink, row, store)).ifPresent(Failure::raise);
     }
 
     /** Why the database that has this name must not be written to. */

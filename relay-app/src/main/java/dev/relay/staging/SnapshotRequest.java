@@ -6,10 +6,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Asks a mirror's capture to read rows of a table and queue them. The migration explains each field, under
- * {@code relay.copies}.
- */
+/** Asks a mirror's capture to read rows of a table and queue them. The migration explains each field, under {@code relay.copies}. */
 public record SnapshotRequest(
         TableName table,
         @Nullable String condition,

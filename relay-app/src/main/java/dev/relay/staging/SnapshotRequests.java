@@ -4,9 +4,6 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Queries;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
-import java.sql.Array;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -95,27 +92,11 @@ public record SnapshotRequests(Queries staging, String pipeline) {
     }
 
     private List<Task> select(String condition, Object... arguments) {
-        return staging.list(
-                "select * from relay.copies where " + condition + " order by id", SnapshotRequests::read, arguments);
-    }
-
-    private static Task read(ResultSet row) throws SQLException {
-        Array keys = row.getArray("keys");
-        return new Task(
-                row.getLong("id"),
-                new SnapshotRequest(
-                        new TableName(row.getString("schema_name"), row.getString("table_name")),
-                        row.getString("condition"),
-                        keys == null ? null : List.of((String[]) keys.getArray()),
-                        List.of((String[]) row.getArray("done").getArray()),
-                        row.getBoolean("empty_first"),
-                        row.getBoolean("replay"),
-                        row.getObject("max_backlog", Long.class),
-                        row.getLong("estimate")),
-                row.getString("position"),
-                row.getLong("copied"),
-                row.getBoolean("finished"),
-                row.getString("error"));
+        return staging.list("""
+                select id, schema_name, table_name, condition, keys, done, empty_first, replay, max_backlog, estimate,
+                       position, copied, finished, error
+                from relay.copies where %s order by id
+                """.formatted(condition), Task.class, arguments);
     }
 
     /** Belongs in the transaction that stages a chunk's rows. With no next position, the task is finished. */

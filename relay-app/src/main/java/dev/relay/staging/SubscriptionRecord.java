@@ -48,11 +48,6 @@ public record SubscriptionRecord(Database staging, String pipeline) {
                 """, State.class, pipeline);
     }
 
-    /** A lease for {@link #supervise}. */
-    public long join(Heartbeat heartbeat) {
-        return heartbeat.hold();
-    }
-
     /** Keeps the subscription fast and running. */
     public Supervision supervise(long lease, boolean mayRestart) {
         return staging.one("""

@@ -44,17 +44,16 @@ public final class TableSchemas {
 
     /** Stores the layout, unless it is there. */
     public long idOf(TableSchema layout) {
-        return stored.computeIfAbsent(
-                layout,
-                unstored -> staging.one(
-                        """
+        return stored.computeIfAbsent(layout, this::store);
+    }
+
+    private long store(TableSchema layout) {
+        return staging.one(
+                """
                 with given (pipeline, layout) as (select ?::text, ?::jsonb),
                      found as (select id from relay.layouts join given using (pipeline, layout) limit 1),
                      added as (insert into relay.layouts (pipeline, layout) select * from given where not exists (table found) returning id)
                 table found union all table added
-                """,
-                        long.class,
-                        pipeline,
-                        Registry.JSON.valueToTree(layout).toString()));
+                """, long.class, pipeline, Registry.JSON.valueToTree(layout).toString());
     }
 }

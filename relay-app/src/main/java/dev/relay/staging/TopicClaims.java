@@ -6,6 +6,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -54,7 +55,7 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
                 .orElseGet(() -> freeLabel(table.table(), rivals));
         staging.update("""
                 insert into relay.topic_claims values (:pipeline, :topic, :schema, :table, :key, :cluster, :database, :sink, :kafka, :label)
-                """, named(topic, table), Map.of("sink", sink, "kafka", kafka, "label", label));
+                """, named(topic, table), Map.of("kafka", kafka, "label", label));
         if (unmarked && !label.isEmpty()) {
             // Its earlier records have plain keys. They must go, and may have erased rows of the table that keeps
             // those.
@@ -77,21 +78,12 @@ public record TopicClaims(Database staging, String pipeline, String sink) {
     }
 
     private Map<String, ?> named(String topic, TableSchema table) {
-        return Map.of(
-                "pipeline",
-                pipeline,
-                "topic",
-                topic,
-                "schema",
-                table.table().schema(),
-                "table",
-                table.table().name(),
-                "key",
-                table.key().stream().sorted().toArray(String[]::new),
-                "cluster",
-                table.cluster(),
-                "database",
-                table.database());
+        Map<String, Object> named = new HashMap<>(Map.of("pipeline", pipeline, "sink", sink, "topic", topic));
+        named.putAll(
+                Map.of("schema", table.table().schema(), "table", table.table().name()));
+        named.putAll(Map.of("cluster", table.cluster(), "database", table.database()));
+        named.put("key", table.key().stream().sorted().toArray(String[]::new));
+        return named;
     }
 
     /** The tables that the pipeline may have sent before its records named their origin. */

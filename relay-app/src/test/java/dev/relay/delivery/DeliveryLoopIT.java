@@ -11,10 +11,8 @@ import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.delivery.FaultySink.Fault;
-import dev.relay.event.EventStream;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
-import dev.relay.sink.Destination;
 import dev.relay.source.Report;
 import dev.relay.source.Source;
 import dev.relay.source.log.LogCapture;
@@ -92,18 +90,17 @@ class DeliveryLoopIT {
     private Heartbeat startProcess() {
         Heartbeat heartbeat = new Heartbeat(staging, "test");
         heartbeats.add(heartbeat);
-        Destination.Factory sinks = new Destination.Factory() {
-            @Override
-            public Destination of(SinkConfig sink, EventStream stream) {
-                return sink.name().equals("first") ? first : second;
-            }
 
-            @Override
-            public void check(SinkConfig sink) {}
-        };
         for (SinkConfig sink : pipeline.sinks()) {
             Worker worker = new Worker(
-                    new Route(pipeline, sink, staging, source, sinks, new BatchBudget(1), Meter.NONE),
+                    new Route(
+                            pipeline,
+                            sink,
+                            staging,
+                            source,
+                            stream -> sink.name().equals("first") ? first : second,
+                            new BatchBudget(1),
+                            Meter.NONE),
                     heartbeat,
                     failure -> {});
             workers.add(worker);

@@ -5,9 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.relay.cli.Sinks;
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
-import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeEvent;
-import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Rejections;
@@ -43,7 +41,7 @@ final class HeldWorker implements AutoCloseable {
                         pipeline.sinks().get(0),
                         staging,
                         new LogCapture(pipeline, primary, staging, (format, tables, findings) -> {}),
-                        new Holding(),
+                        stream -> holding(Destination.of(pipeline.sinks().get(0), stream, staging)),
                         new BatchBudget(1),
                         Meter.NONE),
                 heartbeat,
@@ -71,25 +69,18 @@ final class HeldWorker implements AutoCloseable {
         staging.close();
     }
 
-    private final class Holding implements Destination.Factory {
-        @Override
-        public Destination of(SinkConfig config, EventStream stream) {
-            Destination real = new Sinks(staging).of(config, stream);
-            return new Destination() {
-                @Override
-                public Sink open(long id, long bufferBytes) {
-                    return new HeldSink(real.open(id, bufferBytes));
-                }
+    private Destination holding(Destination real) {
+        return new Destination() {
+            @Override
+            public Sink open(long id, long bufferBytes) {
+                return new HeldSink(real.open(id, bufferBytes));
+            }
 
-                @Override
-                public String preview(ChangeEvent event) {
-                    return real.preview(event);
-                }
-            };
-        }
-
-        @Override
-        public void check(SinkConfig config) {}
+            @Override
+            public String preview(ChangeEvent event) {
+                return real.preview(event);
+            }
+        };
     }
 
     private final class HeldSink implements Sink {

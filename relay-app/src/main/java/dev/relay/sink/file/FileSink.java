@@ -6,24 +6,16 @@ import dev.relay.failure.FileFailures;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.ScriptCheckpoint.Mark;
-import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import org.apache.commons.io.function.IORunnable;
 
 /** Appends each batch to the script. Every worker has one, so it leaves the file alone until it is given events. */
-final class FileSink implements Sink {
-    private final Origin origin;
-    private final ScriptFormat format;
-    private final Marker marker;
-    private final ScriptFile file;
+record FileSink(Origin origin, ScriptFormat format, Marker marker, ScriptFile file) implements Sink {
 
     /** A worker that does not see the file fails here, before it can take the lane from one that does. */
-    FileSink(Origin origin, ScriptFormat format, Marker marker, ScriptFile file) {
-        this.origin = origin;
-        this.format = format;
-        this.marker = marker;
-        this.file = file;
-        onDisk(marker::check);
+    FileSink {
+        FileFailures.run("cannot write " + file.path(), marker::check);
     }
 
     @Override
@@ -50,16 +42,8 @@ final class FileSink implements Sink {
         workers.forEach(worker -> onDisk(() -> file.fence(worker)));
     }
 
-    private interface Step {
-        void run() throws IOException;
-    }
-
-    private void onDisk(Step step) {
-        try {
-            step.run();
-        } catch (IOException failed) {
-            throw FileFailures.of("cannot write " + file.path(), failed);
-        }
+    private void onDisk(IORunnable step) {
+        FileFailures.run("cannot write " + file.path(), step);
     }
 
     @Override

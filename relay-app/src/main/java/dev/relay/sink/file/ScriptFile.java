@@ -84,15 +84,8 @@ record ScriptFile(Path path, ScriptCheckpoint checkpoint, long worker) {
             file.truncate(start);
             return false;
         }
-        checkpoint.save(
-                worker,
-                new Mark(
-                        content.opening(),
-                        end,
-                        end,
-                        content.generation(),
-                        content.written().bounds()),
-                content.state());
+        List<Long> written = content.written().bounds();
+        checkpoint.save(worker, new Mark(content.opening(), end, end, content.generation(), written), content.state());
         return true;
     }
 

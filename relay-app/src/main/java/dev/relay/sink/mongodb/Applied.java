@@ -6,6 +6,7 @@ import com.mongodb.client.model.ReplaceOptions;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Origin;
 import java.util.List;
+import java.util.Map;
 import org.bson.BsonDocument;
 import org.bson.BsonInt64;
 
@@ -49,28 +50,19 @@ record Applied(long first, long last, long lsn, long millis) {
         Applied position = this;
         for (ChangeEvent event : events) {
             long seq = event.seq();
-            boolean follows = position.last >= 0 && seq > position.last;
-            position = follows
-                    ? new Applied(
-                            position.first,
-                            seq,
-                            Math.max(position.lsn, event.commit().lsn()),
-                            Math.max(position.millis, event.commit().millis()))
-                    : new Applied(seq, seq, event.commit().lsn(), event.commit().millis());
+            long lsn = event.commit().lsn();
+            long millis = event.commit().millis();
+            position = position.last >= 0 && seq > position.last
+                    ? new Applied(position.first, seq, Math.max(position.lsn, lsn), Math.max(position.millis, millis))
+                    : new Applied(seq, seq, lsn, millis);
         }
         return position;
     }
 
     void store(MongoSession session, Origin origin, String sink) {
-        session.records()
-                .replaceOne(
-                        session.handle(),
-                        eq(id(origin, sink)),
-                        MongoSession.record(id(origin, sink), origin)
-                                .append("first", new BsonInt64(first))
-                                .append("last", new BsonInt64(last))
-                                .append("lsn", new BsonInt64(lsn))
-                                .append("millis", new BsonInt64(millis)),
-                        new ReplaceOptions().upsert(true));
+        BsonDocument record = MongoSession.record(id(origin, sink), origin);
+        Map.of("first", first, "last", last, "lsn", lsn, "millis", millis)
+                .forEach((name, value) -> record.append(name, new BsonInt64(value)));
+        session.records().replaceOne(session.handle(), eq(id(origin, sink)), record, new ReplaceOptions().upsert(true));
     }
 }

@@ -94,9 +94,7 @@ final class MongoDestination implements Destination {
 
     private MongoSink enlist(MongoSession session, long worker, Canary canary) {
         session.server().run(() -> {
-            lacksTransactions(session).ifPresent(problem -> {
-                throw Failure.needsPerson(problem);
-            });
+            lacksTransactions(session).ifPresent(Failure::raise);
             if (!config.transactions() && stream.isMirror()) {
                 Applied.forget(session, stream.origin(), config.name());
             }

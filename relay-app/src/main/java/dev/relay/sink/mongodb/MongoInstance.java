@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
 import org.bson.BsonDocument;
@@ -110,16 +111,10 @@ final class MongoInstance implements SinkInstance {
             List<String> names = new ArrayList<>(tables.keySet());
             names.add(CollectionTemplate.BOOKKEEPING);
             Map<String, String> uuids = uuids(names);
-            return new Contents(
-                    uuids.getOrDefault(CollectionTemplate.BOOKKEEPING, ""),
-                    tables.entrySet().stream()
-                            .filter(each -> uuids.containsKey(each.getKey()))
-                            .map(each -> new Part(
-                                    each.getValue(),
-                                    "the collection " + each.getKey(),
-                                    requireNonNull(uuids.get(each.getKey())),
-                                    0))
-                            .toList());
+            List<Part> parts = new ArrayList<>();
+            tables.forEach((collection, table) -> Optional.ofNullable(uuids.get(collection))
+                    .ifPresent(uuid -> parts.add(new Part(table, "the collection " + collection, uuid, 0))));
+            return new Contents(uuids.getOrDefault(CollectionTemplate.BOOKKEEPING, ""), parts);
         });
     }
 

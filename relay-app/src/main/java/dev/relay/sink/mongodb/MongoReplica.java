@@ -132,14 +132,9 @@ final class MongoReplica implements Replica {
             ids.add(id);
             byId.put(Ids.comparable(id), key);
         }
-        session.server()
-                .run(() -> session.find(
-                        table.collection(),
-                        ids,
-                        projection,
-                        document -> found.accept(
-                                byId.getOrDefault(Ids.comparable(document.get(Write.ID, BsonNull.VALUE)), ""),
-                                document)));
+        Consumer<BsonDocument> receiver = document ->
+                found.accept(byId.getOrDefault(Ids.comparable(document.get(Write.ID, BsonNull.VALUE)), ""), document);
+        session.server().run(() -> session.find(table.collection(), ids, projection, receiver));
     }
 
     @Override

@@ -70,9 +70,7 @@ record Owners(MongoSession session, Origin origin, @Nullable BsonValue stamp, Co
                         eq(id(collection)),
                         Updates.setOnInsert(ours),
                         new FindOneAndUpdateOptions().upsert(true).returnDocument(ReturnDocument.AFTER)));
-        conflict(record, collection, table).ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
+        conflict(record, collection, table).ifPresent(Failure::raise);
         if (isReleased(record) || !isThisSetups(record) || !Objects.equals(record.get("stamp"), ours.get("stamp"))) {
             // A worker of the earlier setup that wakes now must not take the collection back.
             session.atomically(
@@ -92,9 +90,7 @@ record Owners(MongoSession session, Origin origin, @Nullable BsonValue stamp, Co
     /** Two transactions that made the same collection would collide. */
     void create(String collection) {
         BsonDocument description = describe(collection);
-        unfit(collection, description).ifPresent(problem -> {
-            throw Failure.needsPerson(problem);
-        });
+        unfit(collection, description).ifPresent(Failure::raise);
         try {
             if (description == null) {
                 session.database().createCollection(collection);

@@ -5,6 +5,7 @@ import dev.relay.documents.Inventory;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
 import dev.relay.event.Origin;
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.Sql;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -109,12 +110,7 @@ final class Records {
     }
 
     private static List<Stored> read(Query select) {
-        return select.map((row, context) -> new Stored(
-                        new Origin(row.getString(1), row.getString(2), row.getLong(3)),
-                        row.getLong(4),
-                        row.getString(5),
-                        row.getBoolean(6)))
-                .list();
+        return select.map(new RecordMapper<>(Stored.class)).list();
     }
 
     /** Of those of the collections that the owner has, and perhaps of their namesakes in other databases. */

@@ -9,7 +9,6 @@ import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import org.bson.BsonValue;
@@ -92,10 +91,6 @@ final class RowWriter implements AutoCloseable {
     public void close() {
         CompletableFuture<Void> last = underWay;
         underWay = CompletableFuture.completedFuture(null);
-        try {
-            last.join();
-        } catch (CompletionException failed) {
-            throw failed.getCause() instanceof RuntimeException cause ? cause : failed;
-        }
+        Threads.join(last);
     }
 }

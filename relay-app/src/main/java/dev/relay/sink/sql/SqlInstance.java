@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.LiveMapping;
 import dev.relay.event.Origin;
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.SinkInstance;
 import java.sql.SQLException;
@@ -115,11 +116,7 @@ final class SqlInstance implements SinkInstance {
                                 from relay_mirror.columns join relay_mirror.collections using (database_name, collection_name)
                                 where capture = ? and generation = ?
                                 """, capture, generation)
-                        .map((row, context) -> new Mapped(
-                                new TableName(row.getString(1), row.getString(2)),
-                                row.getString(3),
-                                row.getString(4),
-                                row.getString(5)))
+                        .map(new RecordMapper<>(Mapped.class))
                         .list();
     }
 

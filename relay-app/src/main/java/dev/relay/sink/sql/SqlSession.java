@@ -1,5 +1,6 @@
 package dev.relay.sink.sql;
 
+import dev.relay.failure.Causes;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Sql;
 import java.sql.Connection;
@@ -45,12 +46,7 @@ final class SqlSession implements AutoCloseable {
 
     /** The driver's error, however a library has wrapped it. */
     static Optional<SQLException> cause(Throwable thrown) {
-        for (Throwable link = thrown; link != null; link = link.getCause()) {
-            if (link instanceof SQLException error) {
-                return Optional.of(error);
-            }
-        }
-        return Optional.empty();
+        return Causes.find(thrown, SQLException.class);
     }
 
     SqlServer server() {

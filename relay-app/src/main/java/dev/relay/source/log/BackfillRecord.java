@@ -48,15 +48,11 @@ record BackfillRecord(String pipeline, String request) {
     void store(Handle staging, String keyOrder, Progress progress) {
         staging.execute("delete from relay.backfills where pipeline = ? and request = ?", pipeline, request);
         if (!progress.finished()) {
-            staging.execute(
-                    "insert into relay.backfills (pipeline, request, key_order, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?, ?)",
-                    pipeline,
-                    request,
-                    keyOrder,
-                    progress.lastId().toArray(String[]::new),
-                    requireNonNull(progress.position()).toArray(String[]::new),
-                    progress.scanned(),
-                    progress.queued());
+            String[] lastId = progress.lastId().toArray(String[]::new);
+            String[] position = requireNonNull(progress.position()).toArray(String[]::new);
+            staging.execute("""
+                    insert into relay.backfills (pipeline, request, key_order, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?, ?)
+                    """, pipeline, request, keyOrder, lastId, position, progress.scanned(), progress.queued());
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.relay.source.log;
 
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.TableName;
 import java.util.List;
 import java.util.Optional;
@@ -42,8 +43,7 @@ public record PartitionKey(List<String> changing, List<String> states, List<Stri
                         where attrelid = ?::oid and attnum > 0 and not attisdropped and exists (select from used)
                         order by attnum
                         """, oid, STATE_NAME, oid)
-                .map((row, context) ->
-                        new Part(row.getString(1), row.getBoolean(2), row.getBoolean(3), row.getBoolean(4)))
+                .map(new RecordMapper<>(Part.class))
                 .list();
         return new PartitionKey(
                 parts.stream().filter(Part::changing).map(Part::name).toList(),

@@ -26,13 +26,9 @@ final class RepeatedErrors {
             errorsBefore = errors;
         }
         boolean failing = errors - errorsBefore >= 2;
-        if (failing) {
-            String problem = "the subscription " + capture
-                    + " keeps failing, and stages nothing. Staging's server log says why.";
-            reporter.accept(Optional.of(Failure.unavailable(problem).at(Stage.SOURCE)));
-        } else {
-            reporter.accept(Optional.empty());
-        }
+        String problem =
+                "the subscription " + capture + " keeps failing, and stages nothing. Staging's server log says why.";
+        reporter.accept(failing ? Optional.of(Failure.unavailable(problem).at(Stage.SOURCE)) : Optional.empty());
         return failing;
     }
 }

@@ -40,17 +40,8 @@ record SetupState(
     }
 
     private SetupState unsubscribed(PrimarySide left) {
-        return new SetupState(
-                pipeline,
-                primary,
-                staging,
-                capture,
-                table,
-                left,
-                new StagingSide(queue.queueOid(), false, false, false, false, 0),
-                registration,
-                columns,
-                idColumns);
+        StagingSide none = new StagingSide(queue.queueOid(), false, false, false, false, 0);
+        return new SetupState(pipeline, primary, staging, capture, table, left, none, registration, columns, idColumns);
     }
 
     QueueTable queueTable() {

@@ -122,18 +122,14 @@ final class Spellings {
 
     private static List<SourceValues.Staged> staged(
             Handle handle, Registration registration, Retyped retyped, List<Column> id) throws SQLException {
-        String sql = """
-                select relay_seq, %s from %s
-                where relay_seq > %d and relay_seq <= %d and %s is not null order by relay_seq limit %d
-                """.formatted(
-                        id.stream()
-                                .map(part -> "coalesce(" + Sql.identifiers(part.names()) + ")::text")
-                                .collect(joining(", ")),
-                        registration.queueSql(),
-                        retyped.afterSeq(),
-                        retyped.throughSeq(),
-                        Sql.identifier(retyped.name()),
-                        BATCH);
+        String parts = id.stream()
+                .map(part -> "coalesce(" + Sql.identifiers(part.names()) + ")::text")
+                .collect(joining(", "));
+        String column = Sql.identifier(retyped.name());
+        String sql =
+                """
+                select relay_seq, %s from %s where relay_seq > %d and relay_seq <= %d and %s is not null order by relay_seq limit %d
+                """.formatted(parts, registration.queueSql(), retyped.afterSeq(), retyped.throughSeq(), column, BATCH);
         return Sql.rows(handle.getConnection(), sql).stream()
                 .map(row ->
                         new SourceValues.Staged(Long.parseLong(requireNonNull(row.get(0))), row.subList(1, row.size())))

@@ -75,7 +75,7 @@ final class Supervisor {
                         || Durability.of(staging).waitsForDisk()) {
                     return IDLE_PERIOD;
                 }
-                lease = subscription.join(heartbeat);
+                lease = heartbeat.hold();
             }
             Supervision found = stopped ? Supervision.FINE : subscription.supervise(lease, mayRestart);
             lease = found == Supervision.LEASE_LOST ? null : lease;

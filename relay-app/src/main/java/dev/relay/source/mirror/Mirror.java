@@ -1,7 +1,6 @@
 package dev.relay.source.mirror;
 
 import dev.relay.config.Pipeline;
-import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeFormat;
 import dev.relay.event.Origin;
 import dev.relay.event.TableSchema;
@@ -29,7 +28,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -62,21 +60,15 @@ public abstract class Mirror extends Source {
     /** A shorter pause between two chunks of a snapshot is no problem. */
     private static final Duration SNAPSHOT_PAUSE = Duration.ofSeconds(5);
 
-    final Function<SinkConfig, Optional<String>> storeOf;
     final SnapshotRequests snapshots;
     private final String tableNoun;
     private volatile @Nullable Capturer capturer;
 
     /** {@code tableNoun} is what messages call a table of this source. */
-    protected Mirror(
-            Pipeline pipeline,
-            SourceServer server,
-            Database staging,
-            Fit fit,
-            Function<SinkConfig, Optional<String>> storeOf,
-            String tableNoun) {
+    protected Mirror(Pipeline pipeline, SourceServer server, Database staging, Fit fit, String tableNoun) {
+
         super(pipeline, server, staging, fit);
-        this.storeOf = storeOf;
+
         this.tableNoun = tableNoun;
         this.snapshots = new SnapshotRequests(staging, pipeline.name());
     }

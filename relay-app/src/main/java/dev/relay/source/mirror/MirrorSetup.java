@@ -63,7 +63,7 @@ record MirrorSetup(
 
     @Override
     public List<String> update(Registration registered, Findings findings) {
-        MirrorUpdate update = new MirrorUpdate(pipeline, registered, staging, mirror.storeOf);
+        MirrorUpdate update = new MirrorUpdate(pipeline, registered, staging, SinkConfig::instanceId);
         // Snapshots that finished while no command watched must not count towards this setup's progress.
         mirror.snapshots.forget(mirror.snapshots.all().stream()
                 .filter(task -> !task.request().isAskedByPerson())

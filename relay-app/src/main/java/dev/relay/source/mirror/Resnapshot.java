@@ -10,6 +10,7 @@ import dev.relay.source.Source;
 import dev.relay.staging.Mirrored;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SnapshotRequest;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,17 +20,13 @@ public record Resnapshot(Pipeline pipeline, Database staging, Mirror mirror) {
 
     long backfill(Source.BackfillRequest request, Report report) {
         new Registry(staging).get(pipeline.name()).agreeingWith(pipeline);
-        List<SnapshotRequest> requests = chosen(request.tables()).stream()
-                .map(table -> new SnapshotRequest(
-                        table,
-                        request.where(),
-                        null,
-                        request.passedOver(pipeline),
-                        false,
-                        true,
-                        request.maxBacklog(),
-                        mirror.rows().count(table, request.where(), request.dryRun())))
-                .toList();
+        String where = request.where();
+        List<String> done = request.passedOver(pipeline);
+        List<SnapshotRequest> requests = new ArrayList<>();
+        for (TableName table : chosen(request.tables())) {
+            long rows = mirror.rows().count(table, where, request.dryRun());
+            requests.add(new SnapshotRequest(table, where, null, done, false, true, request.maxBacklog(), rows));
+        }
         return request.dryRun()
                 ? requests.stream().mapToLong(SnapshotRequest::estimate).sum()
                 : queue(requests, report);

@@ -8,8 +8,8 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.Stream;
+import org.bson.BsonBinary;
 import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
@@ -49,11 +49,10 @@ record CollectionCatalog(MongoClient client, Scope scope) {
     /** All that the scope takes. */
     Map<TableName, Entry> entries() {
         Map<TableName, Entry> entries = new LinkedHashMap<>();
-        scope
-                .database()
+        List<String> databases = scope.database()
                 .map(List::of)
-                .orElseGet(() -> client.listDatabaseNames().into(new ArrayList<>()))
-                .stream()
+                .orElseGet(() -> client.listDatabaseNames().into(new ArrayList<>()));
+        databases.stream()
                 .filter(scope::mayTakeFrom)
                 .flatMap(database -> list(database, Filters.empty()))
                 .filter(entry -> scope.takes(entry.name()))
@@ -68,27 +67,16 @@ record CollectionCatalog(MongoClient client, Scope scope) {
     }
 
     private Stream<Entry> list(String database, Bson filter) {
-        return client
-                .getDatabase(database)
-                .listCollections(BsonDocument.class)
-                .filter(filter)
-                .into(new ArrayList<>())
-                .stream()
-                .map(listed -> entry(database, listed));
+        var listed = client.getDatabase(database).listCollections(BsonDocument.class);
+        return listed.filter(filter).into(new ArrayList<>()).stream().map(each -> entry(database, each));
     }
 
     private static Entry entry(String database, BsonDocument listed) {
         String type = listed.getString("type").getValue();
-        return new Entry(
-                new TableName(database, listed.getString("name").getValue()),
-                type,
-                Optional.ofNullable(listed.getDocument("info").getBinary("uuid", null))
-                        .filter(uuid -> type.equals("collection"))
-                        .map(uuid -> uuid.asUuid().toString())
-                        .orElse(null),
-                listed.getDocument("options")
-                        .getBoolean("capped", BsonBoolean.FALSE)
-                        .getValue());
+        TableName name = new TableName(database, listed.getString("name").getValue());
+        BsonBinary uuid = type.equals("collection") ? listed.getDocument("info").getBinary("uuid", null) : null;
+        boolean capped = BsonBoolean.TRUE.equals(listed.getDocument("options").get("capped"));
+        return new Entry(name, type, uuid == null ? null : uuid.asUuid().toString(), capped);
     }
 
     List<BsonDocument> indexes(TableName name) {

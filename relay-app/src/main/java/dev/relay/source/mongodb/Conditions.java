@@ -39,7 +39,7 @@ final class Conditions {
     static boolean areToBlame(MongoException error) {
         return error instanceof MongoCommandException
                 && !MongoFailures.passes(error.getCode())
-                && !MongoMirror.isRefusal(error);
+                && !MongoFailures.deniesAccess(error);
     }
 
     static String problem(TableName collection, MongoException error) {

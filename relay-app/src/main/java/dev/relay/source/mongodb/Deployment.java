@@ -40,15 +40,12 @@ public record Deployment(Pipeline pipeline, Supplier<MongoServer> mongo, Databas
     /** This is as much as a user with no special rights can see. */
     @Override
     public String identity() {
-        return ask(catalog -> identity(mongo.get(), catalog));
-    }
-
-    private static String identity(MongoServer server, CollectionCatalog catalog) {
+        MongoServer server = mongo.get();
         if (server.isStandalone()) {
             throw Failure.needsPerson(server + " is a standalone server, which has no change stream. Start it with"
                     + " --replSet rs0 and run rs.initiate() once: a replica set of one member will do.");
         }
-        BsonDocument hello = catalog.hello();
+        BsonDocument hello = ask(CollectionCatalog::hello);
         if (hello.getNumber("maxWireVersion").intValue() < WIRE_VERSION_OF_6) {
             throw Failure.needsPerson(server + " is older than MongoDB 6.0, and does not stream the changes of"
                     + " collections and indexes. Upgrade it.");

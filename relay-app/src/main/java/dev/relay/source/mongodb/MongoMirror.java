@@ -2,10 +2,10 @@ package dev.relay.source.mongodb;
 
 import com.mongodb.MongoException;
 import dev.relay.config.NamePattern;
-import dev.relay.config.SinkConfig;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
+import dev.relay.mongo.MongoFailures;
 import dev.relay.postgres.TableName;
 import dev.relay.source.mirror.ChangeReader;
 import dev.relay.source.mirror.Mirror;
@@ -19,25 +19,18 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The {@code mongodb} source. It writes nothing to MongoDB. */
 public final class MongoMirror extends Mirror {
-    private static final int UNAUTHORIZED = 13;
-    private static final int ATLAS_ERROR = 8000;
 
     private final Deployment deployment;
     private final Scope scope;
 
-    public MongoMirror(Deployment deployment, Fit fit, Function<SinkConfig, Optional<String>> storeOf) {
-        super(deployment.pipeline(), deployment, deployment.staging(), fit, storeOf, "collection");
+    public MongoMirror(Deployment deployment, Fit fit) {
+        super(deployment.pipeline(), deployment, deployment.staging(), fit, "collection");
         this.deployment = deployment;
         this.scope = deployment.scope();
-    }
-
-    static boolean isRefusal(MongoException error) {
-        return error.getCode() == UNAUTHORIZED || error.getCode() == ATLAS_ERROR;
     }
 
     @Override
@@ -65,7 +58,7 @@ public final class MongoMirror extends Mirror {
             new ChangeStream(catalog.client(), scope, StreamPosition.at(catalog.now()), 1).close();
             return entries;
         } catch (MongoException error) {
-            throw isRefusal(error) ? refusal() : error;
+            throw MongoFailures.deniesAccess(error) ? refusal() : error;
         }
     }
 

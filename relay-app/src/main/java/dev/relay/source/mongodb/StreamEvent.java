@@ -41,15 +41,13 @@ record StreamEvent(
         BsonValue uuid = event.get("uuid");
         BsonValue to = event.get("to");
         RawBsonDocument key = (RawBsonDocument) event.getDocument("key");
+        long time = event.getTimestamp("clusterTime").getValue();
         return new StreamEvent(
                 typeOf(event),
                 name(event.getDocument("ns")),
                 uuid == null ? "" : uuid.asBinary().asUuid().toString(),
                 event.getBoolean("capped").getValue(),
-                new ChangeEvent.Commit(
-                        0,
-                        event.getTimestamp("clusterTime").getValue(),
-                        event.getDateTime("wallTime").getValue()),
+                new ChangeEvent.Commit(0, time, event.getDateTime("wallTime").getValue()),
                 key.isEmpty() ? null : Documents.keyOf(key),
                 (RawBsonDocument) event.get("document"),
                 to == null ? null : name(to.asDocument()));

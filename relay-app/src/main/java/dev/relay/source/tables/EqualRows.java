@@ -97,10 +97,7 @@ final class EqualRows {
     boolean hasAny(TableName table, Set<String> keys) {
         flush();
         RowCounts counts = new RowCounts(captureWriter.pipeline().name(), table);
-        return captureWriter
-                        .query(RowCounts.class, handle -> counts.absent(handle, keys))
-                        .size()
-                < keys.size();
+        return counts.absent(captureWriter, keys).size() < keys.size();
     }
 
     /** A table's counts start again with a truncate or a snapshot. */

@@ -102,9 +102,7 @@ record KeyCondition(Connection source, TableSchema layout, KeyOrder order, Sourc
             Sql.execute(source, "select count(v) from " + table(rows) + " v; release untried");
             return rows;
         } catch (SQLException error) {
-            if (!SqlFailures.causedByData(error)) {
-                throw error;
-            }
+            SqlFailures.rethrowUnlessData(error);
             Sql.execute(source, "rollback to untried; release untried");
             int half = rows.size() / 2;
             return half == 0

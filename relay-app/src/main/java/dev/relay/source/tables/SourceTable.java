@@ -184,14 +184,13 @@ record SourceTable(
                 attributes.stream().filter(own -> !own.computed()).toList();
         // A partition that is published by itself may have its columns in another order.
         return streamed.size() <= sent.size()
-                && IntStream.range(0, streamed.size())
-                        .allMatch(index -> (piecewise ? sent : sent.subList(index, index + 1))
-                                .stream()
-                                        .anyMatch(own -> own.name()
-                                                        .equals(streamed.get(index)
-                                                                .name())
-                                                && own.hasType(
-                                                        streamed.get(index).type())));
+                && IntStream.range(0, streamed.size()).allMatch(index -> {
+                    var attribute = streamed.get(index);
+                    return (piecewise ? sent : sent.subList(index, index + 1))
+                            .stream()
+                                    .anyMatch(own ->
+                                            own.name().equals(attribute.name()) && own.hasType(attribute.type()));
+                });
     }
 
     /** The partitions that have been attached since an earlier look, perhaps for a second time. */

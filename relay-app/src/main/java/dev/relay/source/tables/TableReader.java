@@ -22,6 +22,7 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
@@ -212,13 +213,8 @@ final class TableReader {
         }
         limit = (int) Math.max(1, Math.min(CHUNK_ROWS, CHUNK_BYTES * 3L / 4 * rows.changes.size() / rows.bytes));
         IntStream keyColumns = keyless ? IntStream.of(columns.size() - 1) : format.keyColumns();
-        return new Chunk(
-                rows.changes,
-                new ScanPosition(
-                        from.partition(),
-                        keyColumns
-                                .mapToObj(column -> encoding.literal(end.bytes(column)))
-                                .toList()));
+        Stream<String> lastKey = keyColumns.mapToObj(column -> encoding.literal(end.bytes(column)));
+        return new Chunk(rows.changes, new ScanPosition(from.partition(), lastKey.toList()));
     }
 
     /**

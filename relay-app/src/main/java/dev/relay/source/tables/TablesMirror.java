@@ -3,7 +3,6 @@ package dev.relay.source.tables;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
-import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.TableSchema;
@@ -32,7 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -49,13 +47,8 @@ public final class TablesMirror extends Mirror {
     private final TablesInspector inspector;
     private final AtomicReference<TablesChangeReader.@Nullable First> first = new AtomicReference<>();
 
-    public TablesMirror(
-            Pipeline pipeline,
-            Database primary,
-            Database staging,
-            Fit fit,
-            Function<SinkConfig, Optional<String>> storeOf) {
-        super(pipeline, new Primary(pipeline, primary, staging), staging, fit, storeOf, "table");
+    public TablesMirror(Pipeline pipeline, Database primary, Database staging, Fit fit) {
+        super(pipeline, new Primary(pipeline, primary, staging), staging, fit, "table");
         this.config = (TablesSource) pipeline.source();
         this.primary = primary;
         this.inspector = new TablesInspector(pipeline, primary, staging);

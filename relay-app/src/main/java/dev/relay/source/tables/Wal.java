@@ -63,22 +63,16 @@ final class Wal implements AutoCloseable {
                     throw new SQLException("it has just failed over", "57P03");
                 }
                 Sql.execute(connection, "set client_encoding = " + encoding.sent());
-                return new Wal(
-                        primary,
-                        encoding,
-                        slot,
-                        connection,
-                        connection
-                                .unwrap(PGConnection.class)
-                                .getReplicationAPI()
-                                .replicationStream()
-                                .logical()
-                                .withSlotName(slot)
-                                .withStartPosition(LogSequenceNumber.valueOf(from))
-                                .withSlotOption("proto_version", 1)
-                                .withSlotOption("publication_names", slot)
-                                .withAutomaticFlush(false)
-                                .start());
+                var api = connection.unwrap(PGConnection.class).getReplicationAPI();
+                PGReplicationStream stream = api.replicationStream()
+                        .logical()
+                        .withSlotName(slot)
+                        .withStartPosition(LogSequenceNumber.valueOf(from))
+                        .withSlotOption("proto_version", 1)
+                        .withSlotOption("publication_names", slot)
+                        .withAutomaticFlush(false)
+                        .start();
+                return new Wal(primary, encoding, slot, connection, stream);
             } catch (SQLException error) {
                 connection.close();
                 throw error;
