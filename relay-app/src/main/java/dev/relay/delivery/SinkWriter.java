@@ -34,9 +34,8 @@ final class SinkWriter implements AutoCloseable {
         this.config = route.sink();
         this.stage = Stage.sink(config.name());
         this.meter = route.meter();
-        this.sink = stage.get(() -> route.destinations()
-                .of(config, stream)
-                .open(worker, route.budget().evenShare()));
+        this.sink = stage.get(() ->
+                route.destination().apply(stream).open(worker, route.budget().evenShare()));
         this.once = sink instanceof ExactlyOnceSink able
                 ? new ExactlyOnce(able, stage, new PreparedWrites(record), prefetcher, worker)
                 : null;
@@ -44,8 +43,7 @@ final class SinkWriter implements AutoCloseable {
             if (stream.isMirror()) {
                 SinkInstances stores =
                         new SinkInstances(route.staging(), route.pipeline().name());
-                stage.run(() -> route.destinations()
-                        .instanceId(config)
+                stage.run(() -> config.instanceId()
                         .ifPresent(store -> stores.require(
                                 config.name(), store, record.pipeline().revision())));
             }

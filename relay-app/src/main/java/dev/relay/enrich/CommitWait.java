@@ -13,7 +13,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -91,10 +90,7 @@ final class CommitWait {
     }
 
     private Map<String, String> writers() {
-        return primary.query(handle -> handle.createQuery(WRITERS)
-                .bind("table", tableOid)
-                .map((row, context) -> Map.entry(row.getString(1), row.getString(2)))
-                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (first, second) -> first)));
+        return primary.map(WRITERS, Map.of("table", tableOid));
     }
 
     /** False also where the ids cannot be looked up cheaply, or at all. */
@@ -133,11 +129,10 @@ final class CommitWait {
     private boolean idIsUnique() {
         if (idIsUnique == null) {
             int[] positions = table.key().stream().mapToInt(Column::position).toArray();
-            idIsUnique = primary.query(handle ->
-                    handle.select("""
+            idIsUnique = primary.one("""
                             select exists (select from pg_index where indrelid = ?::oid and indisunique and indisvalid
                                            and indpred is null and (indkey::int2[])[0 : indnkeyatts - 1]::int[] <@ ?)
-                            """, tableOid, positions).mapTo(boolean.class).one());
+                            """, boolean.class, tableOid, positions);
         }
         return idIsUnique;
     }

@@ -7,6 +7,7 @@ import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.PgTypes;
+import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.sql.SQLException;
@@ -133,13 +134,7 @@ final class OwnTable {
         return handle.createQuery(CATALOG)
                 .bind("oid", oid)
                 .bind("name", name.sql())
-                .map((row, context) -> new Attribute(
-                        row.getString(1),
-                        row.getString(2),
-                        row.getInt(3),
-                        row.getLong(4),
-                        row.getInt(5),
-                        row.getString(6)))
+                .map(new RecordMapper<>(Attribute.class))
                 .list();
     }
 

@@ -5,13 +5,16 @@ import static java.util.stream.Collectors.toList;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Adds up the connections that all running processes may need at once, and compares that with what each server allows.
@@ -48,24 +51,18 @@ public record ConnectionBudget(
     /** A server that cannot be reached is left out, since each of its pipelines reports that. */
     public Findings check() {
         Findings findings = new Findings();
-        List<Worker> workers =
-                Threads.map(
-                                config.stagings(),
-                                url -> new Findings()
-                                        .attempt(() -> workers(url))
-                                        .orElse(List.of()))
-                        .stream()
-                        .flatMap(List::stream)
-                        .toList();
+        List<Worker> workers = new ArrayList<>();
+        Threads.map(config.stagings(), url -> BestEffort.get(() -> workers(url)))
+                .forEach(found -> found.ifPresent(workers::addAll));
         config.pipelines().stream()
                 .filter(pipeline -> pipeline.source().primaryUrl().isPresent())
                 .collect(groupingBy(pipeline -> url(pipeline).server(), LinkedHashMap::new, toList()))
                 .values()
-                .forEach(pipelines -> new Findings().check(() -> checkPrimary(pipelines, workers, findings)));
+                .forEach(pipelines -> BestEffort.run(() -> checkPrimary(pipelines, workers, findings)));
         workers.stream()
                 .collect(groupingBy(worker -> worker.staging().server(), LinkedHashMap::new, toList()))
                 .values()
-                .forEach(onServer -> new Findings().check(() -> checkStaging(onServer, findings)));
+                .forEach(onServer -> BestEffort.run(() -> checkStaging(onServer, findings)));
         return findings;
     }
 
@@ -82,16 +79,11 @@ public record ConnectionBudget(
 
     private void checkPrimary(List<Pipeline> pipelines, List<Worker> workers, Findings findings) {
         List<String> names = pipelines.stream().map(Pipeline::name).toList();
-        long processes = Math.max(
-                1,
-                workers.stream()
-                        .filter(worker -> names.contains(worker.pipeline()))
-                        .map(Worker::process)
-                        .distinct()
-                        .count());
+        Stream<Worker> running = workers.stream().filter(worker -> names.contains(worker.pipeline()));
+        long processes = Math.max(1, running.map(Worker::process).distinct().count());
         long need = processes * config.maxConnections();
         Database primary = primaries.apply(url(pipelines.get(0)));
-        Room room = room(primary);
+        Room room = primary.one(ROOM, Room.class);
         String sum = "%s with max_connections: %d may open %d connections to %s"
                 .formatted(processes(processes), config.maxConnections(), need, primary);
         String fix = " Lower max_connections in the file, run fewer processes, or raise ";
@@ -122,7 +114,7 @@ public record ConnectionBudget(
             long pipelines = own.stream().map(Worker::pipeline).distinct().count();
             need += FOR_A_PROCESS + Math.min(stagingLimit, (long) FOR_A_WORKER * own.size() + pipelines);
         }
-        Room room = room(staging);
+        Room room = staging.one(ROOM, Room.class);
         if (need + room.others() > room.total()) {
             findings.warning(("with a backlog, %s may open %d connections to %s, whose max_connections has room for %d,"
                             + " and others use %d now. Raise it there, or run fewer processes.")
@@ -132,9 +124,5 @@ public record ConnectionBudget(
 
     private static String processes(long count) {
         return count == 1 ? "1 process" : count + " processes";
-    }
-
-    private static Room room(Database server) {
-        return server.one(ROOM, row -> new Room(row.getInt(1), row.getInt(2), row.getInt(3), row.getString(4)));
     }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
@@ -12,7 +13,6 @@ import dev.relay.failure.Threads;
 import dev.relay.monitoring.PipelineStatus.SinkStatus;
 import dev.relay.monitoring.PipelineStatus.WorkerStatus;
 import dev.relay.postgres.Database;
-import dev.relay.sink.Destination;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
@@ -43,15 +43,14 @@ public final class StatusReader {
 
     private final Map<Pipeline, SinkNotes> sinkNotes;
 
-    public StatusReader(
-            Config config, Database staging, Function<Pipeline, Source> sources, Destination.Factory destinations) {
+    public StatusReader(Config config, Database staging, Function<Pipeline, Source> sources) {
 
         this.config = config;
         this.staging = staging;
         this.sources = config.pipelines().stream().collect(toMap(pipeline -> pipeline, sources));
 
         this.sinkNotes = config.pipelines().stream()
-                .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging, destinations)));
+                .collect(toMap(pipeline -> pipeline, pipeline -> new SinkNotes(pipeline, staging)));
     }
 
     /** The file's pipelines, then those that have left it. The function knows of problems in other stagings. */
@@ -78,7 +77,7 @@ public final class StatusReader {
                 .toList();
         readers.shutdown();
         Optional<Long> size =
-                new Findings().attempt(() -> staging.one("select pg_database_size(current_database())", long.class));
+                BestEffort.get(() -> staging.one("select pg_database_size(current_database())", long.class));
         return new Status(reads.stream().map(CompletableFuture::join).toList(), size.orElse(null));
     }
 
@@ -209,6 +208,6 @@ public final class StatusReader {
         return staging.list("""
                         select process, sinks[1], (select count(*) from relay.lanes where owner = id) from relay.workers
                         where pipeline = ? and relay.is_alive(id) order by started_at
-                        """, row -> new WorkerStatus(row.getString(1), row.getString(2), row.getInt(3)), pipeline);
+                        """, WorkerStatus.class, pipeline);
     }
 }

@@ -119,14 +119,11 @@ public final class Database implements Queries, AutoCloseable {
 
     /** Opens a logical replication connection. The caller closes it. */
     public Connection replication(Duration socketTimeout) throws SQLException {
-        return new ConnectionFactory(
-                        url.with("replication", "database")
-                                .with("assumeMinServerVersion", "15")
-                                .with("allowEncodingChanges", "true")
-                                .with("preferQueryMode", "simple"),
-                        "",
-                        socketTimeout)
-                .getConnection();
+        PostgresUrl address = url.with("replication", "database")
+                .with("assumeMinServerVersion", "15")
+                .with("allowEncodingChanges", "true")
+                .with("preferQueryMode", "simple");
+        return new ConnectionFactory(address, "", socketTimeout).getConnection();
     }
 
     /**
@@ -227,6 +224,22 @@ public final class Database implements Queries, AutoCloseable {
         });
     }
 
+    /** Like {@link #list}, but without Jdbi: for a query that runs with every batch, or that holds users' names. */
+    public <T> List<T> rows(String sql, RowReader<T> reader, Object... arguments) {
+        return use(reader.getClass(), pool.guardsAllWork, connection -> Sql.list(connection, sql, reader, arguments));
+    }
+
+    /** The one value that a query gives, as text. Like {@link #execute}, it looks for no parameters. */
+    public String value(String sql) {
+        return jdbc(connection -> Sql.value(connection, sql));
+    }
+
+    /** Whether an SQL condition is true. */
+    public boolean holds(String condition) {
+        return value("select " + condition).equals("t");
+    }
+
+    /** Within the work, this thread's {@link Queries} of this database run on the same connection. */
     public <T> T query(HandleCallback<T, SQLException> work) {
         return query(work.getClass(), work);
     }
@@ -247,6 +260,10 @@ public final class Database implements Queries, AutoCloseable {
         } catch (SQLException | JdbiException thrown) {
             throw failure(thrown);
         }
+    }
+
+    public <T> T inTransaction(HandleCallback<T, SQLException> work) {
+        return query(work.getClass(), handle -> handle.inTransaction(work));
     }
 
     public void transaction(HandleConsumer<SQLException> work) {

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * others could hold two keys equal, or disagree with the sort, and a walk in key order would then skip rows. Columns
  * that have no such index use their types' defaults.
  */
-public final class KeyOrder {
+public record KeyOrder(List<KeyColumn> parts) {
     private static final List<String> COMPARISONS = List.of("<", "<=", "=", ">=", ">");
 
     /** A value is read as the base type, since a domain's check may refuse one that older rows still have. */
@@ -49,7 +49,7 @@ public final class KeyOrder {
             """;
 
     /** {@code type} has no length or precision, and {@code operators} are in the order of {@link #COMPARISONS}. */
-    private record KeyColumn(String column, String suffix, String type, List<String> operators) {
+    record KeyColumn(String column, String suffix, String type, List<String> operators) {
         String operand() {
             return column + suffix;
         }
@@ -59,19 +59,13 @@ public final class KeyOrder {
         }
     }
 
-    private final List<KeyColumn> parts;
-
-    private KeyOrder(List<KeyColumn> parts) {
-        this.parts = parts;
-    }
-
     /**
      * The SQL calls the table by its name without the schema, which may be an alias. Throws with SQLSTATE 42703 if the
      * table lacks one of the columns. It takes no lock on the table.
      */
     public static KeyOrder of(Connection connection, TableName table, List<String> columns) throws SQLException {
-        List<List<@Nullable String>> rows = Sql.rows(
-                connection, PARTS.formatted(Sql.literal(table.sql()), Sql.literal(Sql.array(columns.stream()))));
+        List<List<@Nullable String>> rows =
+                Sql.rows(connection, PARTS.formatted(Sql.literal(table.sql()), Sql.arrayLiteral(columns)));
         if (rows.size() < columns.size()) {
             throw new SQLException(table + " lacks one of the columns " + Sql.identifiers(columns), "42703");
         }

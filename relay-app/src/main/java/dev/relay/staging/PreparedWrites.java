@@ -113,7 +113,7 @@ public final class PreparedWrites {
                     .map(row ->
                             new Acknowledger.Letter(Long.parseLong(row.get(0)), sink, requireNonNull(row.get(1)), null))
                     .toList();
-            new DeadLetters(staging, pipeline).supersede(handle, superseding);
+            new DeadLetters(staging, pipeline).supersede(superseding);
         });
     }
 }

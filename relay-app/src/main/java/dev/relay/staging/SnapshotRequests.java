@@ -4,9 +4,6 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.Queries;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
-import java.sql.Array;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -80,10 +77,9 @@ public record SnapshotRequests(Queries staging, String pipeline) {
     }
 
     public boolean areFinished(List<Long> ids) {
-        return !staging.exists(
-                "select from relay.copies where pipeline = ? and id = any (?) and not finished",
-                pipeline,
-                ids.toArray(Long[]::new));
+        return !staging.exists("""
+                select from relay.copies where pipeline = ? and id = any (?) and not finished
+                """, pipeline, ids.toArray(Long[]::new));
     }
 
     /** Whether one has waited so long, and none has advanced meanwhile. */
@@ -96,37 +92,18 @@ public record SnapshotRequests(Queries staging, String pipeline) {
     }
 
     private List<Task> select(String condition, Object... arguments) {
-        return staging.list(
-                "select * from relay.copies where " + condition + " order by id", SnapshotRequests::read, arguments);
-    }
-
-    private static Task read(ResultSet row) throws SQLException {
-        Array keys = row.getArray("keys");
-        return new Task(
-                row.getLong("id"),
-                new SnapshotRequest(
-                        new TableName(row.getString("schema_name"), row.getString("table_name")),
-                        row.getString("condition"),
-                        keys == null ? null : List.of((String[]) keys.getArray()),
-                        List.of((String[]) row.getArray("done").getArray()),
-                        row.getBoolean("empty_first"),
-                        row.getBoolean("replay"),
-                        row.getObject("max_backlog", Long.class),
-                        row.getLong("estimate")),
-                row.getString("position"),
-                row.getLong("copied"),
-                row.getBoolean("finished"),
-                row.getString("error"));
+        return staging.list("""
+                select id, schema_name, table_name, condition, keys, done, empty_first, replay, max_backlog, estimate,
+                       position, copied, finished, error
+                from relay.copies where %s order by id
+                """.formatted(condition), Task.class, arguments);
     }
 
     /** Belongs in the transaction that stages a chunk's rows. With no next position, the task is finished. */
     public void advance(Task task, @Nullable String next, long rows) {
-        staging.update(
-                "update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ? and not finished",
-                next,
-                task.queued() + rows,
-                next == null,
-                task.id());
+        staging.update("""
+                update relay.copies set position = ?, copied = ?, finished = ?, moved_at = clock_timestamp() where id = ? and not finished
+                """, next, task.queued() + rows, next == null, task.id());
     }
 
     /** For one that a later request has made needless. */
@@ -141,11 +118,9 @@ public record SnapshotRequests(Queries staging, String pipeline) {
 
     /** For a table that is gone, or that is about to get a new snapshot. */
     public void cancel(TableName table) {
-        staging.update(
-                "update relay.copies set finished = true where pipeline = ? and schema_name = ? and table_name = ?",
-                pipeline,
-                table.schema(),
-                table.name());
+        staging.update("""
+                update relay.copies set finished = true where pipeline = ? and schema_name = ? and table_name = ?
+                """, pipeline, table);
     }
 
     /** Deletes finished ones: those given, and those that are 10,000 requests old. */

@@ -33,19 +33,10 @@ record BackfillRecord(String pipeline, String request) {
 
     /** Empty also if the position was stored when the key sorted in another way. */
     Optional<Progress> resume(Database staging, String keyOrder) {
-        Optional<Progress> stored = staging.find(
-                """
+        Optional<Progress> stored = staging.find("""
                         select last_id, position, scanned, queued from relay.backfills
                         where pipeline = ? and request = ? and coalesce(key_order = ?, true)
-                        """,
-                row -> new Progress(
-                        List.of((String[]) row.getArray(1).getArray()),
-                        List.of((String[]) row.getArray(2).getArray()),
-                        row.getLong(3),
-                        row.getLong(4)),
-                pipeline,
-                request,
-                keyOrder);
+                        """, Progress.class, pipeline, request, keyOrder);
         stored.ifPresent(progress -> LOG.info(
                 "{}: resuming a backfill that had queued {} rows. To begin again, add --restart",
                 pipeline,
@@ -57,15 +48,11 @@ record BackfillRecord(String pipeline, String request) {
     void store(Handle staging, String keyOrder, Progress progress) {
         staging.execute("delete from relay.backfills where pipeline = ? and request = ?", pipeline, request);
         if (!progress.finished()) {
-            staging.execute(
-                    "insert into relay.backfills (pipeline, request, key_order, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?, ?)",
-                    pipeline,
-                    request,
-                    keyOrder,
-                    progress.lastId().toArray(String[]::new),
-                    requireNonNull(progress.position()).toArray(String[]::new),
-                    progress.scanned(),
-                    progress.queued());
+            String[] lastId = progress.lastId().toArray(String[]::new);
+            String[] position = requireNonNull(progress.position()).toArray(String[]::new);
+            staging.execute("""
+                    insert into relay.backfills (pipeline, request, key_order, last_id, position, scanned, queued) values (?, ?, ?, ?, ?, ?, ?)
+                    """, pipeline, request, keyOrder, lastId, position, progress.scanned(), progress.queued());
         }
     }
 }

@@ -92,20 +92,16 @@ final class EqualRows {
     boolean hasAny(TableName table, Set<String> keys) {
         flush();
         RowCounts counts = new RowCounts(captureWriter.pipeline().name(), table);
-        return captureWriter
-                        .query(RowCounts.class, handle -> counts.absent(handle, keys))
-                        .size()
-                < keys.size();
+        return counts.absent(captureWriter, keys).size() < keys.size();
     }
 
     /** A table's counts start again with a truncate or a snapshot. */
     void forget(TableName table) {
         arrayKeys.forget(table);
         flush();
-        captureWriter.update(
-                "delete from relay.equal_rows where pipeline = ? and relation = ?",
-                captureWriter.pipeline().name(),
-                table.toString());
+        captureWriter.update("""
+                delete from relay.equal_rows where pipeline = ? and relation = ?
+                """, captureWriter.pipeline().name(), table.toString());
     }
 
     /** Must come before the capture writer's commit. */

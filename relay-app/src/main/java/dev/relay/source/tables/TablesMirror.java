@@ -3,10 +3,10 @@ package dev.relay.source.tables;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
-import dev.relay.config.SinkConfig;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.TableSchema;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Waits;
@@ -31,7 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -48,14 +47,8 @@ public class TablesMirror extends Mirror {
     private final TablesInspector inspector;
     private final AtomicReference<TablesChangeReader.@Nullable First> first = new AtomicReference<>();
 
-    public TablesMirror(
-            Pipeline pipeline,
-            TablesSource config,
-            Database primary,
-            Database staging,
-            Fit fit,
-            Function<SinkConfig, Optional<String>> storeOf) {
-        super(pipeline, new Primary(pipeline, primary, staging), staging, fit, storeOf, "table");
+    public TablesMirror(Pipeline pipeline, TablesSource config, Database primary, Database staging, Fit fit) {
+        super(pipeline, new Primary(pipeline, primary, staging), staging, fit, "table");
         this.config = config;
         this.primary = primary;
         this.inspector = new TablesInspector(pipeline, primary, staging);
@@ -136,7 +129,7 @@ public class TablesMirror extends Mirror {
         Publication publication = new Publication(primary, registration.capture());
         if (!publication.canUnpublish()) {
             // A role that may not make the function can still change the file, and gets a warning.
-            new Findings().check(() -> primary.execute(publication.unpublishSql()));
+            BestEffort.run(() -> primary.execute(publication.unpublishSql()));
         }
         publishTables(registration.capture());
     }
