@@ -29,6 +29,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <kafka.version>4.4.0</kafka.version>
     <mongodb.version>5.15.0</mongodb.version>
+    <!-- ops/torture runs the tests that are tagged "long". -->
+    <it.tags>!long</it.tags>
     <errorprone.args>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.args>
   </properties>
 
@@ -222,6 +224,7 @@
           <configuration>
             <argLine>-Duser.timezone=Asia/Kathmandu -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <groups>${it.tags}</groups>
             <systemPropertyVariables>
               <relay.root>${maven.multiModuleProjectDirectory}</relay.root>
               <!-- These tests mostly wait on servers, so three classes run at a time. -->

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.cli.Main;
 import dev.relay.sandbox.Kafka;
 import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.QuickStart;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.RelayProcess.Result;
 import dev.relay.sandbox.TopicReader;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.awaitility.core.ThrowingRunnable;
 import picocli.CommandLine;
@@ -40,6 +42,9 @@ public final class Rig implements AutoCloseable {
               sinks:
                 - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
             """;
+
+    private static final QuickStart QUICK_START = new QuickStart();
+    private static final AtomicInteger STARTS = new AtomicInteger();
 
     public final Db primary;
     public final Db staging;
@@ -117,7 +122,10 @@ public final class Rig implements AutoCloseable {
 
     /** Starts the packaged relay. It is killed when the rig closes. */
     public RelayProcess start(String... arguments) {
-        RelayProcess process = RelayProcess.start(Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1"), withFile(arguments));
+        // Saving the classes takes seconds, which a run of one test would not win back.
+        boolean maySave = STARTS.incrementAndGet() > 5 && List.of(arguments).contains("--until-empty");
+        RelayProcess process = QUICK_START.start(
+                maySave, options -> RelayProcess.start(Map.of("JAVA_OPTS", options), withFile(arguments)));
         processes.add(process);
         return process;
     }
