@@ -4,6 +4,7 @@ import dev.relay.config.ConfigFile;
 import dev.relay.sink.Connector;
 import dev.relay.sink.file.FileSinkConfig;
 import dev.relay.sink.file.SqlFileSinkConfig;
+import dev.relay.sink.http.HttpSinkConfig;
 import dev.relay.sink.kafka.KafkaSinkConfig;
 import dev.relay.sink.mongodb.MongoSinkConfig;
 import dev.relay.sink.sql.SqlSinkConfig;
@@ -13,6 +14,7 @@ import java.util.List;
 public final class Sinks {
     private static final List<Class<? extends Connector>> TYPES = List.of(
             KafkaSinkConfig.class,
+            HttpSinkConfig.class,
             MongoSinkConfig.class,
             FileSinkConfig.class,
             SqlFileSinkConfig.class,

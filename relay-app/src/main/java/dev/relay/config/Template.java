@@ -2,6 +2,8 @@ package dev.relay.config;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
@@ -45,6 +47,18 @@ public record Template(String text, List<String> literals, List<String> columns)
         }
         literals.add(literal.toString());
         return new Template(text.toString(), List.copyOf(literals), List.copyOf(columns));
+    }
+
+    /** Why a mirror cannot fill these parts of a sink's setting, as the end of the sentence "this sink …". */
+    public static Optional<String> mirrorError(String setting, List<String> parts, SourceConfig source) {
+        if (!source.hasColumns() && parts.contains("cluster")) {
+            return Optional.of(
+                    "has {cluster} in its " + setting + ", which is for a tables source. Use {db} and {collection}");
+        }
+        return Set.of("schema", "table", "db", "collection", "cluster").containsAll(parts)
+                ? Optional.empty()
+                : Optional.of("has a " + setting
+                        + " with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
     }
 
     /** The text, given the value of its first, second… column. Null if one of them is. */

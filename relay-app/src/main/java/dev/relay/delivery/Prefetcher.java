@@ -13,6 +13,7 @@ final class Prefetcher implements AutoCloseable {
     private final ExecutorService threads;
     private @Nullable CompletableFuture<BatchMaker.Batch> reading;
     private @Nullable CompletableFuture<Void> recording;
+    private BatchMaker.@Nullable Batch rest;
 
     Prefetcher(String pipeline) {
         this.threads = Executors.newCachedThreadPool(Threads.named(pipeline + "-staging"));
@@ -20,6 +21,11 @@ final class Prefetcher implements AutoCloseable {
 
     /** The batch that was read ahead, or one read now. If more are waiting, the one after it starts to be read. */
     BatchMaker.Batch next(Supplier<BatchMaker.Batch> read) {
+        BatchMaker.Batch unfinished = rest;
+        if (unfinished != null) {
+            rest = null;
+            return unfinished;
+        }
         CompletableFuture<BatchMaker.Batch> ahead = reading;
         reading = null;
         BatchMaker.Batch batch = ahead == null ? read.get() : ahead.join();
@@ -27,6 +33,11 @@ final class Prefetcher implements AutoCloseable {
             reading = CompletableFuture.supplyAsync(read, threads);
         }
         return batch;
+    }
+
+    /** Makes what is left of the last batch the next one. */
+    void putBack(BatchMaker.Batch unfinished) {
+        rest = unfinished;
     }
 
     /** Outcomes are recorded in order. Were a later batch deleted and an earlier one not, the earlier would be sent last. */
@@ -41,6 +52,7 @@ final class Prefetcher implements AutoCloseable {
 
     /** Drops what was read ahead, and returns once nothing is under way. */
     void drain() {
+        rest = null;
         if (reading != null) {
             reading.handle((batch, failure) -> {
                         if (failure != null) {

@@ -4,11 +4,13 @@ import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.PendingEvent;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Stage;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.Acknowledger;
 import dev.relay.staging.PreparedWrites;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -40,6 +42,8 @@ final class SinkBatch {
     private final Set<String> parked;
     private final List<Acknowledger.Letter> letters = new ArrayList<>();
     private final List<Acknowledger.Letter> superseding = new ArrayList<>();
+    private final List<PendingEvent> postponed = new ArrayList<>();
+    private @Nullable Failure failure;
     private int written;
     private long writtenBytes;
 
@@ -69,7 +73,13 @@ final class SinkBatch {
         settle(wanted);
         meter.settled(config.name(), written, writtenBytes, letters.size(), System.nanoTime() - start);
         long[] seqs = batch.events().stream().mapToLong(PendingEvent::seq).toArray();
-        return new Acknowledger.Outcome(seqs, batch.through(), letters, superseding, barrier);
+        postponed.sort(Comparator.comparingLong(PendingEvent::seq));
+        return postponed().exceptFrom(new Acknowledger.Outcome(seqs, batch.through(), letters, superseding, barrier));
+    }
+
+    /** What {@link #deliver} has left out of its outcome. */
+    Postponed postponed() {
+        return new Postponed(postponed, failure == null ? null : failure.at(Stage.sink(config.name())));
     }
 
     private void prepareFor(PendingEvent barrier) {
@@ -87,10 +97,15 @@ final class SinkBatch {
         List<PendingEvent> round = events;
         while (!round.isEmpty()) {
             Rejections rejections = write(round);
+            failure = failure == null ? rejections.failure() : failure;
             List<PendingEvent> again = new ArrayList<>();
             Set<String> resumed = new HashSet<>();
             for (PendingEvent event : round) {
                 ChangeEvent change = event.current();
+                if (rejections.postpones(change)) {
+                    postponed.add(event);
+                    continue;
+                }
                 if (!rejections.stops(change)) {
                     written++;
                     writtenBytes += event.completedSize();
@@ -115,7 +130,7 @@ final class SinkBatch {
     }
 
     private Rejections write(List<PendingEvent> events) {
-        Rejections rejections = new Rejections(config);
+        Rejections rejections = new Rejections(config, retried);
         parked.forEach(rejections::stop);
         List<ChangeEvent> sendable = new ArrayList<>(events.size());
         for (PendingEvent event : events) {

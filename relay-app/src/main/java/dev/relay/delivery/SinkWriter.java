@@ -26,6 +26,7 @@ final class SinkWriter implements AutoCloseable {
     private final Sink sink;
     private final Meter meter;
     private boolean broken;
+    private Postponed postponed = Postponed.NOTHING;
 
     /** Also without {@code exactly_once}, since a worker that has died may have had it. */
     private final @Nullable ExactlyOnce once;
@@ -63,7 +64,15 @@ final class SinkWriter implements AutoCloseable {
         if (once != null) {
             once.beginBatch();
         }
-        return new SinkBatch(config, this::write, parked, retried).deliver(batch, meter);
+        SinkBatch delivery = new SinkBatch(config, this::write, parked, retried);
+        Acknowledger.Outcome outcome = delivery.deliver(batch, meter);
+        postponed = delivery.postponed();
+        return outcome;
+    }
+
+    /** What the sink has left of the last batch. */
+    Postponed postponed() {
+        return postponed;
     }
 
     private Optional<String> write(

@@ -62,6 +62,7 @@ final class WorkerSession implements AutoCloseable {
     private final ParkedKeys parkedKeys;
     private final Prefetcher prefetcher;
     private final Stopwatch stopwatch;
+    private final StuckKeys stuck = new StuckKeys();
     private final Interval review = new Interval(Duration.ofMillis(500));
 
     /** Picks up any row that an operator has moved behind the reader, as by changing its key. */
@@ -134,7 +135,9 @@ final class WorkerSession implements AutoCloseable {
             }
             retrying = false;
         }
-        BatchMaker.Batch batch = prefetcher.next(() -> batches.fromQueue(queue));
+        BatchMaker.Batch batch = stuck.exist()
+                ? stuck.read(() -> batches.fromQueue(queue))
+                : prefetcher.next(() -> batches.fromQueue(queue));
         if (batch.events().isEmpty()) {
             prefetcher.awaitRecorded();
             acknowledger.pass(batch.through());
@@ -166,13 +169,31 @@ final class WorkerSession implements AutoCloseable {
         if (!outcome.letters().isEmpty() && deadLetterNotice.due()) {
             LOG.warn("{}: events are going to dead letters. See why with: relay dead list {}", pipeline, pipeline);
         }
-
+        if (keepPostponed(batch, target instanceof RetryReader)) {
+            return Step.DELIVERED;
+        }
         delivered.run();
         if (!batch.full()) {
             LockSupport.parkNanos(
                     Math.min(LINGER_PER_EVENT_NANOS * batch.events().size(), MAX_LINGER_NANOS));
         }
         return Step.DELIVERED;
+    }
+
+    /** Returns whether the sink has left part of the batch for later, and throws if an outage was why. */
+    private boolean keepPostponed(BatchMaker.Batch batch, boolean retried) {
+        Postponed left = writer.postponed();
+        boolean lookedPast = stuck.exist();
+        stuck.note(batch, retried ? Postponed.NOTHING : left);
+        if (lookedPast || stuck.exist()) {
+            restart();
+        } else if (!retried && !left.events().isEmpty()) {
+            prefetcher.putBack(new BatchMaker.Batch(left.events(), batch.through(), batch.full(), batch.readAhead()));
+        }
+        if (left.failure() != null) {
+            throw left.failure();
+        }
+        return !left.events().isEmpty();
     }
 
     private void reviewSinks() {

@@ -6,7 +6,14 @@ import dev.relay.failure.Causes;
 import dev.relay.failure.Failure;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.InetSocketAddress;
+import java.net.NoRouteToHostException;
+import java.net.Proxy;
+import java.net.ProxySelector;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.net.URI;
+import java.net.UnknownHostException;
 import java.net.http.HttpClient;
 import java.net.http.HttpConnectTimeoutException;
 import java.net.http.HttpRequest;
@@ -19,6 +26,8 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,6 +109,29 @@ public final class HttpService {
         }
     }
 
+    /** Connects and shakes hands, but sends no request. Throws a {@link Failure} if it cannot. */
+    public void connect() {
+        if (ProxySelector.getDefault().select(uri).stream().anyMatch(proxy -> proxy.type() != Proxy.Type.DIRECT)) {
+            // Only a request would show whether the proxy can reach it.
+            return;
+        }
+        boolean tls = uri.getScheme().equals("https");
+        int port = uri.getPort() >= 0 ? uri.getPort() : tls ? 443 : 80;
+        int millis = (int) Math.min(timeout.toMillis(), Integer.MAX_VALUE);
+        try (Socket socket = tls ? client.sslContext().getSocketFactory().createSocket() : new Socket()) {
+            socket.connect(new InetSocketAddress(uri.getHost(), port), millis);
+            socket.setSoTimeout(millis);
+            if (socket instanceof SSLSocket secure) {
+                SSLParameters parameters = secure.getSSLParameters();
+                parameters.setEndpointIdentificationAlgorithm("HTTPS");
+                secure.setSSLParameters(parameters);
+                secure.startHandshake();
+            }
+        } catch (IOException failed) {
+            throw unanswered(failed);
+        }
+    }
+
     /** The failure for a status that the caller has no use for. It quotes nothing of the reply. */
     public Failure failure(Reply reply) {
         int status = reply.status();
@@ -123,9 +155,13 @@ public final class HttpService {
                     + " host. If a private CA signed it, set the CA file.");
         } else if (Causes.find(failed, SSLException.class).isPresent()) {
             return Failure.unavailable("TLS with " + name + " failed. Check that it serves https on that port.");
-        } else if (Causes.find(failed, UnresolvedAddressException.class).isPresent()) {
+        } else if (failed instanceof UnknownHostException
+                || Causes.find(failed, UnresolvedAddressException.class).isPresent()) {
             return Failure.unavailable("cannot reach " + name + ": the host name is not known.");
-        } else if (failed instanceof ConnectException || failed instanceof HttpConnectTimeoutException) {
+        } else if (failed instanceof ConnectException
+                || failed instanceof HttpConnectTimeoutException
+                || failed instanceof SocketTimeoutException
+                || failed instanceof NoRouteToHostException) {
             return Failure.unavailable("cannot connect to " + name + ". Check that it is running, and the URL.");
         } else if (failed instanceof HttpTimeoutException) {
             long millis = timeout.toMillis();

@@ -8,18 +8,26 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The events of a batch that a sink will not get. Each stops the later events of its key, to keep their order. */
+/**
+ * The events of a batch that a sink will not get. Each stops the later events of its key, to keep their order. A
+ * sink that takes events one by one may also postpone some.
+ */
 public final class Rejections {
     private final @Nullable String halting;
     private final Map<Long, String> reasons = new HashMap<>();
     private final Map<String, Long> stoppedFrom = new HashMap<>();
+    private final Map<String, Long> postponedFrom = new HashMap<>();
+    private final boolean retry;
+    private @Nullable Failure failure;
 
     public Rejections() {
         this.halting = null;
+        this.retry = false;
     }
 
     /** A sink that keeps transactions whole has no dead letters: its first rejection throws a {@link Failure}. */
-    public Rejections(SinkConfig sink) {
+    public Rejections(SinkConfig sink, boolean retry) {
+        this.retry = retry;
         this.halting = sink.transactions() ? sink.name() : null;
     }
 
@@ -57,6 +65,30 @@ public final class Rejections {
         return stoppedFrom.isEmpty()
                 ? events
                 : events.stream().filter(event -> !stops(event)).toList();
+    }
+
+    /** Whether the events are dead letters already. */
+    public boolean isRetry() {
+        return retry;
+    }
+
+    /** Leaves an event, and the later ones of its key, for another write. The others are acknowledged. */
+    public void postpone(ChangeEvent event) {
+        postponedFrom.merge(event.parkingKey(), event.seq(), Math::min);
+    }
+
+    public boolean postpones(ChangeEvent event) {
+        return !postponedFrom.isEmpty()
+                && event.seq() >= postponedFrom.getOrDefault(event.parkingKey(), Long.MAX_VALUE);
+    }
+
+    /** Reports an outage once the events that are not postponed have been acknowledged. Nothing may be in flight. */
+    public void failAfterwards(Failure outage) {
+        failure = outage;
+    }
+
+    public @Nullable Failure failure() {
+        return failure;
     }
 
     /** Null unless the event itself is rejected. */

@@ -41,6 +41,8 @@ class DocumentedConfigTest {
                   - {type: kafka, name: s, where: k > 1, brokers: "k:1", topic: t, value: k, headers: {h: k},
                      format: row, encoding: json, debezium: {},
                      key_format: json, fencing: false, exactly_once: false, properties: {linger.ms: 1}}
+                  - {type: http, name: h, where: k > 3, url: "https://h/a", secret: whsec_c2VjcmV0, headers: {h: k}, value: k,
+                     format: row, debezium: {}, batch: 10, concurrency: 4, timeout: 1s, ca_file: ca.pem}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,
                      timestamps: text, fencing: false, transactions: false}
                 staging: postgresql://staging/own
@@ -107,6 +109,7 @@ class DocumentedConfigTest {
                 "exactly-once.md",
                 "file-sink.md",
                 "from-debezium.md",
+                "http-sink.md",
                 "kafka-mirror.md",
                 "mongodb-sink.md",
                 "mongodb-source.md",
@@ -138,7 +141,15 @@ class DocumentedConfigTest {
         return Sinks.configFile()
                 .read(
                         Files.writeString(directory.resolve("relay.yaml"), yaml),
-                        Map.of("STAGING_PASSWORD", "a", "PRIMARY_PASSWORD", "b"));
+                        Map.of(
+                                "STAGING_PASSWORD",
+                                "a",
+                                "PRIMARY_PASSWORD",
+                                "b",
+                                "WEBHOOK_SECRET",
+                                "whsec_c2VjcmV0",
+                                "TOKEN",
+                                "t"));
     }
 
     private static String page(String name) throws IOException {

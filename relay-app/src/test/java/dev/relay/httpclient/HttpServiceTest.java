@@ -77,6 +77,13 @@ class HttpServiceTest {
             assertThatThrownBy(() -> get(server.url(), null)).hasMessageContaining("not trusted");
             assertThatThrownBy(() -> get(server.url().replace("127.0.0.1", "localhost"), caFile))
                     .hasMessageContaining("for another host");
+            service(server.url(), caFile, Duration.ofSeconds(60)).connect();
+            assertThatThrownBy(service(server.url(), null, Duration.ofSeconds(60))::connect)
+                    .hasMessageContaining("not trusted");
+            assertThatThrownBy(
+                            service(server.url().replace("127.0.0.1", "localhost"), caFile, Duration.ofSeconds(60))
+                                    ::connect)
+                    .hasMessageContaining("for another host");
             assertThatThrownBy(() -> get(server.url(), caFile + ".missing"))
                     .hasMessageContaining("cannot read certificates");
         }

@@ -10,6 +10,7 @@ import dev.relay.sandbox.MongoShell;
 import dev.relay.sandbox.Unchecked;
 import dev.relay.testing.Json;
 import dev.relay.testing.Published;
+import dev.relay.testing.Receiver;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import dev.relay.testing.Warehouse;
@@ -58,6 +59,34 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
         };
         String settings = "type: kafka, brokers: \"$BROKERS\", topic: %s, fencing: %b".formatted(topic, fencing);
         return new ContractSink(source, name, settings, read, () -> {});
+    }
+
+    /** It reads requests in their order of arrival, without the help of relay-sequence. */
+    static ContractSink http(Receiver receiver, ContractSource source, String more) {
+        Supplier<List<Row>> read = () -> {
+            List<Row> rows = new ArrayList<>();
+            for (Receiver.Request request : receiver.taken()) {
+                String key = request.header("relay-key");
+                if ("t".equals(request.header("relay-op"))) {
+                    rows.clear();
+                    continue;
+                }
+                for (JsonNode event : request.events()) {
+                    JsonNode row = event.has("op") ? event.path("after") : event;
+                    JsonNode number = key == null
+                            ? row.path("k")
+                            : Json.parse(key).elements().next();
+                    rows.add(new Row(number.asInt(), row.path("text").textValue()));
+                }
+            }
+            return rows;
+        };
+        return new ContractSink(
+                source,
+                "http",
+                "type: http, url: \"%s\", secret: %s, %s".formatted(receiver.url(), Receiver.SECRET, more),
+                read,
+                () -> receiver.answer(request -> request.body().length() > 1 << 20 ? 413 : 204));
     }
 
     /** The collection has the sink's name. */

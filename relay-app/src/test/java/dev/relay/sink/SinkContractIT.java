@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoDatabase;
 import dev.relay.sandbox.RelayProcess;
+import dev.relay.testing.Receiver;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import dev.relay.testing.Warehouse;
@@ -55,6 +56,7 @@ class SinkContractIT {
     private final ContractSource collection =
             ContractSource.collection(mongo.getDatabase("contract").getCollection("docs"));
     private final List<ContractSource> sources = List.of(log, table, collection);
+    private final List<Receiver> receivers = List.of(new Receiver(), new Receiver(), new Receiver());
     private final Random random = new Random(4);
 
     /** The newest text of each key, which is the same in all sources. */
@@ -81,6 +83,9 @@ class SinkContractIT {
                 ContractSink.kafka(rig, collection, "kafka", true),
                 ContractSink.sql(postgres, collection, "postgresql"),
                 ContractSink.sql(mariaDb, collection, "mysql"),
+                ContractSink.http(receivers.get(0), log, "batch: 10"),
+                ContractSink.http(receivers.get(1), table, "format: row"),
+                ContractSink.http(receivers.get(2), collection, ""),
                 ContractSink.sqlScript(rig, scripted, collection, directory.resolve("changes.sql")),
                 ContractSink.mongoScript(
                         rig, mongo.getDatabase(rig.topic + "_script"), table, directory.resolve("changes.js")));
@@ -112,6 +117,7 @@ class SinkContractIT {
                 mariaDb;
                 scripted) {
             rig.close();
+            receivers.forEach(Receiver::close);
             mongo.getDatabase("contract").drop();
         }
     }
@@ -185,7 +191,10 @@ class SinkContractIT {
         putRefusedRow(sources);
         changeSome();
         return inEach(REFUSING, sink -> {
-            assertThat(errors(sink)).singleElement().asString().containsPattern("(?i)limit|validator|constraint");
+            assertThat(errors(sink))
+                    .singleElement()
+                    .asString()
+                    .containsPattern("(?i)limit|HTTP 413|validator|constraint");
             assertUpToDate(sink);
         });
     }
@@ -279,6 +288,13 @@ class SinkContractIT {
             limited = true;
         }
         into.forEach(source -> source.change().accept(Map.of(refusedKey(), "x".repeat(source.refusedLength()))));
+        // A receiver's refusal counts against the event only while other events succeed.
+        awaitEach(sink -> sink.name().equals("http") && into.contains(sink.source()), sink -> {
+            if (errors(sink).isEmpty()) {
+                sink.source().change().accept(Map.of(0, "another " + System.nanoTime()));
+            }
+            assertThat(errors(sink)).as("%s", sink).isNotEmpty();
+        });
     }
 
     private void changeSome() {

@@ -38,6 +38,7 @@ public final class Benchmark implements Runnable {
         TABLES(TablesToKafka::new),
         TO_MONGODB(ToMongo::new),
         FROM_MONGODB(FromMongo::new),
+        TO_HTTP(ToHttp::new),
         LATENCY(Latency::new),
         EXACTLY_ONCE(ExactlyOnce::new),
         IDLE(Idle::new),

@@ -10,6 +10,7 @@ enum Contender {
     SUBSCRIPTION("bare subscription"),
     LOOP("one at a time"),
     DRIVER("MongoDB's driver"),
+    CLIENT("bare HTTP client"),
     COPY("COPY"),
     STATEMENTS("statement by statement"),
     JSONB("one jsonb column"),

@@ -3,9 +3,11 @@ package dev.relay.sink.kafka;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
+import dev.relay.config.HeaderValue;
 import dev.relay.config.Secret;
 import dev.relay.config.Setting;
 import dev.relay.config.SourceConfig;
+import dev.relay.config.Template;
 import dev.relay.encoding.ConnectJsonEncoding;
 import dev.relay.encoding.FormatConfig;
 import dev.relay.encoding.JsonEncoding;
@@ -160,17 +162,7 @@ public record KafkaSinkConfig(
         List<String> inHeaders = headers.values().stream()
                 .flatMap(header -> header.columns().stream())
                 .toList();
-        return wrongPart("topic", topic.columns(), source).or(() -> wrongPart("header", inHeaders, source));
-    }
-
-    private static Optional<String> wrongPart(String setting, List<String> parts, SourceConfig source) {
-        if (!source.hasColumns() && parts.contains("cluster")) {
-            return Optional.of(
-                    "has {cluster} in its " + setting + ", which is for a tables source. Use {db} and {collection}");
-        }
-        return Set.of("schema", "table", "db", "collection", "cluster").containsAll(parts)
-                ? Optional.empty()
-                : Optional.of("has a " + setting
-                        + " with a part that changes lack. Use {schema} and {table}, or {db} and {collection}");
+        return Template.mirrorError("topic", topic.columns(), source)
+                .or(() -> Template.mirrorError("header", inHeaders, source));
     }
 }

@@ -1,8 +1,5 @@
-package dev.relay.sink.kafka;
+package dev.relay.config;
 
-import dev.relay.config.Definition;
-import dev.relay.config.Setting;
-import dev.relay.config.Template;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -1,0 +1,5 @@
+/** The {@code http} sink: events as webhooks. */
+@NullMarked
+package dev.relay.sink.http;
+
+import org.jspecify.annotations.NullMarked;
