@@ -40,7 +40,8 @@ public final class ConnectorFile {
             throw Failure.usage(
                     file + " does not exist. Name a file of Kafka Connect's settings, as JSON or properties.");
         }
-        String text = YamlFile.text(file);
+        // A copy from a wiki may still have the fence of its code block.
+        String text = YamlFile.text(file).replaceAll("(?m)^```.*", "");
         Map<String, String> found = JSON_START.matcher(text).lookingAt() ? json(file, text) : properties(file, text);
         Map<String, String> settings = new TreeMap<>();
         found.forEach((name, value) -> {
@@ -96,7 +97,7 @@ public final class ConnectorFile {
             throw Failure.usage(file + " has \\u without four hex digits after it. Write a backslash as two.");
         }
         Map<String, String> settings = new TreeMap<>();
-        properties.forEach((name, value) -> settings.put(name.toString(), value.toString()));
+        properties.forEach((name, value) -> settings.put(name.toString(), value.toString().replaceFirst("^\"([^\"]*)\"\\s*$", "$1")));
         return settings;
     }
 }

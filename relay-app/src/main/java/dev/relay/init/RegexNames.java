@@ -26,7 +26,7 @@ final class RegexNames {
     private static final int LONGEST_REGEX = 20_000;
     private static final Pattern GROUP = Pattern.compile("(?<!\\\\)\\((?:\\?:)?([^()]*)\\)(?![*+?{])");
     private static final Pattern TOKEN = Pattern.compile(
-            "(?<any>(?:\\.|\\[\\^\\\\?\\.])[*+])|(?<dot>\\\\?\\.|\\[\\.])|\\\\([$ -])|([\\p{L}\\p{N}_ -])|[\"^$]");
+            "(?<any>(?:\\.|\\[\\^\\\\?\\.])[*+])|(?<dot>\\\\?\\.|\\[\\.])|\\\\([$ -])|([\\p{L}\\p{M}\\p{N}_ -])|[\"^$]");
 
     private final Supplier<PostgresUrl> primary;
     private final boolean checksAll;

@@ -197,6 +197,8 @@ class FromDebeziumTest {
                 ("{\"shop\": {\"info\": {\"config\": " + flat + "}}}").getBytes(UTF_8),
                 ("// ours\n" + flat.replace("\n}", ",\n}")).getBytes(UTF_8),
                 flat.getBytes(UTF_16),
+                ("```json\n" + flat + "\n```").getBytes(UTF_8),
+                CONNECTOR.replaceAll("=(.*)", "=\"$1\"").getBytes(UTF_8),
                 ("\uFEFF" + CONNECTOR.replace("=", " : ").replace("\n", " \r\n")).getBytes(UTF_8))) {
             assertThat(init(saved).orThrow().stdout()).isEqualTo(expected);
         }
