@@ -507,6 +507,7 @@ create table relay.sinks (
     name        text not null,
     checkpoints bigint[] not null default array_fill(0, '{64}'), -- for each lane, the sink has its rows up to this relay_seq
     revision    bigint not null default 0,                       -- the pipeline's, which decides the lane of each row
+    lane_sql    text,                                            -- how it does so; null until a worker has claimed lanes
     paced_until timestamptz,                                     -- the events let through by max_rate are paid off at this time
     last_request bigint not null default 0,                      -- the highest relay-sequence that a worker may have sent
     primary key (pipeline, name)

@@ -53,6 +53,7 @@ final class WorkerSession implements AutoCloseable {
     private final Route route;
     private final String pipeline;
     private final Lease lease;
+    private final EventSelect select;
     private final SinkWriter writer;
     private final BatchMaker batches;
     private final QueueReader queue;
@@ -80,7 +81,7 @@ final class WorkerSession implements AutoCloseable {
     WorkerSession(Route route, LeaseId id, BatchBudget.Share share) {
         Registration registration =
                 new Registry(route.staging()).get(route.pipeline().name()).agreeingWith(route.pipeline());
-        EventSelect select = new EventSelect(
+        this.select = new EventSelect(
                 route.staging(),
                 route.pipeline(),
                 route.sink(),
@@ -232,7 +233,7 @@ final class WorkerSession implements AutoCloseable {
         if (surplus > 0) {
             lease.release(surplus);
         } else if (claims) {
-            lease.claim(-surplus);
+            lease.claim(-surplus, select);
         }
         retrying = fleet.hasRetries();
         return true;

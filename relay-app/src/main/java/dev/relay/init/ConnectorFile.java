@@ -97,7 +97,8 @@ public final class ConnectorFile {
             throw Failure.usage(file + " has \\u without four hex digits after it. Write a backslash as two.");
         }
         Map<String, String> settings = new TreeMap<>();
-        properties.forEach((name, value) -> settings.put(name.toString(), value.toString().replaceFirst("^\"([^\"]*)\"\\s*$", "$1")));
+        properties.forEach((name, value) ->
+                settings.put(name.toString(), value.toString().replaceFirst("^\"([^\"]*)\"\\s*$", "$1")));
         return settings;
     }
 }

@@ -101,8 +101,8 @@ public final class Lease {
         return Long.bitCount(lanes) - LANES / workers - (fleet.alive().indexOf(id) < LANES % workers ? 1 : 0);
     }
 
-    public void claim(int count) {
-        sink.adoptRevision();
+    public void claim(int count, EventSelect select) {
+        sink.adoptRevision(select);
         lanes |= change("""
                 with chosen as (select lane from relay.lanes where pipeline = :pipeline and sink = :sink and owner is null
                                 order by lane limit :count for update skip locked)

@@ -1,6 +1,5 @@
 package dev.relay.staging;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
@@ -90,10 +89,10 @@ public final class PreparedWrites {
      * lease, since the rows' numbers are on disk, but they mean nothing in a queue that has been made again.
      */
     public void acknowledge(long worker, String receipt) {
-        String write = """
-                (select * from relay.prepared_writes where worker = %d and receipt = %s
+        String write = Sql.withLiterals("""
+                (select * from relay.prepared_writes where worker = %s and receipt = %s
                  and queue_oid = (select queue_oid from relay.pipelines where name = %s)) write\
-                """.formatted(worker, Sql.literal(receipt), Sql.literal(pipeline.name()));
+                """, worker, receipt, pipeline.name());
         String seqs = "select generate_series(lower(run), upper(run) - 1) from " + write + ", unnest(seqs) run";
         staging.transaction(handle -> {
             Sql.execute(handle.getConnection(), """
@@ -102,18 +101,9 @@ public final class PreparedWrites {
                         and (relay_done || %2$s::text) @> array(select name from relay.sinks where pipeline = %1$s);
                     update %4$s set relay_done = relay_done || %2$s::text where relay_seq = any (array(%3$s where not retried))
                     """.formatted(
-                            Sql.literal(pipeline.name()),
-                            Sql.literal(sink),
-                            seqs,
-                            pipeline.queue().table().sql()));
-            List<Acknowledger.Letter> superseding = Sql.rows(
-                            handle.getConnection(),
-                            "select unnest(superseding_seqs), unnest(superseding_keys) from " + write)
-                    .stream()
-                    .map(row ->
-                            new Acknowledger.Letter(Long.parseLong(row.get(0)), sink, requireNonNull(row.get(1)), null))
-                    .toList();
-            new DeadLetters(staging, pipeline).supersede(superseding);
+                            Sql.literal(pipeline.name()), Sql.literal(sink), seqs, pipeline.queueSql()));
+            String superseding = "select unnest(superseding_seqs), sink, unnest(superseding_keys), null from " + write;
+            new DeadLetters(staging, pipeline).supersede(staging.list(superseding, Acknowledger.Letter.class));
         });
     }
 }

@@ -2,12 +2,20 @@ package dev.relay.staging;
 
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /** One sink's row of {@code relay.sinks}, whose migration explains each field. */
 public record SinkRecord(Database staging, Registration pipeline, String name) {
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Former(@Nullable String lane, long[] checkpoints) {}
+
     /** Gives a pipeline exactly these sinks, each with its lanes. It writes nothing if it has them. */
     public static String declareSql(String pipeline, List<String> sinks) {
         return Sql.withLiterals("""
@@ -47,12 +55,45 @@ public record SinkRecord(Database staging, Registration pipeline, String name) {
         return staging.find(sql, long[].class, pipeline.name(), name).orElseGet(() -> new long[Lease.LANES]);
     }
 
-    /** A new revision may put a row in another lane, so only the lowest checkpoint still holds. */
-    void adoptRevision() {
-        staging.update("""
-                update relay.sinks set revision = ?, checkpoints = array_fill((select min(lane) from unnest(checkpoints) lane), '{64}')
-                where pipeline = ? and name = ? and revision < ?
-                """, pipeline.revision(), pipeline.name(), name, pipeline.revision());
+    /**
+     * Comes before a claim. A new revision may put rows in other lanes, as when a key column is retyped. Then only the
+     * lowest checkpoint still holds, so the rows that the sink has beyond it are marked.
+     */
+    void adoptRevision(EventSelect select) {
+        staging.transaction(handle -> {
+            Former former = staging.find("""
+                            select lane_sql, checkpoints from relay.sinks
+                            where pipeline = ? and name = ? and (revision < ? or lane_sql is null) for no key update
+                            """, Former.class, pipeline.name(), name, pipeline.revision())
+                    .orElse(null);
+            if (former == null) {
+                return;
+            }
+            long[] checkpoints = former.checkpoints();
+            if (former.lane() != null && !former.lane().equals(select.lane())) {
+                checkpoints = level(handle.getConnection(), former, select);
+            }
+            staging.update("""
+                    update relay.sinks set revision = greatest(revision, ?), lane_sql = ?, checkpoints = ?
+                    where pipeline = ? and name = ?
+                    """, pipeline.revision(), select.lane(), checkpoints, pipeline.name(), name);
+        });
+    }
+
+    private long[] level(Connection connection, Former former, EventSelect select) throws SQLException {
+        LongSummaryStatistics span = LongStream.of(former.checkpoints()).summaryStatistics();
+        String queue = pipeline.queueSql();
+        String between = "%s where relay_seq > %d and relay_seq <= %d"
+                .formatted(select.underEveryName(queue, List.of()), span.getMin(), span.getMax());
+        // The key itself changes only while the queue is empty, and the former one's columns may be gone.
+        if (!Sql.rows(connection, "select from " + between + " limit 1").isEmpty()) {
+            Sql.execute(connection, """
+                    update %s set relay_done = relay_done || %s::text
+                    where relay_seq = any (array(select relay_seq from %s and relay_seq <= (array%s)[1 + %s]))
+                    """.formatted(
+                            queue, Sql.literal(name), between, Arrays.toString(former.checkpoints()), former.lane()));
+        }
+        return LongStream.of(former.checkpoints()).map(each -> span.getMin()).toArray();
     }
 
     String advanceSql(long lanes, long through) {

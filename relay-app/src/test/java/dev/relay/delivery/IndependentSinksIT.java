@@ -21,6 +21,8 @@ import java.util.Set;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Guarantee 13: a sink that is down delays no other, and catches up in order. */
 class IndependentSinksIT {
@@ -79,6 +81,34 @@ class IndependentSinksIT {
 
     private static List<String> backlogs(Rig rig) {
         return rig.staging.column("select sink || ' ' || events from relay.sink_backlog order by sink");
+    }
+
+    /** A number's lane goes by its digits, and a text's by all of it, so retyping the key moves these rows. */
+    @ParameterizedTest
+    @ValueSource(strings = {"add column more text", "alter column k type text"})
+    void aChangeOfColumnsRepeatsNothingWhereSomeLanesAreAhead(String change) throws Exception {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute("create table log (id bigserial primary key, k numeric(9, 2))");
+            link.resume();
+            rig.setUp(LOG.formatted(behindLink));
+            RelayProcess first = rig.start("run");
+            rig.awaitWorkers(1);
+            first.terminate();
+            insert(rig, 80);
+            rig.awaitBacklog(80);
+            // As if the worker of half the lanes had sent its rows, and the other none.
+            rig.staging.execute(
+                    "update relay.sinks set checkpoints = array_fill(80::int8, '{32}') || checkpoints[33:] where name = 'up'");
+            List<String> unsent = rig.staging.column(
+                    "select id from log where hashtext(translate(k::text, '-.0', '')) & 63 >= 32 order by id");
+
+            rig.primary.execute("alter table log " + change);
+            rig.relay("setup").orThrow();
+            rig.drain().orThrow();
+
+            assertThat(unsent).hasSizeBetween(1, 79);
+            assertThat(rig.published().stream().map(Published::id)).containsExactlyElementsOf(unsent);
+        }
     }
 
     @Test

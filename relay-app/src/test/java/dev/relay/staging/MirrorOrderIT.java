@@ -36,12 +36,12 @@ class MirrorOrderIT {
                 SinkRecord sink = new SinkRecord(staging, mirror, "kafka");
                 Lease lease = new Lease(sink, new LeaseId(staging, heartbeat));
                 lease.enlist();
-                lease.claim(Lease.LANES);
                 EventSelect select = new EventSelect(
                         staging,
                         config.pipeline("m"),
                         config.pipeline("m").sinks().get(0),
                         mirror.queueFormat(config.pipeline("m"), staging));
+                lease.claim(Lease.LANES, select);
                 RetryReader retries = new RetryReader(sink, lease, select);
                 EventSelect.Limit limit = new EventSelect.Limit(10, 1 << 20);
                 assertThat(retries.read(limit)).hasSize(1);
