@@ -1,20 +1,27 @@
 package dev.relay.cli;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
 import dev.relay.config.Config;
 import dev.relay.config.Pipeline;
+import dev.relay.config.Quantities;
 import dev.relay.delivery.Meter;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Threads;
 import dev.relay.http.Endpoints;
 import dev.relay.monitoring.Drain;
+import dev.relay.postgres.Database;
 import dev.relay.staging.Lease;
 import dev.relay.staging.Migrations;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Function;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -24,6 +31,8 @@ import picocli.CommandLine.Option;
         description = "Delivers events until SIGTERM. Start as many processes as you like with one file.",
         footer = "%nExample: relay run --pipeline ad-events --workers 4 --http localhost:8080")
 final class RunCommand extends ConfiguredCommand {
+    private static final Logger LOG = LoggerFactory.getLogger(RunCommand.class);
+
     @Option(
             names = "--workers",
             paramLabel = "N",
@@ -50,27 +59,44 @@ final class RunCommand extends ConfiguredCommand {
             throw Failure.usage("--workers must be from 1 to " + Lease.LANES + ", the number of lanes.");
         }
         List<Pipeline> pipelines = chosen(config, names);
-        List<Servers> used =
-                pipelines.isEmpty() ? List.of(stagings.at(config.stagings().get(0))) : stagings.of(pipelines);
-        WorkerPool pool = new WorkerPool(
-                pipelines,
-                workers,
-                stagings,
-                http == null ? pipeline -> Meter.NONE : serve(http, config, stagings, used));
+        Endpoints endpoints = http == null ? null : new Endpoints();
+        BiConsumer<Config, Stagings> show = (current, connections) -> {
+            if (endpoints != null) {
+                List<Database> probed = used(current, connections).stream()
+                        .map(Servers::stagingForStatus)
+                        .toList();
+                endpoints.show(current, probed, connections.repeatedStatus());
+            }
+        };
+        show.accept(config, stagings);
+        if (endpoints != null) {
+            LOG.info("the status page is at {}", endpoints.serve(requireNonNull(http)));
+        }
+        int sinks =
+                pipelines.stream().mapToInt(pipeline -> pipeline.sinks().size()).sum();
+        WorkerPool pool = new WorkerPool(workers, sinks, endpoints == null ? pipeline -> Meter.NONE : endpoints::meter);
+        LOG.info(
+                "running {}, with {} for each sink",
+                pipelines.stream().map(Pipeline::name).collect(joining(", ")),
+                Quantities.counted(workers, "worker"));
         // The JVM would exit with the signal's number. A stop that was asked for is a success.
         Thread onSignal = new Thread(() -> {
             pool.stop();
             Runtime.getRuntime().halt(untilEmpty ? 1 : 0);
         });
         Runtime.getRuntime().addShutdownHook(onSignal);
-        pool.start();
+        pipelines.forEach(pipeline -> pool.start(pipeline, stagings));
         // Asked after the start, which must not wait for staging. Workers refuse such a format by themselves.
         List<Optional<String>> objections =
-                Threads.map(used, servers -> new Migrations(servers.stagingForWorkers()).objection());
+                Threads.map(used(config, stagings), servers -> new Migrations(servers.stagingForWorkers()).objection());
         if (objections.stream().allMatch(Optional::isPresent)) {
             pool.stop();
             Runtime.getRuntime().removeShutdownHook(onSignal);
             throw Failure.needsPerson(objections.get(0).orElseThrow());
+        }
+        // A pipe cannot be read a second time.
+        if (!untilEmpty && Files.isRegularFile(file)) {
+            new ConfigWatch(file, names, stagings, pool, show).watch();
         }
         while (!untilEmpty) {
             LockSupport.park();
@@ -88,12 +114,11 @@ final class RunCommand extends ConfiguredCommand {
         return shortfalls.isEmpty();
     }
 
-    private static Function<Pipeline, Meter> serve(
-            String address, Config config, Stagings stagings, List<Servers> used) {
-        Endpoints endpoints = new Endpoints(
-                config, used.stream().map(Servers::stagingForStatus).toList(), stagings.repeatedStatus());
-        String page = endpoints.serve(address);
-        LoggerFactory.getLogger(RunCommand.class).info("the status page is at {}", page);
-        return endpoints::meter;
+    /** The stagings of this process's pipelines, or the file's own if it has none. */
+    private List<Servers> used(Config config, Stagings stagings) {
+        List<Pipeline> own = config.pipelines().stream()
+                .filter(pipeline -> names.isEmpty() || names.contains(pipeline.name()))
+                .toList();
+        return own.isEmpty() ? List.of(stagings.at(config.stagings().get(0))) : stagings.of(own);
     }
 }

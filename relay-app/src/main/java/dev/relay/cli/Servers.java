@@ -35,7 +35,7 @@ final class Servers implements AutoCloseable {
     private static final int STATUS_CONNECTIONS = 2;
     private static final Duration STATUS_TIMEOUT = Duration.ofSeconds(10);
 
-    private final Config config;
+    private final int maxConnections;
     private final Database staging;
     private final Database stagingForWorkers;
     private final Database stagingForStatus;
@@ -43,11 +43,11 @@ final class Servers implements AutoCloseable {
     private final Map<MongoUrl, MongoServer> mongoSources;
 
     Servers(
-            Config file,
+            int maxConnections,
             PostgresUrl url,
             Map<String, ConnectionPool> primaries,
             Map<MongoUrl, MongoServer> mongoSources) {
-        this.config = file.in(url);
+        this.maxConnections = maxConnections;
         this.primaries = primaries;
         this.mongoSources = mongoSources;
         this.stagingForWorkers =
@@ -74,15 +74,15 @@ final class Servers implements AutoCloseable {
     }
 
     private ConnectionPool pool(PostgresUrl primary) {
-        return primaries.computeIfAbsent(primary.server(), server -> ConnectionPool.guarded(config.maxConnections()));
+        return primaries.computeIfAbsent(primary.server(), server -> ConnectionPool.guarded(maxConnections));
     }
 
-    StatusReader status() {
+    StatusReader status(Config config) {
         return new StatusReader(config, staging, this::source);
     }
 
     /** For reading status again and again. On staging it has connections of its own, so it keeps no worker waiting. */
-    StatusReader repeatedStatus() {
+    StatusReader repeatedStatus(Config config) {
         return new StatusReader(
                 config,
                 stagingForStatus,

@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The staging databases of a configuration, each with its {@link Servers}. Equal addresses share theirs, and all share
@@ -26,16 +27,29 @@ final class Stagings implements AutoCloseable {
     private static final Duration REPEATED_TIMEOUT = Duration.ofSeconds(2);
 
     private final Config config;
-    private final Map<PostgresUrl, Servers> stagings = new ConcurrentHashMap<>();
-    private final Map<String, ConnectionPool> primaries = new ConcurrentHashMap<>();
-    private final Map<MongoUrl, MongoServer> mongoSources = new ConcurrentHashMap<>();
+    private final Map<PostgresUrl, Servers> stagings;
+    private final Map<String, ConnectionPool> primaries;
+    private final Map<MongoUrl, MongoServer> mongoSources;
 
     Stagings(Config config) {
+        this(config, null);
+    }
+
+    private Stagings(Config config, @Nullable Stagings shared) {
         this.config = config;
+        this.stagings = shared == null ? new ConcurrentHashMap<>() : shared.stagings;
+        this.primaries = shared == null ? new ConcurrentHashMap<>() : shared.primaries;
+        this.mongoSources = shared == null ? new ConcurrentHashMap<>() : shared.mongoSources;
+    }
+
+    /** For a changed file. It shares these connections, unless their limit has changed. */
+    Stagings with(Config changed) {
+        return new Stagings(changed, changed.maxConnections() == config.maxConnections() ? this : null);
     }
 
     Servers at(PostgresUrl staging) {
-        return stagings.computeIfAbsent(staging, url -> new Servers(config, url, primaries, mongoSources));
+        return stagings.computeIfAbsent(
+                staging, url -> new Servers(config.maxConnections(), url, primaries, mongoSources));
     }
 
     Servers of(Pipeline pipeline) {
@@ -58,14 +72,14 @@ final class Stagings implements AutoCloseable {
     }
 
     CombinedStatus status() {
-        return new CombinedStatus(config, url -> at(url).status(), this::placement);
+        return new CombinedStatus(config, url -> at(url).status(config.in(url)), this::placement);
     }
 
     /** For reading status again and again. */
     CombinedStatus repeatedStatus() {
         return new CombinedStatus(
                 config,
-                url -> at(url).repeatedStatus(),
+                url -> at(url).repeatedStatus(config.in(url)),
                 () -> Placement.read(config, url -> at(url).stagingForStatus(), REPEATED_TIMEOUT));
     }
 

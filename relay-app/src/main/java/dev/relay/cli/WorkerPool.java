@@ -1,9 +1,8 @@
 package dev.relay.cli;
 
-import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Pipeline;
-import dev.relay.config.Quantities;
 import dev.relay.config.SinkConfig;
 import dev.relay.delivery.BatchBudget;
 import dev.relay.delivery.Meter;
@@ -24,17 +23,17 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -50,43 +49,76 @@ final class WorkerPool {
 
     private record Stuck(Pipeline pipeline, String problem, long since) {}
 
-    private final Map<Database, SpaceReclaimer> reclaimers = new ConcurrentHashMap<>();
-    private final List<Runnable> starts = new ArrayList<>();
-    private final List<Runnable> stops = new CopyOnWriteArrayList<>();
+    /** What the pipelines of one staging share. */
+    private record Shared(Heartbeat heartbeat, SpaceReclaimer reclaimer) {}
+
+    /** One pipeline's threads. */
+    private record Running(Pipeline pipeline, Servers servers, List<Runnable> stops) {}
+
+    private final String process = ManagementFactory.getRuntimeMXBean().getName();
+    private final int workersEach;
+    private final BatchBudget budget;
+    private final Function<Pipeline, Meter> meters;
+    private final Map<Servers, Shared> shared = new HashMap<>();
+    private final Map<String, Running> running = new LinkedHashMap<>();
     private final Map<Object, Stuck> stuck = new ConcurrentHashMap<>();
 
-    WorkerPool(List<Pipeline> pipelines, int workersEach, Stagings stagings, Function<Pipeline, Meter> meters) {
-        String process = ManagementFactory.getRuntimeMXBean().getName();
-        Map<Database, Heartbeat> heartbeats = new HashMap<>();
-        BatchBudget budget = new BatchBudget(workersEach
-                * pipelines.stream()
-                        .mapToInt(pipeline -> pipeline.sinks().size())
-                        .sum());
-        for (Pipeline pipeline : pipelines) {
-            Database staging = stagings.of(pipeline).stagingForWorkers();
-            Heartbeat heartbeat = heartbeats.computeIfAbsent(staging, database -> new Heartbeat(database, process));
-            SpaceReclaimer reclaimer = reclaimers.computeIfAbsent(staging, SpaceReclaimer::new);
-            Source source = stagings.of(pipeline).sourceForWorkers(pipeline);
-            Meter meter = meters.apply(pipeline);
-            for (SinkConfig sink : pipeline.sinks()) {
-                Function<EventStream, Destination> destination = stream -> Destination.of(sink, stream, staging);
-                Route route = new Route(pipeline, sink, staging, source, destination, budget, meter);
-                for (int count = 0; count < workersEach; count++) {
-                    Worker worker = new Worker(route, heartbeat, observer(pipeline, meter, reclaimer));
-                    starts.add(worker::start);
-                    stops.add(() -> worker.stop(STOP_GRACE));
-                }
-                if (source instanceof Mirror mirror) {
-                    starts.add(() -> new Sweeper(pipeline, sink, mirror, staging)
-                            .start(heartbeat, observer(pipeline, meter, reclaimer)));
-                }
-            }
-            starts.add(() -> stops.add(source.start(heartbeat, observer(pipeline, meter, reclaimer))));
+    /** Those that are being stopped, which the end of the process must wait for too. */
+    private final Set<CompletableFuture<Void>> stopping = ConcurrentHashMap.newKeySet();
+
+    private boolean ended;
+
+    /** Memory is shared out for so many sinks. */
+    WorkerPool(int workersEach, int sinks, Function<Pipeline, Meter> meters) {
+        this.workersEach = workersEach;
+        this.budget = new BatchBudget(workersEach * Math.max(1, sinks));
+        this.meters = meters;
+    }
+
+    /** Starts a pipeline. If one of that name runs, it is stopped afterwards, so that its lanes find workers at once. */
+    synchronized void start(Pipeline pipeline, Stagings stagings) {
+        if (ended) {
+            return;
         }
-        LOG.info(
-                "running {}, with {} for each sink",
-                pipelines.stream().map(Pipeline::name).collect(joining(", ")),
-                Quantities.counted(workersEach, "worker"));
+        Servers servers = stagings.of(pipeline);
+        Database staging = servers.stagingForWorkers();
+        Shared own = shared.computeIfAbsent(
+                servers, first -> new Shared(new Heartbeat(staging, process), new SpaceReclaimer(staging).started()));
+        Source source = servers.sourceForWorkers(pipeline);
+        Meter meter = meters.apply(pipeline);
+        Supplier<Consumer<Optional<Failure>>> observers = () -> observer(pipeline, meter, own.reclaimer());
+        List<Runnable> stops = new ArrayList<>();
+        for (SinkConfig sink : pipeline.sinks()) {
+            Function<EventStream, Destination> destination = stream -> Destination.of(sink, stream, staging);
+            Route route = new Route(pipeline, sink, staging, source, destination, budget, meter);
+            for (int count = 0; count < workersEach; count++) {
+                Worker worker = new Worker(route, own.heartbeat(), observers.get());
+                worker.start();
+                stops.add(() -> worker.stop(STOP_GRACE));
+            }
+            if (source instanceof Mirror mirror) {
+                stops.add(new Sweeper(pipeline, sink, mirror, staging).start(own.heartbeat(), observers.get()));
+            }
+        }
+        stops.add(source.start(own.heartbeat(), observers.get()));
+        Optional.ofNullable(running.put(pipeline.name(), new Running(pipeline, servers, stops)))
+                .ifPresent(this::stop);
+    }
+
+    synchronized List<Pipeline> pipelines() {
+        return running.values().stream().map(Running::pipeline).toList();
+    }
+
+    synchronized Optional<Pipeline> find(String name) {
+        return Optional.ofNullable(running.get(name)).map(Running::pipeline);
+    }
+
+    /** Whether it runs with exactly these settings and connections. */
+    synchronized boolean runs(Pipeline pipeline, Stagings stagings) {
+        Running found = running.get(pipeline.name());
+        return found != null
+                && found.pipeline().equals(pipeline)
+                && found.servers().equals(stagings.of(pipeline));
     }
 
     /** Hears of one thread's failures. */
@@ -111,17 +143,36 @@ final class WorkerPool {
                 .map(Stuck::problem);
     }
 
-    void start() {
-        starts.forEach(Runnable::run);
-        reclaimers.values().forEach(SpaceReclaimer::start);
+    /** Returns at once, while the batches under way are still delivered. */
+    synchronized void stop(String name) {
+        Optional.ofNullable(running.remove(name)).ifPresent(this::stop);
     }
 
-    void stop() {
+    private void stop(Running pipeline) {
+        CompletableFuture<Void> stopped = CompletableFuture.allOf(pipeline.stops().stream()
+                .map(stop -> CompletableFuture.runAsync(stop, work -> Threads.start("stop", work)))
+                .toArray(CompletableFuture[]::new));
+        stopping.removeIf(CompletableFuture::isDone);
+        stopping.add(stopped);
+        if (running.values().stream().noneMatch(other -> other.servers().equals(pipeline.servers()))) {
+            Shared unused = requireNonNull(shared.remove(pipeline.servers()));
+            // The heartbeat keeps the leases of this staging's other pipelines too, until they have stopped.
+            stopping.add(allStopped().thenRun(() -> {
+                unused.reclaimer().stop();
+                unused.heartbeat().close();
+            }));
+        }
+    }
+
+    private CompletableFuture<Void> allStopped() {
+        return CompletableFuture.allOf(stopping.toArray(CompletableFuture[]::new));
+    }
+
+    synchronized void stop() {
         LOG.info("stopping once the batches under way are delivered");
-        ExecutorService stoppers = Executors.newCachedThreadPool(Threads.named("stop"));
-        CompletableFuture.allOf(stops.stream()
-                        .map(stop -> CompletableFuture.runAsync(stop, stoppers))
-                        .toArray(CompletableFuture[]::new))
+        ended = true;
+        List.copyOf(running.keySet()).forEach(this::stop);
+        allStopped()
                 .completeOnTimeout(null, STOP_GRACE.plusSeconds(5).toSeconds(), TimeUnit.SECONDS)
                 .join();
     }

@@ -65,6 +65,10 @@ public record Config(
         return new Config(url, maxConnections, maxWalHeld, maxBacklogAge, staged);
     }
 
+    public Config with(List<Pipeline> others) {
+        return new Config(staging, maxConnections, maxWalHeld, maxBacklogAge, others);
+    }
+
     public Optional<Pipeline> find(String name) {
         return pipelines.stream()
                 .filter(pipeline -> pipeline.name().equals(name))

@@ -57,6 +57,17 @@ public record NamePattern(String text, Pattern schema, Pattern name) {
                 && name.matcher(table.name()).matches();
     }
 
+    /** Patterns have no equality of their own, and a file that is read again must equal itself. */
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof NamePattern that && text.equals(that.text);
+    }
+
+    @Override
+    public int hashCode() {
+        return text.hashCode();
+    }
+
     @Override
     public String toString() {
         return text;

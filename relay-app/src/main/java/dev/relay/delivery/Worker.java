@@ -75,6 +75,7 @@ public final class Worker {
                 lastDelivery = now;
             }
         }
+        share.rest();
     }
 
     private WorkerSession.Step step() {

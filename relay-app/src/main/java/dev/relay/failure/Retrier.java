@@ -47,11 +47,13 @@ public final class Retrier {
                 throw new Retry();
             }
         });
-        // A step that returns because its thread is stopping has not shown that anything works.
-        if (!logged.isEmpty() && !stopping.getAsBoolean()) {
+        if (!logged.isEmpty()) {
             logged.clear();
-            LOG.info("{}: working again", subject);
             observer.accept(Optional.empty());
+            // A step that returns because its thread is stopping has not shown that anything works.
+            if (!stopping.getAsBoolean()) {
+                LOG.info("{}: working again", subject);
+            }
         }
         return result;
     }

@@ -1,6 +1,7 @@
 package dev.relay.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Config;
@@ -23,6 +24,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.function.Uncheck;
+import org.jspecify.annotations.Nullable;
 
 /** What each path answers. Nothing here runs, and no server is asked, until a request comes. */
 public final class Endpoints {
@@ -30,18 +32,25 @@ public final class Endpoints {
     private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-    private final CachedRead<Status> status;
-    private final Map<Database, CachedRead<List<String>>> stagingProblems = new LinkedHashMap<>();
-    private final StatusGauges gauges;
+    private final StatusGauges gauges = new StatusGauges(registry);
+    private volatile @Nullable Subject subject;
 
-    public Endpoints(Config config, List<Database> stagings, CombinedStatus reader) {
-        this.status = new CachedRead<>(reader::read);
+    private record Subject(
+            Config config, CachedRead<Status> status, Map<Database, CachedRead<List<String>>> stagingProblems) {}
+
+    /** Says what to report on: before {@link #serve}, and again when the process has taken up a changed file. */
+    public void show(Config config, List<Database> stagings, CombinedStatus reader) {
+        Map<Database, CachedRead<List<String>>> stagingProblems = new LinkedHashMap<>();
         stagings.forEach(staging -> stagingProblems.put(staging, new CachedRead<>(() -> {
             Findings findings = new Findings();
             findings.check(() -> staging.execute("select"));
             return findings.problems();
         })));
-        this.gauges = new StatusGauges(registry, config);
+        subject = new Subject(config, new CachedRead<>(reader::read), stagingProblems);
+    }
+
+    private Subject subject() {
+        return requireNonNull(subject);
     }
 
     public Meter meter(Pipeline pipeline) {
@@ -64,7 +73,7 @@ public final class Endpoints {
     /** Ready if any staging answers. A process that is not ready gets no requests, and could not report on the rest. */
     private Response ready() {
         List<List<String>> problems = Threads.map(
-                stagingProblems.entrySet(),
+                subject().stagingProblems().entrySet(),
                 staging -> staging.getValue().within(TIMEOUT).orElse(List.of(Placement.silence(staging.getKey()))));
         String reasons = problems.stream().flatMap(List::stream).collect(joining("\n"));
         return problems.contains(List.of())
@@ -73,14 +82,15 @@ public final class Endpoints {
     }
 
     private Response status() {
-        Status now = status.fresh();
+        Status now = subject().status().fresh();
         return new Response(now.healthy() ? 200 : 503, "application/json", StatusText.json(now) + "\n");
     }
 
     private Response metrics() {
-        status.within(TIMEOUT);
+        Subject shown = subject();
+        shown.status().within(TIMEOUT);
         synchronized (gauges) {
-            status.last().ifPresent(taken -> gauges.show(taken.value(), taken.age()));
+            shown.status().last().ifPresent(taken -> gauges.show(shown.config(), taken.value(), taken.age()));
             return new Response(200, "text/plain; version=0.0.4", registry.scrape());
         }
     }

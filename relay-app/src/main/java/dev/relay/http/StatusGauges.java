@@ -21,15 +21,14 @@ import org.jspecify.annotations.Nullable;
 /** Status as gauges, which every process reports alike. A figure that could not be read has no series. One thread. */
 final class StatusGauges {
     private final MeterRegistry registry;
-    private final Config config;
+
     private final Map<String, MultiGauge> gauges = new HashMap<>();
 
-    StatusGauges(MeterRegistry registry, Config config) {
+    StatusGauges(MeterRegistry registry) {
         this.registry = registry;
-        this.config = config;
     }
 
-    void show(Status status, Duration age) {
+    void show(Config config, Status status, Duration age) {
         set("status.age.seconds", "Age of the reading behind the gauges.", row(Tags.empty(), age.toMillis() / 1e3));
         set("staging.size.bytes", "Size of the staging database.", row(Tags.empty(), status.stagingBytes()));
         each(status, "healthy", "1 if relay status finds no problem.", pipeline -> pipeline.healthy() ? 1 : 0);
@@ -51,8 +50,9 @@ final class StatusGauges {
                 PipelineStatus::replicationLagSeconds);
         each(status, "wal.held.bytes", "WAL that the slot holds on the primary.", PipelineStatus::walHeldBytes);
         each(status, "workers", "Live workers, in all processes.", StatusGauges::workers);
-        limit("max.wal.held.bytes", "The setting max_wal_held.", Pipeline::maxWalHeld);
+        limit(config, "max.wal.held.bytes", "The setting max_wal_held.", Pipeline::maxWalHeld);
         limit(
+                config,
                 "max.backlog.age.seconds",
                 "The setting max_backlog_age.",
                 pipeline -> pipeline.maxBacklogAge().toMillis() / 1e3);
@@ -87,7 +87,7 @@ final class StatusGauges {
                                 .flatMap(sink -> row(of(one.name()).and("sink", sink.name()), figure.apply(sink)))));
     }
 
-    private void limit(String name, String help, Function<Pipeline, Number> setting) {
+    private void limit(Config config, String name, String help, Function<Pipeline, Number> setting) {
         set(name, help, config.pipelines().stream().flatMap(one -> row(of(one.name()), setting.apply(one))));
     }
 

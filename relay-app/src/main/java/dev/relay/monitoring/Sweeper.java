@@ -61,6 +61,7 @@ public final class Sweeper {
     private final Sweeps sweeps;
     private final SnapshotRequests snapshots;
     private final List<Long> requests = new ArrayList<>();
+    private volatile boolean stopped;
 
     public Sweeper(Pipeline pipeline, SinkConfig sink, Mirror mirror, Database staging) {
         this.sink = sink;
@@ -72,17 +73,18 @@ public final class Sweeper {
         this.snapshots = new SnapshotRequests(staging, pipeline.name());
     }
 
-    /** Sweeps until the process ends. The observer hears of each failure, and of the end of a run of them. */
-    public void start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
+    /** Returns what stops it. The observer hears of each failure, and of the end of a run of them. */
+    public Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
         Retrier retrier = new Retrier(
                 pipeline.name() + " (sweep)",
-                () -> false,
+                () -> stopped,
                 new ProblemReporter(staging, heartbeat, pipeline.name()).andThen(observer));
         Threads.start(pipeline.name() + "-sweep", () -> {
-            while (retrier.get(this::sweepIfDue)) {
+            while (retrier.get(() -> !stopped && sweepIfDue())) {
                 Waits.sleep(PAUSE);
             }
         });
+        return () -> stopped = true;
     }
 
     private boolean sweepIfDue() {

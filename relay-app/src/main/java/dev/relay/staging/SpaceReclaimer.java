@@ -24,6 +24,7 @@ public final class SpaceReclaimer {
     private final Database staging;
     private final AtomicBoolean diskWasFull = new AtomicBoolean();
     private String applyErrors = "0";
+    private volatile boolean stopped;
 
     public SpaceReclaimer(Database staging) {
         this.staging = staging;
@@ -34,14 +35,18 @@ public final class SpaceReclaimer {
         diskWasFull.compareAndSet(false, failure.isDiskFull());
     }
 
-    /** Runs until the process ends. The workers report whatever is wrong with staging. */
-    public void start() {
+    /** The workers report whatever is wrong with staging. */
+    public SpaceReclaimer started() {
         Threads.start("reclaimer", () -> {
-            while (true) {
-                Waits.sleep(PERIOD);
+            for (Waits.sleep(PERIOD); !stopped; Waits.sleep(PERIOD)) {
                 BestEffort.run(this::look);
             }
         });
+        return this;
+    }
+
+    public void stop() {
+        stopped = true;
     }
 
     private void look() {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -122,6 +123,12 @@ class DocumentedConfigTest {
             assertThat(Schemas.violations("config", YAML.readTree(example.group(1))))
                     .isEmpty();
         });
+    }
+
+    /** A running process replaces the pipelines that differ when it reads its file again. */
+    @Test
+    void aFileThatIsReadTwiceEqualsItself() throws IOException {
+        assertThat(load(EVERY_KEY)).isEqualTo(load(EVERY_KEY));
     }
 
     private static Stream<JsonNode> descendants(JsonNode node) {

@@ -10,6 +10,7 @@ import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.QuickStart;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.RelayProcess.Result;
+import dev.relay.sandbox.Scratch;
 import dev.relay.sandbox.TopicReader;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -43,6 +44,7 @@ public final class Rig implements AutoCloseable {
                 - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
             """;
 
+    private static final Scratch FILES = Scratch.create("files");
     private static final QuickStart QUICK_START = new QuickStart();
     private static final AtomicInteger STARTS = new AtomicInteger();
 
@@ -107,7 +109,7 @@ public final class Rig implements AutoCloseable {
 
     /** Runs a command inside this JVM, which is quick. Logs are not captured, and {@code run} belongs in {@link #start}. */
     public Result relay(String... arguments) {
-        return command(withFile(arguments));
+        return command(withFile(file, arguments));
     }
 
     /** Like {@link #relay}, without a file. */
@@ -120,12 +122,23 @@ public final class Rig implements AutoCloseable {
         return new Result(exitCode, out.toString(), err.toString());
     }
 
-    /** Starts the packaged relay. It is killed when the rig closes. */
+    /** Starts the packaged relay, with the file as it is now: a later {@link #configure} does not reach it. */
     public RelayProcess start(String... arguments) {
+        try {
+            Path copy = Files.copy(file, FILES.path().resolve(UUID.randomUUID() + ".yaml"));
+            return startWith(arguments[0].equals("run") ? copy : file, arguments);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The process is killed when the rig closes. */
+    public RelayProcess startWith(Path configuration, String... arguments) {
         // Saving the classes takes seconds, which a run of one test would not win back.
         boolean maySave = STARTS.incrementAndGet() > 5 && List.of(arguments).contains("--until-empty");
         RelayProcess process = QUICK_START.start(
-                maySave, options -> RelayProcess.start(Map.of("JAVA_OPTS", options), withFile(arguments)));
+                maySave,
+                options -> RelayProcess.start(Map.of("JAVA_OPTS", options), withFile(configuration, arguments)));
         processes.add(process);
         return process;
     }
@@ -136,7 +149,7 @@ public final class Rig implements AutoCloseable {
         return new Result(process.awaitExit(), process.stdout(), process.log());
     }
 
-    private String[] withFile(String... arguments) {
+    private static String[] withFile(Path file, String... arguments) {
         return Stream.concat(Stream.of(arguments), Stream.of("-c", file.toString()))
                 .toArray(String[]::new);
     }

@@ -39,6 +39,7 @@ final class CaptureWatch {
     private @Nullable Registration witnessed;
     private long witness;
     private long applyErrors;
+    private volatile boolean stopped;
     private final Interval quietLook = new Interval(QUIET_PERIOD);
     private @Nullable Activity lastHealthy;
 
@@ -49,17 +50,20 @@ final class CaptureWatch {
         this.inspector = new LogInspector(pipeline, primary, staging);
         this.follower = follower;
         this.progress = new ProgressWatch(primary, staging);
-        this.retrier = new Retrier(pipeline.name() + " (capture)", () -> false, failure -> {});
+        this.retrier = new Retrier(pipeline.name() + " (capture)", () -> stopped, failure -> {});
     }
 
-    /** Watches until the process ends. */
-    void start(Heartbeat heartbeat) {
-        RepeatedErrors errors = new RepeatedErrors(new ProblemReporter(staging, heartbeat, pipeline.name()));
+    /** Returns what stops it. */
+    Runnable start(Heartbeat heartbeat) {
+        ProblemReporter reporter = new ProblemReporter(staging, heartbeat, pipeline.name());
+        RepeatedErrors errors = new RepeatedErrors(reporter);
         Threads.start(pipeline.name() + "-watch", () -> {
-            while (retrier.get(() -> look(errors))) {
+            while (retrier.get(() -> !stopped && look(errors))) {
                 Waits.sleep(PERIOD);
             }
+            reporter.accept(Optional.empty());
         });
+        return () -> stopped = true;
     }
 
     private boolean look(RepeatedErrors errors) {

@@ -87,10 +87,13 @@ public final class LogCapture extends Source {
 
     @Override
     public Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
-        new CaptureWatch(pipeline, primary, staging, follower).start(heartbeat);
+        Runnable stopWatch = new CaptureWatch(pipeline, primary, staging, follower).start(heartbeat);
         Supervisor supervisor = new Supervisor(pipeline.name(), primary, staging, heartbeat);
         supervisor.start();
-        return supervisor::stop;
+        return () -> {
+            stopWatch.run();
+            supervisor.stop();
+        };
     }
 
     @Override
