@@ -3,6 +3,7 @@ package dev.relay.delivery;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Stage;
 import dev.relay.sink.ExactlyOnceSink;
 import dev.relay.sink.Rejections;
@@ -35,10 +36,14 @@ final class SinkWriter implements AutoCloseable {
         this.config = route.sink();
         this.stage = Stage.sink(config.name());
         this.meter = route.meter();
+        PreparedWrites prepared = new PreparedWrites(record);
+        if (config.exactlyOnce()) {
+            BestEffort.run(prepared::reserveSpace);
+        }
         this.sink = stage.get(() ->
                 route.destination().apply(stream).open(worker, route.budget().evenShare()));
         this.once = sink instanceof ExactlyOnceSink able
-                ? new ExactlyOnce(able, stage, new PreparedWrites(record), prefetcher, worker)
+                ? new ExactlyOnce(able, stage, prepared, prefetcher, worker)
                 : null;
         try {
             if (stream.isMirror()) {

@@ -1,6 +1,5 @@
 package dev.relay.staging;
 
-
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
@@ -27,6 +26,21 @@ public final class PreparedWrites {
         this.staging = sink.staging();
         this.pipeline = sink.pipeline();
         this.sink = sink.name();
+    }
+
+    /**
+     * Workers must be able to drain a full disk, so the table is given two megabytes beforehand. These rows break the
+     * foreign key and are rolled back, and vacuum then frees their pages without giving them up.
+     */
+    public void reserveSpace() {
+        staging.execute("""
+                do $$ begin
+                    insert into relay.prepared_writes
+                    select -1, gen_random_uuid(), '', 0, '{}', false, '{}', array(select md5(random()::text) from generate_series(1, 200))
+                    from generate_series(1, 300) where pg_total_relation_size('relay.prepared_writes') < 2000000;
+                exception when foreign_key_violation then
+                    null;
+                end $$""");
     }
 
     /**
@@ -63,7 +77,7 @@ public final class PreparedWrites {
         }
     }
 
-    /** Runs of numbers keep the row small, so that it fits a page that the table already has when the disk is full. */
+    /** A lone worker's batch is one run of numbers, which keeps its row small. */
     private static String ranges(long[] seqs) {
         StringBuilder text = new StringBuilder("{");
         for (int first = 0, last = 0; last < seqs.length; last++) {

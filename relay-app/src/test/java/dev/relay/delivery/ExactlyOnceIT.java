@@ -46,6 +46,9 @@ class ExactlyOnceIT {
             rig.primary.execute("insert into log (k) values (1)");
             rig.awaitPublished(1);
             rig.awaitBacklog(0);
+            assertThat(rig.staging.number("select pg_total_relation_size('relay.prepared_writes')"))
+                    .as("room for when the disk is full")
+                    .isGreaterThan(2_000_000);
             String earlier = rig.staging.value("select receipt from relay.prepared_writes");
             try (Connection blocker = rig.staging.begin("lock table relay.prepared_writes in share mode")) {
                 rig.primary.execute("insert into log (k) values (1), (1)");

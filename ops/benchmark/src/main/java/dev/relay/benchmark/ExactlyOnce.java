@@ -33,6 +33,13 @@ final class ExactlyOnce implements Scenario {
                         with.get().titled(WITH),
                         Target.NONE)
                 .against(without.get().titled(WITHOUT), Target.atLeast(0.85));
+        report.figure(
+                        "Exactly once: whole machine's CPU per event",
+                        " us",
+                        Drain::machineMicrosPerEvent,
+                        with.get().titled(WITH),
+                        Target.NONE)
+                .against(without.get().titled(WITHOUT), Target.NONE);
 
         Latency latency = new Latency(rig);
         Results<Samples> usual =
