@@ -509,6 +509,7 @@ create table relay.sinks (
     revision    bigint not null default 0,                       -- the pipeline's, which decides the lane of each row
     lane_sql    text,                                            -- how it does so; null until a worker has claimed lanes
     paced_until timestamptz,                                     -- the events let through by max_rate are paid off at this time
+    paused      boolean not null default false,                  -- by relay pause
     last_request bigint not null default 0,                      -- the highest relay-sequence that a worker may have sent
     primary key (pipeline, name)
 ) with (fillfactor = 25);

@@ -1,5 +1,7 @@
 package dev.relay.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.relay.config.Config;
 import dev.relay.config.Quantities;
 import dev.relay.failure.Failure;
@@ -9,6 +11,7 @@ import dev.relay.staging.Registry;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -16,16 +19,20 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "dead",
-        description = "Lists, retries or discards dead letters.",
+        description = "Lists, shows, retries or discards dead letters.",
         footer = "%nExample: relay dead retry ad-events --key 42")
 final class DeadCommand extends ConfiguredCommand {
+    private static final String RETRIED = "will be retried by relay run, in their keys' order";
+    private static final Pattern CONTROL = Pattern.compile("\\p{Cc}");
+
     enum Action {
         LIST,
+        SHOW,
         RETRY,
         DISCARD
     }
 
-    @Parameters(index = "0", paramLabel = "list|retry|discard")
+    @Parameters(index = "0", paramLabel = "list|show|retry|discard")
     Action action;
 
     @Parameters(index = "1", paramLabel = "PIPELINE")
@@ -38,8 +45,17 @@ final class DeadCommand extends ConfiguredCommand {
     @Option(names = "--all", description = "Every key. The default, except for discard.")
     boolean all;
 
+    @Option(names = "--first", description = "Discard only the key's event that failed, and retry those behind it.")
+    boolean first;
+
     @Override
     boolean run(Config config, Stagings stagings) {
+        if (first && (action != Action.DISCARD || key == null)) {
+            throw Failure.usage("--first goes with discard and --key K.");
+        }
+        if (action == Action.SHOW && key == null) {
+            throw Failure.usage("show needs --key K. See the keys with: relay dead list " + name);
+        }
         if (all && key != null) {
             throw Failure.usage("give --key or --all, not both.");
         }
@@ -54,17 +70,30 @@ final class DeadCommand extends ConfiguredCommand {
                         .orElseGet(() -> registry.get(config.pipeline(name).name())));
         long count = switch (action) {
             case LIST -> list(letters.list(key));
-            case RETRY ->
-                tell(
-                        letters.retry(key, config.pipeline(name).sinkNames()),
-                        "will be retried by relay run, in their keys' order");
-            case DISCARD -> tell(letters.discard(key), "discarded");
+            case RETRY -> tell(letters.retry(key, config.pipeline(name).sinkNames()), RETRIED);
+            case SHOW -> letters.show(requireNonNull(key), line -> print(escaped(line)));
+            case DISCARD ->
+                first
+                        ? servers.staging().inTransaction(handle -> discardFirst(letters))
+                        : tell(letters.discard(key), "discarded");
         };
         if (count == 0) {
             say(name + ": there are no dead letters" + (key == null ? "" : " with that key")
                     + (action == Action.RETRY ? " for the sinks in this file." : "."));
         }
         return count > 0 || key == null || action == Action.LIST;
+    }
+
+    private long discardFirst(DeadLetters letters) {
+        long discarded = tell(letters.discardFirst(requireNonNull(key)), "discarded");
+        tell(letters.retry(key, letters.pipeline().definition().sinkNames()), RETRIED);
+        return discarded;
+    }
+
+    /** PostgreSQL leaves some control characters in JSON as they are, and a row must not steer the terminal. */
+    private static String escaped(String json) {
+        return CONTROL.matcher(json)
+                .replaceAll(found -> "\\\\u%04x".formatted((int) found.group().charAt(0)));
     }
 
     private long list(List<DeadLetters.Parked> keys) {
@@ -79,6 +108,11 @@ final class DeadCommand extends ConfiguredCommand {
         }
         if (!keys.isEmpty()) {
             print(StatusText.columns(rows));
+            say("""
+
+                    To see a key's events:         relay dead show %1$s --key KEY
+                    Once the cause is mended:      relay dead retry %1$s
+                    To give up the one that fails: relay dead discard %1$s --key KEY --first""".formatted(name));
         }
         return keys.size();
     }

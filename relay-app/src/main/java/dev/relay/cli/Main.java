@@ -1,11 +1,15 @@
 package dev.relay.cli;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import dev.relay.failure.Crash;
 import dev.relay.failure.Failure;
 import java.security.Security;
 import java.util.Locale;
 import java.util.logging.LogManager;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -31,6 +35,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             StatusCommand.class,
             DoctorCommand.class,
             PeekCommand.class,
+            PauseCommand.class,
+            PauseCommand.Resume.class,
             DeadCommand.class,
             BackfillCommand.class,
             RecoverCommand.class,
@@ -54,6 +60,21 @@ public final class Main {
             description = "Of standard error. Default: $RELAY_LOG_FORMAT, or text.")
     private LogFormat logFormat =
             "json".equalsIgnoreCase(System.getenv("RELAY_LOG_FORMAT")) ? LogFormat.JSON : LogFormat.TEXT;
+
+    enum LogLevel {
+        ERROR,
+        WARN,
+        INFO,
+        DEBUG
+    }
+
+    @Option(
+            names = "--log-level",
+            paramLabel = "error|warn|info|debug",
+            scope = ScopeType.INHERIT,
+            defaultValue = "${env:RELAY_LOG_LEVEL}",
+            description = "No level logs passwords or rows. Default: $RELAY_LOG_LEVEL, or info.")
+    private @Nullable LogLevel logLevel;
 
     private Main() {}
 
@@ -81,6 +102,9 @@ public final class Main {
     }
 
     private int execute(ParseResult parsed) {
+        if (logLevel != null) {
+            ((Logger) LoggerFactory.getLogger("dev.relay")).setLevel(Level.valueOf(logLevel.name()));
+        }
         if (logFormat == LogFormat.JSON) {
             parsed.commandSpec().commandLine().setErr(JsonLog.install());
         }
@@ -113,7 +137,7 @@ public final class Main {
 
     private static int report(Exception thrown, CommandLine command, ParseResult parsed) {
         Failure failure = Failure.of(thrown);
-        command.getErr().println("relay: " + failure.text());
+        command.getErr().println("relay: " + failure.text() + failure.stack());
         command.getErr().flush();
         return failure.kind() == Failure.Kind.USAGE ? 2 : 1;
     }

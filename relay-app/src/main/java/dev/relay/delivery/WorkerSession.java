@@ -153,6 +153,11 @@ final class WorkerSession implements AutoCloseable {
         if (!standing.current()) {
             return Step.OVER;
         }
+        if (standing.paused()) {
+            restart();
+            review.expire();
+            return Step.IDLE;
+        }
         parkedKeys.noteExist(standing.hasDeadLetters());
         Set<String> parked = target instanceof RetryReader ? Set.of() : parkedKeys.among(batch.events());
         if (!parkedKeys.stillFollow(batch.events(), parked)) {
@@ -173,6 +178,11 @@ final class WorkerSession implements AutoCloseable {
         if (keepPostponed(batch, target instanceof RetryReader)) {
             return Step.DELIVERED;
         }
+        LOG.debug(
+                "{}: a batch of {} is done, with {} dead",
+                subject(),
+                outcome.seqs().length,
+                outcome.letters().size());
         delivered.run();
         if (!batch.full()) {
             LockSupport.parkNanos(
@@ -224,7 +234,7 @@ final class WorkerSession implements AutoCloseable {
             fleet.dead().forEach(lease::dismiss);
             fleet = lease.fleet();
         }
-        int surplus = lease.surplus(fleet);
+        int surplus = standing.paused() ? Long.bitCount(lease.lanes()) : lease.surplus(fleet);
         boolean claims = surplus < 0 && fleet.hasFreeLanes();
         // A batch read ahead must not outlive a retry of its keys: its enrichment would be the older, and come last.
         if (sweep.due() || surplus > 0 || claims || fleet.hasRetries()) {
@@ -235,8 +245,15 @@ final class WorkerSession implements AutoCloseable {
         } else if (claims) {
             lease.claim(-surplus, select);
         }
+        if (surplus > 0 || claims) {
+            LOG.debug("{}: the worker {} has {} lanes", subject(), lease.id(), Long.bitCount(lease.lanes()));
+        }
         retrying = fleet.hasRetries();
         return true;
+    }
+
+    private String subject() {
+        return pipeline + " (sink " + route.sink().name() + ")";
     }
 
     private void restart() {

@@ -45,7 +45,7 @@ public final class Crash {
     }
 
     /** Classes and frames only, because a message may quote a row. */
-    private static String stack(Throwable thrown) {
+    static String stack(Throwable thrown) {
         StringBuilder text = new StringBuilder();
         for (Throwable link : Causes.of(thrown)) {
             text.append(text.isEmpty() ? "" : "\nCaused by ")

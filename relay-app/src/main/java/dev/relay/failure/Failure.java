@@ -102,6 +102,11 @@ public final class Failure extends RuntimeException {
         return String.valueOf(getMessage());
     }
 
+    /** For a fault in Relay, the classes and frames of what was thrown, on further lines. Otherwise empty. */
+    public String stack() {
+        return getCause() == null ? "" : "\n" + Crash.stack(getCause());
+    }
+
     /** The same failure, with what it concerns in front. */
     public Failure about(String subject) {
         return new Failure(kind, subject + ": " + text(), getCause(), stage(), reason);

@@ -65,7 +65,7 @@ public final class Retrier {
             loggedSince = System.nanoTime();
         }
         if (logged.add(failure.text())) {
-            LOG.warn("{}: {}", subject, failure.text());
+            LOG.warn("{}: {}{}", subject, failure.text(), failure.stack());
         }
     }
 

@@ -40,6 +40,7 @@ final class StatusGauges {
                 "sink.backlog.oldest.age.seconds",
                 "How long the oldest of them has waited.",
                 sink -> requireNonNullElse(sink.oldestAgeSeconds(), 0L));
+        eachSink(status, "sink.paused", "1 while relay pause holds the sink.", sink -> sink.paused() ? 1 : 0);
         each(status, "dead.letters", "Events that are in dead letters.", PipelineStatus::deadLetters);
         each(status, "queue.size.bytes", "Size of the queue table.", PipelineStatus::queueBytes);
         each(status, "replication.lag.bytes", "WAL yet to reach staging.", PipelineStatus::replicationLagBytes);

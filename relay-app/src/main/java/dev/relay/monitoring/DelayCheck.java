@@ -9,6 +9,7 @@ import dev.relay.source.Source;
 import dev.relay.source.SourceServer;
 import dev.relay.staging.Registration;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
@@ -22,12 +23,14 @@ record DelayCheck(Pipeline pipeline, LiveWorkers live, Function<Stage, Findings>
 
     private static final String START = "No worker is running: start relay run.";
 
-    void inStaging(Duration age) {
+    void inStaging(Duration age, List<String> paused) {
         boolean unattended = live.isEmpty();
+        String remedy = paused.isEmpty()
+                ? "Mend what the workers report, or start more of them."
+                : "For now, " + StatusReader.paused(pipeline.name(), paused);
         if (age.compareTo(limit(unattended)) > 0) {
             findings.apply(unattended ? Stage.WORKERS : Stage.STAGING)
-                    .problem("the oldest event has waited " + describe(age) + ". "
-                            + (unattended ? START : "Mend what the workers report, or start more of them."));
+                    .problem("the oldest event has waited " + describe(age) + ". " + (unattended ? START : remedy));
         }
     }
 

@@ -14,6 +14,7 @@ import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Migrations;
+import dev.relay.staging.Pauses;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
@@ -67,7 +68,7 @@ public record Doctor(Pipeline pipeline, Database staging) implements Source.Fit 
         DelayCheck delays =
                 new DelayCheck(pipeline, live, stage -> stage.equals(Stage.WORKERS) ? unattended : attended);
         Optional.ofNullable(Backlog.of(staging, pipeline.name(), null).oldestAge())
-                .ifPresent(delays::inStaging);
+                .ifPresent(age -> delays.inStaging(age, new Pauses(staging, registration).paused()));
         delays.atSource(registration, capture, source);
         attended.problems().forEach(findings::problem);
         attended.warnings().forEach(findings::warning);

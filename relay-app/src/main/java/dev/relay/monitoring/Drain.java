@@ -8,8 +8,10 @@ import dev.relay.postgres.Database;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
 import dev.relay.staging.DeadLetters;
+import dev.relay.staging.Pauses;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
+import dev.relay.staging.SinkRecord;
 import dev.relay.staging.SnapshotRequests;
 import dev.relay.staging.Sweeps;
 import java.time.Duration;
@@ -118,10 +120,20 @@ public final class Drain {
         return !new Sweeps(staging, pipeline.name()).due().isEmpty();
     }
 
+    private boolean waitsOnlyForPaused(Registration registration, long last) {
+        List<String> paused = new Pauses(staging, registration).paused();
+        boolean othersHaveAll = !paused.isEmpty()
+                && pipeline.sinkNames().stream()
+                        .allMatch(sink ->
+                                paused.contains(sink) || new SinkRecord(staging, registration, sink).hasPassed(last));
+        shortfall = othersHaveAll ? StatusReader.paused(pipeline.name(), paused) : shortfall;
+        return othersHaveAll;
+    }
+
     private boolean isDelivered(Registration registration, long last) {
         DeadLetters deadLetters = new DeadLetters(staging, registration);
         if (registration.queue().oldest(staging) <= last || deadLetters.retriesPending()) {
-            return false;
+            return waitsOnlyForPaused(registration, last);
         }
         if (shortfall == null && awaitsSweeps && (isSnapshotting() || isSweeping())) {
             // A sink has asked for a snapshot or a sweep during the delivery.

@@ -36,10 +36,12 @@ public record PipelineStatus(
             String name,
             long backlog,
             boolean backlogEstimated,
-            @Nullable Long oldestAgeSeconds) {
-        static SinkStatus of(String name, Backlog backlog) {
+            @Nullable Long oldestAgeSeconds,
+            boolean paused) {
+        static SinkStatus of(String name, Backlog backlog, boolean paused) {
             Duration age = backlog.oldestAge();
-            return new SinkStatus(name, backlog.events(), backlog.estimated(), age == null ? null : age.toSeconds());
+            return new SinkStatus(
+                    name, backlog.events(), backlog.estimated(), age == null ? null : age.toSeconds(), paused);
         }
     }
 

@@ -17,6 +17,7 @@ import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
 import dev.relay.staging.Migrations;
+import dev.relay.staging.Pauses;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.SinkInstances;
@@ -141,7 +142,10 @@ public final class StatusReader {
         }
         Optional<Duration> age = backlog.map(Backlog::oldestAge);
         Optional<DelayCheck> delays = pipeline.map(found -> new DelayCheck(found, live, stages::at));
-        delays.ifPresent(check -> age.ifPresent(check::inStaging));
+        List<String> paused =
+                inStaging.attempt(new Pauses(staging, registration)::paused).orElse(List.of());
+        paused.forEach(sink -> stages.at(Stage.sink(sink)).warning(paused(name, List.of(sink))));
+        delays.ifPresent(check -> age.ifPresent(waited -> check.inStaging(waited, paused)));
         Optional<Duration> overdue = delays.flatMap(check -> capture.flatMap(
                 state -> check.atSource(registration, state, requireNonNull(sources.get(check.pipeline())))));
         long dead = backlog.map(Backlog::deadLetters).orElse(0L);
@@ -160,7 +164,7 @@ public final class StatusReader {
                 backlog.map(Backlog::bytes).orElse(null),
                 backlog.map(Backlog::staged).orElse(null),
                 backlog.map(Backlog::removed).orElse(null),
-                backlog.flatMap(whole -> inStaging.attempt(() -> sinks(registration, whole)))
+                backlog.flatMap(whole -> inStaging.attempt(() -> sinks(registration, whole, paused)))
                         .orElse(List.of()),
                 live.workers(),
                 dead == 0 ? List.of() : checkDeadLetters(name, dead, stages),
@@ -170,11 +174,13 @@ public final class StatusReader {
                         .toList());
     }
 
-    private List<SinkStatus> sinks(Registration registration, Backlog whole) {
+    private List<SinkStatus> sinks(Registration registration, Backlog whole, List<String> paused) {
         List<String> sinks = registration.definition().sinkNames();
         return sinks.stream()
-                .map(sink ->
-                        SinkStatus.of(sink, sinks.size() == 1 ? whole : Backlog.of(staging, registration.name(), sink)))
+                .map(sink -> SinkStatus.of(
+                        sink,
+                        sinks.size() == 1 ? whole : Backlog.of(staging, registration.name(), sink),
+                        paused.contains(sink)))
                 .toList();
     }
 
@@ -201,7 +207,12 @@ public final class StatusReader {
 
     static String deadLetters(String pipeline, long count) {
         return count + (count == 1 ? " event is" : " events are") + " in dead letters. See why with: relay dead list "
-                + pipeline;
+                + pipeline + ", and once that is mended run: relay dead retry " + pipeline;
+    }
+
+    static String paused(String pipeline, List<String> sinks) {
+        return "delivery to " + String.join(" and ", sinks) + " is paused. To go on, run: relay resume " + pipeline
+                + (sinks.size() == 1 ? " --sink " + sinks.get(0) : "");
     }
 
     static List<WorkerStatus> workers(Database staging, String pipeline) {

@@ -11,6 +11,7 @@ import java.util.Properties;
 import java.util.WeakHashMap;
 import org.postgresql.Driver;
 import org.postgresql.PGConnection;
+import org.slf4j.LoggerFactory;
 
 /** Opens sessions that behave alike on every server. */
 final class ConnectionFactory {
@@ -103,6 +104,7 @@ final class ConnectionFactory {
     }
 
     Connection getConnection() throws SQLException {
+        LoggerFactory.getLogger(ConnectionFactory.class).debug("connecting to PostgreSQL at {}", address);
         Connection connection = connect();
         try {
             refuseSharedSession(connection);

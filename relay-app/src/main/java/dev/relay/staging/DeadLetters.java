@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One pipeline's dead letters. A key is parked for a sink while it has any. */
@@ -116,6 +117,32 @@ public record DeadLetters(Database staging, Registration pipeline) {
                 with requests as (delete from relay.retries where pipeline = ? and key = coalesce(?, key))
                 delete from relay.dead_letters where pipeline = ? and key = coalesce(?, key)
                 """, pipeline.name(), key, pipeline.name(), key);
+    }
+
+    /** Deletes each sink's first letter of a key, and returns how many that was. */
+    public long discardFirst(String key) {
+        return staging.update("""
+                delete from relay.dead_letters where (pipeline, sink, seq) in (
+                    select pipeline, sink, min(seq) from relay.dead_letters where pipeline = ? and key = ? group by 1, 2)
+                """, pipeline.name(), key);
+    }
+
+    /** Gives a key's letters in order, each as one line of JSON, and returns how many there are. */
+    public long show(String key, Consumer<String> lines) {
+        // The reader may be a pager, which keeps the transaction waiting.
+        return staging.inTransaction(handle -> {
+            handle.execute("set local idle_in_transaction_session_timeout = 0; set local tcp_user_timeout = 0");
+            return handle.select("""
+                select jsonb_build_object('sink', sink, 'key', key, 'seq', seq, 'failed_at', failed_at, 'error', error, 'event', event)
+                from (select * from relay.dead_letters where pipeline = ? and key = ? order by seq, sink) letters
+                """, pipeline.name(), key)
+                    .setFetchSize(20)
+                    .mapTo(String.class)
+                    .reduce(0L, (count, line) -> {
+                        lines.accept(line);
+                        return count + 1;
+                    });
+        });
     }
 
     public long count() {

@@ -16,7 +16,7 @@ public final class Lease {
     public static final int LANES = Long.SIZE;
 
     /** A lease is {@code current} while it is alive and the pipeline's revision is the one that it began under. */
-    public record Standing(boolean current, boolean hasDeadLetters) {}
+    public record Standing(boolean current, boolean hasDeadLetters, boolean paused) {}
 
     /**
      * The workers of this sink and of removed sinks, oldest first. No lane counts as free while a worker of an older
@@ -72,13 +72,14 @@ public final class Lease {
 
     public Standing standing() {
         String sql = """
-                select revision = ? and relay.is_alive(?) and exists (select from relay.workers where id = ?),
-                       exists (select from relay.dead_letters where pipeline = name and sink = ?)
-                from relay.pipelines where name = ?
+                select p.revision = ? and relay.is_alive(?) and exists (select from relay.workers where id = ?),
+                       exists (select from relay.dead_letters where pipeline = p.name and sink = s.name), s.paused
+                from relay.pipelines p join relay.sinks s on pipeline = p.name where s.name = ? and p.name = ?
                 """;
-        Queries.RowReader<Standing> reader = row -> new Standing(row.getBoolean(1), row.getBoolean(2));
+        Queries.RowReader<Standing> reader =
+                row -> new Standing(row.getBoolean(1), row.getBoolean(2), row.getBoolean(3));
         List<Standing> found = staging.rows(sql, reader, pipeline.revision(), id, id, sink.name(), pipeline.name());
-        return found.isEmpty() ? new Standing(false, false) : found.get(0);
+        return found.isEmpty() ? new Standing(false, false, false) : found.get(0);
     }
 
     public Fleet fleet() {

@@ -83,7 +83,7 @@ function facts(stage, pipeline) {
     default: {
       const sink = pipeline.sinks.find(each => `sink:${each.name}` === stage.id);
       return [stage.detail, known(sink, () => `${sink.backlog_estimated ? '≈ ' : ''}${count(sink.backlog)} waiting`),
-        known(sink?.oldest_age_seconds, seconds => `oldest ${age(seconds)}`)];
+        known(sink?.oldest_age_seconds, seconds => `oldest ${age(seconds)}`), sink?.paused ? 'paused' : null];
     }
   }
 }

@@ -3,6 +3,7 @@ package dev.relay.delivery;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.sandbox.RelayProcess;
+import dev.relay.testing.Json;
 import dev.relay.testing.Orders;
 import dev.relay.testing.Rig;
 import java.util.List;
@@ -52,6 +53,32 @@ class DeadLetterIT {
 
             Orders.assertEachRowOnceInOrder(rig);
             assertThat(rig.staging.column(DEAD)).isEmpty();
+        }
+    }
+
+    @Test
+    void discardingTheFirstLetterOfAKeySendsThoseBehindIt() throws Exception {
+        try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE.replace("$TOPIC", "\"$TOPIC.{note}\""))) {
+            rig.primary.execute(
+                    "insert into log (k, note) values (1, E'no \\u009b topic'), (1, 'a'), (1, 'a'), (2, '?')");
+            rig.drain();
+
+            String shown =
+                    rig.relay("dead", "show", "p", "--key", "1").orThrow().stdout();
+            assertThat(shown).doesNotContain("\u009b");
+            assertThat(shown.lines().map(Json::parse))
+                    .map(line -> line.path("event"))
+                    .isEqualTo(rig.primary.json("select to_jsonb(log) from log where k = 1 order by id"));
+            assertThat(shown.lines().map(Json::parse))
+                    .map(line -> line.path("error").asText().startsWith("waits behind"))
+                    .containsExactly(false, true, true);
+
+            rig.relay("dead", "discard", "p", "--key", "1", "--first").orThrow();
+            RelayProcess relay = rig.start("run", "--until-empty", "--log-level", "debug");
+            assertThat(relay.awaitExit()).isOne();
+            assertThat(relay.log()).contains("DEBUG p (sink kafka): a batch of 2 is done");
+            assertThat(Orders.ids(rig.published(rig.topic + ".a"))).containsExactly(2L, 3L);
+            assertThat(rig.staging.column(DEAD)).containsExactly("kafka:4");
         }
     }
 

@@ -1,0 +1,56 @@
+package dev.relay.delivery;
+
+import static dev.relay.testing.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.relay.sandbox.RelayProcess;
+import dev.relay.testing.Orders;
+import dev.relay.testing.Rig;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Test;
+
+class PauseIT {
+    private static final String TWO_SINKS =
+            Rig.LOG_PIPELINE + "    - {type: kafka, name: audit, brokers: \"$BROKERS\", topic: $TOPIC.audit}\n";
+
+    @Test
+    void aPausedSinkGetsNothingMoreAcrossARestartWhileTheOtherFlows() throws Exception {
+        try (Rig rig = new Rig().withLog(TWO_SINKS)) {
+            RelayProcess relay = rig.start("run", "--workers", "2");
+            AtomicBoolean writing = new AtomicBoolean(true);
+            CompletableFuture<Void> writer = CompletableFuture.runAsync(
+                    () -> {
+                        while (writing.get()) {
+                            rig.primary.execute(
+                                    "insert into log (k) select n from generate_series(1, 5) n; select pg_sleep(0.01)");
+                        }
+                    },
+                    work -> new Thread(work).start());
+            rig.awaitPublished(50);
+
+            assertThat(rig.relay("pause", "p", "--sink", "kafka").orThrow().stdout())
+                    .isEqualTo("p: the sink kafka is paused.\n");
+            int sent = rig.published().size();
+            writing.set(false);
+            writer.join();
+            assertThat(relay.terminate()).isZero();
+            rig.primary.execute("insert into log (k) values (1)");
+            long rows = rig.primary.number("select count(*) from log");
+            RelayProcess.Result drain = rig.drain();
+
+            assertThat(drain.exitCode()).isOne();
+            assertThat(drain.stderr()).contains("relay resume p");
+            assertThat(rig.published(rig.topic + ".audit")).hasSize((int) rows);
+            assertThat(rig.published()).hasSize(sent);
+            assertThat(rig.status().path("sinks"))
+                    .map(sink -> sink.path("name").asText() + " " + sink.path("paused") + " " + sink.path("backlog"))
+                    .containsExactlyInAnyOrder("kafka true " + (rows - sent), "audit false 0");
+
+            rig.start("run");
+            assertThat(rig.relay("resume", "p").orThrow().stdout())
+                    .contains("kafka is resumed", "audit was not paused");
+            eventually(() -> Orders.assertEachRowOnceInOrder(rig));
+        }
+    }
+}
