@@ -35,6 +35,10 @@
       <artifactId>mariadb-java-client</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.testcontainers</groupId>
       <artifactId>testcontainers</artifactId>
     </dependency>
@@ -63,6 +67,22 @@
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
+    </dependency>
+
+    <!-- The makers' own builds of the search servers, without their optional modules. -->
+    <dependency>
+      <groupId>org.opensearch.distribution.integ-test-zip</groupId>
+      <artifactId>opensearch</artifactId>
+      <version>2.19.6</version>
+      <type>zip</type>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.elasticsearch.distribution.integ-test-zip</groupId>
+      <artifactId>elasticsearch</artifactId>
+      <version>8.19.0</version>
+      <type>zip</type>
+      <scope>provided</scope>
     </dependency>
   </dependencies>
 
@@ -104,6 +124,20 @@
             </goals>
             <configuration>
               <outputFile>${project.build.outputDirectory}/dev/relay/sandbox/broker.classpath</outputFile>
+              <includeScope>compile</includeScope>
+              <excludeTypes>zip</excludeTypes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>search-servers</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.outputDirectory}/dev/relay/sandbox/search-servers.paths</outputFile>
+              <includeScope>compile</includeScope>
+              <includeTypes>zip</includeTypes>
             </configuration>
           </execution>
         </executions>

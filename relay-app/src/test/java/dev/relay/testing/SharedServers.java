@@ -4,8 +4,10 @@ import dev.relay.sandbox.Kafka;
 import dev.relay.sandbox.MariaDb;
 import dev.relay.sandbox.Mongo;
 import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.SearchServer;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Servers that tests share, each started on first use. A test that stops or reconfigures a server starts its own. */
 public final class SharedServers {
@@ -13,6 +15,7 @@ public final class SharedServers {
     private static Kafka kafka;
     private static final ThreadLocal<MariaDb> MARIADB = ThreadLocal.withInitial(MariaDb::start);
     private static Mongo mongo;
+    private static final Map<String, SearchServer> SEARCH = new ConcurrentHashMap<>();
 
     private SharedServers() {}
 
@@ -46,6 +49,16 @@ public final class SharedServers {
     /** A mirror takes the whole server, so each thread that runs tests has its own. */
     public static MariaDb mariaDb() {
         return MARIADB.get();
+    }
+
+    /** It has no logins and no TLS. Each test keeps to indexes of its own. */
+    public static SearchServer openSearch() {
+        return SEARCH.computeIfAbsent("opensearch", name -> SearchServer.openSearch());
+    }
+
+    /** It requires TLS and a login. Each test keeps to indexes of its own. */
+    public static SearchServer elasticsearch() {
+        return SEARCH.computeIfAbsent("elasticsearch", name -> SearchServer.securedElasticsearch());
     }
 
     public static synchronized Kafka kafka() {
