@@ -73,6 +73,8 @@ public final class HttpService {
         // refuse.
         HttpClient.Builder builder =
                 HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).followRedirects(HttpClient.Redirect.NEVER);
+        // Nothing here blocks the client's own thread, and handing each reply on to a pool would cost a third more CPU.
+        builder.executor(Runnable::run);
         if (caFile != null) {
             builder.sslContext(PemTrust.only(Path.of(caFile), name, "the setting for the CA file"));
         }

@@ -6,14 +6,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpExchange;
 import dev.relay.config.HttpUrl;
+import dev.relay.failure.Threads;
 import dev.relay.sandbox.Certificate;
 import dev.relay.sandbox.WebServer;
 import java.io.IOException;
 import java.net.http.HttpHeaders;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -105,6 +108,31 @@ class HttpServiceTest {
                     .hasMessageContaining(hint)
                     .hasMessageNotContaining("hunter2");
             assertThat(requests).hasValue(1);
+        }
+    }
+
+    @Test
+    void largeBodiesCrossTlsWholeFromManyThreadsAtOnce() {
+        Certificate certificate = Certificate.of("server");
+        try (WebServer server = WebServer.start(certificate, exchange -> {
+            byte[] body = exchange.getRequestBody().readAllBytes();
+            exchange.sendResponseHeaders(200, body.length);
+            exchange.getResponseBody().write(body);
+        })) {
+            HttpService service = new HttpService(
+                    "the server",
+                    HttpUrl.parse(server.url()),
+                    certificate.file().toString(),
+                    Duration.ofSeconds(60),
+                    4 << 20);
+
+            assertThat(Threads.map(List.of(1, 2, 3, 4, 5, 6), seed -> {
+                        byte[] body = new byte[seed << 18];
+                        new Random(seed).nextBytes(body);
+                        return Arrays.equals(
+                                body, service.send("POST", "", Map.of(), body).body());
+                    }))
+                    .containsOnly(true);
         }
     }
 

@@ -1,29 +1,24 @@
 package dev.relay.sink.http;
 
-import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
-import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.staging.SendPermit;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 
 /** Posts events, many at a time and each key's in order. */
 final class HttpSink implements Sink {
     private final WebhookEncoder encoder;
-    private final WebhookSender sender;
+    private final InFlight inFlight;
     private final ReceiverState state;
     private final SendPermit permit;
     private final BatchSize size;
-    private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("webhook"));
 
     HttpSink(HttpSinkConfig config, WebhookEncoder encoder, ReceiverState state, SendPermit permit) {
         this.encoder = encoder;
-        this.sender = new WebhookSender(config, config.receiver(), encoder.fixedHeaders());
+        this.inFlight = new InFlight(new WebhookSender(config, config.receiver(), encoder.fixedHeaders()));
         this.state = state;
         this.permit = permit;
         this.size = new BatchSize(config.batch() == null ? 1 : config.batch());
@@ -31,18 +26,7 @@ final class HttpSink implements Sink {
 
     @Override
     public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
-        KeyQueues queues = new KeyQueues();
-        for (ChangeEvent event : events) {
-            try {
-                Webhook webhook = rejections.stops(event) ? null : encoder.encode(event);
-                if (webhook != null) {
-                    queues.add(webhook);
-                }
-            } catch (Unencodable unfit) {
-                rejections.add(event, unfit.reason());
-            }
-        }
-        new HttpWrite(sender, state, permit, size, threads, queues, rejections).run();
+        new HttpWrite(inFlight, state, permit, size, new WebhookFeed(events.iterator(), encoder, rejections)).run();
         return Optional.empty();
     }
 
@@ -54,6 +38,6 @@ final class HttpSink implements Sink {
 
     @Override
     public void close() {
-        threads.shutdownNow();
+        inFlight.close();
     }
 }

@@ -1,22 +1,18 @@
 package dev.relay.sink.http;
 
 import dev.relay.failure.Failure;
-import dev.relay.failure.Threads;
 import dev.relay.failure.Waits;
+import dev.relay.httpclient.HttpService;
 import dev.relay.httpclient.Reply;
 import dev.relay.sink.Rejections;
 import dev.relay.staging.SendPermit;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,64 +33,56 @@ final class HttpWrite {
 
     private static final Set<Integer> REFUSALS = Set.of(400, 413, 415, 422);
 
-    /** If it is a {@code lastChance}, a refusal is the event's fault. */
-    private record Request(List<Webhook> webhooks, long sent, boolean lastChance, CompletableFuture<Reply> reply) {}
-
-    private final WebhookSender sender;
+    private final InFlight inFlight;
+    private final HttpService receiver;
     private final ReceiverState state;
     private final Refusals refusals;
     private final SendPermit permit;
     private final BatchSize size;
-    private final Executor threads;
-    private final KeyQueues queues;
+    private final WebhookFeed feed;
+    private final KeyQueues queues = new KeyQueues();
     private final Rejections rejections;
     private final int concurrency;
     private final long deadline;
-    private final BlockingQueue<Request> answered = new LinkedBlockingQueue<>();
     private final List<String> newlyRefused = new ArrayList<>();
+    private final Set<String> servedKeys = new HashSet<>();
     private int delivered;
     private int rejected;
-    private int finishedKeys;
     private int failuresInARow;
     private boolean heardFrom;
 
     /** The current round's last failure. */
     private @Nullable Failure failure;
 
-    HttpWrite(
-            WebhookSender sender,
-            ReceiverState state,
-            SendPermit permit,
-            BatchSize size,
-            Executor threads,
-            KeyQueues queues,
-            Rejections rejections) {
-        this.sender = sender;
+    HttpWrite(InFlight inFlight, ReceiverState state, SendPermit permit, BatchSize size, WebhookFeed feed) {
+        this.inFlight = inFlight;
+        this.receiver = inFlight.sender().receiver();
         this.state = state;
         this.refusals = state.refusals();
         this.permit = permit;
         this.size = size;
-        this.threads = threads;
-        this.queues = queues;
-        this.rejections = rejections;
-        this.concurrency = sender.config().concurrency();
+        this.feed = feed;
+        this.rejections = feed.rejections();
+        this.concurrency = inFlight.sender().config().concurrency();
         this.deadline = state.now() + DURATION;
     }
 
     void run() {
         Failure outage = sendRounds();
-        // If many keys are refused and few come to their end, the receiver has probably stopped taking events.
-        if (delivered > 0 && newlyRefused.size() <= Math.max(1, finishedKeys)) {
-            newlyRefused.forEach(refusals::noteSuccessBeside);
-        }
         List<Webhook> left = queues.heads();
         left.forEach(webhook -> rejections.postpone(webhook.event()));
+        left.forEach(webhook -> servedKeys.remove(webhook.key()));
+        boolean unread = feed.postponeRest();
+        // If many keys are refused and few come to their end, the receiver has probably stopped taking events.
+        if (!unread && delivered > 0 && newlyRefused.size() <= Math.max(1, servedKeys.size())) {
+            newlyRefused.forEach(refusals::noteSuccessBeside);
+        }
         if (outage != null && !heardFrom) {
             // The fault may be this process's alone. Throwing gives other workers a turn at these lanes.
             throw outage;
         } else if (outage != null) {
             rejections.failAfterwards(outage);
-        } else if (delivered + rejected == 0 && !left.isEmpty()) {
+        } else if (delivered + rejected == 0 && (unread || !left.isEmpty())) {
             obstacle(left).ifPresentOrElse(rejections::failAfterwards, () -> Waits.sleep(PAUSE));
         }
     }
@@ -103,8 +91,9 @@ final class HttpWrite {
     private @Nullable Failure sendRounds() {
         int fruitless = 0;
         while (fruitless < FRUITLESS_ROUNDS && awaitPause()) {
+            fill();
             queues.offerOnly(due());
-            if (!queues.hasReady()) {
+            if (!hasReady()) {
                 break;
             }
             int before = delivered + rejected;
@@ -130,21 +119,42 @@ final class HttpWrite {
         return state.now() < deadline && state.pause() == null;
     }
 
+    private boolean hasReady() {
+        fill();
+        return queues.readyKeys() > 0;
+    }
+
+    /** Reads on until there are enough keys for a request. */
+    private void fill() {
+        while (queues.readyKeys() < size.get()) {
+            Webhook next = feed.next();
+            if (next == null) {
+                return;
+            }
+            queues.add(next, !isDue(next, state.now()));
+        }
+    }
+
+    private boolean isDue(Webhook webhook, long now) {
+        return refusals.of(webhook.id()).isEmpty() || isLastChance(webhook, now);
+    }
+
     /** Of the events that wait for a success to explain their refusal, only a few are tried: those tried longest ago. */
     private List<Webhook> due() {
         long now = state.now();
         List<Webhook> due = new ArrayList<>();
         List<Map.Entry<Long, Webhook>> probes = new ArrayList<>();
         for (Webhook head : queues.heads()) {
-            Optional<Refusals.Refusal> refusal = refusals.of(head.id());
-            if (refusal.isEmpty() || isLastChance(head, now)) {
+            if (isDue(head, now)) {
                 due.add(head);
-            } else if (!heardFrom && now - refusal.get().last() > PROBE_GAP) {
-                probes.add(Map.entry(refusal.get().last(), head));
+            } else if (!heardFrom) {
+                refusals.of(head.id())
+                        .filter(refusal -> now - refusal.last() > PROBE_GAP)
+                        .ifPresent(refusal -> probes.add(Map.entry(refusal.last(), head)));
             }
         }
         probes.stream()
-                .sorted(Comparator.comparing(Map.Entry::getKey))
+                .sorted(Map.Entry.comparingByKey())
                 .limit(concurrency)
                 .forEach(probe -> due.add(probe.getValue()));
         return due;
@@ -160,57 +170,36 @@ final class HttpWrite {
         failuresInARow = 0;
         // The lanes may have been another worker's since the last permit, whose numbers would then be too low.
         permit.expire();
-        int inFlight = 0;
-        do {
-            while (inFlight < concurrency
-                    && failuresInARow < concurrency
-                    && queues.hasReady()
-                    && mayStart()
-                    && start()) {
-                inFlight++;
+        while (true) {
+            if (inFlight.count() < concurrency && failuresInARow < concurrency && hasReady() && mayStart()) {
+                start();
+            } else if (inFlight.count() > 0) {
+                settle(inFlight.next());
+            } else {
+                return;
             }
-            if (inFlight > 0) {
-                settle(nextAnswered());
-                inFlight--;
-            }
-        } while (inFlight > 0 || (failuresInARow < concurrency && queues.hasReady() && mayStart()));
+        }
     }
 
-    /** Returns false, and ends the round, if staging gives no permit. */
-    @SuppressWarnings("FutureReturnValueIgnored")
-    private boolean start() {
-        long sequence;
+    /** Ends the round if staging gives no permit. */
+    private void start() {
         try {
-            sequence = permit.next();
+            long sequence = permit.next();
+            List<Webhook> webhooks =
+                    queues.take(size.get(), webhook -> refusals.of(webhook.id()).isPresent());
+            long now = state.now();
+            inFlight.start(new InFlight.Request(webhooks, now, isLastChance(webhooks.get(0), now)), sequence);
         } catch (Failure refused) {
             failure = refused;
             failuresInARow = concurrency;
-            return false;
-        }
-        List<Webhook> webhooks =
-                queues.take(size.get(), webhook -> refusals.of(webhook.id()).isPresent());
-        long now = state.now();
-        Request request = new Request(
-                webhooks,
-                now,
-                isLastChance(webhooks.get(0), now),
-                CompletableFuture.supplyAsync(() -> sender.send(webhooks, sequence), threads));
-        request.reply().whenComplete((reply, thrown) -> answered.add(request));
-        return true;
-    }
-
-    private Request nextAnswered() {
-        try {
-            return answered.take();
-        } catch (InterruptedException stopping) {
-            throw Failure.unavailable("interrupted while waiting for " + sender.receiver());
         }
     }
 
-    private void settle(Request request) {
+    private void settle(InFlight.Answer answered) {
+        InFlight.Request request = answered.request();
         Reply reply;
         try {
-            reply = Threads.join(request.reply());
+            reply = answered.reply();
         } catch (Failure unanswered) {
             fail(unanswered);
             return;
@@ -220,11 +209,12 @@ final class HttpWrite {
         if (reply.isSuccess()) {
             failuresInARow = 0;
             delivered += webhooks.size();
-            finishedKeys += queues.delivered(webhooks);
+            queues.delivered(webhooks);
+            webhooks.forEach(webhook -> servedKeys.add(webhook.key()));
             refusals.succeeded(webhooks.stream().map(Webhook::id).toList(), request.sent());
             size.succeeded();
         } else if (!REFUSALS.contains(reply.status())) {
-            Failure answer = sender.receiver().failure(reply);
+            Failure answer = receiver.failure(reply);
             fail(answer);
             if (!reply.retryAfter().isZero()) {
                 state.pauseFor(reply.retryAfter(), answer);
@@ -242,7 +232,7 @@ final class HttpWrite {
         failuresInARow++;
     }
 
-    private void refuse(Webhook webhook, Request request, int status) {
+    private void refuse(Webhook webhook, InFlight.Request request, int status) {
         if (request.lastChance()) {
             // The reply's body is left out, since it may quote the URL or the headers.
             rejections.add(
@@ -271,7 +261,7 @@ final class HttpWrite {
                 .flatMap(webhook -> refusals.of(webhook.id()).stream())
                 .filter(refusal -> now - refusal.first() > Refusals.GRACE)
                 .findFirst()
-                .map(refusal -> Failure.needsPerson(sender.receiver() + " answers HTTP " + refusal.status()
+                .map(refusal -> Failure.needsPerson(receiver + " answers HTTP " + refusal.status()
                         + ", and has taken no event since. Check the sink's secret and headers. "
                         + (left.get(0).event().isBarrier()
                                 ? "If it cannot take a truncate, give the sink where: op <> 't'."

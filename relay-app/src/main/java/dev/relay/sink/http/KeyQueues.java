@@ -33,8 +33,13 @@ final class KeyQueues {
     /** The first webhook of each key that may be sent now. */
     private final Queue<Webhook> ready = new PriorityQueue<>(OLDEST_FIRST);
 
-    void add(Webhook webhook) {
-        queues.computeIfAbsent(webhook.key(), key -> new ArrayDeque<>(2)).add(webhook);
+    /** If its key has no other, the key is ready unless it must {@code wait}. */
+    void add(Webhook webhook, boolean wait) {
+        Deque<Webhook> queue = queues.computeIfAbsent(webhook.key(), key -> new ArrayDeque<>(2));
+        queue.add(webhook);
+        if (queue.size() == 1 && !wait) {
+            ready.add(webhook);
+        }
     }
 
     /** The first webhook of each key. */
@@ -48,8 +53,8 @@ final class KeyQueues {
         ready.addAll(heads);
     }
 
-    boolean hasReady() {
-        return !ready.isEmpty();
+    int readyKeys() {
+        return ready.size();
     }
 
     /** The webhooks for one request, oldest first. It may hold several of one key. */
@@ -84,9 +89,8 @@ final class KeyQueues {
         return taken;
     }
 
-    /** Removes delivered webhooks, and makes their keys ready. Returns how many of those keys have no more. */
-    int delivered(List<Webhook> webhooks) {
-        int before = queues.size();
+    /** Removes delivered webhooks, and makes their keys ready. */
+    void delivered(List<Webhook> webhooks) {
         for (Webhook webhook : webhooks) {
             queue(webhook).removeFirst();
             if (queue(webhook).isEmpty()) {
@@ -94,7 +98,6 @@ final class KeyQueues {
             }
         }
         handBack(webhooks);
-        return before - queues.size();
     }
 
     /** Makes their keys ready again. */

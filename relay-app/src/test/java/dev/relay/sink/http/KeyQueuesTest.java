@@ -32,13 +32,12 @@ class KeyQueuesTest {
                     new byte[random.nextInt(50) == 0 ? 600_000 : 10]));
         }
         KeyQueues queues = new KeyQueues();
-        all.forEach(queues::add);
-        queues.offerOnly(queues.heads());
+        all.forEach(webhook -> queues.add(webhook, false));
 
         List<List<Webhook>> inFlight = new ArrayList<>();
         List<Webhook> delivered = new ArrayList<>();
-        while (queues.hasReady() || !inFlight.isEmpty()) {
-            if (queues.hasReady() && inFlight.size() < 8) {
+        while (queues.readyKeys() > 0 || !inFlight.isEmpty()) {
+            if (queues.readyKeys() > 0 && inFlight.size() < 8) {
                 List<Webhook> request = queues.take(size, KeyQueuesTest::goesAlone);
                 assertFits(request, size);
                 assertThat(inFlight.stream().flatMap(List::stream).map(Webhook::key))
