@@ -66,7 +66,7 @@ class ArchitectureTest {
             entry("staging", List.of("failure", "postgres", "config", "event")),
             entry("enrich", List.of("failure", "postgres", "config", "event")),
             entry("sink", List.of("failure", "postgres", "config", "event", "staging")),
-            entry("sink.kafka", List.of("staging")),
+            entry("sink.kafka", List.of("encoding.debezium", "staging")),
             entry("sink.http", List.of("staging", "httpclient", "encoding.model")),
             entry("sink.file", List.of("staging", "documents", "encoding.bson")),
             entry("sink.mongodb", List.of("mongo", "encoding.bson")),

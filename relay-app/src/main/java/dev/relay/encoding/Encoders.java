@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Template;
+import dev.relay.encoding.debezium.DebeziumFormat;
+import dev.relay.encoding.debezium.DebeziumSettings;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
@@ -11,6 +13,7 @@ import dev.relay.event.EventStream;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Findings;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;
 import java.util.List;
@@ -31,7 +34,10 @@ public record Encoders(EventStream stream) {
     /** If there is a {@code column}, that is the value. {@code jsonKey} is for a log's key of one column. */
     public MessageEncoder messages(
             FormatConfig config, Encoding encoding, @Nullable String column, boolean jsonKey, String setting) {
-        if (config.isDebezium() || !(encoding instanceof JsonEncoding)) {
+        if (config.isDebezium()) {
+            return new DebeziumMessages(config, encoding, stream.origin().pipeline());
+        }
+        if (!(encoding instanceof JsonEncoding)) {
             throw Failure.needsPerson(setting + ": this format and encoding are not built yet.");
         }
         boolean hasEnvelope = hasEnvelope(config);
@@ -39,6 +45,20 @@ public record Encoders(EventStream stream) {
                 ? raw(log().publishedColumn(column, setting))
                 : hasEnvelope ? new EnvelopeEncoder() : new RowEncoder();
         return new PlainMessages(key(jsonKey), values, hasEnvelope);
+    }
+
+    /** Warns of columns whose values the format would refuse. */
+    public void check(FormatConfig config, List<TableSchema> tables, String sink, Findings findings) {
+        if (!config.isDebezium()) {
+            return;
+        }
+        DebeziumFormat format = new DebeziumFormat(
+                new DebeziumSettings(config.debezium()), stream.origin().pipeline());
+        tables.forEach(table -> format.unknownColumns(table)
+                .forEach(column ->
+                        findings.warning("sink " + sink + ": Debezium has no type for the column " + column.name()
+                                + " of " + table.table() + ", so a row with a value there will be a dead letter. "
+                                + DebeziumFormat.UNKNOWN_TYPE_REMEDY + ".")));
     }
 
     private boolean hasEnvelope(FormatConfig config) {

@@ -6,6 +6,7 @@ import dev.relay.config.SourceConfig;
 import dev.relay.encoding.debezium.DebeziumSettings;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The settings of a sink of messages that say what a message holds. */
 public interface FormatConfig {
@@ -18,8 +19,19 @@ public interface FormatConfig {
     @ConfigKey(optional = true)
     Map<String, String> debezium();
 
+    /** The sink's condition on rows, which may pass only one half of an update that changes a key. */
+    default @Nullable String where() {
+        return null;
+    }
+
     default boolean isDebezium() {
         return format().equals("debezium");
+    }
+
+    /** Whether the user has given up some changes of rows. */
+    default boolean skipsRows() {
+        return isDebezium()
+                && !new DebeziumSettings(debezium()).skippedOperations().matches("t*");
     }
 
     /** For the sink's {@code check}. */

@@ -2,6 +2,7 @@ package dev.relay.encoding;
 
 import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
+import dev.relay.event.TableSchema;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,16 @@ public interface MessageEncoder {
 
     /** Gives the headers that belong to the format. */
     default void headers(ChangeEvent event, String topic, BiConsumer<String, byte[]> headers) {}
+
+    /** For an update of a row without a key: the key by which Relay knew the old row. */
+    default @Nullable String replacedKey(ChangeEvent event) {
+        return null;
+    }
+
+    /** Whether one message can say that the table was emptied. If not, each of its keys needs a tombstone. */
+    default boolean hasTruncates(TableSchema table) {
+        return hasEnvelope();
+    }
 
     /** Whether a value says what happened, and to which table. If not, it is only the row. */
     boolean hasEnvelope();

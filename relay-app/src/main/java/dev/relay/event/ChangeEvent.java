@@ -169,6 +169,13 @@ public record ChangeEvent(
                 .withCounterpart(counterpart);
     }
 
+    /** The CREATE of an update as that update. */
+    public ChangeEvent asUpdate() {
+        return as(Op.UPDATE, requireNonNull(counterpart).row(), after)
+                .withUnchanged(unchanged, null)
+                .withFields(fields, tombstone);
+    }
+
     public ChangeEvent withCounterpart(@Nullable Counterpart other) {
         return new ChangeEvent(
                 op, schema, key, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone, other);

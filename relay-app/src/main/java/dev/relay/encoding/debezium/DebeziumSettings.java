@@ -4,18 +4,23 @@ import static java.util.Map.entry;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Spelling;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.UUID;
 import java.util.regex.Pattern;
 
 /** The connector's settings that Relay supports, with the connector's defaults. */
 public record DebeziumSettings(Map<String, String> given) {
     public static final String PREFIX = "topic.prefix";
 
+    private static final UUID RUN = UUID.randomUUID();
+    private static final String CONTEXT = "__debezium.context.";
+    private static final String UNKNOWN_TYPES = "include.unknown.datatypes";
     private static final String SKIPPED = "skipped.operations";
     private static final Pattern OPERATIONS = Pattern.compile("none|[cudt](\\s*,\\s*[cudt])*");
     private static final Pattern TOPIC_PART = Pattern.compile("[a-zA-Z0-9._-]+");
@@ -36,7 +41,7 @@ public record DebeziumSettings(Map<String, String> given) {
             entry("binary.handling.mode", List.of("bytes", "base64", "base64-url-safe", "hex")),
             entry("hstore.handling.mode", List.of("json", "map")),
             entry("tombstones.on.delete", List.of("true", "false")),
-            entry("include.unknown.datatypes", List.of("false", "true")),
+            entry(UNKNOWN_TYPES, List.of("false", "true")),
             entry("schema.name.adjustment.mode", List.of("none", "avro", "avro_unicode")),
             entry("field.name.adjustment.mode", List.of("none", "avro", "avro_unicode")),
             entry("extended.headers.enabled", List.of("true", "false")));
@@ -75,8 +80,37 @@ public record DebeziumSettings(Map<String, String> given) {
         return normal(given.getOrDefault(name, requireNonNull(CHOICES.get(name)).get(0)));
     }
 
-    boolean isOn(String name) {
+    private boolean isOn(String name) {
         return choice(name).equals("true");
+    }
+
+    boolean includesUnknownTypes() {
+        return isOn(UNKNOWN_TYPES);
+    }
+
+    /** That is the connector's default, but it loses data, so here it has to be asked for. */
+    boolean dropsUnknownTypes() {
+        return given.containsKey(UNKNOWN_TYPES) && !includesUnknownTypes();
+    }
+
+    String prefix(String pipeline) {
+        return given.getOrDefault(PREFIX, pipeline);
+    }
+
+    public boolean sendsTombstones() {
+        return isOn("tombstones.on.delete");
+    }
+
+    /** The headers that every record has, in order. */
+    public Map<String, String> contextHeaders(String pipeline) {
+        Map<String, String> headers = new LinkedHashMap<>();
+        if (isOn("extended.headers.enabled")) {
+            headers.put(CONTEXT + "connectorLogicalName", prefix(pipeline));
+            headers.put(CONTEXT + "taskId", "0");
+            headers.put(CONTEXT + "connectorName", SourceBlock.CONNECTOR);
+            headers.put(CONTEXT + "runId", RUN.toString());
+        }
+        return headers;
     }
 
     /** The letters of the operations that are not sent. */

@@ -4,7 +4,7 @@ import dev.relay.postgres.JsonBuffer;
 import java.util.Base64;
 
 /** Writes values as the JSON that Kafka Connect's JsonConverter makes of them. One thread. */
-public final class JsonValueWriter implements ValueWriter {
+public class JsonValueWriter implements ValueWriter {
     private static final byte[] NULL = {'n', 'u', 'l', 'l'};
 
     private final byte[] prefix;
@@ -33,6 +33,10 @@ public final class JsonValueWriter implements ValueWriter {
             out.append(suffix);
         }
         return out.drain(prefix);
+    }
+
+    protected final void writeVerbatim(String text) {
+        out.append(text);
     }
 
     @Override

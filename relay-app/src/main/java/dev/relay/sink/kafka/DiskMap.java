@@ -1,6 +1,5 @@
 package dev.relay.sink.kafka;
 
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
@@ -19,8 +18,7 @@ final class DiskMap implements AutoCloseable {
     private static final int NEXT_IN_GROUP = 1;
     private static final int HASH = 2;
     private static final int GROUP = 3;
-    private static final int KEY_BYTES = 4;
-    private static final int VALUE = 5;
+    private static final int VALUE = 4;
 
     /** The group of an entry whose key has moved to another group, and so to another entry. */
     private static final int REPLACED = -1;
@@ -90,11 +88,7 @@ final class DiskMap implements AutoCloseable {
         entries.set(at + NEXT_IN_GROUP, newestOfGroup.getOrDefault(group, 0L));
         entries.set(at + HASH, hash);
         entries.set(at + GROUP, group);
-        entries.set(at + KEY_BYTES, key.length);
-        ByteBuffer padded = ByteBuffer.wrap(Arrays.copyOf(key, keyLongs(at) * Long.BYTES));
-        for (end = at + VALUE + valueLength; padded.hasRemaining(); end++) {
-            entries.set(end, padded.getLong());
-        }
+        end = entries.setBytes(at + VALUE + valueLength, key);
         newestOfGroup.put(group, at);
         link(at);
         return at;
@@ -111,7 +105,7 @@ final class DiskMap implements AutoCloseable {
             buckets.set(bucket, 0);
         }
         bucketCount *= 2;
-        for (long at = 1; at < end; at += VALUE + valueLength + keyLongs(at)) {
+        for (long at = 1; at < end; at = entries.afterBytes(at + VALUE + valueLength)) {
             if (entries.get(at + GROUP) != REPLACED) {
                 link(at);
             }
@@ -125,15 +119,7 @@ final class DiskMap implements AutoCloseable {
     }
 
     private byte[] key(long at) {
-        ByteBuffer padded = ByteBuffer.allocate(keyLongs(at) * Long.BYTES);
-        for (long from = at + VALUE + valueLength; padded.hasRemaining(); from++) {
-            padded.putLong(entries.get(from));
-        }
-        return Arrays.copyOf(padded.array(), (int) entries.get(at + KEY_BYTES));
-    }
-
-    private int keyLongs(long at) {
-        return (int) ((entries.get(at + KEY_BYTES) + Long.BYTES - 1) / Long.BYTES);
+        return entries.getBytes(at + VALUE + valueLength);
     }
 
     /** 64 bits of MD5. A UUID's halves each have a few fixed bits, but in different places. */

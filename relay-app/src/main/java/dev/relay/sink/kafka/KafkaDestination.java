@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
+import dev.relay.encoding.Encoders;
+import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.event.TableSchema;
@@ -53,6 +55,7 @@ final class KafkaDestination implements Destination {
     @Override
     public void check(List<TableSchema> tables, Findings findings) {
         KafkaCheck.warnAboutTables(clients, tables, findings);
+        new Encoders(stream).check(config, tables, config.name(), findings);
     }
 
     /**
@@ -80,6 +83,9 @@ final class KafkaDestination implements Destination {
     @Override
     public String preview(ChangeEvent event) {
         ObjectNode line = JsonNodeFactory.instance.objectNode().put("sink", config.name());
+        if (previews.messages().skips(event)) {
+            return line.put("key", event.parkingKey()).put("skipped", true).toString();
+        }
         String topic = previews.topic(event);
         if (topic == null || !TopicTemplate.isLegal(topic)) {
             return line.put("key", event.parkingKey())
@@ -88,7 +94,14 @@ final class KafkaDestination implements Destination {
                             "this row makes no topic name of " + config.topic().text() + ": " + TopicTemplate.RULE)
                     .toString();
         }
-        ProducerRecord<byte[], byte[]> record = previews.record(topic, event);
+        ProducerRecord<byte[], byte[]> record;
+        try {
+            record = previews.record(topic, event);
+        } catch (Unencodable refused) {
+            return line.put("key", event.parkingKey())
+                    .put("dead_letter", refused.reason())
+                    .toString();
+        }
         line.put("topic", topic).put("key", text(record.key()));
         ObjectNode headers = line.putObject("headers");
         for (Header header : record.headers()) {

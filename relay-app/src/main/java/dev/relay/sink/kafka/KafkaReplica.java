@@ -1,9 +1,9 @@
 package dev.relay.sink.kafka;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.relay.encoding.model.Encoding;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.event.TableSchema;
@@ -12,6 +12,7 @@ import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
 import dev.relay.staging.TopicClaims;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -29,6 +30,8 @@ final class KafkaReplica implements Replica {
     private final TopicClaims claims;
     private final KafkaAdmin admin;
     private final TopicIndex index;
+    private final ExpectedRecords expected;
+    private final boolean hasPlainKeys;
     private final Map<TableName, TableSchema> layouts = new HashMap<>();
     private final Map<TableName, RowDigest> digests = new HashMap<>();
     private final Map<TableName, View> views = new HashMap<>();
@@ -41,9 +44,13 @@ final class KafkaReplica implements Replica {
             layouts.put(table.table(), table);
             digests.put(table.table(), new RowDigest(table, stream.enrichments()));
         }
+        Encoding encoding = clients.config().newEncoding();
+        this.expected = new ExpectedRecords(clients.config(), stream, encoding);
+        this.hasPlainKeys = clients.config().hasPlainKeys();
         String database = tables.isEmpty() ? "" : tables.get(0).database();
         this.index = new TopicIndex(
                 new TopicScanner(clients, admin),
+                new RecordReader(encoding),
                 new TopicIndex.Owner(stream.origin().capture(), database, claims.unmarkedTables()),
                 false,
                 this::digest);
@@ -84,7 +91,7 @@ final class KafkaReplica implements Replica {
         List<String> some = new ArrayList<>();
         index.forEachRow(view.topic, table, (key, row) -> {
             if (view.isOwn(row) && !view.isTruncated(row)) {
-                some.add(view.keys.rowKey(key));
+                some.add(view.rowKey(key, row));
             }
             if (some.size() == KEYS_AT_A_TIME) {
                 keys.accept(List.copyOf(some));
@@ -111,6 +118,7 @@ final class KafkaReplica implements Replica {
     /** One table's rows, as a reader of its topic has them once it has caught up. */
     private final class View {
         private final TableName table;
+        private final TableSchema schema;
         private final String topic;
         private final KeyFormat keys;
         private final TableHistory history;
@@ -122,27 +130,44 @@ final class KafkaReplica implements Replica {
                 throw Failure.needsPerson(table + " can no longer be mirrored. See why with relay status.");
             }
             this.table = table;
+            this.schema = layout;
             this.topic = template.fill(layout);
             if (TopicTemplate.isLegal(topic)) {
                 index.catchUp(topic);
             }
             this.history = index.history(topic, table);
             // A staging that has gone back in time may have forgotten the claim under which the table's rows were sent.
-            this.keys = history.hasOwnRows()
+            KeyFormat labelled = history.hasOwnRows()
                     ? new KeyFormat(claims.claim(topic, layout, admin::clusterId))
                     : claims.label(topic, layout).map(KeyFormat::new).orElse(KeyFormat.PLAIN);
+            this.keys = hasPlainKeys ? labelled : KeyFormat.PLAIN;
             // Once a topic has been made compacted, its cleaner drops the truncates and keeps the rows before them.
             this.appliesTruncates = !history.hasTruncates()
                     || !admin.topicSetting(topic, "cleanup.policy").orElse("").contains("compact");
         }
 
         Optional<TopicIndex.Row> row(String key) {
-            return index.row(topic, table, keys.recordKey(key.getBytes(UTF_8))).filter(row -> !isTruncated(row));
+            return expected.key(schema, key, topic, keys)
+                    .flatMap(recordKey -> index.row(topic, table, recordKey))
+                    .filter(row -> !isTruncated(row));
+        }
+
+        /**
+         * A row's key is written anew when its schema or the format changes. The record under the former bytes is then
+         * stale, but only once the row has one under the new bytes.
+         */
+        String rowKey(byte[] recordKey, TopicIndex.Row row) {
+            String rowKey = index.rowKey(row).orElseGet(() -> keys.rowKey(recordKey));
+            boolean isStale = expected.key(schema, rowKey, topic, keys)
+                    .filter(current -> Arrays.equals(current, recordKey) || !index.hasSeen(topic, current))
+                    .isEmpty();
+            return isStale ? KeyFormat.wrap(recordKey) : rowKey;
         }
 
         boolean holds(ChangeEvent source) {
-            long wanted = digest(table, requireNonNull(source.after()).json());
-            return row(source.key()).filter(row -> row.digest() == wanted).isPresent();
+            return row(source.key())
+                    .flatMap(row -> expected.row(source, topic).filter(json -> digest(table, json) == row.digest()))
+                    .isPresent();
         }
 
         boolean isOwn(TopicIndex.Row row) {

@@ -1,5 +1,8 @@
 package dev.relay.sink.kafka;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.sink.ExactlyOnceSink;
@@ -70,7 +73,12 @@ final class KafkaSink implements ExactlyOnceSink {
     }
 
     @Override
-    public Optional<String> write(List<ChangeEvent> events, Rejections rejections, @Nullable Journal journal) {
+    public Optional<String> write(List<ChangeEvent> batch, Rejections rejections, @Nullable Journal journal) {
+        List<ChangeEvent> events =
+                batch.stream().filter(event -> !records.messages().skips(event)).toList();
+        if (events.isEmpty()) {
+            return Optional.empty();
+        }
         Set<String> distinct = new HashSet<>();
         try {
             // All that may wait for a server is done before the transaction begins.
@@ -88,6 +96,8 @@ final class KafkaSink implements ExactlyOnceSink {
                     if (event.op() != ChangeEvent.Op.TRUNCATE || TemplatedTopics.isDenial(reason)) {
                         rejections.add(event, reason);
                     }
+                } else {
+                    records.messages().prepare(event, requireNonNull(topics[index]));
                 }
             }
             Supplier<Optional<String>> send = () -> send(events, topics, distinct, rejections, journal);
@@ -123,7 +133,8 @@ final class KafkaSink implements ExactlyOnceSink {
         ChangeEvent first = events.get(0);
         String firstTopic = topics[0];
         if (truncates != null && firstTopic != null && first.op() == ChangeEvent.Op.TRUNCATE) {
-            truncates.apply(first, records.record(firstTopic, first), journal);
+            truncates.apply(
+                    first, records.record(firstTopic, first), records.messages().hasTruncates(first.schema()), journal);
             return Optional.empty();
         }
         transactions.begin();
@@ -142,7 +153,13 @@ final class KafkaSink implements ExactlyOnceSink {
 
     /** Hands an event to the producer, unless Kafka is sure to refuse it. That spares aborted transactions. */
     private void hand(String topic, ChangeEvent event, Rejections rejections) {
-        ProducerRecord<byte[], byte[]> record = records.record(topic, event);
+        ProducerRecord<byte[], byte[]> record;
+        try {
+            record = records.record(topic, event);
+        } catch (Unencodable refused) {
+            rejections.add(event, refused.reason());
+            return;
+        }
         long size = KafkaRecords.size(record);
         if (size + RECORD_OVERHEAD > transactions.maxRecordBytes()) {
             rejections.add(
@@ -153,7 +170,7 @@ final class KafkaSink implements ExactlyOnceSink {
             return;
         }
         transactions.send(record, size);
-        if (event.op() == ChangeEvent.Op.DELETE) {
+        if (record.value() != null && records.messages().needsTombstone(event)) {
             // A tombstone follows, for compaction.
             List<Header> headers = List.of(record.headers().toArray());
             transactions.send(new ProducerRecord<>(topic, null, record.key(), null, headers), 0);

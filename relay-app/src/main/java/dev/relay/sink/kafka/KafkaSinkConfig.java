@@ -11,6 +11,7 @@ import dev.relay.config.Template;
 import dev.relay.encoding.ConnectJsonEncoding;
 import dev.relay.encoding.FormatConfig;
 import dev.relay.encoding.JsonEncoding;
+import dev.relay.encoding.debezium.DebeziumSettings;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
@@ -29,7 +30,7 @@ public record KafkaSinkConfig(
         @ConfigKey(choices = "kafka") String type,
         String name,
         @ConfigKey(parser = "parseBrokers") String brokers,
-        @ConfigKey TopicTemplate topic,
+        @ConfigKey(name = "topic") @Nullable TopicTemplate givenTopic,
         @Nullable String where,
         String format,
 
@@ -75,8 +76,19 @@ public record KafkaSinkConfig(
         return String.join(",", brokers);
     }
 
+    /** With {@code format: debezium}, it defaults to the connector's. */
+    public TopicTemplate topic() {
+        TopicTemplate topic = givenTopic != null
+                ? givenTopic
+                : TopicTemplate.parse(debezium.get(DebeziumSettings.PREFIX) + ".{schema}.{table}");
+        return isDebezium() ? topic.sanitizing() : topic;
+    }
+
     @Override
     public void check(Setting sink) {
+        if (givenTopic == null && !(isDebezium() && debezium.containsKey(DebeziumSettings.PREFIX))) {
+            throw sink.error("needs \"topic\"" + (isDebezium() ? ", or topic.prefix under debezium" : ""));
+        }
         if (exactlyOnce && !fencing) {
             throw sink.error("has exactly_once, which needs transactions. Remove fencing: false");
         }
@@ -103,6 +115,11 @@ public record KafkaSinkConfig(
         return encoding.equals("json") ? new JsonEncoding() : new ConnectJsonEncoding();
     }
 
+    /** Whether a mirror's keys are JSON objects with no schema. Keys with one already differ from table to table. */
+    boolean hasPlainKeys() {
+        return encoding.equals("json");
+    }
+
     boolean jsonKey() {
         return keyFormat.equals("json");
     }
@@ -125,12 +142,12 @@ public record KafkaSinkConfig(
 
     @Override
     public List<String> routingColumns() {
-        return topic.columns();
+        return topic().columns();
     }
 
     @Override
     public boolean isComparable() {
-        return true;
+        return !skipsRows();
     }
 
     @Override
@@ -156,13 +173,17 @@ public record KafkaSinkConfig(
             return Optional.of(
                     "has value, key_format or headers from columns, which are for a log source. Remove them");
         }
-        if (headers.containsKey(KafkaRecords.ORIGIN)) {
-            return Optional.of("has the header relay_origin, which Relay writes itself. Choose another name");
+        Optional<String> reserved = KafkaRecords.MIRROR_HEADERS.stream()
+                .filter(headers::containsKey)
+                .findFirst();
+        if (reserved.isPresent()) {
+            return reserved.map(
+                    header -> "has the header " + header + ", which Relay writes itself. Choose another name");
         }
         List<String> inHeaders = headers.values().stream()
                 .flatMap(header -> header.columns().stream())
                 .toList();
-        return Template.mirrorError("topic", topic.columns(), source)
+        return Template.mirrorError("topic", topic().columns(), source)
                 .or(() -> Template.mirrorError("header", inHeaders, source));
     }
 }

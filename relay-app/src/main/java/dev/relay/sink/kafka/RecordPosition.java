@@ -42,11 +42,12 @@ record RecordPosition(int partition, long offset, long timestamp, long lsn, long
                 && (lsn == other.lsn || Long.compare(lsn, other.lsn) == Long.compare(seq, other.seq));
     }
 
-    /** Clocks decide only between records that no queue orders, as when staging or the primary has been replaced. */
     boolean isBefore(RecordPosition other) {
-        if (partition == other.partition) {
-            return offset < other.offset;
-        }
+        return partition == other.partition ? offset < other.offset : wasQueuedBefore(other);
+    }
+
+    /** Clocks decide only between records that no queue orders, as when staging or the primary has been replaced. */
+    boolean wasQueuedBefore(RecordPosition other) {
         return fitsOneQueueWith(other) ? seq < other.seq : timestamp < other.timestamp;
     }
 }

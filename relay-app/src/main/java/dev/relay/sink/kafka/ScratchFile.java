@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,35 @@ final class ScratchFile implements AutoCloseable {
 
     void set(long index, long value) {
         segment(index).putLong((int) (index % SEGMENT_LONGS) * Long.BYTES, value);
+    }
+
+    /** Writes the length and then the bytes, and returns the index after them. */
+    long setBytes(long index, byte[] bytes) {
+        set(index, bytes.length);
+        ByteBuffer padded = ByteBuffer.wrap(Arrays.copyOf(bytes, longs(bytes.length) * Long.BYTES));
+        long at = index + 1;
+        while (padded.hasRemaining()) {
+            set(at++, padded.getLong());
+        }
+        return at;
+    }
+
+    byte[] getBytes(long index) {
+        int length = (int) get(index);
+        ByteBuffer padded = ByteBuffer.allocate(longs(length) * Long.BYTES);
+        for (long at = index + 1; padded.hasRemaining(); at++) {
+            padded.putLong(get(at));
+        }
+        return Arrays.copyOf(padded.array(), length);
+    }
+
+    /** The index after the bytes that are at this one. */
+    long afterBytes(long index) {
+        return index + 1 + longs((int) get(index));
+    }
+
+    private static int longs(int bytes) {
+        return (bytes + Long.BYTES - 1) / Long.BYTES;
     }
 
     private ByteBuffer segment(long index) {

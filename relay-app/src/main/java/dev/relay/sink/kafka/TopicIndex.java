@@ -38,10 +38,10 @@ final class TopicIndex implements AutoCloseable {
         ANOTHER
     }
 
-    /** A key's last record. The digest is of its row. */
-    record Row(RecordPosition position, Writer writer, long digest) {
+    /** A key's last record. The digest is of its row, and {@code rowKey} is where its header of that name is kept, or 0. */
+    record Row(RecordPosition position, Writer writer, long digest, long rowKey) {
         private static final Writer[] WRITERS = Writer.values();
-        private static final int LENGTH = 7;
+        private static final int LENGTH = 8;
 
         @SuppressWarnings("EnumOrdinal") // The file lives no longer than the process.
         private long[] encode() {
@@ -52,7 +52,8 @@ final class TopicIndex implements AutoCloseable {
                 position.lsn(),
                 position.seq(),
                 writer.ordinal(),
-                digest
+                digest,
+                rowKey
             };
         }
 
@@ -60,24 +61,34 @@ final class TopicIndex implements AutoCloseable {
             return new Row(
                     new RecordPosition((int) value[0], value[1], value[2], value[3], value[4]),
                     WRITERS[(int) value[5]],
-                    value[6]);
+                    value[6],
+                    value[7]);
         }
     }
 
     private record Place(String topic, TableName table) {}
 
     private final TopicScanner scanner;
+    private final RecordReader reader;
     private final Owner owner;
     private final byte[] origin;
     private final boolean byPartition;
     private final ToLongBiFunction<TableName, byte[]> digests;
     private final DiskMap rows = new DiskMap(Row.LENGTH);
+    private final ScratchFile rowKeys = new ScratchFile();
     private final Map<String, Integer> topicNumbers = new HashMap<>();
     private final Map<Place, TableHistory> histories = new HashMap<>();
+    private long rowKeysEnd = 1;
 
     /** With {@code byPartition}, a key that moved when partitions were added counts once in each, as it does for compaction. */
-    TopicIndex(TopicScanner scanner, Owner owner, boolean byPartition, ToLongBiFunction<TableName, byte[]> digests) {
+    TopicIndex(
+            TopicScanner scanner,
+            RecordReader reader,
+            Owner owner,
+            boolean byPartition,
+            ToLongBiFunction<TableName, byte[]> digests) {
         this.scanner = scanner;
+        this.reader = reader;
         this.owner = owner;
         this.origin = owner.origin().getBytes(UTF_8);
         this.byPartition = byPartition;
@@ -99,6 +110,16 @@ final class TopicIndex implements AutoCloseable {
                 .map(entry -> Row.decode(entry.value()));
     }
 
+    /** Whether any record has had this key. Not for an index that is by partition. */
+    boolean hasSeen(String topic, byte[] key) {
+        return rows.get(prefixed(topic, 0, key)) != null;
+    }
+
+    /** Empty if the record's key is the row's. */
+    Optional<String> rowKey(Row row) {
+        return row.rowKey() == 0 ? Optional.empty() : Optional.of(new String(rowKeys.getBytes(row.rowKey()), UTF_8));
+    }
+
     /** Gives each key whose last record is a row of this table, whoever wrote it. */
     void forEachRow(String topic, TableName table, BiConsumer<byte[], Row> action) {
         rows.forEach(
@@ -108,9 +129,10 @@ final class TopicIndex implements AutoCloseable {
 
     private void add(ConsumerRecord<byte[], byte[]> record) {
         RecordPosition position = RecordPosition.of(record);
-        Envelope envelope = Envelope.parse(record.value());
+        Envelope envelope = reader.read(record);
+        Row gone = new Row(position, Writer.ANOTHER, 0, 0);
         if (envelope == null) {
-            put(record, NO_ROW, new Row(position, Writer.ANOTHER, 0));
+            put(record, RecordReader.KEY, NO_ROW, gone);
             return;
         }
         TableHistory history = history(record.topic(), envelope.table());
@@ -122,10 +144,25 @@ final class TopicIndex implements AutoCloseable {
         if (after != null && writer == Writer.THIS_PIPELINE) {
             history.addOwnRow();
         }
-        put(
-                record,
-                after == null ? NO_ROW : history.group(),
-                new Row(position, writer, after == null ? 0 : digests.applyAsLong(envelope.table(), after)));
+        if (record.key() == null) {
+            put(record, RecordReader.REPLACED_KEY, NO_ROW, gone);
+        }
+        if (after == null) {
+            put(record, RecordReader.KEY, NO_ROW, gone);
+        } else {
+            Row row = new Row(position, writer, digests.applyAsLong(envelope.table(), after), keepRowKey(record));
+            put(record, RecordReader.KEY, history.group(), row);
+        }
+    }
+
+    private long keepRowKey(ConsumerRecord<byte[], byte[]> record) {
+        byte[] rowKey = byPartition ? null : RecordReader.header(record, RecordReader.KEY);
+        if (rowKey == null) {
+            return 0;
+        }
+        long at = rowKeysEnd;
+        rowKeysEnd = rowKeys.setBytes(at, rowKey);
+        return at;
     }
 
     private Writer writer(@Nullable Header mark, Envelope envelope, RecordPosition position, TableHistory history) {
@@ -145,12 +182,17 @@ final class TopicIndex implements AutoCloseable {
         return Writer.UNMARKED;
     }
 
-    private void put(ConsumerRecord<byte[], byte[]> record, int group, Row row) {
-        if (record.key() != null) {
+    /** A record without a key counts under the one in a header, and in the queue's order, since no partition keeps that. */
+    private void put(ConsumerRecord<byte[], byte[]> record, String header, int group, Row row) {
+        boolean isKeyed = record.key() != null;
+        byte[] key = isKeyed || byPartition ? record.key() : RecordReader.header(record, header);
+        if (key != null) {
             rows.put(
-                    prefixed(record.topic(), byPartition ? record.partition() : 0, record.key()),
+                    prefixed(record.topic(), byPartition ? record.partition() : 0, key),
                     new DiskMap.Entry(group, row.encode()),
-                    held -> row.position().isBefore(Row.decode(held).position()));
+                    held -> isKeyed
+                            ? row.position().isBefore(Row.decode(held).position())
+                            : row.position().wasQueuedBefore(Row.decode(held).position()));
         }
     }
 
@@ -165,6 +207,7 @@ final class TopicIndex implements AutoCloseable {
     @Override
     public void close() {
         rows.close();
+        rowKeys.close();
         scanner.close();
     }
 }

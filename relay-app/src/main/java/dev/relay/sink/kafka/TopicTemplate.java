@@ -3,12 +3,13 @@ package dev.relay.sink.kafka;
 import dev.relay.config.Definition;
 import dev.relay.config.Template;
 import dev.relay.encoding.Encoders;
+import dev.relay.encoding.debezium.DebeziumNames;
 import dev.relay.event.TableSchema;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** A topic name with {@code {column}} in it wherever the row supplies a part. */
-public record TopicTemplate(Template template) implements Definition.Part {
+/** A topic name with {@code {column}} in it wherever the row supplies a part. If {@code sanitized}, a table's is made legal as Debezium does. */
+public record TopicTemplate(Template template, boolean sanitized) implements Definition.Part {
     static final String RULE = "Kafka allows 1 to 249 of a-z A-Z 0-9 . _ -";
 
     private static final Pattern COLUMN = Pattern.compile("\\{([^{}]+)}");
@@ -18,7 +19,12 @@ public record TopicTemplate(Template template) implements Definition.Part {
         if (!isLegal(COLUMN.matcher(text).replaceAll("x"))) {
             throw new IllegalArgumentException("is not a topic name. " + RULE + ", and Relay adds {column}");
         }
-        return new TopicTemplate(Template.parse(text, variable -> variable));
+        return new TopicTemplate(Template.parse(text, variable -> variable), false);
+    }
+
+    /** As {@code format: debezium} fills it. */
+    TopicTemplate sanitizing() {
+        return new TopicTemplate(template, true);
     }
 
     public String text() {
@@ -36,7 +42,8 @@ public record TopicTemplate(Template template) implements Definition.Part {
 
     /** A mirrored table's topic. */
     String fill(TableSchema table) {
-        return Encoders.name(template, table);
+        String name = Encoders.name(template, table);
+        return sanitized ? DebeziumNames.topic(name) : name;
     }
 
     boolean isFixed() {

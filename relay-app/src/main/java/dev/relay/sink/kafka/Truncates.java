@@ -17,8 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Empties a table in its topic: with one record that has no key or, where the topic refuses that because it is
- * compacted, with a tombstone for each live key. A truncate is a barrier, so no other worker writes meanwhile.
+ * Empties a table in its topic: with one record that has no key or, where the format has none or the topic
+ * refuses it because it is compacted, with a tombstone for each live key. A truncate is a barrier, so no other worker writes meanwhile.
  */
 final class Truncates implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Truncates.class);
@@ -52,17 +52,22 @@ final class Truncates implements AutoCloseable {
 
     /** Tombstones need no receipt, since a repeat finds their keys gone. */
     void apply(
-            ChangeEvent truncate, ProducerRecord<byte[], byte[]> keyless, ExactlyOnceSink.@Nullable Journal journal) {
+            ChangeEvent truncate,
+            ProducerRecord<byte[], byte[]> keyless,
+            boolean isInFormat,
+            ExactlyOnceSink.@Nullable Journal journal) {
         TableSchema table = truncate.schema();
         String topic = keyless.topic();
         if (claims.replaceIfLate(truncate.seq(), table.table())) {
             return;
         }
-        transactions.begin();
-        transactions.send(keyless, 0);
-        // The refusal tells what the topic's settings would, and needs no right to read them.
-        if (transactions.end(journal) == null) {
-            return;
+        if (isInFormat) {
+            transactions.begin();
+            transactions.send(keyless, 0);
+            // The refusal tells what the topic's settings would, and needs no right to read them.
+            if (transactions.end(journal) == null) {
+                return;
+            }
         }
         if (!admin.describe(topic).denies(AclOperation.READ)) {
             tombstoneLiveKeys(table, keyless);
@@ -76,6 +81,7 @@ final class Truncates implements AutoCloseable {
         if (index == null) {
             index = new TopicIndex(
                     new TopicScanner(clients, admin),
+                    new RecordReader(clients.config().newEncoding()),
                     new TopicIndex.Owner(origin.capture(), table.database(), claims.unmarkedTables()),
                     true,
                     (name, row) -> 0);
