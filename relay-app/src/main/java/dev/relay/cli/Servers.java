@@ -1,5 +1,7 @@
 package dev.relay.cli;
 
+import dev.relay.config.PostgresSource;
+import dev.relay.postgres.Server;
 import dev.relay.config.Config;
 import dev.relay.config.MongoSource;
 import dev.relay.config.MongoUrl;
@@ -94,7 +96,12 @@ final class Servers implements AutoCloseable {
     }
 
     Doctor doctor(Pipeline pipeline) {
-        return new Doctor(pipeline, staging);
+        return new Doctor(
+                pipeline,
+                staging,
+                () -> pipeline.source() instanceof PostgresSource source
+                        ? Optional.of(primary(source.url()).one(Server.RUNNING_IDENTITY, String.class))
+                        : Optional.empty());
     }
 
     Source source(Pipeline pipeline) {

@@ -148,7 +148,7 @@ public abstract sealed class Dialect permits PostgresDialect, MySqlDialect {
         return reservedWords.contains(word);
     }
 
-    final String quote(String word) {
+    public final String quote(String word) {
         return quote + word.replace(quote, quote + quote) + quote;
     }
 

@@ -14,6 +14,10 @@ public record Server(int version, String identity, String timeline, boolean stan
     public static final String IDENTITY =
             "(select system_identifier from pg_control_system()) || '/' || (select oid from pg_database where datname = current_database())";
 
+    /** Tells a database from any other for as long as its server runs, even from a copy of its files. */
+    public static final String RUNNING_IDENTITY =
+            "select extract(epoch from pg_postmaster_start_time()) || '/' || current_database()";
+
     public static Server of(Database database) {
         return database.one("""
                 select current_setting('server_version_num')::int / 10000, %s,

@@ -9,6 +9,9 @@ import java.util.Optional;
 
 /** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
 public interface Connector extends SinkConfig {
+    /** Ends the sentence "the sink …". */
+    String IS_THE_SOURCE = "is the database that this pipeline reads, and Relay never writes to its source. Give the sink another url.";
+
     /** Every sink of a configuration file is one. */
     static Connector of(SinkConfig config) {
         return (Connector) config;
@@ -22,6 +25,11 @@ public interface Connector extends SinkConfig {
 
     /** Gives up whatever a pipeline that has been torn down has claimed in the sink. */
     default void release(Origin origin) {}
+
+    /** For a sink in PostgreSQL: its database's {@link dev.relay.postgres.Server#RUNNING_IDENTITY}. */
+    default Optional<String> postgresIdentity() {
+        return Optional.empty();
+    }
 
     /** Connects to the database of a sink that has a {@link #instanceId}, and changes nothing there. */
     default Optional<SinkInstance> openInstance(Origin origin) {

@@ -2,6 +2,8 @@ package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.ArrayList;
+import dev.relay.event.Column;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgType;
@@ -23,12 +25,19 @@ public final class EventOrder {
 
     /** Adds nothing unless each column of the id is a number, a moment or a UUID that begins with its time. */
     static void note(BsonDocument document, Row row, List<Integer> id) {
-        BsonArray order = new BsonArray();
+        List<@Nullable String> inputs = new ArrayList<>();
         for (int column : id) {
             byte[] text = row.input(column);
-            String rank = text == null
-                    ? null
-                    : rank(row.schema().columns().get(column).type(), new String(text, UTF_8));
+            inputs.add(text == null ? null : new String(text, UTF_8));
+        }
+        note(document, row.schema().columnsAt(id), inputs);
+    }
+
+    private static void note(BsonDocument document, List<Column> id, List<@Nullable String> inputs) {
+        BsonArray order = new BsonArray();
+        for (int part = 0; part < id.size(); part++) {
+            String text = inputs.get(part);
+            String rank = text == null ? null : rank(id.get(part).type(), text);
             if (rank == null) {
                 return;
             }
@@ -55,6 +64,15 @@ public final class EventOrder {
 
     private static boolean isNumber(String text) {
         return !text.isEmpty() && Character.isDigit(text.charAt(text.length() - 1));
+    }
+
+    /** Like the next method, for a sink that keeps the id's columns themselves. Each id is PostgreSQL's text of them. */
+    public static boolean mayReplace(TableSchema log, List<@Nullable String> replay, List<@Nullable String> present) {
+        BsonDocument ours = new BsonDocument();
+        BsonDocument theirs = new BsonDocument();
+        note(ours, log.columnsAt(log.idColumns()), replay);
+        note(theirs, log.columnsAt(log.idColumns()), present);
+        return mayReplace(log, ours, theirs);
     }
 
     /** Whether a replay of this log may take the place of a document. */

@@ -29,10 +29,11 @@ final class CopyLoad implements Load {
     private final String table;
     private final String columns;
 
-    CopyLoad(Connection connection, Table table) {
+    /** The table and its list of columns are SQL. */
+    CopyLoad(Connection connection, String table, String columns) {
         this.connection = connection;
-        this.table = table.sql();
-        this.columns = table.allColumns().stream().map(SqlColumn::sql).collect(joining(", "));
+        this.table = table;
+        this.columns = columns;
     }
 
     @Override

@@ -31,13 +31,13 @@ final class InsertLoad implements Load {
     private final String insert;
     private final StringBuilder rows = new StringBuilder();
 
-    InsertLoad(Connection connection, Dialect dialect, Table table, LargeValues large) {
+    /** The table and its list of columns are SQL. */
+    InsertLoad(Connection connection, Dialect dialect, String table, String columns, LargeValues large) {
         this.connection = connection;
         this.dialect = dialect;
         this.large = large;
         this.share = Math.min(MAX_STATEMENT, large.maxPacket() / SHARES_OF_A_PACKET);
-        this.insert = "INSERT INTO " + table.sql()
-                + table.allColumns().stream().map(SqlColumn::sql).collect(joining(", ", " (", ") VALUES "));
+        this.insert = "INSERT INTO " + table + " (" + columns + ") VALUES ";
     }
 
     @Override
@@ -97,7 +97,8 @@ final class InsertLoad implements Load {
                 values.add(variable);
             } else {
                 streams.add(bytes);
-                values.add("?");
+                // MySQL makes no JSON of bytes.
+                values.add(value.isBinary() ? "?" : "CONVERT(? USING utf8mb4)");
             }
         }
         try (PreparedStatement statement = connection.prepareStatement(values.toString())) {

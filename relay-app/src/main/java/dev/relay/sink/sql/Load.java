@@ -2,6 +2,9 @@ package dev.relay.sink.sql;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.relay.documents.Table;
+import dev.relay.documents.SqlColumn;
+import java.util.stream.Collectors;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
@@ -16,6 +19,11 @@ interface Load {
     /** Of a child table: documents that have just these rows there already. It is always safe to name none. */
     default Set<String> unchanged(List<@Nullable BsonValue[]> rows) throws SQLException {
         return Set.of();
+    }
+
+    /** All of the table's columns, as SQL. */
+    static String columns(Table table) {
+        return table.allColumns().stream().map(SqlColumn::sql).collect(Collectors.joining(", "));
     }
 
     /** The {@code _id} of the row's document. */

@@ -26,8 +26,8 @@ final class MySqlFailures {
     private static final Set<Integer> PASSING = Set.of(
             1021, 1037, 1040, 1041, 1047, 1053, 1114, 1203, 1213, 1226, 1290, 1317, 1461, 1792, 1836, 1927, 4031);
 
-    /** A trigger's SIGNAL, a CHECK, and a value that its column will not take. */
-    private static final Set<Integer> REFUSED = Set.of(1265, 1366, 1644, 3819);
+    /** A trigger's SIGNAL, a CHECK, a value that its column will not take, and a row that no page holds. */
+    private static final Set<Integer> REFUSED = Set.of(1118, 1265, 1366, 1644, 3819);
 
     /** Their text is about tables and settings. That of other errors can quote a statement, and so a document. */
     private static final Set<Integer> QUOTABLE = Set.of(1005, 1049, 1050, 1054, 1069, 1071, 1118, 1146, 1364, 1665);

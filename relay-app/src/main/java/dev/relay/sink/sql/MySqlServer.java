@@ -1,5 +1,6 @@
 package dev.relay.sink.sql;
 
+import dev.relay.postgres.TableName;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -37,6 +38,7 @@ final class MySqlServer implements SqlServer {
     private final String role;
     private final MySqlUrl url;
     private long maxPacket;
+    private boolean mariaDb;
 
     MySqlServer(String role, MySqlUrl url) {
         this.role = role;
@@ -61,6 +63,7 @@ final class MySqlServer implements SqlServer {
                     """.formatted(LOCK_SECONDS, A_YEAR, IDLE_SECONDS));
             connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
             maxPacket = Long.parseLong(Sql.value(connection, "SELECT @@max_allowed_packet"));
+            mariaDb = Sql.value(connection, "SELECT VERSION()").contains("MariaDB");
             Jdbi jdbi = Jdbi.create(connection);
             jdbi.getConfig(StatementExceptions.class).setMessageRendering(StatementExceptions.MessageRendering.NONE);
             return jdbi.open();
@@ -206,7 +209,22 @@ final class MySqlServer implements SqlServer {
 
     @Override
     public Load load(Handle handle, Table table) {
-        return new InsertLoad(handle.getConnection(), dialect, table, new LargeValues(url, maxPacket));
+        return new InsertLoad(handle.getConnection(), dialect, table.sql(), Load.columns(table), new LargeValues(url, maxPacket));
+    }
+
+    @Override
+    public ColumnTypes columnTypes(Handle handle) {
+        return new MySqlColumnTypes(mariaDb);
+    }
+
+    @Override
+    public TableDdl tableDdl(Handle handle) {
+        return new MySqlTableDdl(this, handle);
+    }
+
+    @Override
+    public RowStore rowStore(Handle handle, TableName name, TargetTable table) {
+        return new MySqlRowStore(this, handle.getConnection(), name, table, new LargeValues(url, maxPacket));
     }
 
     @Override

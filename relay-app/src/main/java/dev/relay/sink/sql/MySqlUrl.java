@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@code mysql://} or {@code mariadb://} address. A database in it is not used, since each of MongoDB's becomes one.
+ * A {@code mysql://} or {@code mariadb://} address. A database in it is not used, since each of the source's schemas or databases becomes one.
  * {@link #toString} gives the host only.
  *
  * @param parameters by the names that MariaDB's driver has for them. Without {@code sslMode}, TLS is used if the server offers it.

@@ -1,5 +1,7 @@
 package dev.relay.sink.sql;
 
+import dev.relay.postgres.TableName;
+import dev.relay.sink.Connector;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -183,7 +185,34 @@ final class PostgresServer implements SqlServer {
 
     @Override
     public Load load(Handle handle, Table table) {
-        return new CopyLoad(handle.getConnection(), table);
+        return new CopyLoad(handle.getConnection(), table.sql(), Load.columns(table));
+    }
+
+    /** No copy of a database has its slots, but for a standby, which takes no writes. */
+    @Override
+    public void refuseSource(Handle handle, String capture) {
+        if (handle.select(
+                        "select exists (select from pg_replication_slots where slot_name = ? and database = current_database())",
+                        capture)
+                .mapTo(boolean.class)
+                .one()) {
+            throw Failure.needsPerson(this + " " + Connector.IS_THE_SOURCE);
+        }
+    }
+
+    @Override
+    public ColumnTypes columnTypes(Handle handle) {
+        return new PostgresColumnTypes(handle);
+    }
+
+    @Override
+    public TableDdl tableDdl(Handle handle) {
+        return new PostgresTableDdl(handle);
+    }
+
+    @Override
+    public RowStore rowStore(Handle handle, TableName name, TargetTable table) {
+        return new PostgresRowStore(handle.getConnection(), name, table);
     }
 
     @Override

@@ -56,6 +56,10 @@ final class Records {
         return inventory().tables().containsAll(TABLES.keySet());
     }
 
+    boolean has(String table) {
+        return inventory().tables().contains(table);
+    }
+
     private Inventory inventory() {
         return server.inventory(handle, LiveMapping.OWN_SCHEMA, List.of());
     }

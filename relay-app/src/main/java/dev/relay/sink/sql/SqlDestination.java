@@ -1,5 +1,8 @@
 package dev.relay.sink.sql;
 
+import dev.relay.event.EventStream;
+import java.util.ArrayList;
+import java.util.function.Supplier;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
@@ -30,13 +33,15 @@ final class SqlDestination implements Destination {
     private static final int MAX_NOTES = 100;
 
     private final SqlSinkConfig config;
+    private final EventStream stream;
     private final Origin origin;
     private final Database staging;
 
-    SqlDestination(SqlSinkConfig config, Origin origin, Database staging) {
+    SqlDestination(SqlSinkConfig config, EventStream stream, Database staging) {
         this.staging = staging;
         this.config = config;
-        this.origin = origin;
+        this.stream = stream;
+        this.origin = stream.origin();
     }
 
     /** Throws a {@link Failure} if the server cannot be reached or used. Changes nothing. */
@@ -75,21 +80,32 @@ final class SqlDestination implements Destination {
         try {
             SinkInstance store = new SqlInstance(session, origin, config.name());
             check(session, List.of());
-            Consumer<TableName> repair = RestoreWatch.repairs(staging, origin.pipeline(), config.name());
-            return new WatchedSink(staging, origin, config.name(), store, () -> enlist(session, worker, repair));
+            Supplier<WatchedSink.Growing> opener = () -> enlist(session, worker, repairs());
+            return stream.isMirror() ? new WatchedSink(staging, origin, config.name(), store, opener) : opener.get();
         } catch (RuntimeException failed) {
             session.close();
             throw failed;
         }
     }
 
-    SqlSink enlist(SqlSession session, long worker, Consumer<TableName> repair) {
-        return session.call(() -> new SqlSink(session, origin, config.name(), worker, repair));
+    private Consumer<TableName> repairs() {
+        return RestoreWatch.repairs(staging, origin.pipeline(), config.name());
     }
 
-    /** The rows depend on the mapping at the time of writing, so this shows the document. */
+    private TypedTables typedTables() {
+        return new TypedTables(config, stream);
+    }
+
+    SqlSink enlist(SqlSession session, long worker, Consumer<TableName> repair) {
+        return session.call(() -> new SqlSink(session, config, stream, worker, repair));
+    }
+
+    /** A document's rows depend on the mapping at the time of writing, so this shows the document. */
     @Override
     public String preview(ChangeEvent change) {
+        if (!change.schema().isCollection()) {
+            return typedTables().preview(change);
+        }
         ObjectNode line = JsonNodeFactory.instance
                 .objectNode()
                 .put("sink", config.name())
@@ -110,6 +126,7 @@ final class SqlDestination implements Destination {
     @Override
     public void check(List<TableSchema> tables, Findings findings) {
         List<Namespace> collections = tables.stream()
+                .filter(TableSchema::isCollection)
                 .map(layout -> DocumentRows.namespace(layout.table()))
                 .toList();
         try (SqlSession session = connect()) {
@@ -123,6 +140,7 @@ final class SqlDestination implements Destination {
                     note(failure, findings);
                 }
             }
+            typedTables().check(session, tables, findings);
         } catch (Failure failure) {
             note(failure, findings);
         }
@@ -135,20 +153,30 @@ final class SqlDestination implements Destination {
     }
 
     @Override
+    public void claim(List<TableSchema> tables) {
+        typedTables().create(tables, repairs());
+    }
+
+    @Override
     public Optional<Replica> replica(List<TableSchema> tables) {
-        return Optional.of(new SqlReplica(connect(), origin));
+        SqlSession session = connect();
+        return Optional.of(
+                tables.stream().allMatch(TableSchema::isCollection)
+                        ? new SqlReplica(session, origin)
+                        : new TableReplica(session, new TableKeeper(session, config, stream), tables));
     }
 
     @Override
     public List<String> notes() {
         try (SqlSession session = connect()) {
-            List<String> notes = session.call(new Mappings(session, origin)::notes);
+            List<String> notes = new ArrayList<>(session.call(new Mappings(session, origin)::notes));
+            notes.addAll(session.call(() -> typedTables().notes(session)));
             return notes.size() <= MAX_NOTES
                     ? notes
                     : Stream.concat(
                                     notes.stream().limit(MAX_NOTES),
                                     Stream.of((notes.size() - MAX_NOTES)
-                                            + " more notes are left out. relay_mirror.columns lists every column."))
+                                            + " more notes are left out. The schema relay_mirror records every column."))
                             .toList();
         }
     }

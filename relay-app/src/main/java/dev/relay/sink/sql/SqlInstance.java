@@ -103,9 +103,36 @@ final class SqlInstance implements SinkInstance {
             mapped().stream()
                     .collect(groupingBy(Mapped::schema, groupingBy(Mapped::table)))
                     .forEach((schema, tables) -> parts.addAll(parts(schema, tables)));
+            if (has("tables")) {
+                parts.addAll(typedParts());
+            }
             return new Contents(
                     session.server().identities(handle, LiveMapping.OWN_SCHEMA).getOrDefault("store", ""), parts);
         });
+    }
+
+    /** Relay drops columns of these itself, so each counts as 0 less the columns that it should have and lacks. */
+    private List<Part> typedParts() {
+        List<Part> parts = new ArrayList<>();
+        new OwnedTables(session)
+                .of(new Origin("", capture, generation)).stream()
+                        .collect(groupingBy(table -> table.name().schema()))
+                        .forEach((schema, tables) -> {
+                            List<String> names = tables.stream().map(table -> table.name().name()).toList();
+                            Inventory inventory = session.server().inventory(handle, schema, names);
+                            Map<String, String> identities = session.server().identities(handle, schema);
+                            for (OwnedTables.Owned table : tables) {
+                                Inventory.Detail found = inventory.details().get(table.name().name());
+                                if (found != null) {
+                                    parts.add(new Part(
+                                            table.source(),
+                                            "the table " + table.name(),
+                                            identities.getOrDefault(table.name().name(), ""),
+                                            table.former() != null ? 0 : -table.layout().lacking(found.comments().keySet()).size()));
+                                }
+                            }
+                        });
+        return parts;
     }
 
     private List<Mapped> mapped() {

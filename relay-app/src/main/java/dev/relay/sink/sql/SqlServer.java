@@ -2,6 +2,8 @@ package dev.relay.sink.sql;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.relay.postgres.TableName;
+import java.util.stream.Collectors;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -71,4 +73,25 @@ sealed interface SqlServer permits PostgresServer, MySqlServer {
     boolean delete(Handle handle, Table table, List<String> ids) throws SQLException;
 
     Load load(Handle handle, Table table);
+
+    /** Throws a {@link Failure} if this is the database that the capture of this name reads. */
+    default void refuseSource(Handle handle, String capture) {}
+
+    ColumnTypes columnTypes(Handle handle);
+
+    TableDdl tableDdl(Handle handle);
+
+    RowStore rowStore(Handle handle, TableName name, TargetTable table);
+
+    default String sql(TableName table) {
+        return dialect().quote(table.schema()) + "." + dialect().quote(table.name());
+    }
+
+    default String sql(TargetColumn column) {
+        return dialect().quote(column.sqlName());
+    }
+
+    default String sql(List<TargetColumn> columns) {
+        return columns.stream().map(this::sql).collect(Collectors.joining(", "));
+    }
 }

@@ -1,10 +1,7 @@
 package dev.relay.sink.sql;
 
-import dev.relay.documents.Namespace;
-import dev.relay.encoding.DocumentRows;
 import dev.relay.event.ChangeEvent;
-import dev.relay.event.Documents;
-import dev.relay.event.Origin;
+import dev.relay.event.EventStream;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.WatchedSink;
@@ -24,87 +21,63 @@ final class SqlSink implements WatchedSink.Growing {
 
     private final String name;
     private final Fence fence;
-    private final MirrorTables tables;
+    private final BatchWriter documents;
+    private final BatchWriter rows;
     private boolean sound = true;
 
-    /** The last batch of new documents found none of them in the tables, as in a first copy. */
-    private boolean expectsNew;
-
-    SqlSink(SqlSession session, Origin origin, String name, long worker, Consumer<TableName> repair)
+    SqlSink(SqlSession session, SqlSinkConfig config, EventStream stream, long worker, Consumer<TableName> repair)
             throws SQLException {
+        session.server().refuseSource(session.handle(), stream.origin().capture());
         Records records = new Records(session);
         if (!records.exist()) {
             session.alone(records::create);
         }
         this.session = session;
 
-        this.name = name;
-        this.fence = new Fence(session, origin, name, worker);
-        this.tables = new MirrorTables(session, fence, origin, repair);
+        this.name = config.name();
+        this.fence = new Fence(session, stream.origin(), name, worker);
+        this.documents = new DocumentWriter(session, fence, new MirrorTables(session, fence, stream.origin(), repair));
+        this.rows = new TableWriter(session, fence, new TableKeeper(session, config, stream), repair);
     }
 
     @Override
     public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
         sound = false;
-        Optional<String> refusal = session.call(() -> {
-            if (!events.get(0).isBarrier()) {
-                return writeDocuments(events, DEADLOCK_RETRIES);
-            }
-            writeBarrier(events.get(0));
-            return Optional.empty();
-        });
+        Optional<String> refusal = session.call(() -> write(events, rejections, DEADLOCK_RETRIES));
         sound = true;
         return refusal;
     }
 
-    private void writeBarrier(ChangeEvent change) throws SQLException {
-        Namespace namespace = DocumentRows.namespace(change.table());
-        if (change.op() == ChangeEvent.Op.INDEXES) {
-            tables.prepare(namespace, mapping -> mapping.follow(Documents.indexes(change)));
-        } else if (new Records(session).find(namespace).isPresent()) {
-            tables.empty(tables.prepare(namespace, mapping -> {}));
-        }
-    }
-
-    /** The server refuses a document only over a constraint that someone has added. */
-    private Optional<String> writeDocuments(List<ChangeEvent> events, int retries) throws SQLException {
-        boolean fresh = events.stream().allMatch(this::isNewToSource);
-        DocumentBatch.Search search = !fresh
-                ? DocumentBatch.Search.ALL
-                : expectsNew ? DocumentBatch.Search.NONE : DocumentBatch.Search.PARENTS;
+    private Optional<String> write(List<ChangeEvent> events, Rejections rejections, int retries) throws SQLException {
+        ChangeEvent first = events.get(0);
+        BatchWriter writer = first.schema().isCollection() ? documents : rows;
         try {
-            DocumentBatch batch = new DocumentBatch(session, fence, tables, events, search);
-            batch.write();
-            expectsNew = fresh && !batch.foundRows();
+            writer.write(events, rejections);
             return Optional.empty();
         } catch (SQLException | JdbiException | SqlSession.UncheckedSql thrown) {
-            // An error in DDL leaves the schema lock held, and no document is to blame for it.
-            Optional<SQLException> error = SqlSession.cause(thrown).filter(unused -> !session.isAlone());
-            Optional<String> refusal = error.flatMap(session.server()::refusal);
-            expectsNew = false;
-            if (refusal.isPresent()) {
-                // A batch that was not searched for may only have met its own documents' rows.
-                return search == DocumentBatch.Search.NONE
-                        ? writeDocuments(events, retries)
-                        : Optional.of("the SQL server refuses the document: " + refusal.get());
+            // An error in DDL leaves the schema lock held, and no event is to blame for it.
+            SQLException error = SqlSession.cause(thrown).orElse(null);
+            if (error == null || session.isAlone() || !session.isOpen()) {
+                throw thrown;
             }
-            if (retries > 0
-                    && error.map(SQLException::getSQLState)
-                            .filter(DEADLOCKS::contains)
-                            .isPresent()) {
-                return writeDocuments(events, retries - 1);
+            Optional<String> refusal = session.server().refusal(error);
+            if (writer.withdrawGuess(refusal.isPresent())) {
+                return write(events, rejections, retries);
+            }
+            // Later rows must not land beside those that a truncate has failed to delete.
+            if (refusal.isPresent() && (!first.isBarrier() || first.isMove())) {
+                return Optional.of("the SQL server refuses the " + (writer == rows ? "row" : "document") + ": " + refusal.get());
+            }
+            if (retries > 0 && DEADLOCKS.contains(String.valueOf(error.getSQLState()))) {
+                return write(events, rejections, retries - 1);
             }
             throw thrown;
         }
     }
 
-    private boolean isNewToSource(ChangeEvent event) {
-        return !event.replay() && (event.op() == ChangeEvent.Op.READ || event.op() == ChangeEvent.Op.CREATE);
-    }
-
     @Override
     public int growth() {
-        return tables.preparations();
+        return documents.growth() + rows.growth();
     }
 
     /** A failure here does not end the worker's session, and this session never reconnects, so it takes one of its own. */

@@ -2,6 +2,12 @@ package dev.relay.sink.sql;
 
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
+import java.util.regex.Pattern;
+import java.util.regex.Matcher;
+import dev.relay.postgres.TableName;
+import dev.relay.postgres.Sql;
+import dev.relay.postgres.Server;
+import dev.relay.event.TableSchema;
 import dev.relay.config.ConfigKey;
 import dev.relay.config.SourceConfig;
 import dev.relay.event.EventStream;
@@ -16,13 +22,23 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A relational mirror of MongoDB's collections. */
+/** Tables in PostgreSQL or MySQL. */
 public record SqlSinkConfig(
         @ConfigKey(choices = "sql") String type,
         String name,
         @ConfigKey(recorded = NEVER) SqlUrl url,
-        @Nullable String where)
+        @Nullable String where,
+        @ConfigKey(orElse = "{schema}", parser = "nameTemplate") String schema,
+        @ConfigKey(orElse = "{table}", parser = "nameTemplate") String table,
+
+        @ConfigKey(
+                choices = {"events", "latest"},
+                orElse = "events")
+        @Nullable
+        String keep)
         implements Connector {
+    private static final Pattern PART = Pattern.compile("\\{(cluster|db|schema|table)}");
+
     /** One of the two addresses. */
     public record SqlUrl(
             @Nullable PostgresUrl postgres, @Nullable MySqlUrl mysql) {
@@ -37,9 +53,56 @@ public record SqlSinkConfig(
         }
     }
 
+    static String nameTemplate(String text) {
+        if (PART.matcher(text).replaceAll("").matches("(?s).*[{}\\x00].*")) {
+            throw new IllegalArgumentException("has a part that is none of {cluster}, {db}, {schema} and {table}");
+        }
+        return text;
+    }
+
+    /** Where a source's table goes. */
+    TableName target(TableSchema source) {
+        return new TableName(fill(schema, source), fill(table, source));
+    }
+
+    private static String fill(String template, TableSchema source) {
+        return PART.matcher(template)
+                .replaceAll(part -> Matcher.quoteReplacement(
+                        switch (part.group(1)) {
+                            case "cluster" -> source.cluster();
+                            case "db" -> source.database();
+                            case "schema" -> source.table().schema();
+                            default -> source.table().name();
+                        }));
+    }
+
+    /** Whether a log's table has a row for each key, not for each event. */
+    boolean latest() {
+        return "latest".equals(keep);
+    }
+
+    @Override
+    public boolean ignoresOldReplays() {
+        return latest();
+    }
+
+    @Override
+    public boolean takesPartialRows() {
+        return false;
+    }
+
+    @Override
+    public Optional<String> postgresIdentity() {
+        return Optional.ofNullable(url.postgres()).map(unused -> {
+            try (SqlSession session = new SqlSession(SqlServer.of(this))) {
+                return session.call(() -> Sql.value(session.handle().getConnection(), Server.RUNNING_IDENTITY));
+            }
+        });
+    }
+
     @Override
     public Destination destination(EventStream stream, Database staging) {
-        return new SqlDestination(this, stream.origin(), staging);
+        return new SqlDestination(this, stream, staging);
     }
 
     @Override
@@ -73,9 +136,16 @@ public record SqlSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
-        return !source.hasColumns()
-                ? Optional.empty()
-                : Optional.of("turns documents into tables, so it needs a mongodb source. Send a " + source.type()
-                        + " source to kafka or mongodb");
+        if (!source.hasColumns() && !(schema.equals("{schema}") && table.equals("{table}"))) {
+            return Optional.of("has a schema or a table, which are for PostgreSQL's rows. Remove them");
+        }
+        if (source.isMirror()) {
+            return "events".equals(keep)
+                    ? Optional.of("has keep: events, which is for a log source: a mirror holds current rows. Remove it")
+                    : Optional.empty();
+        }
+        return (schema + table).matches("(?s).*\\{(cluster|db)}.*")
+                ? Optional.of("has {cluster} or {db} in a name, which are not for a log source. Write the name out")
+                : Optional.empty();
     }
 }

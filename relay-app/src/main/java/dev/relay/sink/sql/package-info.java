@@ -1,4 +1,4 @@
-/** A live relational mirror of MongoDB in PostgreSQL or MySQL. */
+/** Tables in PostgreSQL or MySQL: typed ones for PostgreSQL's rows, and a relational mirror of MongoDB's documents. */
 @NullMarked
 package dev.relay.sink.sql;
 

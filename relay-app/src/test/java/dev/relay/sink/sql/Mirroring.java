@@ -2,6 +2,7 @@ package dev.relay.sink.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.event.EventStream;
 import dev.relay.cli.Sinks;
 import dev.relay.delivery.Bisection;
 import dev.relay.event.ChangeEvent;
@@ -83,7 +84,7 @@ abstract class Mirroring {
 
     /** It has no staging, which only a sink that is watched for restores needs. */
     static SqlDestination destination(String url, Origin origin) {
-        return new SqlDestination(config(url), origin, null);
+        return new SqlDestination(config(url), new EventStream(origin, null, List.of()), null);
     }
 
     static SqlSinkConfig config(String url) {
