@@ -58,10 +58,14 @@ class SqlSinkConfigTest {
     }
 
     @Test
-    void sqlNeedsDocuments() {
+    void settingsThatDoNotSuitTheSourceAreRefused() {
         String tables = "{type: tables, url: 'postgresql://a/b'}";
-        assertThatThrownBy(() -> load(tables, "{type: sql, url: 'postgresql://w/m'}"))
-                .hasMessageContaining("needs a mongodb source");
+        assertThatThrownBy(() -> load(tables, "{type: sql, url: 'postgresql://w/m', keep: events}"))
+                .hasMessageContaining("keep: events, which is for a log source");
+        assertThatThrownBy(() -> load(tables, "{type: sql, url: 'postgresql://w/m', table: '{name}'}"))
+                .hasMessageContaining("none of {cluster}, {db}, {schema} and {table}");
+        assertThatThrownBy(() -> load(MONGODB, "{type: sql, url: 'postgresql://w/m', schema: other}"))
+                .hasMessageContaining("are for PostgreSQL's rows");
         assertThatThrownBy(() -> load(tables, "{type: file, format: sql, path: a.sql}"))
                 .hasMessageContaining("is for a mongodb source");
     }
