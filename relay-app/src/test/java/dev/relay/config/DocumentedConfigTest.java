@@ -46,6 +46,7 @@ class DocumentedConfigTest {
                      format: row, debezium: {}, batch: 10, concurrency: 4, timeout: 1s, ca_file: ca.pem}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,
                      timestamps: text, fencing: false, transactions: false}
+                  - {type: sql, name: w, where: k > 4, url: "mysql://me@w", schema: s, table: "{table}_copy", keep: latest}
                 staging: postgresql://staging/own
                 max_rate: 5
                 max_wal_held: 3GB
@@ -55,7 +56,7 @@ class DocumentedConfigTest {
                 sinks: [{type: kafka, brokers: "k:1", topic: t}]
               warehouse:
                 source: {type: mongodb, url: "mongodb://m"}
-                sinks: [{type: sql, name: w, where: table_name <> 'x', url: "mysql://me@w"},
+                sinks: [{type: sql, url: "mysql://me@w"},
                         {type: file, name: f, where: op = 'c', format: sql, path: a.sql, dialect: mysql}]
               t:
                 source: {type: tables, url: "postgresql://a/b", include: ["a.*"], exclude: [a.b], cluster_name: c,
@@ -115,6 +116,7 @@ class DocumentedConfigTest {
                 "mongodb-sink.md",
                 "mongodb-source.md",
                 "sql-mirror.md",
+                "sql-sink.md",
                 "tables.md"
             })
     void theManualsExamplesLoadAndFitTheSchema(String name) throws IOException {

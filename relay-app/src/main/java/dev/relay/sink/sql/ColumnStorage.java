@@ -21,6 +21,9 @@ import java.util.regex.Pattern;
 record ColumnStorage(String declaration, ValueForm form, String cast, int length, int precision, int scale) {
     static final int UNLIMITED = Integer.MAX_VALUE;
 
+    /** JSON spells 1e300 with all its zeros. Beyond this length a double gets its exponent back. */
+    private static final int SHORT_DOUBLE = 24;
+
     private static final String DAY = "\\d{4}-\\d\\d-\\d\\d";
     private static final Pattern DATE = Pattern.compile(DAY);
     private static final Pattern MOMENT =
@@ -50,7 +53,10 @@ record ColumnStorage(String declaration, ValueForm form, String cast, int length
             case TEXT -> PgText.canonical(type, input);
             case JSON, BINARY_JSON -> type.element() == null ? input : JsonTexts.of(type, input);
             case DECIMAL -> FIXED.matcher(input).matches() ? scaled(input) : input;
-            case DOUBLE -> FLOATING.matcher(input).matches() ? Double.toString(Double.parseDouble(input)) : input;
+            case DOUBLE ->
+                input.length() > SHORT_DOUBLE && FLOATING.matcher(input).matches()
+                        ? new BigDecimal(input).stripTrailingZeros().toString()
+                        : input;
             case BOOLEAN ->
                 switch (input) {
                     case "t", "true" -> "1";
@@ -82,7 +88,8 @@ record ColumnStorage(String declaration, ValueForm form, String cast, int length
     /** PostgreSQL's text of a value that the sink holds. */
     String decode(PgType type, String value) {
         return switch (form) {
-            case POSTGRES, TEXT, INTEGER, DECIMAL, DOUBLE, DATE -> value;
+            case POSTGRES, TEXT, INTEGER, DECIMAL, DATE -> value;
+            case DOUBLE -> FLOATING.matcher(value).matches() ? new BigDecimal(value).toPlainString() : value;
             case JSON, BINARY_JSON ->
                 type.element() == null ? value : String.valueOf(RowJson.input(type, value.getBytes(UTF_8)));
             case BOOLEAN -> value.equals("0") ? "f" : value.equals("1") ? "t" : value;

@@ -45,7 +45,7 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
             case INTEGER -> typed(type.name().toUpperCase(Locale.ROOT), ValueForm.INTEGER);
             case BOOLEAN -> typed("BOOLEAN", ValueForm.BOOLEAN);
             case NUMERIC -> decimal(type, keyLength);
-            // FLOAT shows only six digits. A key must be spelled in one way, which MySQL's and Java's doubles are not.
+            // FLOAT shows only six digits. A key must be spelled in one way, and MySQL's is not PostgreSQL's.
             case FLOAT -> keyLength == 0 ? typed("DOUBLE", ValueForm.DOUBLE) : text(typed("", ValueForm.DOUBLE), keyLength);
             case UUID -> TEXT.asText("CHAR(36)", UUID_LENGTH);
             case DATE -> typed("DATE", ValueForm.DATE);

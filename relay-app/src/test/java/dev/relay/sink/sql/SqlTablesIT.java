@@ -3,6 +3,8 @@ package dev.relay.sink.sql;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInfo;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Json;
 import dev.relay.testing.Rig;
@@ -81,6 +83,14 @@ class SqlTablesIT {
                 """.formatted(postgres.url(), mariaDb.url()));
     }
 
+    /** No worker runs during the first test, which looks at the queue. */
+    @BeforeEach
+    void run(TestInfo test) {
+        if (relay == null && !test.getDisplayName().startsWith("peek")) {
+            relay = rig.start("run", "--workers", "3");
+        }
+    }
+
     @AfterAll
     void stop() throws IOException {
         try (postgres;
@@ -94,7 +104,6 @@ class SqlTablesIT {
     void peekShowsEachRowWithItsTable() {
         assertThat(rig.relay("peek", "m").orThrow().stdout())
                 .contains("{\"sink\":\"maria\",\"table\":\"public.customers\",\"replace\":{\"id\":7,\"name\":\"Corner Shop\"}}");
-        relay = rig.start("run", "--workers", "3");
     }
 
     @Test
@@ -246,7 +255,7 @@ class SqlTablesIT {
 
     private void assertVerifies(String... tables) {
         for (String table : tables) {
-            assertThat(rig.relay("verify", "m", "--table", table).stdout()).contains("no row differs.");
+            assertThat(rig.relay("verify", "m", "--table", table).orThrow().stdout()).contains("no row differs.");
         }
     }
 
