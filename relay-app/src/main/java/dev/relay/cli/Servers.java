@@ -1,11 +1,10 @@
 package dev.relay.cli;
 
-import dev.relay.config.PostgresSource;
-import dev.relay.postgres.Server;
 import dev.relay.config.Config;
 import dev.relay.config.MongoSource;
 import dev.relay.config.MongoUrl;
 import dev.relay.config.Pipeline;
+import dev.relay.config.PostgresSource;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.mongo.MongoServer;
@@ -14,6 +13,7 @@ import dev.relay.monitoring.StatusReader;
 import dev.relay.postgres.ConnectionPool;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.postgres.Server;
 import dev.relay.source.Source;
 import dev.relay.source.Teardown;
 import dev.relay.source.log.LogCapture;

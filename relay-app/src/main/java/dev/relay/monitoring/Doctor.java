@@ -1,11 +1,10 @@
 package dev.relay.monitoring;
 
-import java.util.function.Supplier;
-import dev.relay.failure.BestEffort;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.QueueFormat;
 import dev.relay.event.TableSchema;
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
@@ -21,13 +20,15 @@ import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * Checks one pipeline's configuration against the servers that it names. It changes none of their data.
  *
  * @param primaryIdentity reads the source's {@link dev.relay.postgres.Server#RUNNING_IDENTITY}; empty unless it is PostgreSQL
  */
-public record Doctor(Pipeline pipeline, Database staging, Supplier<Optional<String>> primaryIdentity) implements Source.Fit {
+public record Doctor(Pipeline pipeline, Database staging, Supplier<Optional<String>> primaryIdentity)
+        implements Source.Fit {
     @Override
     public void check(QueueFormat format, List<TableSchema> tables, Findings findings) {
         for (SinkConfig sink : pipeline.sinks()) {
@@ -35,14 +36,17 @@ public record Doctor(Pipeline pipeline, Database staging, Supplier<Optional<Stri
             if (isTheSource(sink)) {
                 findings.problem("the sink " + sink.name() + " " + Connector.IS_THE_SOURCE);
             } else {
-                findings.check(() -> Destination.of(sink, format.stream(), staging).check(tables, findings));
+                findings.check(
+                        () -> Destination.of(sink, format.stream(), staging).check(tables, findings));
             }
         }
     }
 
     /** A sink that is down is not refused here. Workers look again. */
     private boolean isTheSource(SinkConfig sink) {
-        return BestEffort.find(() -> Connector.of(sink).postgresIdentity().filter(own -> primaryIdentity.get().equals(Optional.of(own))))
+        return BestEffort.find(() -> Connector.of(sink)
+                        .postgresIdentity()
+                        .filter(own -> primaryIdentity.get().equals(Optional.of(own))))
                 .isPresent();
     }
 

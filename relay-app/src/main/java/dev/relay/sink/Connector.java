@@ -10,7 +10,8 @@ import java.util.Optional;
 /** A sink's settings, with the way from them to the code that serves it. Each sink's package has one. */
 public interface Connector extends SinkConfig {
     /** Ends the sentence "the sink …". */
-    String IS_THE_SOURCE = "is the database that this pipeline reads, and Relay never writes to its source. Give the sink another url.";
+    String IS_THE_SOURCE =
+            "is the database that this pipeline reads, and Relay never writes to its source. Give the sink another url.";
 
     /** Every sink of a configuration file is one. */
     static Connector of(SinkConfig config) {

@@ -2,7 +2,6 @@ package dev.relay.encoding.bson;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.ArrayList;
 import dev.relay.event.Column;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
@@ -10,6 +9,7 @@ import dev.relay.postgres.PgType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;

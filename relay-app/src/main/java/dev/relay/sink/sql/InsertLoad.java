@@ -1,11 +1,8 @@
 package dev.relay.sink.sql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import dev.relay.documents.Dialect;
-import dev.relay.documents.SqlColumn;
-import dev.relay.documents.Table;
 import dev.relay.postgres.Sql;
 import java.io.ByteArrayInputStream;
 import java.sql.Connection;

@@ -23,7 +23,8 @@ final class JsonTexts {
     private static final int DOUBLE_DIGITS = 15;
     private static final int DOUBLE_LENGTH = 300;
 
-    private static final ObjectMapper TREES = new ObjectMapper().enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+    private static final ObjectMapper TREES =
+            new ObjectMapper().enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
 
     private JsonTexts() {}
 

@@ -2,12 +2,12 @@ package dev.relay.sink.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.documents.Table;
 import dev.relay.documents.SqlColumn;
-import java.util.stream.Collectors;
+import dev.relay.documents.Table;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 

@@ -46,7 +46,8 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
             case BOOLEAN -> typed("BOOLEAN", ValueForm.BOOLEAN);
             case NUMERIC -> decimal(type, keyLength);
             // FLOAT shows only six digits. A key must be spelled in one way, and MySQL's is not PostgreSQL's.
-            case FLOAT -> keyLength == 0 ? typed("DOUBLE", ValueForm.DOUBLE) : text(typed("", ValueForm.DOUBLE), keyLength);
+            case FLOAT ->
+                keyLength == 0 ? typed("DOUBLE", ValueForm.DOUBLE) : text(typed("", ValueForm.DOUBLE), keyLength);
             case UUID -> TEXT.asText("CHAR(36)", UUID_LENGTH);
             case DATE -> typed("DATE", ValueForm.DATE);
             case TIMESTAMP, TIMESTAMPTZ -> typed("DATETIME(6)", ValueForm.DATETIME);
@@ -62,7 +63,8 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
     /** 1.5 and 1.50 are two keys, and a DECIMAL would not tell which of them a row has. */
     private static ColumnStorage decimal(PgType type, int keyLength) {
         int scale = Math.max(0, type.scale().orElse(0));
-        int precision = Math.max(0, type.precision().orElse(DIGITS + 1) - type.scale().orElse(0)) + scale;
+        int precision =
+                Math.max(0, type.precision().orElse(DIGITS + 1) - type.scale().orElse(0)) + scale;
         if (precision <= DIGITS && scale <= SCALE) {
             return decimal(precision, scale);
         }
@@ -70,7 +72,8 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
     }
 
     private static ColumnStorage decimal(int precision, int scale) {
-        return new ColumnStorage("DECIMAL(" + precision + "," + scale + ")", ValueForm.DECIMAL, "", 0, precision, scale);
+        return new ColumnStorage(
+                "DECIMAL(" + precision + "," + scale + ")", ValueForm.DECIMAL, "", 0, precision, scale);
     }
 
     /** PostgreSQL's {@code json} is its text, with repeated members and escapes that MySQL refuses. */
@@ -85,7 +88,8 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
                 - others.stream()
                         .mapToLong(other -> weight(other.storage().length()))
                         .sum();
-        boolean fits = keyLength > 0 ? length <= KEY_CHARACTERS / keyLength : length != UNLIMITED && weight(length) <= room;
+        boolean fits =
+                keyLength > 0 ? length <= KEY_CHARACTERS / keyLength : length != UNLIMITED && weight(length) <= room;
         return fits ? TEXT.asText("VARCHAR(" + length + ")", length) : text(TEXT, keyLength);
     }
 
@@ -107,7 +111,9 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
 
     @Override
     public ColumnStorage wider(ColumnStorage storage, int keyLength) {
-        return storage.length() == 0 && SHORT_AS_TEXT.contains(storage.form()) && keyLength * SHORT_TEXT <= KEY_CHARACTERS
+        return storage.length() == 0
+                        && SHORT_AS_TEXT.contains(storage.form())
+                        && keyLength * SHORT_TEXT <= KEY_CHARACTERS
                 ? storage.asText("VARCHAR(" + SHORT_TEXT + ")", SHORT_TEXT)
                 : text(storage, 0);
     }
@@ -132,6 +138,7 @@ record MySqlColumnTypes(boolean mariaDb) implements ColumnTypes {
 
     @Override
     public boolean isSystemSchema(String name) {
-        return Set.of("mysql", "sys", "information_schema", "performance_schema").contains(folded(name));
+        return Set.of("mysql", "sys", "information_schema", "performance_schema")
+                .contains(folded(name));
     }
 }

@@ -92,7 +92,8 @@ record MySqlRowStore(SqlServer server, Connection connection, TableName name, Ta
         List<TargetColumn> key = table.keyColumns();
         List<TargetColumn> read = new ArrayList<>(key);
         if (MySqlTableDdl.hasHashedKey(table)) {
-            read.add(new TargetColumn(0, "", MySqlTableDdl.KEY_HASH, PgType.TEXT, false, ColumnStorage.typed("", ValueForm.TEXT)));
+            read.add(new TargetColumn(
+                    0, "", MySqlTableDdl.KEY_HASH, PgType.TEXT, false, ColumnStorage.typed("", ValueForm.TEXT)));
         }
         int from = read.size() > key.size() ? key.size() : 0;
         List<TargetColumn> order = read.subList(from, read.size());
@@ -101,7 +102,8 @@ record MySqlRowStore(SqlServer server, Connection connection, TableName name, Ta
             select(
                     read,
                     after + " ORDER BY " + server.sql(order) + " LIMIT " + PAGE,
-                    row -> page.add(Arrays.stream(row).map(Objects::requireNonNull).toList()));
+                    row -> page.add(
+                            Arrays.stream(row).map(Objects::requireNonNull).toList()));
             if (page.isEmpty()) {
                 return;
             }
@@ -121,7 +123,8 @@ record MySqlRowStore(SqlServer server, Connection connection, TableName name, Ta
                                 + isAfter(columns.subList(1, columns.size()), values.subList(1, values.size())) + ")");
     }
 
-    private void select(List<TargetColumn> columns, String rest, Consumer<@Nullable String[]> rows) throws SQLException {
+    private void select(List<TargetColumn> columns, String rest, Consumer<@Nullable String[]> rows)
+            throws SQLException {
         // The driver would spell a date or a boolean in a way of its own.
         String texts = columns.stream()
                 .map(column -> isSpelledByServer(column) ? "CONCAT(" + server.sql(column) + ")" : server.sql(column))
@@ -158,7 +161,8 @@ record MySqlRowStore(SqlServer server, Connection connection, TableName name, Ta
         StringJoiner list = new StringJoiner(",", start, ")");
         int values = 0;
         for (List<String> key : keys) {
-            if (IntStream.range(0, key.size()).allMatch(at -> columns.get(at).storage().holds(key.get(at)))) {
+            if (IntStream.range(0, key.size())
+                    .allMatch(at -> columns.get(at).storage().holds(key.get(at)))) {
                 list.add(IntStream.range(0, key.size())
                         .mapToObj(at -> literal(columns.get(at), key.get(at)))
                         .collect(joining(",", "(", ")")));

@@ -1,11 +1,11 @@
 package dev.relay.sink.sql;
 
-import dev.relay.postgres.TableName;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Sql;
+import dev.relay.postgres.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -209,7 +209,8 @@ final class MySqlServer implements SqlServer {
 
     @Override
     public Load load(Handle handle, Table table) {
-        return new InsertLoad(handle.getConnection(), dialect, table.sql(), Load.columns(table), new LargeValues(url, maxPacket));
+        return new InsertLoad(
+                handle.getConnection(), dialect, table.sql(), Load.columns(table), new LargeValues(url, maxPacket));
     }
 
     @Override

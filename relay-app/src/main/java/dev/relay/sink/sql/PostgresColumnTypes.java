@@ -25,8 +25,21 @@ final class PostgresColumnTypes implements ColumnTypes {
 
     /** They have no order, which a key needs. */
     private static final Set<String> UNORDERED = Set.of(
-            "json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle", "xid", "cid",
-            "refcursor", "txid_snapshot", "pg_snapshot");
+            "json",
+            "jsonpath",
+            "xml",
+            "point",
+            "line",
+            "lseg",
+            "box",
+            "path",
+            "polygon",
+            "circle",
+            "xid",
+            "cid",
+            "refcursor",
+            "txid_snapshot",
+            "pg_snapshot");
 
     private static final Set<String> SYSTEM_COLUMNS = Set.of("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid");
 
@@ -41,7 +54,10 @@ final class PostgresColumnTypes implements ColumnTypes {
     public ColumnStorage storage(PgType type, int keyLength, List<TargetColumn> others) {
         PgType element = type.element();
         if (element == null || type.isVector()) {
-            return scalar(type, keyLength > 0);
+            // Integers are cast to the widest, so that a key which the column has yet to grow for finds no row.
+            return type.kind() == PgType.Kind.INTEGER
+                    ? ColumnStorage.postgres(type.name(), "bigint")
+                    : scalar(type, keyLength > 0);
         }
         ColumnStorage each = element.element() == null ? scalar(element, keyLength > 0) : TEXT;
         // An array of text cannot take another type's delimiter.
@@ -53,15 +69,16 @@ final class PostgresColumnTypes implements ColumnTypes {
     private ColumnStorage scalar(PgType type, boolean inKey) {
         if (type.oid() >= FIRST_USER_OID) {
             // An extension's equality may take two keys for one, as citext's does after a change of case.
-            return inKey ? TEXT : extensions.computeIfAbsent(type, this::ofExtension).orElse(TEXT);
+            return inKey
+                    ? TEXT
+                    : extensions.computeIfAbsent(type, this::ofExtension).orElse(TEXT);
         }
         if (type.category() == 'C'
                 || type.name().matches(LOCAL_TO_A_SERVER)
                 || (inKey && UNORDERED.contains(type.name()))) {
             return TEXT;
         }
-        // All integers are cast to the widest, so that a key which the column has yet to grow for finds no row.
-        return ColumnStorage.postgres(type.declaration(), type.kind() == PgType.Kind.INTEGER ? "bigint" : type.name());
+        return ColumnStorage.postgres(type.declaration(), type.name());
     }
 
     private Optional<ColumnStorage> ofExtension(PgType type) {

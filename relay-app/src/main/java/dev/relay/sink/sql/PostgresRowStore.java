@@ -1,6 +1,5 @@
 package dev.relay.sink.sql;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.postgres.PgType;
@@ -70,7 +69,11 @@ record PostgresRowStore(Connection connection, TableName name, TargetTable table
         return each(key, " AND ", (column, given) -> "t." + column + " = " + given)
                 + (key.stream().allMatch(column -> column.type().kind() == PgType.Kind.INTEGER)
                         ? ""
-                        : " AND " + each(key, " AND ", (column, given) -> "t." + column + "::text = " + given + "::text"));
+                        : " AND "
+                                + each(
+                                        key,
+                                        " AND ",
+                                        (column, given) -> "t." + column + "::text = " + given + "::text"));
     }
 
     @Override
@@ -97,7 +100,8 @@ record PostgresRowStore(Connection connection, TableName name, TargetTable table
         for (String after = ""; ; ) {
             List<List<String>> page = Sql.rows(
                             connection,
-                            "SELECT %s FROM %s t%s ORDER BY %s LIMIT %d".formatted(texts(key), name.sql(), after, order, PAGE))
+                            "SELECT %s FROM %s t%s ORDER BY %s LIMIT %d"
+                                    .formatted(texts(key), name.sql(), after, order, PAGE))
                     .stream()
                     .map(row -> row.stream().map(Objects::requireNonNull).toList())
                     .toList();
@@ -107,7 +111,8 @@ record PostgresRowStore(Connection connection, TableName name, TargetTable table
             pages.accept(page);
             List<String> last = page.get(page.size() - 1);
             after = IntStream.range(0, key.size())
-                    .mapToObj(index -> Sql.literal(last.get(index)) + "::" + key.get(index).storage().cast())
+                    .mapToObj(index -> Sql.literal(last.get(index)) + "::"
+                            + key.get(index).storage().cast())
                     .collect(joining(", ", " WHERE (" + order + ") > (", ")"));
         }
     }
@@ -127,7 +132,9 @@ record PostgresRowStore(Connection connection, TableName name, TargetTable table
     /** The parameters, as a table. */
     private static String given(List<TargetColumn> columns) {
         return "unnest(" + String.join(", ", Collections.nCopies(columns.size(), "?::text[]")) + ") given "
-                + IntStream.range(0, columns.size()).mapToObj(index -> "v" + index).collect(joining(", ", "(", ")"));
+                + IntStream.range(0, columns.size())
+                        .mapToObj(index -> "v" + index)
+                        .collect(joining(", ", "(", ")"));
     }
 
     /** Joins a part for each column, which is made from its name and its value in {@link #given}. */

@@ -1,7 +1,5 @@
 package dev.relay.sink.sql;
 
-import dev.relay.postgres.TableName;
-import dev.relay.sink.Connector;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -10,6 +8,8 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
+import dev.relay.postgres.TableName;
+import dev.relay.sink.Connector;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;

@@ -54,7 +54,9 @@ record PostgresTableDdl(Handle handle) implements TableDdl {
                 || (PgType.spellAlike(before.type().oid(), after.type().oid())
                         && after.type().category() == 'S');
         return "ALTER " + column + " TYPE " + after.storage().declaration()
-                + (direct ? "" : " USING " + column + "::text::" + after.storage().cast())
+                + (direct
+                        ? ""
+                        : " USING " + column + "::text::" + after.storage().cast())
                 + (inKey ? "" : ", ALTER " + column + " DROP NOT NULL");
     }
 

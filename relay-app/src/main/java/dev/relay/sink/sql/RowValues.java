@@ -79,7 +79,9 @@ final class RowValues {
             set(row, generated.name(), generated.type(), input == null ? null : new String(input, UTF_8));
         }
         for (EnrichedField field : event.fields()) {
-            PgType type = field.slot().type() == null ? TableDesigner.JSONB : field.slot().type();
+            PgType type = field.slot().type() == null
+                    ? TableDesigner.JSONB
+                    : field.slot().type();
             set(row, field.slot().name(), type, RowJson.input(type, field.json()));
         }
         List<String> key = takesKeyFromJson ? key(event.key()) : null;

@@ -1,8 +1,5 @@
 package dev.relay.sink.sql;
 
-import dev.relay.event.EventStream;
-import java.util.ArrayList;
-import java.util.function.Supplier;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
@@ -11,6 +8,7 @@ import dev.relay.documents.Namespace;
 import dev.relay.encoding.DocumentRows;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
+import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
@@ -23,9 +21,11 @@ import dev.relay.sink.RestoreWatch;
 import dev.relay.sink.Sink;
 import dev.relay.sink.SinkInstance;
 import dev.relay.sink.WatchedSink;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** An {@code sql} sink of one pipeline. */
@@ -175,8 +175,9 @@ final class SqlDestination implements Destination {
                     ? notes
                     : Stream.concat(
                                     notes.stream().limit(MAX_NOTES),
-                                    Stream.of((notes.size() - MAX_NOTES)
-                                            + " more notes are left out. The schema relay_mirror records every column."))
+                                    Stream.of(
+                                            (notes.size() - MAX_NOTES)
+                                                    + " more notes are left out. The schema relay_mirror records every column."))
                             .toList();
         }
     }

@@ -118,17 +118,25 @@ final class SqlInstance implements SinkInstance {
                 .of(new Origin("", capture, generation)).stream()
                         .collect(groupingBy(table -> table.name().schema()))
                         .forEach((schema, tables) -> {
-                            List<String> names = tables.stream().map(table -> table.name().name()).toList();
+                            List<String> names = tables.stream()
+                                    .map(table -> table.name().name())
+                                    .toList();
                             Inventory inventory = session.server().inventory(handle, schema, names);
                             Map<String, String> identities = session.server().identities(handle, schema);
                             for (OwnedTables.Owned table : tables) {
-                                Inventory.Detail found = inventory.details().get(table.name().name());
+                                Inventory.Detail found =
+                                        inventory.details().get(table.name().name());
                                 if (found != null) {
                                     parts.add(new Part(
                                             table.source(),
                                             "the table " + table.name(),
                                             identities.getOrDefault(table.name().name(), ""),
-                                            table.former() != null ? 0 : -table.layout().lacking(found.comments().keySet()).size()));
+                                            table.former() != null
+                                                    ? 0
+                                                    : -table.layout()
+                                                            .lacking(found.comments()
+                                                                    .keySet())
+                                                            .size()));
                                 }
                             }
                         });

@@ -2,16 +2,16 @@ package dev.relay.sink.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.postgres.TableName;
-import java.util.stream.Collectors;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
 import dev.relay.failure.Failure;
+import dev.relay.postgres.TableName;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jdbi.v3.core.Handle;
 
 /** What PostgreSQL and MySQL do differently, beyond their {@link Dialect}. Its text is fit for a message. */

@@ -66,7 +66,8 @@ final class SqlSink implements WatchedSink.Growing {
             }
             // Later rows must not land beside those that a truncate has failed to delete.
             if (refusal.isPresent() && (!first.isBarrier() || first.isMove())) {
-                return Optional.of("the SQL server refuses the " + (writer == rows ? "row" : "document") + ": " + refusal.get());
+                return Optional.of(
+                        "the SQL server refuses the " + (writer == rows ? "row" : "document") + ": " + refusal.get());
             }
             if (retries > 0 && DEADLOCKS.contains(String.valueOf(error.getSQLState()))) {
                 return write(events, rejections, retries - 1);

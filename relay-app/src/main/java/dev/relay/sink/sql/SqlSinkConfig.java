@@ -2,24 +2,24 @@ package dev.relay.sink.sql;
 
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
-import dev.relay.postgres.TableName;
-import dev.relay.postgres.Sql;
-import dev.relay.postgres.Server;
-import dev.relay.event.TableSchema;
 import dev.relay.config.ConfigKey;
 import dev.relay.config.SourceConfig;
 import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
+import dev.relay.event.TableSchema;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.postgres.Server;
+import dev.relay.postgres.Sql;
+import dev.relay.postgres.TableName;
 import dev.relay.sink.Connector;
 import dev.relay.sink.Destination;
 import dev.relay.sink.SinkInstance;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Tables in PostgreSQL or MySQL. */
@@ -28,8 +28,12 @@ public record SqlSinkConfig(
         String name,
         @ConfigKey(recorded = NEVER) SqlUrl url,
         @Nullable String where,
-        @ConfigKey(orElse = "{schema}", parser = "nameTemplate") String schema,
-        @ConfigKey(orElse = "{table}", parser = "nameTemplate") String table,
+
+        @ConfigKey(orElse = "{schema}", parser = "nameTemplate")
+        String schema,
+
+        @ConfigKey(orElse = "{table}", parser = "nameTemplate")
+        String table,
 
         @ConfigKey(
                 choices = {"events", "latest"},

@@ -49,7 +49,8 @@ final class TableAlteration {
             if (!isNew) {
                 repair.run();
             }
-            List<String> parts = Stream.concat(layout.columns().stream().map(this::definition), ddl.key(layout).stream())
+            List<String> parts = Stream.concat(
+                            layout.columns().stream().map(this::definition), ddl.key(layout).stream())
                     .toList();
             for (String statement : ddl.create(name, parts)) {
                 session.executeLong(statement);
@@ -100,7 +101,8 @@ final class TableAlteration {
         List<String> clauses = new ArrayList<>();
         for (TargetColumn old : former.columns()) {
             if (found.columns().contains(old.sqlName())
-                    && layout.columns().stream().noneMatch(column -> column.sqlName().equals(old.sqlName()))) {
+                    && layout.columns().stream()
+                            .noneMatch(column -> column.sqlName().equals(old.sqlName()))) {
                 clauses.add("DROP COLUMN " + server.sql(old));
             }
         }
@@ -109,7 +111,8 @@ final class TableAlteration {
                 clauses.add("ADD COLUMN " + definition(column));
                 // Someone has dropped it here.
                 if (former.column(column.id()).isPresent()) {
-                    if (layout.key().contains(column.name()) && designer.stream().isMirror()) {
+                    if (layout.key().contains(column.name())
+                            && designer.stream().isMirror()) {
                         empty();
                     }
                     repair.run();

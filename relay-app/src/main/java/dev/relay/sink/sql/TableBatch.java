@@ -134,7 +134,8 @@ final class TableBatch {
             List<String> key = each.pick(row, table.index());
             if (key != null) {
                 erased.add(key);
-                outcomes.values().removeIf(earlier -> key.equals(each.pick(requireNonNull(earlier.row()), table.index())));
+                outcomes.values()
+                        .removeIf(earlier -> key.equals(each.pick(requireNonNull(earlier.row()), table.index())));
             }
             return;
         }
@@ -189,7 +190,11 @@ final class TableBatch {
 
     /** Whether {@link #write} would bulk-load some rows, if it may. */
     boolean hasRowsToLoad() {
-        return outcomes.values().stream().filter(Outcome::isNew).limit(FEWEST_TO_LOAD).count() == FEWEST_TO_LOAD;
+        return outcomes.values().stream()
+                        .filter(Outcome::isNew)
+                        .limit(FEWEST_TO_LOAD)
+                        .count()
+                == FEWEST_TO_LOAD;
     }
 
     /** With {@code loads}, rows that are new to the source are taken to be new to the table too. */

@@ -11,7 +11,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -43,7 +42,8 @@ record TableDesigner(ColumnTypes types, EventStream stream, boolean latest) {
                     .ifPresentOrElse(old -> kept.add(succeed(old, column, before, schema)), () -> added.add(column));
         }
         for (TargetColumn old : before.columns()) {
-            boolean stays = schema.isLog() || (old.enrichment() && stream.enrichments().contains(old.name()));
+            boolean stays =
+                    schema.isLog() || (old.enrichment() && stream.enrichments().contains(old.name()));
             if (stays && kept.stream().noneMatch(column -> column.id() == old.id())) {
                 kept.add(old);
             }
@@ -63,7 +63,9 @@ record TableDesigner(ColumnTypes types, EventStream stream, boolean latest) {
                         schema.columns().stream()
                                 .filter(column -> !column.withheld() && !enrichments.contains(column.name())),
                         enrichments.stream().map(TableDesigner::enrichment),
-                        schema.keyless() ? Stream.of(Column.of(TableSchema.ROW_KEY, 1, PgType.TEXT, false)) : Stream.<Column>empty())
+                        schema.keyless()
+                                ? Stream.of(Column.of(TableSchema.ROW_KEY, 1, PgType.TEXT, false))
+                                : Stream.<Column>empty())
                 .flatMap(columns -> columns)
                 .toList();
     }
@@ -76,7 +78,8 @@ record TableDesigner(ColumnTypes types, EventStream stream, boolean latest) {
      * A mirror's schema has no former names. But PostgreSQL adds columns only at the end, so a new name before a known
      * column is a rename. Should that be wrong, the copy that follows any rename or drop corrects the values.
      */
-    private static Optional<TargetColumn> renamed(Column column, List<Column> wanted, TargetTable before, TableSchema schema) {
+    private static Optional<TargetColumn> renamed(
+            Column column, List<Column> wanted, TargetTable before, TableSchema schema) {
         if (schema.isLog()) {
             return column.formerNames().stream()
                     .flatMap(name -> before.column(name).stream())
@@ -84,17 +87,24 @@ record TableDesigner(ColumnTypes types, EventStream stream, boolean latest) {
         }
         int index = wanted.indexOf(column);
         boolean inPlace = index + 1 < Math.min(wanted.size(), before.columns().size())
-                && wanted.get(index + 1).name().equals(before.columns().get(index + 1).name());
+                && wanted.get(index + 1)
+                        .name()
+                        .equals(before.columns().get(index + 1).name());
         return inPlace ? Optional.of(before.columns().get(index)) : Optional.empty();
     }
 
     private TargetColumn succeed(TargetColumn old, Column column, TargetTable before, TableSchema schema) {
-        List<TargetColumn> others =
-                before.columns().stream().filter(other -> other.id() != old.id()).toList();
+        List<TargetColumn> others = before.columns().stream()
+                .filter(other -> other.id() != old.id())
+                .toList();
         int keyLength = keyLength(column.name(), schema);
         boolean sameType = old.type().oid() == column.type().oid()
                 && old.type().modifier() == column.type().modifier()
-                && (schema.isLog() || keyLength == (before.key().contains(old.name()) ? before.key().size() : 0));
+                && (schema.isLog()
+                        || keyLength
+                                == (before.key().contains(old.name())
+                                        ? before.key().size()
+                                        : 0));
         return new TargetColumn(
                 old.id(),
                 column.name(),

@@ -49,8 +49,9 @@ final class TableKeeper {
         TableName wanted = config.target(schema);
         ColumnTypes types = designer.types();
         if (types.isSystemSchema(wanted.schema()) || wanted.schema().equals(LiveMapping.OWN_SCHEMA)) {
-            throw Failure.needsPerson(server + " cannot have " + schema.table() + " in the schema " + wanted.schema()
-                    + ", which is not for users' tables. Name another in the sink's schema, such as \"mirror_{schema}\".");
+            throw Failure.needsPerson(
+                    server + " cannot have " + schema.table() + " in the schema " + wanted.schema()
+                            + ", which is not for users' tables. Name another in the sink's schema, such as \"mirror_{schema}\".");
         }
         return new TableName(types.legalName(wanted.schema()), types.legalName(wanted.name()));
     }
@@ -65,9 +66,10 @@ final class TableKeeper {
             return Optional.empty();
         }
         if (record.isEmpty() || !found.get().marked()) {
-            throw Failure.needsPerson(server + " has a table " + name + " that Relay did not make"
-                    + (record.isEmpty() ? "" : ", or whose comment no longer says \"" + TableDdl.MARK + "\"")
-                    + ", and Relay writes only to its own. Rename or drop it, or give the sink another url, schema or table.");
+            throw Failure.needsPerson(
+                    server + " has a table " + name + " that Relay did not make"
+                            + (record.isEmpty() ? "" : ", or whose comment no longer says \"" + TableDdl.MARK + "\"")
+                            + ", and Relay writes only to its own. Rename or drop it, or give the sink another url, schema or table.");
         }
         requireOwn(record.get(), schema);
         return record;
@@ -131,7 +133,8 @@ final class TableKeeper {
             if (records.find(name).filter(old -> old.owner().equals(origin)).isPresent() != existing.isPresent()) {
                 repairIfMirror.run();
             }
-            Owned planned = session.handle().inTransaction(unused -> plan(schema, position, change, existing.isPresent()));
+            Owned planned =
+                    session.handle().inTransaction(unused -> plan(schema, position, change, existing.isPresent()));
             return planned.former() == null ? planned : apply(planned, repairIfMirror);
         });
     }
@@ -166,7 +169,8 @@ final class TableKeeper {
     private void refuseOthersColumns(TableName name, TargetTable before, TargetTable after) {
         ColumnTypes types = designer.types();
         String taken = ddl.find(name).orElseThrow().columns().stream()
-                .filter(found -> before.columns().stream().noneMatch(own -> own.sqlName().equals(found)))
+                .filter(found ->
+                        before.columns().stream().noneMatch(own -> own.sqlName().equals(found)))
                 .filter(found -> after.columns().stream()
                         .anyMatch(own -> types.folded(own.sqlName()).equals(types.folded(found))))
                 .map(Sql::identifier)

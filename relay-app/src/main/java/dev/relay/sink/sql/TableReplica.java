@@ -52,7 +52,8 @@ final class TableReplica implements Replica {
         }
         TableSchema schema = rows.get(0).schema();
         return session.call(() -> {
-            Optional<Owned> table = readable(schema).filter(found -> found.layout().hasKeyOf(schema));
+            Optional<Owned> table =
+                    readable(schema).filter(found -> found.layout().hasKeyOf(schema));
             if (table.isPresent()) {
                 TargetTable layout = table.get().layout();
                 RowValues values = new RowValues(layout, schema);
@@ -61,7 +62,9 @@ final class TableReplica implements Replica {
                     ChangeEvent row = differing.get(key);
                     if (row != null
                             && isSame(layout, values.row(row, true), held)
-                            && lacking.stream().allMatch(column -> requireNonNull(row.after()).input(column) == null)) {
+                            && lacking.stream()
+                                    .allMatch(column ->
+                                            requireNonNull(row.after()).input(column) == null)) {
                         differing.remove(key);
                     }
                 });
@@ -77,7 +80,8 @@ final class TableReplica implements Replica {
                     Column column = schema.columns().get(index);
                     return !column.withheld()
                             && layout.column(column.name())
-                                    .filter(own -> PgType.spellAlike(own.type().oid(), column.type().oid()))
+                                    .filter(own -> PgType.spellAlike(
+                                            own.type().oid(), column.type().oid()))
                                     .isEmpty();
                 })
                 .boxed()
@@ -91,7 +95,7 @@ final class TableReplica implements Replica {
             String ours = wanted[place];
             String theirs = held[place];
             return column.enrichment()
-                    || (ours == null || theirs == null
+                    || ((ours == null || theirs == null)
                             ? Objects.equals(ours, theirs)
                             : column.storage().isSame(column.type(), ours, theirs));
         });
@@ -104,7 +108,9 @@ final class TableReplica implements Replica {
             Optional<Owned> table = readable(schema);
             if (table.isPresent() && table.get().layout().hasKeyOf(schema)) {
                 RowValues values = new RowValues(table.get().layout(), schema);
-                store(table.get()).keys(page -> keys.accept(page.stream().map(values::keyJson).toList()));
+                store(table.get())
+                        .keys(page ->
+                                keys.accept(page.stream().map(values::keyJson).toList()));
             } else if (table.isPresent() && hasRows(table.get())) {
                 keys.accept(List.of(FORMER_KEYS));
             }
@@ -119,7 +125,11 @@ final class TableReplica implements Replica {
             Set<String> held = new HashSet<>();
             Optional<Owned> table = readable(schema);
             if (table.isPresent() && table.get().layout().hasKeyOf(schema)) {
-                read(table.get(), new RowValues(table.get().layout(), schema), List.copyOf(keys), (key, row) -> held.add(key));
+                read(
+                        table.get(),
+                        new RowValues(table.get().layout(), schema),
+                        List.copyOf(keys),
+                        (key, row) -> held.add(key));
             } else if (table.isPresent() && keys.contains(FORMER_KEYS) && hasRows(table.get())) {
                 held.add(FORMER_KEYS);
             }
@@ -131,8 +141,8 @@ final class TableReplica implements Replica {
     private Optional<Owned> readable(TableSchema schema) {
         Optional<Owned> table = keeper.existing(schema);
         if (table.isPresent() && table.get().former() != null) {
-            throw Failure.unavailable(session.server() + " is in the middle of a change to " + table.get().name()
-                    + ". Try again once relay run has finished that.");
+            throw Failure.unavailable(session.server() + " is in the middle of a change to "
+                    + table.get().name() + ". Try again once relay run has finished that.");
         }
         return table.filter(found -> session.server()
                 .tableDdl(session.handle())
@@ -147,13 +157,20 @@ final class TableReplica implements Replica {
             List<List<String>> some = keys.subList(from, Math.min(keys.size(), from + ROWS_AT_A_TIME)).stream()
                     .flatMap(key -> Optional.ofNullable(values.key(key)).stream())
                     .toList();
-            store(table).read(some, row -> found.accept(
-                    values.keyJson(requireNonNull(values.pick(row, table.layout().key()))), row));
+            store(table)
+                    .read(
+                            some,
+                            row -> found.accept(
+                                    values.keyJson(requireNonNull(
+                                            values.pick(row, table.layout().key()))),
+                                    row));
         }
     }
 
     private boolean hasRows(Owned table) throws SQLException {
-        return !Sql.rows(session.handle().getConnection(), "SELECT 1 FROM " + session.server().sql(table.name()) + " LIMIT 1")
+        return !Sql.rows(
+                        session.handle().getConnection(),
+                        "SELECT 1 FROM " + session.server().sql(table.name()) + " LIMIT 1")
                 .isEmpty();
     }
 

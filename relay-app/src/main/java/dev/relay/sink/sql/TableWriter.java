@@ -62,7 +62,8 @@ final class TableWriter implements BatchWriter {
             empty(events.get(0).schema());
         }
         Map<TableName, List<ChangeEvent>> byTable = new HashMap<>();
-        events.forEach(event -> byTable.computeIfAbsent(event.table(), table -> new ArrayList<>()).add(event));
+        events.forEach(event -> byTable.computeIfAbsent(event.table(), table -> new ArrayList<>())
+                .add(event));
         boolean loads = batchesWithoutLoad == 0;
         batchesWithoutLoad = Math.max(0, batchesWithoutLoad - 1);
         while (true) {

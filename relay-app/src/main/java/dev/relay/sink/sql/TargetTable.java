@@ -1,10 +1,10 @@
 package dev.relay.sink.sql;
 
-import java.util.Set;
 import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgType;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * The columns and key of a table that Relay has made in the sink, which stores this record as JSON.
@@ -34,7 +34,9 @@ record TargetTable(List<TargetColumn> columns, List<String> key, List<String> in
 
     /** The columns that are not among these of the server's. */
     List<TargetColumn> lacking(Set<String> sqlNames) {
-        return columns.stream().filter(column -> !sqlNames.contains(column.sqlName())).toList();
+        return columns.stream()
+                .filter(column -> !sqlNames.contains(column.sqlName()))
+                .toList();
     }
 
     TargetTable withColumn(TargetColumn changed) {

@@ -54,7 +54,12 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
         found.problems().forEach(isFiltered() ? findings::warning : findings::problem);
         session.call(() -> {
             session.server()
-                    .check(session.handle(), sources.keySet().stream().map(TableName::schema).distinct().toList());
+                    .check(
+                            session.handle(),
+                            sources.keySet().stream()
+                                    .map(TableName::schema)
+                                    .distinct()
+                                    .toList());
             return true;
         });
     }
@@ -70,7 +75,8 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
         }
         try (SqlSession session = new SqlSession(SqlServer.of(config))) {
             TableKeeper keeper = new TableKeeper(session, config, stream);
-            Runnable guard = () -> session.server().refuseSource(session.handle(), stream.origin().capture());
+            Runnable guard = () -> session.server()
+                    .refuseSource(session.handle(), stream.origin().capture());
             for (TableSchema table : among(tables)) {
                 Position position = table.isLog() ? new Position(table.version(), 0) : Position.START;
                 session.call(() -> keeper.prepare(table, position, layout -> layout, guard, repair));
@@ -111,7 +117,8 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
         TableSchema schema = event.schema();
         Row row = event.after();
         if (row == null || event.tombstone()) {
-            String key = schema.isLog() ? new String(requireNonNull(row).object(schema.keyColumns()), UTF_8) : event.key();
+            String key =
+                    schema.isLog() ? new String(requireNonNull(row).object(schema.keyColumns()), UTF_8) : event.key();
             return line.putRawValue("delete", new RawValue(key)).toString();
         }
         if (schema.isLog() && row.inputs(config.latest() ? schema.keyColumns() : schema.idColumns()) == null) {

@@ -2,11 +2,11 @@ package dev.relay.sink.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.relay.event.EventStream;
 import dev.relay.cli.Sinks;
 import dev.relay.delivery.Bisection;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Documents;
+import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.oplog.Facts;
 import dev.relay.postgres.TableName;

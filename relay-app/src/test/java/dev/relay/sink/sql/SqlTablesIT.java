@@ -3,8 +3,6 @@ package dev.relay.sink.sql;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.TestInfo;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Json;
 import dev.relay.testing.Rig;
@@ -14,9 +12,11 @@ import java.sql.SQLException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.TestMethodOrder;
 
@@ -103,7 +103,8 @@ class SqlTablesIT {
     @Order(1)
     void peekShowsEachRowWithItsTable() {
         assertThat(rig.relay("peek", "m").orThrow().stdout())
-                .contains("{\"sink\":\"maria\",\"table\":\"public.customers\",\"replace\":{\"id\":7,\"name\":\"Corner Shop\"}}");
+                .contains(
+                        "{\"sink\":\"maria\",\"table\":\"public.customers\",\"replace\":{\"id\":7,\"name\":\"Corner Shop\"}}");
     }
 
     @Test
@@ -119,21 +120,18 @@ class SqlTablesIT {
     void eachColumnHasItsOwnTypeOrTheNearest() {
         assertThat(postgres.query("""
                         select format_type(atttypid, atttypmod) from pg_attribute
-                        where attrelid = 'typed'::regclass and attnum > 0 order by attnum"""))
-                .containsExactly("""
+                        where attrelid = 'typed'::regclass and attnum > 0 order by attnum""")).containsExactly("""
                         integer|smallint|bigint|numeric|numeric(8,2)|numeric(5,-2)|real|double precision|boolean|character varying(20)|\
                         character(4)|text|date|timestamp(3) without time zone|timestamp with time zone|time without time zone|\
                         time with time zone|interval|uuid|bytea|jsonb|json|text[]|integer[]|text|text[]|text|citext|text|inet|bit(3)|\
                         box[]|tstzrange|tsvector|text|text|bigint""".split("\\|"));
-        assertThat(mariaDbTypes("typed"))
-                .startsWith("""
+        assertThat(mariaDbTypes("typed")).startsWith("""
                         int(11)|smallint(6)|bigint(20)|decimal(65,30)|decimal(8,2)|decimal(7,0)|double|double|tinyint(1)|varchar(20)|\
                         varchar(4)|longtext|date|datetime(6)|datetime(6)|time(6)|longtext|longtext|char(36)|longblob""".split("\\|"));
         for (Warehouse warehouse : warehouses) {
             assertThat(warehouse.query("""
                             select column_name from information_schema.key_column_usage
-                            where table_name = 'typed' and table_schema = 'public'"""))
-                    .containsExactly("id");
+                            where table_name = 'typed' and table_schema = 'public'""")).containsExactly("id");
         }
     }
 
@@ -206,8 +204,10 @@ class SqlTablesIT {
                 update changing set n = n + 1 where id % 5 = 0;
                 alter table changing add filled boolean default true""");
         awaitEqual("changing");
-        assertThat(postgres.query("select pg_typeof(code)::text from changing limit 1")).containsExactly("integer");
-        assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isZero();
+        assertThat(postgres.query("select pg_typeof(code)::text from changing limit 1"))
+                .containsExactly("integer");
+        assertThat(rig.staging.number("select count(*) from relay.dead_letters"))
+                .isZero();
     }
 
     @Test
@@ -228,12 +228,14 @@ class SqlTablesIT {
     void anEnrichmentIsAJsonColumn() {
         rig.primary.execute("insert into orders values (1, 7), (2, 8)");
         for (Warehouse warehouse : warehouses) {
-            eventually(() -> assertThat(warehouse.query("select count(*) from public.orders")).containsExactly("2"));
+            eventually(() -> assertThat(warehouse.query("select count(*) from public.orders"))
+                    .containsExactly("2"));
             List<String> buyers = warehouse.query("select buyer from public.orders order by id");
             assertThat(Json.parse(buyers.get(0))).isEqualTo(Json.parse("{\"id\": 7, \"name\": \"Corner Shop\"}"));
             assertThat(buyers.get(1)).isNull();
         }
-        assertThat(postgres.query("select buyer ->> 'name' from orders where id = 1")).containsExactly("Corner Shop");
+        assertThat(postgres.query("select buyer ->> 'name' from orders where id = 1"))
+                .containsExactly("Corner Shop");
     }
 
     @Test
@@ -249,13 +251,15 @@ class SqlTablesIT {
     }
 
     private List<String> mariaDbTypes(String table) {
-        return mariaDb.query("select column_type from information_schema.columns where table_schema = 'public' and table_name = '"
-                + table + "' order by ordinal_position");
+        return mariaDb.query(
+                "select column_type from information_schema.columns where table_schema = 'public' and table_name = '"
+                        + table + "' order by ordinal_position");
     }
 
     private void assertVerifies(String... tables) {
         for (String table : tables) {
-            assertThat(rig.relay("verify", "m", "--table", table).orThrow().stdout()).contains("no row differs.");
+            assertThat(rig.relay("verify", "m", "--table", table).orThrow().stdout())
+                    .contains("no row differs.");
         }
     }
 
@@ -266,8 +270,10 @@ class SqlTablesIT {
                     try {
                         new TableCopy(rig.primary, warehouse, table).assertEqual();
                     } catch (SQLException | AssertionError different) {
-                        throw new AssertionError(different.getMessage() + "\n" + relay.log()
-                                + rig.staging.column("select error from relay.dead_letters"), different);
+                        throw new AssertionError(
+                                different.getMessage() + "\n" + relay.log()
+                                        + rig.staging.column("select error from relay.dead_letters"),
+                                different);
                     }
                 });
             }

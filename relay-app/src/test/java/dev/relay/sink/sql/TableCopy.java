@@ -29,8 +29,10 @@ record TableCopy(Db source, Warehouse warehouse, String table) {
                     select attname, case when typcategory = 'A' then 'array' else coalesce(nullif(typbasetype, 0), t.oid)::regtype::text end
                     from pg_attribute join pg_type t on t.oid = atttypid
                     where attrelid = '%s'::regclass and attnum > 0 and not attisdropped""".formatted(table));
-            assertThat(warehouse.query("select column_name from information_schema.columns where table_schema = 'public'"
-                            + " and column_name not in ('_relay_row', '_relay_key') and table_name = '" + table + "'"))
+            assertThat(warehouse.query(
+                            "select column_name from information_schema.columns where table_schema = 'public'"
+                                    + " and column_name not in ('_relay_row', '_relay_key') and table_name = '" + table
+                                    + "'"))
                     .as("columns of %s in %s", table, warehouse.url())
                     .containsExactlyInAnyOrderElementsOf(
                             columns.stream().map(column -> column.get(0)).toList());
