@@ -5,13 +5,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
+import dev.relay.encoding.Encoders;
 import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
+import dev.relay.event.TableSchema;
+import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Sink;
 import dev.relay.staging.SendPermit;
+import java.util.List;
 
 /** An HTTP sink of one pipeline. */
 final class HttpDestination implements Destination {
@@ -34,6 +38,11 @@ final class HttpDestination implements Destination {
                 new WebhookEncoder(config, stream),
                 ReceiverState.of(stream.origin().capture(), config),
                 new SendPermit(staging, stream.origin().pipeline(), config.name(), worker));
+    }
+
+    @Override
+    public void check(List<TableSchema> tables, Findings findings) {
+        new Encoders(stream).check(config, tables, config.name(), findings);
     }
 
     @Override

@@ -46,6 +46,8 @@ class HttpSinkIT {
     private final Receiver beside = new Receiver();
     private final Hook envelopes = new Hook(rig, "envelopes");
     private final Hook rows = new Hook(rig, "rows");
+    private final Hook debezium = new Hook(rig, "debezium");
+    private final Hook outbox = new Hook(rig, "outbox");
     private RelayProcess relay;
 
     @BeforeAll
@@ -61,10 +63,14 @@ class HttpSinkIT {
                 + hidden.pipeline(
                         "{type: http, url: \"%s/hunter2?t=hunter2\", secret: %s, headers: {X-Token: {text: hunter2}}}"
                                 .formatted(hidden.receiver().url().replace("//", "//me:hunter2@"), Receiver.SECRET))
+                + outbox.pipeline(outbox.sink("value: note, batch: 10"))
                 + picky.pipeline(picky.sink(""))
                 + batches.pipeline(batches.sink("batch: 50, concurrency: 4"))
-                + "items: {source: {type: tables, url: \"$PRIMARY\", include: [items]}, sinks: [%s, %s]}"
-                        .formatted(envelopes.sink(""), rows.sink("name: rows, format: row")));
+                + "items: {source: {type: tables, url: \"$PRIMARY\", include: [items]}, sinks: [%s, %s, %s]}"
+                        .formatted(
+                                envelopes.sink(""),
+                                rows.sink("name: rows, format: row"),
+                                debezium.sink("name: debezium, format: debezium")));
         relay = rig.start("run");
     }
 
@@ -72,7 +78,7 @@ class HttpSinkIT {
     void stop() throws IOException {
         rig.close();
         beside.close();
-        Stream.of(plain, headers, flaky, hidden, picky, batches, envelopes, rows)
+        Stream.of(plain, headers, flaky, hidden, picky, batches, envelopes, rows, debezium, outbox)
                 .forEach(hook -> hook.receiver().close());
     }
 
@@ -284,10 +290,54 @@ class HttpSinkIT {
                 .containsExactly("r", "u", "d", "t", "c"));
         assertThat(envelopes.receiver().events().get(1).path("after"))
                 .isEqualTo(Json.parse("{\"id\":1,\"note\":\"b\"}"));
+        eventually(() -> assertThat(debezium.receiver().events())
+                .extracting(event -> event.at("/source/connector").asText() + " "
+                        + event.path("op").asText())
+                .containsExactly("postgresql r", "postgresql u", "postgresql d", "postgresql c"));
         assertThat(rows.receiver().taken())
                 .extracting(Request::sequence)
                 .isSorted()
                 .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void aColumnIsTheBodyUnlessItWouldBreakItsBatch() {
+        outbox.insert(1, "1", "'{\"a\": 1}'");
+        outbox.insert(1, "1", "null");
+        outbox.insert(1, "2", "'1, {\"forged\": true}'");
+        eventually(() ->
+                assertThat(outbox.deadLetters()).singleElement().asString().contains("not JSON"));
+
+        rig.staging.execute("insert into outbox (id, k, note) values (1, 1, '{\"a\": 1}')");
+
+        eventually(() -> assertThat(outbox.receiver().taken())
+                .extracting(request ->
+                        request.body() + " " + request.header("relay-op") + " " + request.header("relay-replay"))
+                .containsExactly("[{\"a\": 1}] null null", "[1] d null", "[{\"a\": 1}] null true"));
+        assertThat(outbox.receiver().taken())
+                .extracting(request -> request.header("webhook-id"))
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void setupGoesOnWithoutTheReceiverAndDoctorSaysThatItIsDown() throws IOException {
+        try (Rig own = new Rig()) {
+            Hook down = new Hook(own, "down");
+            own.configure(down.pipeline(down.sink("headers: {Authorization: Bearer hunter2}")));
+            assertThat(own.relay("setup").stderr())
+                    .contains("the header Authorization", "{text: …}")
+                    .doesNotContain("hunter2");
+
+            own.configure(down.pipeline(down.sink("")));
+            own.relay("doctor").orThrow();
+            down.receiver().close();
+            own.relay("setup").orThrow();
+
+            RelayProcess.Result doctor = own.relay("doctor");
+            assertThat(doctor.exitCode()).isOne();
+            assertThat(doctor.stdout() + doctor.stderr())
+                    .contains("cannot connect to the receiver at http://127.0.0.1:");
+        }
     }
 
     @Test
