@@ -647,6 +647,17 @@ exception when disk_full then
     return false;
 end $$;
 
+-- The names that a mirrored table with rules, and its columns, have had. A rule follows a rename by them, so they
+-- outlast a recover.
+create table relay.name_histories (
+    pipeline text not null references relay.pipelines on delete cascade,
+    server   text not null,                     -- the identity of the primary's database
+    relation bigint not null,                   -- the table's OID there
+    history  text not null,                     -- JSON
+    primary key (pipeline, server, relation)
+);
+select relay.grant_like_pipelines('relay.name_histories');
+
 -- Workers must be able to start on a full disk, since only they can drain it. So lanes leave room to be updated in place,
 -- and each of Relay's tables keeps a page, which a row that is rolled back allocates here. New tables go above this.
 alter table relay.lanes set (fillfactor = 25);

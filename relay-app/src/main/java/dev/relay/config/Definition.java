@@ -132,6 +132,13 @@ public record Definition(String yaml) {
                 .toList();
     }
 
+    /** Of a log. */
+    public Map<String, Mask> masks() {
+        Map<String, Mask> masks = new LinkedHashMap<>();
+        tree().at("/source/mask").forEachEntry((column, mask) -> masks.put(column, Mask.valueOf(mask.asText().toUpperCase(Locale.ROOT))));
+        return masks;
+    }
+
     public List<String> excludedColumns() {
         return tree().at("/source/exclude_columns")
                 .valueStream()

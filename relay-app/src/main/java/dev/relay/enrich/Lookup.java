@@ -53,7 +53,7 @@ final class Lookup {
 
     /** The values of some columns of an event's new row, or null if one is NULL. */
     static @Nullable List<String> inputs(PendingEvent event, List<Integer> columns) {
-        return requireNonNull(event.current().after()).inputs(columns);
+        return requireNonNull(event.current().after()).unmasked().inputs(columns);
     }
 
     /** The events' columns. */
@@ -103,9 +103,9 @@ final class Lookup {
             Matches matches =
                     new Matches(events, event -> key(event, prepared.statement().keys()));
             LookupRun.serve(reads, prepared.statement(), matches.keyed(), budget);
-            EnrichedField.Slot slot =
-                    new EnrichedField.Slot(enrichment.name(), null, prepared.fields(), enrichment.many());
-            return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot));
+            MatchMasks masks = new MatchMasks(enrichment, matched, indexes, prepared.fields());
+            EnrichedField.Slot slot = new EnrichedField.Slot(enrichment.name(), null, masks.fields(), enrichment.many());
+            return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot, masks));
         } catch (Failure failed) {
             // The tables may have changed under the statement.
             replan.expire();
@@ -148,7 +148,7 @@ final class Lookup {
         };
     }
 
-    private void apply(Match match, EnrichedField.Slot slot) {
+    private void apply(Match match, EnrichedField.Slot slot, MatchMasks masks) {
         // An event that an earlier enrichment skips is no dead letter, whatever this one finds.
         match.events.removeIf(PendingEvent::isSkipped);
         match.events.forEach(event -> event.noteEnrichedBytes(match.bytes));
@@ -161,7 +161,7 @@ final class Lookup {
             match.events.forEach(event -> event.reject(reason));
             return;
         }
-        EnrichedField member = new EnrichedField(slot, json(match.values, match.bytes));
+        EnrichedField member = new EnrichedField(slot, json(masks.apply(match), match.bytes));
         for (PendingEvent event : match.events) {
             event.add(member);
             if (match.values.isEmpty() && enrichment.missing() == Enrichment.Missing.SKIP) {

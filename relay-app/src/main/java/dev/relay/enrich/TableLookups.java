@@ -110,7 +110,7 @@ final class TableLookups implements EventLookups {
 
         List<Integer> columns = enrichment.match().keySet().stream()
                 .flatMap(name -> Column.find(layout.columns(), name).stream())
-                .filter(column -> !layout.columns().get(column).generated())
+                .filter(column -> !layout.columns().get(column).generated() && layout.columns().get(column).mask() == null)
                 .toList();
         boolean fits = layout.isEnrichedBy(enrichment)
                 && columns.size() == enrichment.match().size()
@@ -126,7 +126,18 @@ final class TableLookups implements EventLookups {
             tables.forEach(table -> matched(enrichment, table)
                     .ifPresent(columns -> uses.putIfAbsent(
                             table.columnsAt(columns), new Lookup(primary, enrichment, table, columns))));
-            if (uses.isEmpty()) {
+            Optional<String> masked = tables.stream()
+                    .filter(table -> table.isEnrichedBy(enrichment))
+                    .flatMap(table -> enrichment.match().keySet().stream()
+                            .flatMap(name -> Column.find(table.columns(), name).stream())
+                            .map(table.columns()::get)
+                            .filter(column -> column.mask() != null)
+                            .map(column -> table.table() + "." + column.name()))
+                    .findFirst();
+            if (masked.isPresent()) {
+                findings.problem("enrichment " + enrichment.name() + " matches on " + masked.get()
+                        + ", which is masked, so staging does not have its values. Match on another column.");
+            } else if (uses.isEmpty()) {
                 findings.problem("enrichment " + enrichment.name() + " fits no mirrored table: none has "
                         + String.join(" and ", enrichment.match().keySet()) + " without a column called "
                         + enrichment.name() + ". Correct its match, its table or its name.");

@@ -8,18 +8,21 @@ import java.time.Duration;
 import java.util.List;
 
 /** Like {@link CommitWait}, for changes, which name their transactions. */
-record TransactionWait(Database primary) {
+public record TransactionWait(Database primary) {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
     /** The stream's ids are 32 bits wide. One this far ahead of the primary's is from the previous time round. */
     private static final long AHEAD = 100_000_000;
 
     void untilVisible(List<PendingEvent> batch) {
-        long[] xids = batch.stream()
+        untilVisible(batch.stream()
                 .mapToLong(event -> event.staged().commit().xid())
                 .filter(xid -> xid != 0)
                 .distinct()
-                .toArray();
+                .toArray());
+    }
+
+    public void untilVisible(long[] xids) {
         if (xids.length > 0 && !Waits.until(PATIENCE, () -> areVisible(xids))) {
             throw Failure.unavailable(
                     "delivery waits for a commit to finish on " + primary + ". Check its synchronous standbys.");

@@ -1,5 +1,7 @@
 package dev.relay.event;
 
+import dev.relay.config.Mask;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
@@ -20,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param addedAfter rows up to this {@code relay_seq} were staged before it existed
  * @param notNull no new row under this schema has a NULL in it. A row may still lack it, as an old row or a TOAST value does.
  * @param defaultSql its default, as PostgreSQL prints it: {@code 'new'::text}, {@code now()}
+ * @param mask what sinks get in place of its values, whatever it is renamed to
  */
 public record Column(
         String name,
@@ -31,7 +34,8 @@ public record Column(
         boolean withheld,
         long addedAfter,
         boolean notNull,
-        @Nullable String defaultSql) {
+        @Nullable String defaultSql,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Mask mask) {
 
     /**
      * Those two from a row of {@code pg_attribute} called {@code a}. Given the table's OID, {@code pg_get_expr} would
@@ -44,7 +48,7 @@ public record Column(
             """;
 
     public static Column of(String name, int position, PgType type, boolean generated) {
-        return new Column(name, position, type, List.of(), generated, false, false, 0, false, null);
+        return new Column(name, position, type, List.of(), generated, false, false, 0, false, null, null);
     }
 
     /** A narrower type in the queue would round or cut values without a word once the primary widens the column. */
@@ -75,39 +79,48 @@ public record Column(
 
     public Column withPosition(int value) {
         return new Column(
-                name, value, type, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql);
+                name, value, type, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql, mask);
     }
 
     public Column withFormerNames(List<String> value) {
-        return new Column(name, position, type, value, generated, streamed, withheld, addedAfter, notNull, defaultSql);
+        return new Column(name, position, type, value, generated, streamed, withheld, addedAfter, notNull, defaultSql, mask);
     }
 
     public Column withStreamed(boolean value) {
         return new Column(
-                name, position, type, formerNames, generated, value, withheld, addedAfter, notNull, defaultSql);
+                name, position, type, formerNames, generated, value, withheld, addedAfter, notNull, defaultSql, mask);
     }
 
     public Column withWithheld(boolean value) {
         return new Column(
-                name, position, type, formerNames, generated, streamed, value, addedAfter, notNull, defaultSql);
+                name, position, type, formerNames, generated, streamed, value, addedAfter, notNull, defaultSql, mask);
     }
 
     public Column withAddedAfter(long value) {
-        return new Column(name, position, type, formerNames, generated, streamed, withheld, value, notNull, defaultSql);
+        return new Column(name, position, type, formerNames, generated, streamed, withheld, value, notNull, defaultSql, mask);
     }
 
     public Column withType(PgType value) {
         return new Column(
-                name, position, value, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql);
+                name, position, value, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql, mask);
     }
 
     public Column withNotNull(boolean value) {
         return new Column(
-                name, position, type, formerNames, generated, streamed, withheld, addedAfter, value, defaultSql);
+                name, position, type, formerNames, generated, streamed, withheld, addedAfter, value, defaultSql, mask);
     }
 
     public Column withDefault(@Nullable String value) {
-        return new Column(name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, value);
+        return new Column(name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, value, mask);
+    }
+
+    public Column withMask(@Nullable Mask value) {
+        return new Column(name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql, value);
+    }
+
+    /** As sinks see it. A masked column is text, and its default would be one of its values. */
+    public Column published() {
+        return mask == null ? this : withType(PgType.TEXT).withDefault(null);
     }
 
     /** Where a name from the configuration points: at that name, else a former one, else the name as SQL reads it. */

@@ -1,5 +1,6 @@
 package dev.relay.event;
 
+import dev.relay.config.MaskKey;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.config.Pipeline;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 /** The queue of a log, which has the log table's own columns. */
 public final class LogFormat implements QueueFormat {
     private final TableSchema schema;
+    private final TableSchema published;
+    private final @Nullable MaskKey maskKey;
     private final EventStream stream;
     private final NullCheck nulls;
     private final List<Integer> key;
@@ -27,13 +30,16 @@ public final class LogFormat implements QueueFormat {
     private final Map<Integer, EnrichedField.Slot> streamed = new LinkedHashMap<>();
 
     /** Throws a {@link Failure} if the pipeline names a column that it cannot have. */
-    public LogFormat(Pipeline pipeline, Origin origin, List<Column> columns, List<String> idColumns, long revision) {
+    public LogFormat(Pipeline pipeline, Origin origin, List<Column> recorded, List<String> idColumns, long revision) {
+        List<Column> columns = LogMasks.of(recorded, pipeline.log());
         TableSchema table = new TableSchema("", "", pipeline.log().table(), 0, columns, List.of());
         List<String> key = currentNames(table, pipeline.log().key(), "key");
         List<String> id = currentNames(table, idColumns, "id");
         this.schema = new TableSchema("", "", table.table(), 0, columns, key, id, revision);
-        this.stream = EventStream.of(pipeline, origin, schema);
-        this.nulls = new NullCheck(schema, columns, relaxed -> relaxed);
+        this.published = LogMasks.published(schema);
+        this.maskKey = pipeline.log().maskKey();
+        this.stream = EventStream.of(pipeline, origin, published);
+        this.nulls = new NullCheck(published, columns, relaxed -> relaxed);
         this.key = schema.keyColumns();
         this.matched = pipeline.enrichments().stream()
                 .flatMap(enrichment -> enrichment.match().keySet().stream())
@@ -61,13 +67,22 @@ public final class LogFormat implements QueueFormat {
                 .toList();
     }
 
+    /** With the types that the primary and the queue have. */
     public TableSchema schema() {
         return schema;
     }
 
+    TableSchema published() {
+        return published;
+    }
+
+    @Nullable MaskKey maskKey() {
+        return maskKey;
+    }
+
     @Override
     public ChangeEvent decode(StagedRow staged) {
-        Row row = new TextRow(this, staged);
+        Row row = new TextRow(this, staged, true);
         byte[] keyText = row.text(key);
         return new ChangeEvent(
                 ChangeEvent.Op.CREATE,
@@ -98,7 +113,8 @@ public final class LogFormat implements QueueFormat {
         return List.copyOf(fields);
     }
 
-    void openJson(StagedRow staged, JsonBuffer out) {
+    void openJson(TextRow row, JsonBuffer out) {
+        StagedRow staged = row.staged();
         out.append('{');
         for (int index = 0; index < labels.length; index++) {
             Column column = columns().get(index);
@@ -107,7 +123,7 @@ public final class LogFormat implements QueueFormat {
             boolean absent = staged.isNull(index) && (column.dropped() || staged.seq() <= column.addedAfter());
             if (label != null && !absent) {
                 out.appendLabel(label);
-                staged.writeJson(index, column.type(), out);
+                row.writeJson(index, out);
             }
         }
     }

@@ -20,6 +20,11 @@ public sealed interface Row permits TextRow, JsonRow, BsonRow {
     /** UTF-8 text that PostgreSQL reads as the column's value. Null if that is NULL or absent. */
     byte @Nullable [] input(int column);
 
+    /** With the real values of a log's masked columns, for lookups on the primary. */
+    default Row unmasked() {
+        return this;
+    }
+
     /** Every column's {@link #input}. */
     default byte[] @Nullable [] inputs() {
         return IntStream.range(0, schema().columns().size())

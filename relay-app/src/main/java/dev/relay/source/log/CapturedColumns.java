@@ -1,5 +1,8 @@
 package dev.relay.source.log;
 
+import java.util.Map;
+import dev.relay.event.LogMasks;
+import dev.relay.config.Mask;
 import dev.relay.config.Enrichment;
 import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
@@ -16,7 +19,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the source's {@code columns}, {@code exclude_columns} and {@code id} to the table. */
+/** Applies the source's {@code columns}, {@code exclude_columns}, {@code mask} and {@code id} to the table. */
 final class CapturedColumns {
     private CapturedColumns() {}
 
@@ -42,12 +45,16 @@ final class CapturedColumns {
                             : ColumnHistory.repositioned(registration.columns(), table.columns()),
                     noLongerExcluded,
                     false);
+            Map<String, Mask> noLongerMasked = registration.definition().masks();
+            source.mask().forEach(noLongerMasked::remove);
+            known = ColumnHistory.unmasked(known, noLongerMasked.keySet());
         }
         // The file may still call a column by a name that it has lost.
         List<Column> nameable =
                 Stream.concat(table.columns().stream(), known.stream()).toList();
         source.excludeColumns()
                 .forEach(name -> findings.check(() -> position(nameable, name, "exclude_columns", source)));
+        source.mask().keySet().forEach(name -> findings.check(() -> checkMasked(nameable, name, source)));
         Set<Integer> listed = source.columns().stream()
                 .map(name -> position(nameable, name, "columns", source))
                 .collect(Collectors.toSet());
@@ -66,8 +73,20 @@ final class CapturedColumns {
         boolean listChanged = registration != null
                 && registration.definition().changesTo(pipeline).stream()
                         .anyMatch(change -> change.path().equals("source.columns"));
-        return ColumnHistory.follow(
+        List<Column> columns = ColumnHistory.follow(
                 known, captured, source.excludeColumns(), listChanged ? ColumnHistory.UNSETTLED : head);
+        // A mask that has been left on a column that took over a name must not outlast the key.
+        return LogMasks.applied(columns, source.mask()).stream()
+                .map(column -> source.maskKey() == null && column.mask() == Mask.HASH ? column.withMask(null) : column)
+                .toList();
+    }
+
+    private static void checkMasked(List<Column> columns, String name, LogSource source) {
+        int position = position(columns, name, "mask", source);
+        if (columns.stream().anyMatch(column -> column.position() == position && column.generated() && !column.dropped())) {
+            throw Failure.needsPerson("mask names the column \"" + name
+                    + "\", which is generated, and is not part of the staged row. List it in exclude_columns instead.");
+        }
     }
 
     private static int position(List<Column> columns, String name, String setting, LogSource source) {

@@ -1,5 +1,9 @@
 package dev.relay.source.log;
 
+import java.util.HashMap;
+import java.util.Map;
+import dev.relay.event.LogMasks;
+import dev.relay.config.Mask;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
 import dev.relay.staging.QueueTable;
@@ -54,13 +58,18 @@ final class ColumnHistory {
         }
         // Waiting rows hold an excluded column's values under its names, whichever column has taken one of them over.
         Stream<String> hidden = known.stream().filter(Column::withheld).flatMap(column -> column.names().stream());
-        return withheld(columns, Stream.concat(excluded.stream(), hidden).toList(), true);
+        Map<String, Mask> masks = new HashMap<>();
+        known.stream()
+                .filter(column -> column.mask() != null)
+                .forEach(column -> column.names().forEach(name -> masks.put(name, column.mask())));
+        return LogMasks.applied(withheld(columns, Stream.concat(excluded.stream(), hidden).toList(), true), masks);
     }
 
     private static Column succeed(Column earlier, Column current, Set<String> taken) {
         Column column = holding(earlier, current)
                 .withFormerNames(claim(earlier.names(), taken))
-                .withWithheld(earlier.withheld());
+                .withWithheld(earlier.withheld())
+                .withMask(earlier.mask());
         // If its old name has gone to another column, older rows have nothing under any name that it has now.
         // Nor have they a value from while replication did not send it.
         boolean staged = column.names().containsAll(earlier.names()) && (earlier.replicated() || !current.replicated());
@@ -98,6 +107,13 @@ final class ColumnHistory {
         return changed;
     }
 
+    static List<Column> unmasked(List<Column> columns, Set<String> names) {
+        List<Column> changed = new ArrayList<>(columns);
+        names.forEach(name -> Column.find(columns, name)
+                .ifPresent(index -> changed.set(index, columns.get(index).withMask(null))));
+        return changed;
+    }
+
     /** For a table that has replaced another: positions mean nothing across the two, so names decide. */
     static List<Column> repositioned(List<Column> known, List<Column> catalog) {
         return known.stream()
@@ -116,9 +132,9 @@ final class ColumnHistory {
     static List<Column> includeStreamed(List<Column> known, List<Column> streamed, Set<Integer> droppedPositions) {
         List<Column> columns = new ArrayList<>(known);
         Set<String> sent = streamed.stream().map(Column::name).collect(Collectors.toSet());
-        // An excluded column that is missing from the stream may be there under the unknown name.
+        // An excluded or masked column that is missing from the stream may be there under the unknown name.
         boolean mayBeWithheld =
-                known.stream().anyMatch(column -> column.withheld() && Collections.disjoint(column.names(), sent));
+                known.stream().anyMatch(column -> (column.withheld() || column.mask() != null) && Collections.disjoint(column.names(), sent));
         int previous = 0;
         for (Column column : streamed) {
             Optional<Column> same = columns.stream()

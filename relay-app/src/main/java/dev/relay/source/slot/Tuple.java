@@ -25,31 +25,62 @@ public final class Tuple {
         this.bounds = bounds;
     }
 
+    /** Makes a row of so many values, which are added in order. */
+    public static final class Builder {
+        private final ByteArrayOutputStream data = new ByteArrayOutputStream(256);
+        private final int[] bounds;
+        private int next;
+
+        public Builder(int columns) {
+            this.bounds = new int[2 * columns];
+        }
+
+        /** Null is NULL. */
+        public void add(byte @Nullable [] value) {
+            add(value == null ? NULL : 0, value == null ? 0 : value.length, value);
+        }
+
+        public void addUnchanged() {
+            add(UNCHANGED, 0, null);
+        }
+
+        public void copy(Tuple row, int column) {
+            add(row.bounds[2 * column], row.bounds[2 * column + 1], row.data);
+        }
+
+        private void add(int from, int to, byte @Nullable [] source) {
+            bounds[next++] = from < 0 ? from : data.size();
+            if (from >= 0 && source != null) {
+                data.write(source, from, to - from);
+            }
+            bounds[next++] = data.size();
+        }
+
+        public Tuple build() {
+            return new Tuple(data.toByteArray(), bounds);
+        }
+    }
+
     /** A row with these values, of which a null is NULL. */
     public static Tuple of(List<@Nullable String> values) {
-        ByteArrayOutputStream data = new ByteArrayOutputStream();
-        int[] bounds = new int[2 * values.size()];
-        for (int column = 0; column < values.size(); column++) {
-            String value = values.get(column);
-            bounds[2 * column] = value == null ? NULL : data.size();
-            data.writeBytes(Objects.toString(value, "").getBytes(UTF_8));
-            bounds[2 * column + 1] = data.size();
+        Builder row = new Builder(values.size());
+        for (String value : values) {
+            row.add(value == null ? null : value.getBytes(UTF_8));
         }
-        return new Tuple(data.toByteArray(), bounds);
+        return row.build();
     }
 
     /** The same row with each value's bytes replaced. */
     public Tuple map(UnaryOperator<byte[]> change) {
-        ByteArrayOutputStream changed = new ByteArrayOutputStream(data.length);
-        int[] moved = bounds.clone();
-        for (int column = 0; column < bounds.length / 2; column++) {
-            if (!isNull(column)) {
-                moved[2 * column] = changed.size();
-                changed.writeBytes(change.apply(bytes(column)));
-                moved[2 * column + 1] = changed.size();
+        Builder changed = new Builder(columns());
+        for (int column = 0; column < columns(); column++) {
+            if (isNull(column)) {
+                changed.copy(this, column);
+            } else {
+                changed.add(change.apply(bytes(column)));
             }
         }
-        return new Tuple(changed.toByteArray(), moved);
+        return changed.build();
     }
 
     /** Of a value that is not NULL. */
@@ -82,6 +113,10 @@ public final class Tuple {
     private static byte unescape(byte letter) {
         int control = "btnvfr".indexOf(letter);
         return control < 0 ? letter : (byte) ('\b' + control);
+    }
+
+    public int columns() {
+        return bounds.length / 2;
     }
 
     public boolean isNull(int column) {

@@ -16,26 +16,28 @@ import java.util.Set;
 /**
  * Passes changes to their target, and gives keys to the rows of keyless tables. Equal rows are numbered from 1, and a
  * delete takes the highest. The counts are committed with the changes, so a change that is delivered twice has one key.
+ * The keys of a filtered table's {@link MatchingRows} are counted in the same way, each 0 or 1 times.
  */
 final class EqualRows {
     private static final int HELD_CHANGES = 2_000;
     private static final int HELD_BYTES = 4 << 20;
 
-    private record Held(SourceChange read, boolean keyless, boolean replay, List<String> done) {
+    private record Held(SourceChange read, boolean keyless, boolean filtered, boolean replay, List<String> done) {
+        Hash hash() {
+            return new Hash(change().table().toString(), keyless ? change().key() : MatchingRows.hash(change().key()));
+        }
+
         ChangeEvent change() {
             return read.change();
         }
     }
 
-    private record Hash(String relation, String hash) {
-        static Hash of(ChangeEvent change) {
-            return new Hash(change.table().toString(), change.key());
-        }
-    }
+    private record Hash(String relation, String hash) {}
 
     private final CaptureWriter captureWriter;
     private final ChangeTarget target;
     private final ArrayKeys arrayKeys;
+    private final MatchingRows matching;
     private final List<Held> held = new ArrayList<>();
 
     private long bytes;
@@ -47,6 +49,7 @@ final class EqualRows {
         this.captureWriter = captureWriter;
         this.target = target;
         this.arrayKeys = new ArrayKeys(captureWriter);
+        this.matching = new MatchingRows(captureWriter);
     }
 
     ArrayKeys arrayKeys() {
@@ -65,12 +68,18 @@ final class EqualRows {
     /** Counts are looked up for many changes at once, so all that follow a keyless one are held back with it. */
     void add(SourceChange read, boolean keyless, boolean replay, List<String> done) {
         arrayKeys.note(read);
-        Held next = new Held(read, keyless, replay, done);
+        Held next = new Held(read, keyless, false, replay, done);
         if (held.isEmpty() && !keyless) {
             stage(read.change(), next);
         } else {
             hold(next);
         }
+    }
+
+    /** For a table with a key and a condition. A row that does not meet it comes as a delete. */
+    void addFiltered(SourceChange read, boolean replay, List<String> done) {
+        arrayKeys.note(read);
+        hold(new Held(read, false, true, replay, done));
     }
 
     private void stage(ChangeEvent change, Held as) {
@@ -115,17 +124,17 @@ final class EqualRows {
 
     private void stageHeld() {
         Map<Hash, Long> counts = takeCounts(held.stream()
-                .filter(Held::keyless)
-                .map(next -> Hash.of(next.change()))
+                .filter(next -> next.keyless() || next.filtered())
+                .map(Held::hash)
                 .distinct()
                 .toList());
         for (Held next : held) {
             ChangeEvent change = next.change();
+            boolean deletes = change.op() == ChangeEvent.Op.DELETE;
             if (next.keyless()) {
-                long count = counts.getOrDefault(Hash.of(change), 0L);
-                boolean deletes = change.op() == ChangeEvent.Op.DELETE;
+                long count = counts.getOrDefault(next.hash(), 0L);
                 // A row that the first snapshot has not reached has no count yet.
-                counts.put(Hash.of(change), deletes ? Math.max(0, count - 1) : count + 1);
+                counts.put(next.hash(), deletes ? Math.max(0, count - 1) : count + 1);
                 change = change.withKey(key(change.key(), deletes ? Math.max(1, count) : count + 1));
                 ChangeEvent.Counterpart other = change.counterpart();
                 if (deletes) {
@@ -133,8 +142,15 @@ final class EqualRows {
                 } else if (other != null) {
                     change = change.withCounterpart(new ChangeEvent.Counterpart(deleted, other.row()));
                 }
+            } else if (next.filtered()) {
+                Hash hash = next.hash();
+                change = counts.getOrDefault(hash, 0L) > 0 ? change : matching.ofUnmatched(next.read()).orElse(null);
+                // A key with a dead letter counts, so that its next change is sent and clears the letter.
+                counts.put(hash, change == null || (deletes && next.read().rejection() == null) ? 0L : 1L);
             }
-            stage(change, next);
+            if (change != null) {
+                stage(change, next);
+            }
         }
         held.clear();
         bytes = 0;

@@ -1,5 +1,8 @@
 package dev.relay.source.tables;
 
+import java.util.function.UnaryOperator;
+import dev.relay.source.slot.Tuple;
+import dev.relay.config.MaskKey;
 import dev.relay.config.TablesSource;
 import dev.relay.event.Column;
 import dev.relay.event.TableSchema;
@@ -25,6 +28,7 @@ final class Formats {
     private final Database primary;
     private final TableSchemas layouts;
     private final SourceEncoding encoding;
+    private final @Nullable MaskKey maskKey;
     private final String cluster;
     private final String database;
     private final Map<Declared, PgType> types = new HashMap<>();
@@ -33,6 +37,7 @@ final class Formats {
     Formats(Database primary, TablesSource config, TableSchemas layouts) {
         this.primary = primary;
         this.layouts = layouts;
+        this.maskKey = config.maskKey();
         this.encoding = SourceEncoding.of(primary);
         this.database = primary.one("select current_database()", String.class);
         this.cluster = Optional.ofNullable(config.clusterName())
@@ -44,6 +49,19 @@ final class Formats {
 
     SourceEncoding encoding() {
         return encoding;
+    }
+
+    @Nullable MaskKey maskKey() {
+        return maskKey;
+    }
+
+    /** Masks a tuple that starts with the columns of the table's layout. */
+    UnaryOperator<Tuple> masksOf(SourceTable table) {
+        if (table.rules() == null) {
+            return UnaryOperator.identity();
+        }
+        TableSchema layout = of(table);
+        return new Projection(layout.columns().stream().map(Column::name).toList(), layout, maskKey);
     }
 
     /** Stores the layout in staging, for the changes to name. */
@@ -66,12 +84,14 @@ final class Formats {
         return new RowFormat(layout, layouts::idOf, layout.columns());
     }
 
+    /** As the sinks see it. */
     TableSchema of(SourceTable table) {
-        return layout(
+        TableSchema whole = layout(
                 table.name(),
                 table.oid(),
                 table.attributes().stream().map(attribute -> column(attribute)).toList(),
                 table.key());
+        return table.rules() == null ? whole : Projection.schema(whole, table.rules());
     }
 
     /** The message is as of the change, and the table as of now. Only the table has the key's order, a key under FULL, computed columns, NOT NULL and defaults. */

@@ -1,5 +1,8 @@
 package dev.relay.source.tables;
 
+import dev.relay.config.Mask;
+import static java.util.stream.Collectors.joining;
+import java.util.function.UnaryOperator;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
@@ -16,7 +19,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Reads all of a keyless table with its equal rows numbered, as capture numbers them, for {@code verify}. */
-record KeylessScan(Database primary, SourceTable table, RowFormat format) {
+record KeylessScan(Database primary, SourceTable table, RowFormat format, UnaryOperator<Tuple> masks) {
     private static final int FETCH_ROWS = 200;
     private static final int CHUNK_ROWS = 10_000;
     private static final int CHUNK_BYTES = 4 << 20;
@@ -44,11 +47,14 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
      */
     private void read(Connection source, Consumer<List<ChangeEvent>> receiver) throws SQLException {
         Sql.execute(source, "set lock_timeout = 250; set row_security = off");
+        List<String> columns = format.sent().stream().map(Column::name).toList();
+        String compared = format.sent().stream()
+                .map(column -> (column.mask() == Mask.REDACT ? "num_nulls(%s)" : "%s").formatted(Sql.identifier(column.name())))
+                .collect(joining(", "));
         Sql.execute(source, """
                 declare relay_rows cursor with hold for
-                select %s from %s relay_row order by (relay_row.*)::text collate "C"
-                """.formatted(
-                        Sql.identifiers(format.sent().stream().map(Column::name).toList()), table.fromItem()));
+                select %s from %s where %s order by row(%s)::text collate "C"
+                """.formatted(Sql.identifiers(columns), table.fromItem(), table.condition(), compared));
         List<ChangeEvent> chunk = new ArrayList<>();
         long bytes = 0;
         String lastHash = "";
@@ -57,7 +63,7 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format) {
         do {
             rows = Sql.rows(source, "fetch " + FETCH_ROWS + " from relay_rows");
             for (List<@Nullable String> values : rows) {
-                Tuple row = Tuple.of(values);
+                Tuple row = masks.apply(Tuple.of(values));
                 ChangeEvent change = format.whole(ChangeEvent.Op.READ, row, ChangeEvent.Commit.NONE);
                 equal = change.key().equals(lastHash) ? equal + 1 : 1;
                 lastHash = change.key();

@@ -1,5 +1,8 @@
 package dev.relay.source.tables;
 
+import java.util.Objects;
+import java.util.LinkedHashMap;
+import dev.relay.postgres.Sql;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -28,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  * @param narrowed someone has given its entry a column list or a row filter, which makes it unfit
  * @param unreadable this role may not read all its rows, which makes it unfit, though perhaps not to another role
  * @param unfit why it cannot be mirrored, with the fix; null if it can
+ * @param rules null if the file has none for it
  */
 record SourceTable(
         long oid,
@@ -43,7 +47,8 @@ record SourceTable(
         long entry,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean narrowed,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean unreadable,
-        @Nullable String unfit) {
+        @Nullable String unfit,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Rules rules) {
 
     private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -78,6 +83,11 @@ record SourceTable(
                     && computed == earlier.computed
                     && (!computed || version == earlier.version)
                     && !relabels(earlier);
+        }
+
+        /** For a hidden column, whose default and labels are among its values. The versions still show a renamed label. */
+        private Attribute concealed() {
+            return new Attribute(name, position, type, modifier, computed, filled, version, notNull, null, Map.of(), versions);
         }
 
         boolean hasType(long other) {
@@ -121,6 +131,40 @@ record SourceTable(
         return JSON.valueToTree(this).toString();
     }
 
+    SourceTable with(Rules found) {
+        List<Attribute> safe = attributes.stream()
+                .map(column -> found.hidden().containsKey(column.name()) ? column.concealed() : column)
+                .toList();
+        return new SourceTable(oid, name, safe, key, partitioned, positions, file, partitions, piecewise, members, entry,
+                narrowed, unreadable, unfit == null ? found.mistake() : unfit, found);
+    }
+
+    @Nullable String mistakeInRules() {
+        return rules == null ? null : rules.mistake();
+    }
+
+    /** The positions of its columns. */
+    Map<String, Integer> layout() {
+        Map<String, Integer> layout = new LinkedHashMap<>();
+        attributes.forEach(column -> layout.put(column.name(), column.position()));
+        return layout;
+    }
+
+    @JsonIgnore
+    boolean isFiltered() {
+        return rules != null && rules.isFiltered();
+    }
+
+    boolean hasHashedKey() {
+        return rules != null && rules.hashesAny(key);
+    }
+
+    /** SQL that is true of the rows that are sent. */
+    String condition() {
+        RowExpression where = rules == null ? null : rules.where();
+        return where == null ? "true" : where.over(Sql::identifier);
+    }
+
     /** As a FROM clause names it. Tables that merely inherit from it are not published with it, so they are left out. */
     String fromItem() {
         return (partitioned ? "" : "only ") + name.sql();
@@ -141,7 +185,14 @@ record SourceTable(
         return earlier.attributes.stream().anyMatch(old -> attributes.stream().noneMatch(now -> now.holdsWhat(old)))
                 || added.stream().anyMatch(Attribute::filled)
                 || columnCameAndWent
+                || hasOtherRules(earlier)
                 || recomputed(earlier).findAny().isPresent();
+    }
+
+    private boolean hasOtherRules(SourceTable earlier) {
+        return rules == null || earlier.rules == null
+                ? !Objects.equals(rules, earlier.rules)
+                : !rules.filtersAs(earlier.rules) || rules.changes(List.copyOf(earlier.layout().keySet()), earlier.rules);
     }
 
     /** ALTER … USING can keep the type, and a new column's default can be gone again. Either leaves a new file. */
@@ -160,6 +211,8 @@ record SourceTable(
     /** Whether its keys have another form than at an earlier look, so that sinks cannot even match the old ones. */
     boolean rekeys(SourceTable earlier) {
         return !key.equals(earlier.key)
+                || hasHashedKey() != earlier.hasHashedKey()
+                || (rules != null && earlier.rules != null && rules.changes(key, earlier.rules))
                 || (key.isEmpty() && (rewrites(earlier) || lostRows(earlier)))
                 || key.stream()
                         .anyMatch(column -> !attribute(column)
@@ -169,6 +222,7 @@ record SourceTable(
     /** Whether some keys of an earlier look may be gone, with no delete in the stream. */
     boolean lostRows(SourceTable earlier) {
         return !partitions.entrySet().containsAll(earlier.partitions.entrySet())
+                || (isFiltered() && rewrites(earlier))
                 || recomputed(earlier).anyMatch(now -> key.contains(now.name()))
                 || key.stream().anyMatch(column -> !attribute(column).holdsWhat(earlier.attribute(column)));
     }

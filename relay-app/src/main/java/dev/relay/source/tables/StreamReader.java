@@ -28,10 +28,8 @@ final class StreamReader implements AutoCloseable {
 
     private final Wal wal;
     private final CaptureWriter captureWriter;
-    private final EqualRows queue;
-    private final MovedRows moved;
+    private final RowStager stager;
     private final StreamedTables tables;
-    private final SourceEncoding encoding;
     private final boolean sharesWal;
     private final Interval idleAdvance = new Interval(Duration.ofMillis(200));
 
@@ -45,13 +43,11 @@ final class StreamReader implements AutoCloseable {
 
     /** Where staging {@code sharesWal} with the primary, storing a position moves the WAL on, so an idle one is only confirmed. */
     StreamReader(TableWatch watch, CaptureWriter captureWriter, boolean sharesWal) {
-        this.encoding = watch.formats().encoding();
         this.position =
                 Optional.ofNullable(captureWriter.position()).map(Lsn::parse).orElse(0L);
-        this.wal = Wal.open(watch.catalog().primary(), encoding, captureWriter.pipeline(), position);
+        this.wal = Wal.open(watch.catalog().primary(), watch.formats().encoding(), captureWriter.pipeline(), position);
         this.captureWriter = captureWriter;
-        this.queue = new EqualRows(captureWriter, watch.target());
-        this.moved = new MovedRows(captureWriter);
+        this.stager = new RowStager(watch, captureWriter);
         this.tables = new StreamedTables(watch);
         this.sharesWal = sharesWal;
     }
@@ -122,24 +118,9 @@ final class StreamReader implements AutoCloseable {
 
     private void stage(Message.Row row, ChangeEvent.Commit commit) {
         StreamedTables.Table table = tables.ofRow(row.relation(), commit);
-        if (!table.taken()) {
-            return;
+        if (table.taken()) {
+            stager.add(table, row, commit);
         }
-        RowFormat format = table.format();
-        if (row.before() != null && row.after() != null) {
-            row.after().fillFrom(row.before());
-        }
-        String rejection = row.after() == null ? null : encoding.rejection(row.after(), format.sent());
-        format.translate(encoding.toUtf8(row), table.oldRow(), commit, change -> {
-            queue.add(
-                    change.after() != null
-                            ? new SourceChange(change, rejection, format.exactKey(row.after()))
-                            : new SourceChange(change, null, format.exactKey(row.before())),
-                    format.layout().keyless(),
-                    false,
-                    List.of());
-            moved.note(change);
-        });
     }
 
     private void truncate(List<Long> oids, ChangeEvent.Commit commit) {
@@ -148,8 +129,7 @@ final class StreamReader implements AutoCloseable {
         for (long oid : oids) {
             StreamedTables.Table table = tables.of(oid, commit);
             if (table.taken() && emptied.add(table.format().layout().table())) {
-                queue.forget(table.format().layout().table());
-                queue.add(new SourceChange(table.format().removal("", commit), null), false, false, List.of());
+                stager.truncate(table.format(), commit);
                 tables.truncated(oid, oids, commit);
             }
         }
@@ -158,8 +138,7 @@ final class StreamReader implements AutoCloseable {
     private void commit(long reached) {
         position = Math.max(position, reached);
         if (changes > 0 || !sharesWal) {
-            queue.flush();
-            moved.flush();
+            stager.flush();
             captureWriter.commit(Lsn.text(position));
         }
         wal.confirm(position);

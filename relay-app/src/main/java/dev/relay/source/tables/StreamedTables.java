@@ -1,5 +1,6 @@
 package dev.relay.source.tables;
 
+import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.ChangeEvent;
@@ -21,7 +22,7 @@ import java.util.Set;
  */
 final class StreamedTables {
     /** How a table's rows become changes. Those of one that is not {@code taken} are dropped. */
-    record Table(RowFormat format, RowFormat.OldRow oldRow, boolean taken) {}
+    record Table(RowFormat format, RowFormat.OldRow oldRow, @Nullable RuledTable rules, boolean taken) {}
 
     /** What the catalog said of a table, or empty if it had been dropped, once the WAL had reached an LSN. */
     private record Description(Optional<SourceTable> table, long lsn) {}
@@ -96,16 +97,35 @@ final class StreamedTables {
         TableRecords.state(named)
                 .filter(other -> other.oid() != layout.oid())
                 .ifPresent(other -> records.snapshotAgain(other, true));
+        boolean hasRules = catalog.rulebook().covers(layout.oid(), layout.table());
+        RuledTable rules = hasRules ? now.flatMap(table -> rulesFor(table, relation, layout, commit)).orElse(null) : null;
+        boolean unsafe = hasRules && rules == null;
         return new Table(
-                watch.formats().rows(layout),
+                unsafe ? new RowFormat(layout, unstored -> 0) : watch.formats().rows(rules == null ? layout : rules.schema()),
                 !relation.fullIdentity()
                         ? RowFormat.OldRow.KEY
                         : sendingKeys.getOrDefault(relation.oid(), Set.of()).isEmpty()
                                 ? RowFormat.OldRow.WHOLE
                                 : RowFormat.OldRow.KEY_OR_WHOLE,
-                named.state() != null
+                rules,
+                !unsafe && named.state() != null
                         && catalog.selection().takes(layout.table())
                         && now.filter(SourceTable::narrowed).isEmpty());
+    }
+
+    /** Empty if the rules cannot be applied to the rows with certainty. They are then dropped, and the table is read anew. */
+    private Optional<RuledTable> rulesFor(
+            SourceTable table, Message.Relation relation, TableSchema layout, ChangeEvent.Commit commit) {
+        Optional<RuledTable> rules = catalog.rulebook()
+                .ofStream(relation, table, describe(relation.oid(), commit).isPresent(), layout.keyless() ? List.of() : layout.key())
+                .flatMap(found -> RuledTable.of(catalog.primary(), relation, layout, found, watch.formats().maskKey()));
+        if (rules.isEmpty()) {
+            recorded(relation.oid(), commit).ifPresent(known -> {
+                records.snapshotAgain(known, false);
+                records.sweep(known);
+            });
+        }
+        return rules;
     }
 
     /** The table whose rows the stream sends under an OID. One description serves all transactions that came before it. */

@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Reads which of the primary's tables a pipeline takes, and whether each is safe to publish. It locks none of them. */
-record TableCatalog(Database primary, Selection selection, String publication) {
+record TableCatalog(Database primary, Selection selection, String publication, Rulebook rulebook) {
     /** The query's cost grows with the square of the tables that it describes. */
     private static final int TABLES_AT_A_TIME = 50;
 
@@ -117,6 +117,10 @@ record TableCatalog(Database primary, Selection selection, String publication) {
             where t.oid = t.root order by nspname, t.relname
             """.replace("CONSTRAINTS", Column.CONSTRAINTS_SQL);
 
+    TableCatalog(Database primary, Selection selection, String publication) {
+        this(primary, selection, publication, Rulebook.none());
+    }
+
     /** All that could be chosen. */
     Map<Long, TableName> names() {
         return primary
@@ -166,7 +170,7 @@ record TableCatalog(Database primary, Selection selection, String publication) {
                     .map(SourceTable::parse)
                     .list()));
         }
-        return tables;
+        return tables.stream().map(table -> rulebook.apply(table, primary)).toList();
     }
 
     /** Whatever was committed before this place in the WAL is in the catalog from now on. */

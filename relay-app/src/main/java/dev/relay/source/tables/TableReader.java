@@ -1,5 +1,7 @@
 package dev.relay.source.tables;
 
+import java.util.function.UnaryOperator;
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.ChangeEvent;
@@ -66,15 +68,17 @@ final class TableReader {
 
     private final SourceTable table;
     private final RowFormat format;
+    private final UnaryOperator<Tuple> masks;
     private final SourceEncoding encoding;
     private final ChangeEvent.Commit moment;
     private final NavigableSet<Long> partitions;
     private @Nullable KeyOrder order;
     private int limit = FIRST_CHUNK_ROWS;
 
-    TableReader(SourceTable table, RowFormat format, SourceEncoding encoding, ChangeEvent.Commit moment) {
+    TableReader(SourceTable table, RowFormat format, UnaryOperator<Tuple> masks, SourceEncoding encoding, ChangeEvent.Commit moment) {
         this.table = table;
         this.format = format;
+        this.masks = masks;
         this.encoding = encoding;
         this.moment = moment;
         this.partitions = new TreeSet<>(table.partitions().keySet());
@@ -98,6 +102,12 @@ final class TableReader {
     /** Gives the rows that have these keys, or equal ones. They are read through the parent, which knows their partitions. */
     void readKeys(Transactions transactions, Collection<String> keys, Consumer<List<SourceChange>> chunks)
             throws SQLException {
+        if (table.hasHashedKey()) {
+            // A hash does not lead back to its key, so only a scan finds the rows.
+            Set<String> wanted = Set.copyOf(keys);
+            readAll(transactions, chunk -> chunks.accept(chunk.stream().filter(row -> wanted.contains(row.change().key())).toList()));
+            return;
+        }
         List<String> all = List.copyOf(keys);
         int step = partitions.size() > FEW_PARTITIONS ? KEYS_AMONG_MANY_PARTITIONS : CHUNK_ROWS;
         for (int from = 0; from < all.size(); from += step) {
@@ -144,8 +154,9 @@ final class TableReader {
         if (part.isEmpty()) {
             return new Chunk(List.of(), nextPart);
         }
-        Chunk chunk = read(source, part.get(), condition == null ? "true" : Sql.enclose(condition), from);
-        requireUnchanged(source);
+        String wanted = table.condition() + (condition == null ? "" : " and " + Sql.enclose(condition));
+        Chunk chunk = read(source, part.get(), wanted, from);
+        SnapshotCheck.requireUnchanged(source, table);
         return chunk.next() != null ? chunk : new Chunk(chunk.rows(), nextPart);
     }
 
@@ -217,23 +228,6 @@ final class TableReader {
         return new Chunk(rows.changes, new ScanPosition(from.partition(), lastKey.toList()));
     }
 
-    /**
-     * Throws if a table that was read has been rewritten or replaced. The locks show which were read. Functions see the
-     * catalog as it is now, while the query sees it as of the transaction's snapshot.
-     */
-    private void requireUnchanged(Connection source) throws SQLException {
-        String unchanged =
-                Sql.value(source, """
-                select coalesce(to_regclass(%1$s) = %2$d::oid, false) and not exists (
-                    select from pg_locks left join pg_class c on c.oid = relation
-                    where pid = pg_backend_pid() and locktype = 'relation' and %2$d::oid in (relation, pg_partition_root(relation))
-                      and (relfilenode = coalesce(pg_relation_filenode(relation), 0) and (relation = %2$d::oid or relispartition)) is not true)
-                """.formatted(Sql.literal(table.name().sql()), table.oid()));
-        if (!unchanged.equals("t")) {
-            throw new TableChanged(table.name());
-        }
-    }
-
     /** One chunk's rows. COPY hands over a row at a time, so those that do not fit are never kept. */
     private final class Rows {
         private final int columns;
@@ -256,10 +250,11 @@ final class TableReader {
             for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
                 if (!isFull()) {
                     Tuple row = Tuple.ofCopy(line, columns);
+                    Tuple sent = masks.apply(encoding.toUtf8(row));
                     changes.add(new SourceChange(
-                            format.whole(ChangeEvent.Op.READ, encoding.toUtf8(row), moment),
-                            encoding.rejection(row, format.sent()),
-                            format.exactKey(row)));
+                            format.whole(ChangeEvent.Op.READ, sent, moment),
+                            encoding.isRaw() ? encoding.rejection(masks.apply(row), format.sent()) : null,
+                            format.exactKey(sent)));
                     bytes += line.length + 16L * columns;
                     last = row;
                 }

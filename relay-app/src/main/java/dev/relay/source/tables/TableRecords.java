@@ -67,6 +67,7 @@ final class TableRecords {
 
     /** {@code lsn} is the end of the WAL once the table had been described, and the refusal is of its publication. */
     void record(SourceTable table, long lsn, @Nullable Failure refusal) {
+        catalog.rulebook().save(captureWriter, pipeline.name());
         Mirrored was = of(table.name());
         store(was, table.isReady() ? follow(table, was, lsn) : leaveOut(table, was, refusal));
     }
@@ -156,7 +157,7 @@ final class TableRecords {
 
     /** A snapshot for no sink renews what staging keeps for each row, as it does for a keyless table or an array in a key. */
     private void recount(SourceTable table) {
-        if (target.keepsRows() || table.key().isEmpty() || hasArrayKey(table)) {
+        if (target.keepsRows() || table.key().isEmpty() || table.isFiltered() || hasArrayKey(table)) {
             addUnlessCovered(whole(table, pipeline.sinkNames(), target.keepsRows()));
         }
     }
@@ -241,7 +242,7 @@ final class TableRecords {
         String text = table.name() + " is left out: " + table.unfit()
                 + (refusal == null ? "" : ". It is still published, so run relay setup as its owner");
         // Sinks that have had its rows now fall behind, unless a person has acknowledged that with relay setup.
-        return was.isMirrored() || interrupted || was.problem() != null || refusal != null || table.narrowed()
+        return was.isMirrored() || interrupted || was.problem() != null || refusal != null || table.narrowed() || table.mistakeInRules() != null
                 ? new Mirrored(table.name(), state, text, null)
                 : new Mirrored(table.name(), state, null, text);
     }

@@ -16,11 +16,11 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A primary's rows, for {@code verify} and {@code backfill}. A read that has given way to the application is repeated. */
-record TableRows(Database primary, TablesSource config, TableSchemas layouts) implements SourceRows {
+record TableRows(Database primary, TableCatalog catalog, TablesSource config, TableSchemas layouts) implements SourceRows {
     @Override
     public long count(TableName name, @Nullable String condition, boolean exactly) {
         SourceTable table = find(name);
-        String rows = " from " + table.fromItem() + " where " + (condition == null ? "true" : Sql.enclose(condition));
+        String rows = " from " + table.fromItem() + " where " + table.condition() + " and " + (condition == null ? "true" : Sql.enclose(condition));
         if (condition != null) {
             reading(connection -> {
                 try {
@@ -42,7 +42,8 @@ record TableRows(Database primary, TablesSource config, TableSchemas layouts) im
     public void scan(TableName name, Consumer<List<ChangeEvent>> rows) {
         SourceTable table = find(name);
         if (table.key().isEmpty()) {
-            KeylessScan scan = new KeylessScan(primary, table, formats().wholeRowsOf(table));
+            Formats formats = formats();
+            KeylessScan scan = new KeylessScan(primary, table, formats.wholeRowsOf(table), formats.masksOf(table));
             primary.retryOnContention(() -> scan.run(rows));
         } else {
             walk(table, null, rows);
@@ -64,7 +65,7 @@ record TableRows(Database primary, TablesSource config, TableSchemas layouts) im
     private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<ChangeEvent>> rows) {
         Formats formats = formats();
         TableReader reader =
-                new TableReader(table, formats.wholeRowsOf(table), formats.encoding(), ChangeEvent.Commit.NONE);
+                new TableReader(table, formats.wholeRowsOf(table), formats.masksOf(table), formats.encoding(), ChangeEvent.Commit.NONE);
         TableReader.Transactions transactions = new TableReader.Transactions() {
             @Override
             public <T> T read(Database.Work<T> work) {
@@ -115,9 +116,5 @@ record TableRows(Database primary, TablesSource config, TableSchemas layouts) im
             throw Failure.needsPerson(name + " is left out: " + table.unfit());
         }
         return table;
-    }
-
-    private TableCatalog catalog() {
-        return new TableCatalog(primary, config.tables(), "");
     }
 }

@@ -1,5 +1,8 @@
 package dev.relay.source.tables;
 
+import static java.util.Objects.requireNonNull;
+import dev.relay.failure.Failure;
+import dev.relay.config.MaskKey;
 import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;
@@ -63,13 +66,13 @@ final class TableSnapshotter {
                     task.id(),
                     table,
                     format,
-                    new TableReader(table, format, watch.formats().encoding(), moment));
+                    new TableReader(table, format, watch.formats().masksOf(table), watch.formats().encoding(), moment));
         }
         try {
             chunkRows = 0;
             ScanPosition next = stage(task, reading);
             equalRows.flush();
-            snapshots.advance(task, next == null ? null : next.text(), chunkRows);
+            snapshots.advance(task, next == null ? null : next.text(secretOf(table)), chunkRows);
             captureWriter.commit(captureWriter.position());
             return true;
         } catch (SQLException error) {
@@ -80,6 +83,10 @@ final class TableSnapshotter {
             }
             return false;
         }
+    }
+
+    private @Nullable MaskKey secretOf(SourceTable table) {
+        return table.hasHashedKey() ? watch.formats().maskKey() : null;
     }
 
     /** A table that is not mirrored has no rows to send. Only one that was lost in a gap has its rows deleted from the sinks. */
@@ -104,7 +111,10 @@ final class TableSnapshotter {
         if (!task.request().isAskedByPerson()
                 || task.request().condition() == null
                 || !SqlFailures.causedByStatementOrData(error)) {
-            throw watch.catalog().primary().failure(error).about("copying " + table.name());
+            throw table.isFiltered() && SqlFailures.causedByData(error)
+                    ? Failure.needsPerson("the where of " + table.name() + " fails on one of its rows (SQLSTATE " + error.getSQLState()
+                            + "), so the table cannot be copied. Correct the row, or correct where and run relay setup.")
+                    : watch.catalog().primary().failure(error).about("copying " + table.name());
         }
         snapshots.fail(
                 task,
@@ -116,6 +126,9 @@ final class TableSnapshotter {
         SnapshotRequest request = task.request();
         boolean keyless = from.table().key().isEmpty();
         if (request.emptyFirst() && task.position() == null) {
+            if (request.done().isEmpty()) {
+                equalRows.forget(from.table().name());
+            }
             equalRows.add(new SourceChange(from.format().removal("", moment), null), false, false, request.done());
         }
         if (request.keys() != null) {
@@ -128,7 +141,7 @@ final class TableSnapshotter {
             from.reader().readAll(this::read, each(row -> queue(row, true, request)));
             return null;
         }
-        ScanPosition position = task.position() == null ? null : ScanPosition.parse(task.position());
+        ScanPosition position = task.position() == null ? null : ScanPosition.parse(task.position(), secretOf(from.table()));
         TableReader.Chunk chunk = read(source -> from.reader().read(source, request.condition(), position));
         chunk.rows().forEach(row -> queue(row, false, request));
         return chunk.next();
@@ -178,6 +191,11 @@ final class TableSnapshotter {
 
     private void queue(SourceChange row, boolean needsNumber, SnapshotRequest request) {
         chunkRows++;
-        equalRows.add(row, needsNumber, request.replay(), request.done());
+        SourceTable table = requireNonNull(reading).table();
+        if (table.isFiltered() && !table.key().isEmpty()) {
+            equalRows.addFiltered(row, request.replay(), request.done());
+        } else {
+            equalRows.add(row, needsNumber, request.replay(), request.done());
+        }
     }
 }

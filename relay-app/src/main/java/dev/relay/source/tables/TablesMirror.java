@@ -55,7 +55,7 @@ public class TablesMirror extends Mirror {
     }
 
     private TableCatalog catalog(String capture) {
-        return new TableCatalog(primary, config.tables(), capture);
+        return new TableCatalog(primary, config.tables(), capture, Rulebook.of(config, primary, staging, pipeline.name()));
     }
 
     @Override
@@ -64,8 +64,9 @@ public class TablesMirror extends Mirror {
             throw Failure.needsPerson(
                     "staging is the primary's own database, and Relay writes no row there. Create another database for staging.");
         }
-        List<SourceTable> tables = catalog(capture).tables();
-        new TablesPrerequisites(primary, findings).check(catalog(capture), tables, setUp);
+        TableCatalog catalog = catalog(capture);
+        List<SourceTable> tables = catalog.tables();
+        new TablesPrerequisites(primary, findings).check(catalog, tables, setUp);
         if (setUp) {
             // Setup's role may have fewer rights than the workers'. It must not unpublish a table that they can read.
             Map<TableName, Mirrored> known = Mirrored.all(staging, pipeline.name());
@@ -236,6 +237,6 @@ public class TablesMirror extends Mirror {
 
     @Override
     public SourceRows rows() {
-        return new TableRows(primary, config, new TableSchemas(staging, pipeline.name()));
+        return new TableRows(primary, catalog(""), config, new TableSchemas(staging, pipeline.name()));
     }
 }

@@ -41,7 +41,11 @@ final class TablesPrerequisites extends Prerequisites {
                         + Spelling.hint(pattern.text(), names));
             }
         }
+        catalog.rulebook().check(tables, findings);
         for (SourceTable table : tables) {
+            if (table.mistakeInRules() != null) {
+                continue;
+            }
             if (table.unfit() != null) {
                 findings.warning(table.name() + " is left out: " + table.unfit());
             } else if (table.entry() == 0) {

@@ -101,7 +101,7 @@ class DecodingIT {
         new TableReader(
                         table,
                         new RowFormat(formats.of(table), layout -> 0),
-                        formats.encoding(),
+                        unmasked -> unmasked, formats.encoding(),
                         ChangeEvent.Commit.NONE)
                 .read(session, null, null)
                 .rows()

@@ -1,0 +1,90 @@
+package dev.relay.source.tables;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.relay.postgres.TableName;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * The names that a table with rules, and its columns, have had. It lets a rule follow a rename. Staging stores this
+ * record as JSON.
+ *
+ * @param server the identity of the database in which the OID counts
+ * @param names the table's, the newest last
+ * @param layouts each list of columns that has been seen, with their positions, the newest last
+ * @param rules the file's rules for the table, as text
+ * @param ruledAs the table's name when they last changed
+ * @param meanings the position of the column that the rules mean by each name
+ */
+record NameHistory(
+        String server,
+        long oid,
+        List<TableName> names,
+        List<Map<String, Integer>> layouts,
+        String rules,
+        String ruledAs,
+        Map<String, Integer> meanings) {
+    static NameHistory empty(String server, long oid) {
+        return new NameHistory(server, oid, List.of(), List.of(), "", "", Map.of());
+    }
+
+    TableName lastName() {
+        return names.get(names.size() - 1);
+    }
+
+    /** Rules that have just been changed mean the names of today. Otherwise a name stays with its column until that is dropped. */
+    NameHistory seeing(List<TableName> tableNames, Map<String, Integer> layout, String presentRules) {
+        boolean changed = !rules.equals(presentRules);
+        Map<String, Integer> bound = new LinkedHashMap<>(meanings);
+        layout.forEach((name, position) ->
+                bound.merge(name, position, (old, now) -> changed || !layout.containsValue(old) ? now : old));
+        String table = changed ? tableNames.get(tableNames.size() - 1).name() : ruledAs;
+        return new NameHistory(server, oid, tableNames, withLast(layouts, layout), presentRules, table, bound);
+    }
+
+    /** For columns that only the stream has shown, and that have gone again. */
+    NameHistory withPast(Map<String, Integer> layout) {
+        List<Map<String, Integer>> all =
+                Stream.concat(Stream.of(layout), layouts.stream()).toList();
+        return new NameHistory(server, oid, names, all, rules, ruledAs, meanings);
+    }
+
+    static <T> List<T> withLast(List<T> items, T last) {
+        List<T> all = new ArrayList<>(items);
+        all.remove(last);
+        all.add(last);
+        return all;
+    }
+
+    /** Every name of every column that has had this one. */
+    Set<String> aliases(String name) {
+        Set<Integer> positions = layouts.stream()
+                .flatMap(layout -> Stream.ofNullable(layout.get(name)))
+                .collect(toSet());
+        return layouts.stream()
+                .flatMap(layout -> layout.keySet().stream().filter(other -> positions.contains(layout.get(other))))
+                .collect(toSet());
+    }
+
+    /** The positions of the stream's columns, which it does not give. Empty if no layout has had them, in this order if that counts. */
+    Optional<Map<String, Integer>> positionsOf(Collection<String> streamed, boolean inOrder) {
+        for (int index = layouts.size() - 1; index >= 0; index--) {
+            Map<String, Integer> layout = layouts.get(index);
+            if (layout.keySet().containsAll(streamed)) {
+                Map<String, Integer> found = new LinkedHashMap<>();
+                streamed.forEach(name -> found.put(name, layout.get(name)));
+                if (!inOrder || found.values().stream().sorted().toList().equals(List.copyOf(found.values()))) {
+                    return Optional.of(found);
+                }
+            }
+        }
+        return Optional.empty();
+    }
+}

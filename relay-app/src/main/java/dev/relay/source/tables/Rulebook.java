@@ -1,0 +1,196 @@
+package dev.relay.source.tables;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.relay.config.MaskKey;
+import dev.relay.config.Spelling;
+import dev.relay.config.TableRules;
+import dev.relay.config.TablesSource;
+import dev.relay.failure.Findings;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.Queries;
+import dev.relay.postgres.Server;
+import dev.relay.postgres.TableName;
+import dev.relay.source.slot.Message;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.Uncheck;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the file's rules for each table, whatever it and its columns have been renamed to. One thread. */
+final class Rulebook {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private final List<TableRules> rules;
+    private final @Nullable MaskKey maskKey;
+    private final String server;
+    private final List<NameHistory> histories;
+    private final Set<Long> unsaved = new HashSet<>();
+
+    /** The rules for the rows of a stream, and the positions of its columns. */
+    record Streamed(Rules rules, Map<String, Integer> layout) {}
+
+    private Rulebook(List<TableRules> rules, @Nullable MaskKey maskKey, String server, List<NameHistory> histories) {
+        this.rules = rules;
+        this.maskKey = maskKey;
+        this.server = server;
+        this.histories = new ArrayList<>(histories);
+    }
+
+    static Rulebook none() {
+        return new Rulebook(List.of(), null, "", List.of());
+    }
+
+    static Rulebook of(TablesSource config, Database primary, Database staging, String pipeline) {
+        if (config.rules().isEmpty()) {
+            return none();
+        }
+        // Setup checks the rules before it migrates staging.
+        List<NameHistory> stored = staging.one("select to_regclass('relay.name_histories') is null", boolean.class)
+                ? List.of()
+                : staging.list("select history from relay.name_histories where pipeline = ?", String.class, pipeline).stream()
+                        .map(json -> Uncheck.get(() -> JSON.readValue(json, NameHistory.class)))
+                        .toList();
+        return new Rulebook(config.rules(), config.maskKey(), Server.of(primary).identity(), stored);
+    }
+
+    /** Stores what has been learnt since the last call. */
+    void save(Queries staging, String pipeline) {
+        unsaved.forEach(oid -> staging.update("""
+                insert into relay.name_histories values (?, ?, ?, ?)
+                on conflict (pipeline, server, relation) do update set history = excluded.history
+                """, pipeline, server, oid, JSON.valueToTree(historyOf(oid)).toString()));
+        unsaved.clear();
+    }
+
+    private NameHistory historyOf(long oid) {
+        return histories.stream()
+                .filter(known -> known.oid() == oid && known.server().equals(server))
+                .findAny()
+                .orElseGet(() -> NameHistory.empty(server, oid));
+    }
+
+    private void keep(NameHistory history) {
+        NameHistory old = historyOf(history.oid());
+        if (!old.equals(history)) {
+            histories.remove(old);
+            histories.add(history);
+            unsaved.add(history.oid());
+        }
+    }
+
+    private List<NameHistory> lineage(long oid, TableName name) {
+        NameHistory own = historyOf(oid);
+        return histories.stream()
+                .filter(known -> known.equals(own) || known.names().contains(name))
+                .toList();
+    }
+
+    /** Its own names, and those of a table that it has replaced. The given one is last. */
+    private List<TableName> namesOf(long oid, TableName name) {
+        Stream<TableName> replaced = histories.stream()
+                .filter(known -> known.lastName().equals(name))
+                .flatMap(known -> known.names().stream());
+        return NameHistory.withLast(
+                Stream.concat(historyOf(oid).names().stream(), replaced).distinct().toList(), name);
+    }
+
+    private List<TableRules> matching(List<TableName> names) {
+        return rules.stream()
+                .filter(rule -> names.stream().anyMatch(rule.pattern()::matches))
+                .toList();
+    }
+
+    private RuleReader reader(long oid, TableName name, Map<String, Integer> layout) {
+        return new RuleReader(matching(namesOf(oid, name)), historyOf(oid), lineage(oid, name), layout);
+    }
+
+    /** The table with its rules, if it has any. Rules that do not fit it make it unfit, so nothing of it is sent. */
+    SourceTable apply(SourceTable table, Database primary) {
+        List<TableName> names = namesOf(table.oid(), table.name());
+        List<TableRules> own = matching(names);
+        if (own.isEmpty()) {
+            return table;
+        }
+        keep(historyOf(table.oid()).seeing(names, table.layout(), own.toString()));
+        Rules found = reader(table.oid(), table.name(), table.layout()).read(table.key(), maskKey);
+        return table.with(RowEvaluator.mistakeInCondition(primary, table, found)
+                .map(found::withMistake)
+                .orElse(found));
+    }
+
+    /** Whether rows that the stream sends under this name, of the table that has the OID, come under any rule. */
+    boolean covers(long oid, TableName name) {
+        return !matching(namesOf(oid, name)).isEmpty();
+    }
+
+    /**
+     * Empty if it cannot be known which columns the stream's are, since they were renamed and some were dropped while
+     * capture was not looking.
+     *
+     * @param table as it was last seen
+     * @param exists it is as the catalog had it after these rows were written
+     */
+    Optional<Streamed> ofStream(Message.Relation relation, SourceTable table, boolean exists, List<String> key) {
+        List<String> names = relation.attributes().stream().map(Message.Attribute::name).toList();
+        NameHistory history = historyOf(table.oid());
+        if (history.names().isEmpty()) {
+            return Optional.empty();
+        }
+        Optional<Map<String, Integer>> positions = history.positionsOf(names, !table.piecewise());
+        List<SourceTable.Attribute> sent = table.attributes().stream().filter(own -> !own.computed()).toList();
+        if (positions.isEmpty() && exists && !table.piecewise() && table.positions() == table.attributes().size() && names.size() <= sent.size()) {
+            Map<String, Integer> counted = new LinkedHashMap<>();
+            names.forEach(name -> counted.put(name, sent.get(counted.size()).position()));
+            keep(history.withPast(counted));
+            positions = Optional.of(counted);
+        }
+        return positions.map(layout -> {
+            table.attributes().stream()
+                    .filter(SourceTable.Attribute::computed)
+                    .forEach(computed -> layout.putIfAbsent(computed.name(), computed.position()));
+            return new Streamed(reader(table.oid(), table.name(), layout).read(key, maskKey), layout);
+        });
+    }
+
+    /** A rule that matches nothing is most likely a slip, which would leave a column unprotected. */
+    void check(List<SourceTable> tables, Findings findings) {
+        for (SourceTable table : tables) {
+            Optional.ofNullable(table.mistakeInRules())
+                    .ifPresent(mistake -> findings.problem(table.name() + " cannot be mirrored: " + mistake + "."));
+        }
+        for (TableRules rule : rules) {
+            List<RuleReader> matched = tables.stream()
+                    .map(table -> reader(table.oid(), table.name(), table.layout()))
+                    .filter(reader -> reader.rules().contains(rule))
+                    .toList();
+            String subject = "tables has rules for " + rule.name();
+            if (!matched.isEmpty()) {
+                rule.namedColumns().distinct().forEach(name -> checkColumn(rule, name, matched, findings));
+            } else if (histories.stream().anyMatch(known -> matching(known.names()).contains(rule))) {
+                findings.warning(subject + ", which is no longer mirrored. They apply again if it comes back.");
+            } else {
+                List<String> names = tables.stream().map(table -> table.name().toString()).toList();
+                findings.problem(subject + ", which matches no table that the source includes. For a partition, name its parent. "
+                        + Spelling.hint(rule.name(), names));
+            }
+        }
+    }
+
+    private static void checkColumn(TableRules rule, String name, List<RuleReader> tables, Findings findings) {
+        String subject = "the rules for " + rule.name() + " name the column \"" + name + "\"";
+        if (tables.stream().allMatch(table -> table.aliases(name).isEmpty())) {
+            if (rule.name().contains("*")) {
+                List<String> columns = tables.stream().flatMap(table -> table.layout().keySet().stream()).toList();
+                findings.problem(subject + ", which none of those tables has. " + Spelling.hint(name, columns));
+            }
+        } else if (tables.stream().allMatch(table -> table.meant(name).isEmpty())) {
+            findings.warning(subject + ", which has been dropped. They apply again if a column gets that name.");
+        }
+    }
+}
