@@ -1,5 +1,6 @@
 package dev.relay.faults.schemas;
 
+import java.util.Map;
 import static java.util.stream.Collectors.joining;
 
 import java.util.List;
@@ -41,7 +42,7 @@ record Case(long seed, String name, String schema, List<String> tables, Options 
     }
 
     /** How Relay is set up for the case. An empty {@code id} leaves a log's to Relay. */
-    record Options(Route route, boolean compacted, Enrichment enrichment, Backfill backfill, List<String> id) {}
+    record Options(Route route, boolean compacted, Enrichment enrichment, Backfill backfill, List<String> id, Masking masking) {}
 
     boolean isLog() {
         return options.route == Route.LOG;
@@ -77,7 +78,8 @@ record Case(long seed, String name, String schema, List<String> tables, Options 
     }
 
     String script() {
-        return Stream.of(Phase.values())
+        Map<String, Object> rules = options.masking.settings();
+        return (rules.isEmpty() ? "" : "-- the rules for its tables: " + rules.toString().replace('\n', ' ') + "\n") + Stream.of(Phase.values())
                 .filter(phase -> !in(phase).isEmpty())
                 .map(phase -> in(phase).stream()
                         .flatMap(step -> step.statements().stream())

@@ -10,6 +10,7 @@ import java.util.List;
 /** Makes a case from a seed. The same seed and setting always give the same case. */
 final class CaseGenerator {
     private final Dice dice;
+    private final Dice maskingDice;
     private final Route route;
     private final Enrichment enrichment;
     private final Backfill backfill;
@@ -20,6 +21,7 @@ final class CaseGenerator {
 
     private CaseGenerator(long seed, Setting setting, String name) {
         dice = new Dice(seed);
+        maskingDice = new Dice(~seed);
         route = dice.percent(16)
                 ? Route.LOG
                 : dice.pick(List.of(
@@ -84,8 +86,11 @@ final class CaseGenerator {
         if (backfill != Backfill.NONE) {
             script.note(script.log ? Feature.BACKFILL_OF_A_LOG : Feature.BACKFILL_OF_A_MIRROR);
         }
+        if ((route == Route.PLAIN || route == Route.SHARED_TOPIC) && maskingDice.percent(40)) {
+            script.masking.choose(script, maskingDice);
+        }
         script.commit();
-        return new Case.Options(route, compacted, enrichment, backfill, id());
+        return new Case.Options(route, compacted, enrichment, backfill, id(), script.masking);
     }
 
     /** The manual has a log name its id if it has no primary key, or if its rows move between partitions. */

@@ -28,14 +28,14 @@ final class ColumnMigrations {
                 this::addGenerated,
                 on(column -> true, this::drop),
                 on(column -> column.generated != null, this::drop),
-                on(column -> true, this::rename),
-                on(plain, this::renameAndBack),
+                on(script.masking::mayRename, this::rename),
+                on(plain.and(script.masking::mayRename), this::renameAndBack),
                 on(plain, this::swapNames),
                 on(plain, this::retype),
                 on(plain, this::retype),
                 on(plain, this::rewrite),
-                on(plain, this::replace),
-                on(plain, this::dropAndAddAgain),
+                on(plain.and(script.masking::mayReplace), this::replace),
+                on(plain.and(script.masking::mayReplace), this::dropAndAddAgain),
                 on(plain.and(column -> !table.lostKey), this::requireValue),
                 on(plain.negate(), this::changeExpression),
                 on(column -> column.type.name.matches(".*\\.(mood|pair)\\d+(\\[])?"), this::alterItsType));
@@ -115,6 +115,7 @@ final class ColumnMigrations {
 
     private void rename(Column column, String name) {
         alter(column, "rename column " + column.sql() + " to " + Names.quote(name));
+        script.masking.renamed(column, name);
         column.name = name;
         script.note(Feature.COLUMN_RENAME);
     }
@@ -131,7 +132,7 @@ final class ColumnMigrations {
         Column other = dice.pick(table.extras);
         String first = one.name;
         String second = other.name;
-        if (!one.equals(other)) {
+        if (!one.equals(other) && !script.masking.hides(one) && !script.masking.hides(other)) {
             rename(one, script.freshName("swap"));
             rename(other, first);
             rename(one, second);

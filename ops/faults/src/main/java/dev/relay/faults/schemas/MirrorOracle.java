@@ -52,14 +52,15 @@ final class MirrorOracle implements Oracle {
     private List<ObjectNode> expected(SourceTable table) {
         boolean enriched = subject.options().enrichment() != Case.Enrichment.NONE
                 && table.name().equals(subject.tables().get(0));
+        Masking masking = subject.options().masking();
         List<ObjectNode> rows = new ArrayList<>();
         for (Map<String, SourceTable.Cell> cells : table.rows(site.primary)) {
             ObjectNode row = Json.MAPPER.createObjectNode();
-            cells.forEach((name, cell) -> row.set(name, cell.json()));
+            cells.forEach((name, cell) -> masking.valueOf(name, cell).ifPresent(value -> row.set(name, value)));
             if (enriched) {
                 row.set(subject.enrichment(), lookup.of(cells));
             }
-            if (!enriched || !lookup.deletes(lookup.of(cells))) {
+            if (masking.sends(cells) && (!enriched || !lookup.deletes(lookup.of(cells)))) {
                 rows.add(row);
             }
         }

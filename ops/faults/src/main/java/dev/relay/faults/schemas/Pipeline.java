@@ -97,6 +97,12 @@ record Pipeline(String name, String round, Route route, List<Case> cases) {
             source.put(
                     "include",
                     cases.stream().map(one -> Names.quote(one.schema()) + ".*").toList());
+            Map<String, Object> rules = new HashMap<>();
+            cases.forEach(one -> rules.put(Names.quote(one.schema()) + ".*", one.options().masking().settings()));
+            rules.values().removeIf(Map.of()::equals);
+            if (!rules.isEmpty()) {
+                source.putAll(Map.of("mask_key", Masking.KEY, "tables", rules));
+            }
             return source;
         }
         Case log = cases.get(0);

@@ -15,6 +15,7 @@ final class Script {
     final Types types;
     final Table table;
     final boolean log;
+    final Masking masking = new Masking();
     final List<Step> steps = new ArrayList<>();
     final Set<String> tableNames = new LinkedHashSet<>();
 

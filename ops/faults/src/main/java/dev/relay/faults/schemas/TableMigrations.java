@@ -106,6 +106,9 @@ final class TableMigrations {
     }
 
     private void swap() {
+        if (!script.masking.mayReplaceTable()) {
+            return;
+        }
         if (table.layout != Layout.PLAIN || table.lostKey || table.identity == Identity.NONE) {
             return;
         }
@@ -201,8 +204,13 @@ final class TableMigrations {
 
     private void renameKey() {
         Column column = dice.pick(table.key);
+        if (!script.masking.mayRename(column)) {
+            return;
+        }
         String old = column.sql();
-        column.name = script.freshColumnName();
+        String name = script.freshColumnName();
+        script.masking.renamed(column, name);
+        column.name = name;
         script.add(table.alter("rename column " + old + " to " + column.sql()));
         script.note(Feature.STYLE_RAILS, Feature.DDL_KEY);
     }
