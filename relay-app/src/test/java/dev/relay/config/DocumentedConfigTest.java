@@ -113,6 +113,7 @@ class DocumentedConfigTest {
                 "from-debezium.md",
                 "http-sink.md",
                 "kafka-mirror.md",
+                "masking.md",
                 "mongodb-sink.md",
                 "mongodb-source.md",
                 "sql-mirror.md",
@@ -157,7 +158,7 @@ class DocumentedConfigTest {
                                 "b",
                                 "WEBHOOK_SECRET",
                                 "whsec_c2VjcmV0",
-                                "TOKEN",
+                                "MASK_KEY", "m", "TOKEN",
                                 "t"));
     }
 

@@ -18,6 +18,7 @@ import java.util.stream.Stream;
  *
  * @param server the identity of the database in which the OID counts
  * @param names the table's, the newest last
+ * @param partitions the OIDs of all that it has had, each of which keeps the rules if it is detached
  * @param layouts each list of columns that has been seen, with their positions, the newest last
  * @param rules the file's rules for the table, as text
  * @param ruledAs the table's name when they last changed
@@ -27,33 +28,44 @@ record NameHistory(
         String server,
         long oid,
         List<TableName> names,
+        Set<Long> partitions,
         List<Map<String, Integer>> layouts,
         String rules,
         String ruledAs,
         Map<String, Integer> meanings) {
     static NameHistory empty(String server, long oid) {
-        return new NameHistory(server, oid, List.of(), List.of(), "", "", Map.of());
-    }
-
-    TableName lastName() {
-        return names.get(names.size() - 1);
+        return new NameHistory(server, oid, List.of(), Set.of(), List.of(), "", "", Map.of());
     }
 
     /** Rules that have just been changed mean the names of today. Otherwise a name stays with its column until that is dropped. */
-    NameHistory seeing(List<TableName> tableNames, Map<String, Integer> layout, String presentRules) {
+    NameHistory seeing(SourceTable table, List<TableName> tableNames, String presentRules) {
+        Map<String, Integer> layout = table.layout();
         boolean changed = !rules.equals(presentRules);
         Map<String, Integer> bound = new LinkedHashMap<>(meanings);
         layout.forEach((name, position) ->
                 bound.merge(name, position, (old, now) -> changed || !layout.containsValue(old) ? now : old));
-        String table = changed ? tableNames.get(tableNames.size() - 1).name() : ruledAs;
-        return new NameHistory(server, oid, tableNames, withLast(layouts, layout), presentRules, table, bound);
+        Set<Long> parts = Stream.concat(partitions.stream(), table.partitions().keySet().stream()).collect(toSet());
+        String as = changed ? table.name().name() : ruledAs;
+        return new NameHistory(server, oid, tableNames, parts, withLast(layouts, layout), presentRules, as, bound);
+    }
+
+    /** The start of the history of a table that replaces this one, or was a partition of it. Only names tie their columns together. */
+    NameHistory continuedBy(String itsServer, SourceTable table) {
+        Map<String, Integer> last = layouts.get(layouts.size() - 1);
+        Map<String, Integer> theirs = table.layout();
+        Map<String, Integer> bound = new LinkedHashMap<>();
+        meanings.forEach((name, position) -> last.keySet().stream()
+                .filter(column -> position.equals(last.get(column)) && theirs.containsKey(column))
+                .forEach(column -> bound.put(name, theirs.get(column))));
+        List<TableName> until = names.contains(table.name()) ? names.subList(0, names.indexOf(table.name()) + 1) : names;
+        return new NameHistory(itsServer, table.oid(), until, Set.of(), List.of(), rules, ruledAs, bound);
     }
 
     /** For columns that only the stream has shown, and that have gone again. */
     NameHistory withPast(Map<String, Integer> layout) {
         List<Map<String, Integer>> all =
                 Stream.concat(Stream.of(layout), layouts.stream()).toList();
-        return new NameHistory(server, oid, names, all, rules, ruledAs, meanings);
+        return new NameHistory(server, oid, names, partitions, all, rules, ruledAs, meanings);
     }
 
     static <T> List<T> withLast(List<T> items, T last) {

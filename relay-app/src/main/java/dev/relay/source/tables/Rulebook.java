@@ -1,5 +1,6 @@
 package dev.relay.source.tables;
 
+import java.util.Collections;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.MaskKey;
 import dev.relay.config.Spelling;
@@ -84,20 +85,29 @@ final class Rulebook {
         }
     }
 
-    private List<NameHistory> lineage(long oid, TableName name) {
-        NameHistory own = historyOf(oid);
-        return histories.stream()
-                .filter(known -> known.equals(own) || known.names().contains(name))
-                .toList();
+    /** The histories of all tables that have had one of these names. */
+    private List<NameHistory> lineage(List<TableName> names) {
+        return histories.stream().filter(known -> !Collections.disjoint(known.names(), names)).toList();
     }
 
-    /** Its own names, and those of a table that it has replaced. The given one is last. */
+    /** For a table that has none yet, that of the table which it was a partition of, or whose name it has taken. */
+    private NameHistory historyOf(SourceTable table) {
+        NameHistory own = historyOf(table.oid());
+        Stream<NameHistory> parents = histories.stream()
+                .filter(known -> known.server().equals(server)
+                        && (known.partitions().contains(table.oid())
+                                || !Collections.disjoint(known.partitions(), table.partitions().keySet())));
+        return !own.names().isEmpty()
+                ? own
+                : Stream.concat(histories.stream().filter(known -> known.names().contains(table.name())), parents)
+                        .reduce((earlier, later) -> later)
+                        .map(known -> known.continuedBy(server, table))
+                        .orElse(own);
+    }
+
+    /** The given one is last. */
     private List<TableName> namesOf(long oid, TableName name) {
-        Stream<TableName> replaced = histories.stream()
-                .filter(known -> known.lastName().equals(name))
-                .flatMap(known -> known.names().stream());
-        return NameHistory.withLast(
-                Stream.concat(historyOf(oid).names().stream(), replaced).distinct().toList(), name);
+        return NameHistory.withLast(historyOf(oid).names(), name);
     }
 
     private List<TableRules> matching(List<TableName> names) {
@@ -107,17 +117,19 @@ final class Rulebook {
     }
 
     private RuleReader reader(long oid, TableName name, Map<String, Integer> layout) {
-        return new RuleReader(matching(namesOf(oid, name)), historyOf(oid), lineage(oid, name), layout);
+        List<TableName> names = namesOf(oid, name);
+        return new RuleReader(matching(names), historyOf(oid), lineage(names), layout);
     }
 
     /** The table with its rules, if it has any. Rules that do not fit it make it unfit, so nothing of it is sent. */
     SourceTable apply(SourceTable table, Database primary) {
-        List<TableName> names = namesOf(table.oid(), table.name());
+        NameHistory history = historyOf(table);
+        List<TableName> names = NameHistory.withLast(history.names(), table.name());
         List<TableRules> own = matching(names);
         if (own.isEmpty()) {
             return table;
         }
-        keep(historyOf(table.oid()).seeing(names, table.layout(), own.toString()));
+        keep(history.seeing(table, names, own.toString()));
         Rules found = reader(table.oid(), table.name(), table.layout()).read(table.key(), maskKey);
         return table.with(RowEvaluator.mistakeInCondition(primary, table, found)
                 .map(found::withMistake)

@@ -149,12 +149,15 @@ class RulesIT {
                     create table a (id int primary key, ssn text, email text, country text, note text);
                     create table b (id int primary key, gone int, name text, ssn text); alter table b drop gone;
                     create table c (id int primary key, name text, ssn text);
+                    create table d (id int primary key, ssn text) partition by range (id);
+                    create table part partition of d default; insert into d values (1, 'SECRET');
                     """);
-            createTopics(rig, "a", "b", "c", "renamed");
+            createTopics(rig, "a", "b", "c", "d", "part", "renamed");
             String rules = """
                     a: {exclude_columns: [ssn], mask: {email: hash}, where: "country = 'DE'"}
                     b: {exclude_columns: [ssn]}
                     c: {columns: [id, name]}
+                    d: {exclude_columns: [ssn]}
                     """;
             rig.setUp(pipeline("pepper", rules));
             Secrets.recordWrites(rig.staging);
@@ -162,14 +165,16 @@ class RulesIT {
                     insert into a values (1, 'SECRET', 'SECRET', 'DE', 'hello');
                     alter table a rename ssn to passing; insert into a values (2, 'SECRET', 'SECRET', 'DE');
                     alter table a rename passing to tax_id; alter table a rename email to mail; alter table a rename country to land;
-                    insert into a values (3, 'SECRET', 'SECRET', 'DE'), (4, null, null, 'US', 'SECRET');
+                    insert into a values (3, 'SECRET', 'SECRET', 'DE', null), (4, null, null, 'US', 'SECRET');
                     alter table b rename ssn to passing; insert into b values (1, 'x', 'SECRET'); alter table b drop passing;
                     alter table c rename name to t; alter table c rename ssn to name; alter table c rename t to ssn;
                     alter table c add later text default 'SECRET'; insert into c values (1, 'Ann', 'SECRET');
+                    alter table d detach partition part;
                     """);
             kept(rig.drain()).orThrow();
             Mirrors.assertHolds(rig, "b", "select to_jsonb(b) from b");
             Mirrors.assertHolds(rig, "c", "select to_jsonb(t) from (select id, ssn from c) t");
+            Mirrors.assertHolds(rig, "part", "select to_jsonb(t) from (select id from part) t");
             String ofA = "select to_jsonb(t) from (select id, hashed(mail) mail, land, note from %s where land = 'DE') t";
             Mirrors.assertHolds(rig, "a", ofA.formatted("a"));
 
@@ -182,7 +187,7 @@ class RulesIT {
             rig.primary.execute("alter table renamed drop land; insert into renamed values (6, null, null, 'SECRET')");
             kept(rig.drain());
             assertThat(rig.problems()).contains("public.renamed is left out: its where fails", "country");
-            assertNothingLeaked(rig, "hello", "a", "b", "c", "renamed");
+            assertNothingLeaked(rig, "hello", "a", "b", "c", "d", "part", "renamed");
         }
     }
 
