@@ -135,7 +135,9 @@ public record Definition(String yaml) {
     /** Of a log. */
     public Map<String, Mask> masks() {
         Map<String, Mask> masks = new LinkedHashMap<>();
-        tree().at("/source/mask").forEachEntry((column, mask) -> masks.put(column, Mask.valueOf(mask.asText().toUpperCase(Locale.ROOT))));
+        tree().at("/source/mask")
+                .forEachEntry((column, mask) ->
+                        masks.put(column, Mask.valueOf(mask.asText().toUpperCase(Locale.ROOT))));
         return masks;
     }
 

@@ -104,7 +104,8 @@ final class Lookup {
                     new Matches(events, event -> key(event, prepared.statement().keys()));
             LookupRun.serve(reads, prepared.statement(), matches.keyed(), budget);
             MatchMasks masks = new MatchMasks(enrichment, matched, indexes, prepared.fields());
-            EnrichedField.Slot slot = new EnrichedField.Slot(enrichment.name(), null, masks.fields(), enrichment.many());
+            EnrichedField.Slot slot =
+                    new EnrichedField.Slot(enrichment.name(), null, masks.fields(), enrichment.many());
             return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot, masks));
         } catch (Failure failed) {
             // The tables may have changed under the statement.

@@ -27,7 +27,8 @@ final class MatchMasks {
         List<String> names = List.copyOf(enrichment.match().values());
         for (int pair = 0; pair < names.size(); pair++) {
             if (matched.get(pair).mask() != null) {
-                String name = selected.containsKey(names.get(pair)) ? names.get(pair) : TableName.unquote(names.get(pair));
+                String name =
+                        selected.containsKey(names.get(pair)) ? names.get(pair) : TableName.unquote(names.get(pair));
                 masked.put(name, indexes.get(pair));
                 fields.put(name, PgType.TEXT);
             }
@@ -45,7 +46,9 @@ final class MatchMasks {
             return match.values;
         }
         Row event = requireNonNull(match.events.get(0).current().after());
-        return match.values.stream().map(row -> apply(requireNonNull(row), event)).toList();
+        return match.values.stream()
+                .map(row -> apply(requireNonNull(row), event))
+                .toList();
     }
 
     private byte[] apply(byte[] row, Row event) {

@@ -86,7 +86,8 @@ final class RowLookup {
             OwnTable.Present now = current.columns().get(column.name());
             // A sink reads a TOAST value by the type that the event has for it. A member brings its own.
             // Only capture can mask a value.
-            if (now != null && column.mask() == null
+            if (now != null
+                    && column.mask() == null
                     && (column.generated()
                             || (unchanged.contains(column.name())
                                     && now.type().kind() == column.type().kind()))) {

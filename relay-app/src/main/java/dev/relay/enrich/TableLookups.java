@@ -110,7 +110,8 @@ final class TableLookups implements EventLookups {
 
         List<Integer> columns = enrichment.match().keySet().stream()
                 .flatMap(name -> Column.find(layout.columns(), name).stream())
-                .filter(column -> !layout.columns().get(column).generated() && layout.columns().get(column).mask() == null)
+                .filter(column -> !layout.columns().get(column).generated()
+                        && layout.columns().get(column).mask() == null)
                 .toList();
         boolean fits = layout.isEnrichedBy(enrichment)
                 && columns.size() == enrichment.match().size()

@@ -1,8 +1,8 @@
 package dev.relay.event;
 
-import dev.relay.config.Mask;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.relay.config.Mask;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import java.util.List;
@@ -83,7 +83,8 @@ public record Column(
     }
 
     public Column withFormerNames(List<String> value) {
-        return new Column(name, position, type, value, generated, streamed, withheld, addedAfter, notNull, defaultSql, mask);
+        return new Column(
+                name, position, type, value, generated, streamed, withheld, addedAfter, notNull, defaultSql, mask);
     }
 
     public Column withStreamed(boolean value) {
@@ -97,12 +98,23 @@ public record Column(
     }
 
     public Column withAddedAfter(long value) {
-        return new Column(name, position, type, formerNames, generated, streamed, withheld, value, notNull, defaultSql, mask);
+        return new Column(
+                name, position, type, formerNames, generated, streamed, withheld, value, notNull, defaultSql, mask);
     }
 
     public Column withType(PgType value) {
         return new Column(
-                name, position, value, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql, mask);
+                name,
+                position,
+                value,
+                formerNames,
+                generated,
+                streamed,
+                withheld,
+                addedAfter,
+                notNull,
+                defaultSql,
+                mask);
     }
 
     public Column withNotNull(boolean value) {
@@ -111,11 +123,23 @@ public record Column(
     }
 
     public Column withDefault(@Nullable String value) {
-        return new Column(name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, value, mask);
+        return new Column(
+                name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, value, mask);
     }
 
     public Column withMask(@Nullable Mask value) {
-        return new Column(name, position, type, formerNames, generated, streamed, withheld, addedAfter, notNull, defaultSql, value);
+        return new Column(
+                name,
+                position,
+                type,
+                formerNames,
+                generated,
+                streamed,
+                withheld,
+                addedAfter,
+                notNull,
+                defaultSql,
+                value);
     }
 
     /** As sinks see it. A masked column is text, and its default would be one of its values. */

@@ -1,8 +1,8 @@
 package dev.relay.event;
 
-import dev.relay.config.MaskKey;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.relay.config.MaskKey;
 import dev.relay.config.Pipeline;
 import dev.relay.postgres.JsonBuffer;
 import java.util.ArrayList;
@@ -76,7 +76,8 @@ public final class LogFormat implements QueueFormat {
         return published;
     }
 
-    @Nullable MaskKey maskKey() {
+    @Nullable
+    MaskKey maskKey() {
         return maskKey;
     }
 

@@ -34,9 +34,11 @@ public final class LogMasks {
                 .filter(name -> staged.column(name).orElseThrow().mask() == Mask.REDACT)
                 .findAny()
                 .ifPresent(name -> {
-                    throw Failure.needsPerson("mask redacts the column \"" + name + "\", which is in the key or the id, and"
-                            + " sinks need those to tell events apart. Use hash for it.");
+                    throw Failure.needsPerson(
+                            "mask redacts the column \"" + name + "\", which is in the key or the id, and"
+                                    + " sinks need those to tell events apart. Use hash for it.");
                 });
-        return staged.withColumns(staged.columns().stream().map(Column::published).toList());
+        return staged.withColumns(
+                staged.columns().stream().map(Column::published).toList());
     }
 }

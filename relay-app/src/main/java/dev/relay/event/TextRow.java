@@ -1,9 +1,9 @@
 package dev.relay.event;
 
-import dev.relay.postgres.PgType;
-import dev.relay.postgres.PgJson;
 import dev.relay.config.Mask;
 import dev.relay.postgres.JsonBuffer;
+import dev.relay.postgres.PgJson;
+import dev.relay.postgres.PgType;
 import org.jspecify.annotations.Nullable;
 
 /** A log's row, which replication has staged as PostgreSQL's text of each column. {@code masked} is how sinks see it. */

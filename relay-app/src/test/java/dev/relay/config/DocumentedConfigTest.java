@@ -158,7 +158,9 @@ class DocumentedConfigTest {
                                 "b",
                                 "WEBHOOK_SECRET",
                                 "whsec_c2VjcmV0",
-                                "MASK_KEY", "m", "TOKEN",
+                                "MASK_KEY",
+                                "m",
+                                "TOKEN",
                                 "t"));
     }
 

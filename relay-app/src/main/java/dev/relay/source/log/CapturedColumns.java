@@ -1,19 +1,19 @@
 package dev.relay.source.log;
 
-import java.util.Map;
-import dev.relay.event.LogMasks;
-import dev.relay.config.Mask;
 import dev.relay.config.Enrichment;
 import dev.relay.config.LogSource;
+import dev.relay.config.Mask;
 import dev.relay.config.Pipeline;
 import dev.relay.config.Spelling;
 import dev.relay.event.Column;
+import dev.relay.event.LogMasks;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
 import dev.relay.postgres.Server;
 import dev.relay.staging.Registration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -83,7 +83,8 @@ final class CapturedColumns {
 
     private static void checkMasked(List<Column> columns, String name, LogSource source) {
         int position = position(columns, name, "mask", source);
-        if (columns.stream().anyMatch(column -> column.position() == position && column.generated() && !column.dropped())) {
+        if (columns.stream()
+                .anyMatch(column -> column.position() == position && column.generated() && !column.dropped())) {
             throw Failure.needsPerson("mask names the column \"" + name
                     + "\", which is generated, and is not part of the staged row. List it in exclude_columns instead.");
         }

@@ -1,16 +1,16 @@
 package dev.relay.source.log;
 
-import java.util.HashMap;
-import java.util.Map;
-import dev.relay.event.LogMasks;
 import dev.relay.config.Mask;
 import dev.relay.event.Column;
+import dev.relay.event.LogMasks;
 import dev.relay.failure.Failure;
 import dev.relay.staging.QueueTable;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -62,7 +62,8 @@ final class ColumnHistory {
         known.stream()
                 .filter(column -> column.mask() != null)
                 .forEach(column -> column.names().forEach(name -> masks.put(name, column.mask())));
-        return LogMasks.applied(withheld(columns, Stream.concat(excluded.stream(), hidden).toList(), true), masks);
+        return LogMasks.applied(
+                withheld(columns, Stream.concat(excluded.stream(), hidden).toList(), true), masks);
     }
 
     private static Column succeed(Column earlier, Column current, Set<String> taken) {
@@ -133,8 +134,9 @@ final class ColumnHistory {
         List<Column> columns = new ArrayList<>(known);
         Set<String> sent = streamed.stream().map(Column::name).collect(Collectors.toSet());
         // An excluded or masked column that is missing from the stream may be there under the unknown name.
-        boolean mayBeWithheld =
-                known.stream().anyMatch(column -> (column.withheld() || column.mask() != null) && Collections.disjoint(column.names(), sent));
+        boolean mayBeWithheld = known.stream()
+                .anyMatch(column ->
+                        (column.withheld() || column.mask() != null) && Collections.disjoint(column.names(), sent));
         int previous = 0;
         for (Column column : streamed) {
             Optional<Column> same = columns.stream()

@@ -144,7 +144,9 @@ final class EqualRows {
                 }
             } else if (next.filtered()) {
                 Hash hash = next.hash();
-                change = counts.getOrDefault(hash, 0L) > 0 ? change : matching.ofUnmatched(next.read()).orElse(null);
+                change = counts.getOrDefault(hash, 0L) > 0
+                        ? change
+                        : matching.ofUnmatched(next.read()).orElse(null);
                 // A key with a dead letter counts, so that its next change is sent and clears the letter.
                 counts.put(hash, change == null || (deletes && next.read().rejection() == null) ? 0L : 1L);
             }

@@ -1,7 +1,5 @@
 package dev.relay.source.tables;
 
-import java.util.function.UnaryOperator;
-import dev.relay.source.slot.Tuple;
 import dev.relay.config.MaskKey;
 import dev.relay.config.TablesSource;
 import dev.relay.event.Column;
@@ -10,6 +8,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
+import dev.relay.source.slot.Tuple;
 import dev.relay.staging.TableSchemas;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +51,8 @@ final class Formats {
         return encoding;
     }
 
-    @Nullable MaskKey maskKey() {
+    @Nullable
+    MaskKey maskKey() {
         return maskKey;
     }
 

@@ -47,11 +47,15 @@ final class HeldRows {
             this.rejection = rejection;
             this.before = row.before() == null ? null : new Outcome(row.before(), true, null);
             this.after = row.after() == null ? null : new Outcome(row.after(), true, null);
-            this.lacksValues = table.rules() != null && row.after() != null && table.rules().toast().isNeededFor(row.after());
+            this.lacksValues = table.rules() != null
+                    && row.after() != null
+                    && table.rules().toast().isNeededFor(row.after());
         }
 
         private boolean needsEvaluation() {
-            return table.rules() != null && table.rules().evaluator().isNeeded() && (isNewEvaluated() || isOldEvaluated());
+            return table.rules() != null
+                    && table.rules().evaluator().isNeeded()
+                    && (isNewEvaluated() || isOldEvaluated());
         }
 
         private boolean isNewEvaluated() {
@@ -84,7 +88,9 @@ final class HeldRows {
             return;
         }
         held.add(pending);
-        bytes += requireNonNull(pending.after == null ? pending.before : pending.after).row().size();
+        bytes += requireNonNull(pending.after == null ? pending.before : pending.after)
+                .row()
+                .size();
         if (held.size() >= MAX_ROWS || bytes > MAX_BYTES) {
             flush();
         }
@@ -102,7 +108,11 @@ final class HeldRows {
 
     /** Reads the large values of as many of the first rows as fit in memory, and returns those rows. */
     private List<Pending> complete() {
-        long[] xids = held.stream().filter(row -> row.lacksValues).mapToLong(row -> row.commit.xid()).distinct().toArray();
+        long[] xids = held.stream()
+                .filter(row -> row.lacksValues)
+                .mapToLong(row -> row.commit.xid())
+                .distinct()
+                .toArray();
         new TransactionWait(primary).untilVisible(xids);
         List<Pending> ready = held;
         for (List<Pending> rows : byTable(held, row -> row.lacksValues)) {
@@ -110,7 +120,8 @@ final class HeldRows {
                 break;
             }
             ToastReader toast = requireNonNull(rows.get(0).table.rules()).toast();
-            List<Tuple> tuples = rows.stream().map(row -> requireNonNull(row.after).row()).toList();
+            List<Tuple> tuples =
+                    rows.stream().map(row -> requireNonNull(row.after).row()).toList();
             List<Outcome> outcomes = read(connection -> toast.complete(connection, tuples));
             for (int index = 0; index < outcomes.size(); index++) {
                 rows.get(index).after = outcomes.get(index);
@@ -134,7 +145,8 @@ final class HeldRows {
             }
         }
         RowEvaluator evaluator = requireNonNull(rows.get(0).table.rules()).evaluator();
-        var outcomes = read(connection -> evaluator.evaluate(connection, tuples)).iterator();
+        var outcomes =
+                read(connection -> evaluator.evaluate(connection, tuples)).iterator();
         for (Pending row : rows) {
             row.before = row.isOldEvaluated() ? outcomes.next() : row.before;
             row.after = row.isNewEvaluated() ? outcomes.next() : row.after;
@@ -145,7 +157,8 @@ final class HeldRows {
         Map<RowFormat, List<Pending>> groups = new LinkedHashMap<>();
         rows.stream()
                 .filter(chosen)
-                .forEach(row -> groups.computeIfAbsent(row.table.format(), first -> new ArrayList<>()).add(row));
+                .forEach(row -> groups.computeIfAbsent(row.table.format(), first -> new ArrayList<>())
+                        .add(row));
         return groups.values();
     }
 

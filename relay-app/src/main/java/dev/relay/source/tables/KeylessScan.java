@@ -1,8 +1,8 @@
 package dev.relay.source.tables;
 
-import dev.relay.config.Mask;
 import static java.util.stream.Collectors.joining;
-import java.util.function.UnaryOperator;
+
+import dev.relay.config.Mask;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Reads all of a keyless table with its equal rows numbered, as capture numbers them, for {@code verify}. */
@@ -49,7 +50,8 @@ record KeylessScan(Database primary, SourceTable table, RowFormat format, UnaryO
         Sql.execute(source, "set lock_timeout = 250; set row_security = off");
         List<String> columns = format.sent().stream().map(Column::name).toList();
         String compared = format.sent().stream()
-                .map(column -> (column.mask() == Mask.REDACT ? "num_nulls(%s)" : "%s").formatted(Sql.identifier(column.name())))
+                .map(column -> (column.mask() == Mask.REDACT ? "num_nulls(%s)" : "%s")
+                        .formatted(Sql.identifier(column.name())))
                 .collect(joining(", "));
         Sql.execute(source, """
                 declare relay_rows cursor with hold for

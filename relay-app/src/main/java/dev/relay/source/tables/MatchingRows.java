@@ -6,7 +6,6 @@ import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import dev.relay.staging.CaptureWriter;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
@@ -48,12 +47,19 @@ final class MatchingRows {
             return Optional.of(change);
         }
         // A change that lacks values is of a row that has gone since.
-        return change.isWhole() ? Optional.of(change.as(ChangeEvent.Op.CREATE, null, change.after())) : Optional.empty();
+        return change.isWhole()
+                ? Optional.of(change.as(ChangeEvent.Op.CREATE, null, change.after()))
+                : Optional.empty();
     }
 
     /** Whether sinks may hold rows whose keys a snapshot for no sink has yet to gather, as with {@code snapshot: never}. */
     private boolean isIncomplete(TableName table) {
-        return incomplete.computeIfAbsent(table, first -> captureWriter.snapshots().pending(table).stream()
-                .anyMatch(task -> task.request().done().containsAll(captureWriter.pipeline().definition().sinkNames())));
+        return incomplete.computeIfAbsent(
+                table,
+                first -> captureWriter.snapshots().pending(table).stream()
+                        .anyMatch(task -> task.request()
+                                .done()
+                                .containsAll(
+                                        captureWriter.pipeline().definition().sinkNames())));
     }
 }

@@ -44,7 +44,8 @@ record NameHistory(
         Map<String, Integer> bound = new LinkedHashMap<>(meanings);
         layout.forEach((name, position) ->
                 bound.merge(name, position, (old, now) -> changed || !layout.containsValue(old) ? now : old));
-        Set<Long> parts = Stream.concat(partitions.stream(), table.partitions().keySet().stream()).collect(toSet());
+        Set<Long> parts = Stream.concat(partitions.stream(), table.partitions().keySet().stream())
+                .collect(toSet());
         String as = changed ? table.name().name() : ruledAs;
         return new NameHistory(server, oid, tableNames, parts, withLast(layouts, layout), presentRules, as, bound);
     }
@@ -57,7 +58,8 @@ record NameHistory(
         meanings.forEach((name, position) -> last.keySet().stream()
                 .filter(column -> position.equals(last.get(column)) && theirs.containsKey(column))
                 .forEach(column -> bound.put(name, theirs.get(column))));
-        List<TableName> until = names.contains(table.name()) ? names.subList(0, names.indexOf(table.name()) + 1) : names;
+        List<TableName> until =
+                names.contains(table.name()) ? names.subList(0, names.indexOf(table.name()) + 1) : names;
         return new NameHistory(itsServer, table.oid(), until, Set.of(), List.of(), rules, ruledAs, bound);
     }
 

@@ -1,7 +1,6 @@
 package dev.relay.source.tables;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.Mask;
 import dev.relay.config.MaskKey;
@@ -23,7 +22,8 @@ final class Projection implements UnaryOperator<Tuple> {
     /** From tuples that start with the given columns, to those of the {@link #schema}. */
     Projection(List<String> given, TableSchema projected, @Nullable MaskKey maskKey) {
         this.columns = projected.columns();
-        this.sources = columns.stream().map(Column::name).mapToInt(given::indexOf).toArray();
+        this.sources =
+                columns.stream().map(Column::name).mapToInt(given::indexOf).toArray();
         this.maskKey = maskKey;
     }
 

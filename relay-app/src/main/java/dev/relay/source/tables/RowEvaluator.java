@@ -17,7 +17,6 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,8 +42,9 @@ final class RowEvaluator {
             """;
 
     /** What a plan shows of a condition that can change while its row does not. Quoted text is matched to skip it. */
-    private static final Pattern UNSTEADY = Pattern.compile("'[^']*'|\\b(Scan on \\S+|(?:now|random|timeofday"
-            + "|(?:clock|statement|transaction)_timestamp)(?=\\()|CURRENT_(?:DATE|TIME|TIMESTAMP)\\b|LOCALTIME(?:STAMP)?\\b)");
+    private static final Pattern UNSTEADY = Pattern.compile(
+            "'[^']*'|\\b(Scan on \\S+|(?:now|random|timeofday"
+                    + "|(?:clock|statement|transaction)_timestamp)(?=\\()|CURRENT_(?:DATE|TIME|TIMESTAMP)\\b|LOCALTIME(?:STAMP)?\\b)");
 
     /** A column of the rows: its name, its {@code attnum}, and its type's OID. */
     record Input(String name, int position, long type) {}
@@ -57,7 +57,8 @@ final class RowEvaluator {
      */
     record Outcome(Tuple row, boolean matches, @Nullable String failure) {}
 
-    private record Declaration(long type, @Nullable String collation, @Nullable String expression, String name) {}
+    private record Declaration(
+            long type, @Nullable String collation, @Nullable String expression, String name) {}
 
     private final List<Input> columns;
     private final int streamed;
@@ -83,8 +84,13 @@ final class RowEvaluator {
             this.sql = "";
             return;
         }
-        primary.list(DECLARATIONS, row -> Map.entry(row.getInt(1), new Declaration(row.getLong(2), row.getString(3), row.getString(4), row.getString(5))),
-                        wanted.stream().map(Input::position).toArray(Integer[]::new), oid)
+        primary.list(
+                        DECLARATIONS,
+                        row -> Map.entry(
+                                row.getInt(1),
+                                new Declaration(row.getLong(2), row.getString(3), row.getString(4), row.getString(5))),
+                        wanted.stream().map(Input::position).toArray(Integer[]::new),
+                        oid)
                 .forEach(entry -> declarations.put(entry.getKey(), entry.getValue()));
         String values = generated.stream()
                 .map(column -> wanted.contains(column) ? valueOf(column.name()) : "null")
@@ -113,13 +119,16 @@ final class RowEvaluator {
         }
         return Optional.ofNullable(declarations.get(columns.get(index).position()))
                 .map(Declaration::expression)
-                .map(expression -> RowExpression.of(expression, "relay_table", presentNames).over(this::valueOf) + collation(columns.get(index)))
+                .map(expression -> RowExpression.of(expression, "relay_table", presentNames)
+                                .over(this::valueOf)
+                        + collation(columns.get(index)))
                 .orElse("null");
     }
 
     private String typed(Database primary, int index) {
         Input column = columns.get(index);
-        String type = primary.query(handle -> PgType.load(handle, column.type())).name();
+        String type =
+                primary.query(handle -> PgType.load(handle, column.type())).name();
         return "c%1$d::%2$s%3$s as c%1$d".formatted(index, type, collation(column));
     }
 
@@ -140,20 +149,24 @@ final class RowEvaluator {
 
     /** Tries it on no rows. */
     Optional<String> mistake(Database primary) {
-        return !needed ? Optional.empty() : primary.read(connection -> {
-            StringBuilder plan = new StringBuilder();
-            try (PreparedStatement explain = prepare(connection, "explain (verbose, costs off) ", List.of())) {
-                for (ResultSet lines = explain.executeQuery(); lines.next(); ) {
-                    plan.append(lines.getString(1)).append('\n');
-                }
-            } catch (SQLException error) {
-                Failure wrong = SqlFailures.mistakeIn("its where", error, "Correct it and run relay setup");
-                return Optional.of(wrong.text());
-            }
-            return unsteadyPart(plan.toString())
-                    .map(part -> "its where reads " + part + ", so a row could stop matching without being changed,"
-                            + " and sinks would keep it. Use only the row's own columns and constants, and run relay setup");
-        });
+        return !needed
+                ? Optional.empty()
+                : primary.read(connection -> {
+                    StringBuilder plan = new StringBuilder();
+                    try (PreparedStatement explain = prepare(connection, "explain (verbose, costs off) ", List.of())) {
+                        for (ResultSet lines = explain.executeQuery(); lines.next(); ) {
+                            plan.append(lines.getString(1)).append('\n');
+                        }
+                    } catch (SQLException error) {
+                        Failure wrong = SqlFailures.mistakeIn("its where", error, "Correct it and run relay setup");
+                        return Optional.of(wrong.text());
+                    }
+                    return unsteadyPart(plan.toString())
+                            .map(
+                                    part -> "its where reads " + part
+                                            + ", so a row could stop matching without being changed,"
+                                            + " and sinks would keep it. Use only the row's own columns and constants, and run relay setup");
+                });
     }
 
     private static Optional<String> unsteadyPart(String plan) {
@@ -191,7 +204,8 @@ final class RowEvaluator {
             primary.rollback(untried);
             primary.releaseSavepoint(untried);
             if (rows.size() == 1) {
-                return List.of(new Outcome(rows.get(0), false, isComplete(rows.get(0)) ? requireNonNull(error.getSQLState()) : null));
+                return List.of(new Outcome(
+                        rows.get(0), false, isComplete(rows.get(0)) ? requireNonNull(error.getSQLState()) : null));
             }
             List<Outcome> outcomes = new ArrayList<>(evaluate(primary, rows.subList(0, rows.size() / 2)));
             outcomes.addAll(evaluate(primary, rows.subList(rows.size() / 2, rows.size())));

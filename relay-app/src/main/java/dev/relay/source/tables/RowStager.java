@@ -32,7 +32,9 @@ final class RowStager {
         RuledTable rules = table.rules();
         String rejection = after == null || !encoding.isRaw()
                 ? null
-                : encoding.rejection(rules == null ? after : rules.projection().apply(after), table.format().sent());
+                : encoding.rejection(
+                        rules == null ? after : rules.projection().apply(after),
+                        table.format().sent());
         held.add(new HeldRows.Pending(table, encoding.toUtf8(row), commit, rejection));
     }
 

@@ -33,17 +33,21 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
         Map<String, Treatment> hidden = new TreeMap<>();
         BinaryOperator<Treatment> stricter = BinaryOperator.maxBy(Comparator.naturalOrder());
         for (TableRules rule : rules) {
-            Set<String> listed =
-                    rule.columns().stream().flatMap(name -> meant(name).stream()).collect(toSet());
+            Set<String> listed = rule.columns().stream()
+                    .flatMap(name -> meant(name).stream())
+                    .collect(toSet());
             Set<String> excluded = rule.excludeColumns().stream()
                     .flatMap(name -> aliases(name).stream())
                     .collect(toSet());
             layout.keySet().stream()
-                    .filter(column -> excluded.contains(column) || !(rule.columns().isEmpty() || listed.contains(column)))
+                    .filter(column ->
+                            excluded.contains(column) || !(rule.columns().isEmpty() || listed.contains(column)))
                     .forEach(column -> hidden.put(column, Treatment.EXCLUDE));
-            rule.mask().forEach((name, mask) -> aliases(name).stream()
-                    .filter(layout::containsKey)
-                    .forEach(column -> hidden.merge(column, mask == Mask.HASH ? Treatment.HASH : Treatment.REDACT, stricter)));
+            rule.mask()
+                    .forEach((name, mask) -> aliases(name).stream()
+                            .filter(layout::containsKey)
+                            .forEach(column -> hidden.merge(
+                                    column, mask == Mask.HASH ? Treatment.HASH : Treatment.REDACT, stricter)));
         }
         String fingerprint = maskKey != null && hidden.containsValue(Treatment.HASH) ? maskKey.definition() : null;
         return new Rules(hidden, condition(), fingerprint, mistake(key, hidden).orElse(null));
@@ -75,10 +79,14 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
                         + Spelling.hint(name, layout.keySet()) + " Correct the file and run relay setup");
         Stream<String> lostKey = key.stream()
                 .filter(column -> hidden.containsKey(column) && hidden.get(column) != Treatment.HASH)
-                .map(column -> "its rules exclude or redact \"" + column + "\", which is in its key, and sinks need that"
-                        + " to tell rows apart. Send the column, or hide it with mask: {" + column + ": hash}, and run relay setup");
-        Stream<String> empty = !layout.isEmpty() && layout.keySet().stream().allMatch(column -> hidden.get(column) == Treatment.EXCLUDE)
-                ? Stream.of("its rules leave no column. Put it in the source's exclude, or correct them, and run relay setup")
+                .map(column ->
+                        "its rules exclude or redact \"" + column + "\", which is in its key, and sinks need that"
+                                + " to tell rows apart. Send the column, or hide it with mask: {" + column
+                                + ": hash}, and run relay setup");
+        Stream<String> empty = !layout.isEmpty()
+                        && layout.keySet().stream().allMatch(column -> hidden.get(column) == Treatment.EXCLUDE)
+                ? Stream.of(
+                        "its rules leave no column. Put it in the source's exclude, or correct them, and run relay setup")
                 : Stream.of();
         return Stream.of(unknown, lostKey, empty).flatMap(found -> found).findFirst();
     }
@@ -104,7 +112,8 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
                     .or(() -> Optional.of(name).filter(layout::containsKey));
         }
         // The table has taken the place of another, as after a restore, in which the column had been renamed.
-        List<String> renamed = aliasesOf(name).stream().filter(layout::containsKey).toList();
+        List<String> renamed =
+                aliasesOf(name).stream().filter(layout::containsKey).toList();
         return renamed.size() == 1 ? Optional.of(renamed.get(0)) : Optional.empty();
     }
 }

@@ -1,6 +1,5 @@
 package dev.relay.source.tables;
 
-import java.util.Collections;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.MaskKey;
 import dev.relay.config.Spelling;
@@ -13,6 +12,7 @@ import dev.relay.postgres.Server;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -54,7 +54,9 @@ final class Rulebook {
         // Setup checks the rules before it migrates staging.
         List<NameHistory> stored = staging.one("select to_regclass('relay.name_histories') is null", boolean.class)
                 ? List.of()
-                : staging.list("select history from relay.name_histories where pipeline = ?", String.class, pipeline).stream()
+                : staging
+                        .list("select history from relay.name_histories where pipeline = ?", String.class, pipeline)
+                        .stream()
                         .map(json -> Uncheck.get(() -> JSON.readValue(json, NameHistory.class)))
                         .toList();
         return new Rulebook(config.rules(), config.maskKey(), Server.of(primary).identity(), stored);
@@ -62,7 +64,8 @@ final class Rulebook {
 
     /** Stores what has been learnt since the last call. */
     void save(Queries staging, String pipeline) {
-        unsaved.forEach(oid -> staging.update("""
+        unsaved.forEach(oid -> staging.update(
+                """
                 insert into relay.name_histories values (?, ?, ?, ?)
                 on conflict (pipeline, server, relation) do update set history = excluded.history
                 """, pipeline, server, oid, JSON.valueToTree(historyOf(oid)).toString()));
@@ -87,7 +90,9 @@ final class Rulebook {
 
     /** The histories of all tables that have had one of these names. */
     private List<NameHistory> lineage(List<TableName> names) {
-        return histories.stream().filter(known -> !Collections.disjoint(known.names(), names)).toList();
+        return histories.stream()
+                .filter(known -> !Collections.disjoint(known.names(), names))
+                .toList();
     }
 
     /** For a table that has none yet, that of the table which it was a partition of, or whose name it has taken. */
@@ -96,7 +101,8 @@ final class Rulebook {
         Stream<NameHistory> parents = histories.stream()
                 .filter(known -> known.server().equals(server)
                         && (known.partitions().contains(table.oid())
-                                || !Collections.disjoint(known.partitions(), table.partitions().keySet())));
+                                || !Collections.disjoint(
+                                        known.partitions(), table.partitions().keySet())));
         return !own.names().isEmpty()
                 ? own
                 : Stream.concat(histories.stream().filter(known -> known.names().contains(table.name())), parents)
@@ -149,14 +155,20 @@ final class Rulebook {
      * @param exists it is as the catalog had it after these rows were written
      */
     Optional<Streamed> ofStream(Message.Relation relation, SourceTable table, boolean exists, List<String> key) {
-        List<String> names = relation.attributes().stream().map(Message.Attribute::name).toList();
+        List<String> names =
+                relation.attributes().stream().map(Message.Attribute::name).toList();
         NameHistory history = historyOf(table.oid());
         if (history.names().isEmpty()) {
             return Optional.empty();
         }
         Optional<Map<String, Integer>> positions = history.positionsOf(names, !table.piecewise());
-        List<SourceTable.Attribute> sent = table.attributes().stream().filter(own -> !own.computed()).toList();
-        if (positions.isEmpty() && exists && !table.piecewise() && table.positions() == table.attributes().size() && names.size() <= sent.size()) {
+        List<SourceTable.Attribute> sent =
+                table.attributes().stream().filter(own -> !own.computed()).toList();
+        if (positions.isEmpty()
+                && exists
+                && !table.piecewise()
+                && table.positions() == table.attributes().size()
+                && names.size() <= sent.size()) {
             Map<String, Integer> counted = new LinkedHashMap<>();
             names.forEach(name -> counted.put(name, sent.get(counted.size()).position()));
             keep(history.withPast(counted));
@@ -184,11 +196,14 @@ final class Rulebook {
             String subject = "tables has rules for " + rule.name();
             if (!matched.isEmpty()) {
                 rule.namedColumns().distinct().forEach(name -> checkColumn(rule, name, matched, findings));
-            } else if (histories.stream().anyMatch(known -> matching(known.names()).contains(rule))) {
+            } else if (histories.stream()
+                    .anyMatch(known -> matching(known.names()).contains(rule))) {
                 findings.warning(subject + ", which is no longer mirrored. They apply again if it comes back.");
             } else {
-                List<String> names = tables.stream().map(table -> table.name().toString()).toList();
-                findings.problem(subject + ", which matches no table that the source includes. For a partition, name its parent. "
+                List<String> names =
+                        tables.stream().map(table -> table.name().toString()).toList();
+                findings.problem(subject
+                        + ", which matches no table that the source includes. For a partition, name its parent. "
                         + Spelling.hint(rule.name(), names));
             }
         }
@@ -198,7 +213,9 @@ final class Rulebook {
         String subject = "the rules for " + rule.name() + " name the column \"" + name + "\"";
         if (tables.stream().allMatch(table -> table.aliases(name).isEmpty())) {
             if (rule.name().contains("*")) {
-                List<String> columns = tables.stream().flatMap(table -> table.layout().keySet().stream()).toList();
+                List<String> columns = tables.stream()
+                        .flatMap(table -> table.layout().keySet().stream())
+                        .toList();
                 findings.problem(subject + ", which none of those tables has. " + Spelling.hint(name, columns));
             }
         } else if (tables.stream().allMatch(table -> table.meant(name).isEmpty())) {

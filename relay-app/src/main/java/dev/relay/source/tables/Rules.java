@@ -1,7 +1,7 @@
 package dev.relay.source.tables;
 
-import dev.relay.config.Mask;
 import com.fasterxml.jackson.annotation.JsonIgnore;
+import dev.relay.config.Mask;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -32,7 +32,8 @@ record Rules(
         return hidden.getOrDefault(column, Treatment.SEND);
     }
 
-    @Nullable Mask maskOf(String column) {
+    @Nullable
+    Mask maskOf(String column) {
         return switch (of(column)) {
             case HASH -> Mask.HASH;
             case REDACT -> Mask.REDACT;

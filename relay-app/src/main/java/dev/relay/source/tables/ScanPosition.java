@@ -1,20 +1,21 @@
 package dev.relay.source.tables;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import org.jspecify.annotations.Nullable;
-import javax.crypto.spec.SecretKeySpec;
-import javax.crypto.spec.GCMParameterSpec;
-import javax.crypto.Cipher;
-import java.util.Base64;
-import java.util.Arrays;
-import java.security.SecureRandom;
-import java.security.GeneralSecurityException;
-import java.nio.ByteBuffer;
+
 import dev.relay.config.MaskKey;
+import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How far a walk over a table has come. Staging stores its {@link #text}.
@@ -46,7 +47,11 @@ record ScanPosition(long partition, List<String> key) {
         byte[] nonce = new byte[NONCE_BYTES];
         RANDOM.nextBytes(nonce);
         byte[] sealed = run(Cipher.ENCRYPT_MODE, secret, nonce, text.getBytes(UTF_8));
-        return Base64.getEncoder().encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length).put(nonce).put(sealed).array());
+        return Base64.getEncoder()
+                .encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+                        .put(nonce)
+                        .put(sealed)
+                        .array());
     }
 
     private static String decrypt(byte[] stored, MaskKey secret) {
@@ -57,7 +62,8 @@ record ScanPosition(long partition, List<String> key) {
     private static byte[] run(int mode, MaskKey secret, byte[] nonce, byte[] input) {
         try {
             Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
-            cipher.init(mode, new SecretKeySpec(secret.derive("scan position"), "AES"), new GCMParameterSpec(128, nonce));
+            cipher.init(
+                    mode, new SecretKeySpec(secret.derive("scan position"), "AES"), new GCMParameterSpec(128, nonce));
             return cipher.doFinal(input);
         } catch (GeneralSecurityException damaged) {
             // A new mask key cancels the table's snapshots, so none is read with another key.

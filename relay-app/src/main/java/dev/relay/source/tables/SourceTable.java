@@ -1,17 +1,17 @@
 package dev.relay.source.tables;
 
-import java.util.Objects;
-import java.util.LinkedHashMap;
-import dev.relay.postgres.Sql;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.postgres.PgType;
+import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Message;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
@@ -87,7 +87,8 @@ record SourceTable(
 
         /** For a hidden column, whose default and labels are among its values. The versions still show a renamed label. */
         private Attribute concealed() {
-            return new Attribute(name, position, type, modifier, computed, filled, version, notNull, null, Map.of(), versions);
+            return new Attribute(
+                    name, position, type, modifier, computed, filled, version, notNull, null, Map.of(), versions);
         }
 
         boolean hasType(long other) {
@@ -135,11 +136,26 @@ record SourceTable(
         List<Attribute> safe = attributes.stream()
                 .map(column -> found.hidden().containsKey(column.name()) ? column.concealed() : column)
                 .toList();
-        return new SourceTable(oid, name, safe, key, partitioned, positions, file, partitions, piecewise, members, entry,
-                narrowed, unreadable, unfit == null ? found.mistake() : unfit, found);
+        return new SourceTable(
+                oid,
+                name,
+                safe,
+                key,
+                partitioned,
+                positions,
+                file,
+                partitions,
+                piecewise,
+                members,
+                entry,
+                narrowed,
+                unreadable,
+                unfit == null ? found.mistake() : unfit,
+                found);
     }
 
-    @Nullable String mistakeInRules() {
+    @Nullable
+    String mistakeInRules() {
         return rules == null ? null : rules.mistake();
     }
 
@@ -192,7 +208,8 @@ record SourceTable(
     private boolean hasOtherRules(SourceTable earlier) {
         return rules == null || earlier.rules == null
                 ? !Objects.equals(rules, earlier.rules)
-                : !rules.filtersAs(earlier.rules) || rules.changes(List.copyOf(earlier.layout().keySet()), earlier.rules);
+                : !rules.filtersAs(earlier.rules)
+                        || rules.changes(List.copyOf(earlier.layout().keySet()), earlier.rules);
     }
 
     /** ALTER … USING can keep the type, and a new column's default can be gone again. Either leaves a new file. */

@@ -1,6 +1,5 @@
 package dev.relay.source.tables;
 
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.ChangeEvent;
@@ -14,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The tables as one connection's stream describes them. DDL that is undone between two polls of the catalog shows only
@@ -22,7 +22,11 @@ import java.util.Set;
  */
 final class StreamedTables {
     /** How a table's rows become changes. Those of one that is not {@code taken} are dropped. */
-    record Table(RowFormat format, RowFormat.OldRow oldRow, @Nullable RuledTable rules, boolean taken) {}
+    record Table(
+            RowFormat format,
+            RowFormat.OldRow oldRow,
+            @Nullable RuledTable rules,
+            boolean taken) {}
 
     /** What the catalog said of a table, or empty if it had been dropped, once the WAL had reached an LSN. */
     private record Description(Optional<SourceTable> table, long lsn) {}
@@ -98,17 +102,23 @@ final class StreamedTables {
                 .filter(other -> other.oid() != layout.oid())
                 .ifPresent(other -> records.snapshotAgain(other, true));
         boolean hasRules = catalog.rulebook().covers(layout.oid(), layout.table());
-        RuledTable rules = hasRules ? now.flatMap(table -> rulesFor(table, relation, layout, commit)).orElse(null) : null;
+        RuledTable rules = hasRules
+                ? now.flatMap(table -> rulesFor(table, relation, layout, commit))
+                        .orElse(null)
+                : null;
         boolean unsafe = hasRules && rules == null;
         return new Table(
-                unsafe ? new RowFormat(layout, unstored -> 0) : watch.formats().rows(rules == null ? layout : rules.schema()),
+                unsafe
+                        ? new RowFormat(layout, unstored -> 0)
+                        : watch.formats().rows(rules == null ? layout : rules.schema()),
                 !relation.fullIdentity()
                         ? RowFormat.OldRow.KEY
                         : sendingKeys.getOrDefault(relation.oid(), Set.of()).isEmpty()
                                 ? RowFormat.OldRow.WHOLE
                                 : RowFormat.OldRow.KEY_OR_WHOLE,
                 rules,
-                !unsafe && named.state() != null
+                !unsafe
+                        && named.state() != null
                         && catalog.selection().takes(layout.table())
                         && now.filter(SourceTable::narrowed).isEmpty());
     }
@@ -117,8 +127,17 @@ final class StreamedTables {
     private Optional<RuledTable> rulesFor(
             SourceTable table, Message.Relation relation, TableSchema layout, ChangeEvent.Commit commit) {
         Optional<RuledTable> rules = catalog.rulebook()
-                .ofStream(relation, table, describe(relation.oid(), commit).isPresent(), layout.keyless() ? List.of() : layout.key())
-                .flatMap(found -> RuledTable.of(catalog.primary(), relation, layout, found, watch.formats().maskKey()));
+                .ofStream(
+                        relation,
+                        table,
+                        describe(relation.oid(), commit).isPresent(),
+                        layout.keyless() ? List.of() : layout.key())
+                .flatMap(found -> RuledTable.of(
+                        catalog.primary(),
+                        relation,
+                        layout,
+                        found,
+                        watch.formats().maskKey()));
         if (rules.isEmpty()) {
             recorded(relation.oid(), commit).ifPresent(known -> {
                 records.snapshotAgain(known, false);

@@ -1,7 +1,5 @@
 package dev.relay.source.tables;
 
-import java.util.function.UnaryOperator;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.event.ChangeEvent;
@@ -19,8 +17,10 @@ import java.util.List;
 import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -75,7 +75,12 @@ final class TableReader {
     private @Nullable KeyOrder order;
     private int limit = FIRST_CHUNK_ROWS;
 
-    TableReader(SourceTable table, RowFormat format, UnaryOperator<Tuple> masks, SourceEncoding encoding, ChangeEvent.Commit moment) {
+    TableReader(
+            SourceTable table,
+            RowFormat format,
+            UnaryOperator<Tuple> masks,
+            SourceEncoding encoding,
+            ChangeEvent.Commit moment) {
         this.table = table;
         this.format = format;
         this.masks = masks;
@@ -105,7 +110,11 @@ final class TableReader {
         if (table.hasHashedKey()) {
             // A hash does not lead back to its key, so only a scan finds the rows.
             Set<String> wanted = Set.copyOf(keys);
-            readAll(transactions, chunk -> chunks.accept(chunk.stream().filter(row -> wanted.contains(row.change().key())).toList()));
+            readAll(
+                    transactions,
+                    chunk -> chunks.accept(chunk.stream()
+                            .filter(row -> wanted.contains(row.change().key()))
+                            .toList()));
             return;
         }
         List<String> all = List.copyOf(keys);

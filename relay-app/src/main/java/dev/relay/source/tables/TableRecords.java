@@ -242,7 +242,12 @@ final class TableRecords {
         String text = table.name() + " is left out: " + table.unfit()
                 + (refusal == null ? "" : ". It is still published, so run relay setup as its owner");
         // Sinks that have had its rows now fall behind, unless a person has acknowledged that with relay setup.
-        return was.isMirrored() || interrupted || was.problem() != null || refusal != null || table.narrowed() || table.mistakeInRules() != null
+        return was.isMirrored()
+                        || interrupted
+                        || was.problem() != null
+                        || refusal != null
+                        || table.narrowed()
+                        || table.mistakeInRules() != null
                 ? new Mirrored(table.name(), state, text, null)
                 : new Mirrored(table.name(), state, null, text);
     }

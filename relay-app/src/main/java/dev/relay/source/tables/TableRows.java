@@ -16,11 +16,13 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A primary's rows, for {@code verify} and {@code backfill}. A read that has given way to the application is repeated. */
-record TableRows(Database primary, TableCatalog catalog, TablesSource config, TableSchemas layouts) implements SourceRows {
+record TableRows(Database primary, TableCatalog catalog, TablesSource config, TableSchemas layouts)
+        implements SourceRows {
     @Override
     public long count(TableName name, @Nullable String condition, boolean exactly) {
         SourceTable table = find(name);
-        String rows = " from " + table.fromItem() + " where " + table.condition() + " and " + (condition == null ? "true" : Sql.enclose(condition));
+        String rows = " from " + table.fromItem() + " where " + table.condition() + " and "
+                + (condition == null ? "true" : Sql.enclose(condition));
         if (condition != null) {
             reading(connection -> {
                 try {
@@ -64,8 +66,8 @@ record TableRows(Database primary, TableCatalog catalog, TablesSource config, Ta
 
     private void walk(SourceTable table, @Nullable Set<String> keys, Consumer<List<ChangeEvent>> rows) {
         Formats formats = formats();
-        TableReader reader =
-                new TableReader(table, formats.wholeRowsOf(table), formats.masksOf(table), formats.encoding(), ChangeEvent.Commit.NONE);
+        TableReader reader = new TableReader(
+                table, formats.wholeRowsOf(table), formats.masksOf(table), formats.encoding(), ChangeEvent.Commit.NONE);
         TableReader.Transactions transactions = new TableReader.Transactions() {
             @Override
             public <T> T read(Database.Work<T> work) {

@@ -1,9 +1,10 @@
 package dev.relay.source.tables;
 
 import static java.util.Objects.requireNonNull;
-import dev.relay.failure.Failure;
+
 import dev.relay.config.MaskKey;
 import dev.relay.event.ChangeEvent;
+import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
@@ -66,7 +67,12 @@ final class TableSnapshotter {
                     task.id(),
                     table,
                     format,
-                    new TableReader(table, format, watch.formats().masksOf(table), watch.formats().encoding(), moment));
+                    new TableReader(
+                            table,
+                            format,
+                            watch.formats().masksOf(table),
+                            watch.formats().encoding(),
+                            moment));
         }
         try {
             chunkRows = 0;
@@ -112,8 +118,10 @@ final class TableSnapshotter {
                 || task.request().condition() == null
                 || !SqlFailures.causedByStatementOrData(error)) {
             throw table.isFiltered() && SqlFailures.causedByData(error)
-                    ? Failure.needsPerson("the where of " + table.name() + " fails on one of its rows (SQLSTATE " + error.getSQLState()
-                            + "), so the table cannot be copied. Correct the row, or correct where and run relay setup.")
+                    ? Failure.needsPerson(
+                            "the where of " + table.name() + " fails on one of its rows (SQLSTATE "
+                                    + error.getSQLState()
+                                    + "), so the table cannot be copied. Correct the row, or correct where and run relay setup.")
                     : watch.catalog().primary().failure(error).about("copying " + table.name());
         }
         snapshots.fail(
@@ -141,7 +149,8 @@ final class TableSnapshotter {
             from.reader().readAll(this::read, each(row -> queue(row, true, request)));
             return null;
         }
-        ScanPosition position = task.position() == null ? null : ScanPosition.parse(task.position(), secretOf(from.table()));
+        ScanPosition position =
+                task.position() == null ? null : ScanPosition.parse(task.position(), secretOf(from.table()));
         TableReader.Chunk chunk = read(source -> from.reader().read(source, request.condition(), position));
         chunk.rows().forEach(row -> queue(row, false, request));
         return chunk.next();

@@ -55,7 +55,8 @@ public class TablesMirror extends Mirror {
     }
 
     private TableCatalog catalog(String capture) {
-        return new TableCatalog(primary, config.tables(), capture, Rulebook.of(config, primary, staging, pipeline.name()));
+        return new TableCatalog(
+                primary, config.tables(), capture, Rulebook.of(config, primary, staging, pipeline.name()));
     }
 
     @Override

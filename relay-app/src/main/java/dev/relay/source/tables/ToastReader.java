@@ -59,12 +59,16 @@ record ToastReader(long oid, List<Input> columns, List<Integer> key, List<Intege
         if (!key.stream().allMatch(names::containsKey)) {
             return rows.stream().map(row -> new Outcome(row, true, null)).toList();
         }
-        TableName table = new TableName(requireNonNull(catalog.get(0).get(0)), requireNonNull(catalog.get(0).get(1)));
+        TableName table = new TableName(
+                requireNonNull(catalog.get(0).get(0)),
+                requireNonNull(catalog.get(0).get(1)));
         Sql.execute(primary, "set local row_security = off");
         Savepoint untried = primary.setSavepoint();
         try {
-            List<Outcome> outcomes = read(primary, table, "p".equals(catalog.get(0).get(2)), names, rows);
-            // The read has locked the table. A rename before that could have put a hidden column under a name that it used.
+            List<Outcome> outcomes =
+                    read(primary, table, "p".equals(catalog.get(0).get(2)), names, rows);
+            // The read has locked the table. A rename before that could have put a hidden column under a name that it
+            // used.
             if (!Sql.rows(primary, CATALOG.formatted(oid)).equals(catalog)) {
                 throw new TableReader.TableChanged(table);
             }
@@ -96,24 +100,29 @@ record ToastReader(long oid, List<Input> columns, List<Integer> key, List<Intege
         return names;
     }
 
-    private List<Outcome> read(Connection primary, TableName table, boolean partitioned, Map<Integer, String> names, List<Tuple> rows)
+    private List<Outcome> read(
+            Connection primary, TableName table, boolean partitioned, Map<Integer, String> names, List<Tuple> rows)
             throws SQLException {
         List<Integer> missing = wanted.stream()
                 .filter(column -> names.containsKey(column) && rows.stream().anyMatch(row -> row.isUnchanged(column)))
                 .toList();
-        KeyOrder order = KeyOrder.of(primary, table, key.stream().map(names::get).toList());
+        KeyOrder order =
+                KeyOrder.of(primary, table, key.stream().map(names::get).toList());
         String values = missing.stream()
                 .map(column -> Sql.identifier(table.name()) + "." + Sql.identifier(requireNonNull(names.get(column))))
                 .map(value -> ", case when num_nulls(%1$s) = 0 then format('%%s', %1$s) end".formatted(value))
                 .collect(joining());
         String matches = IntStream.range(0, key.size())
-                .mapToObj(part -> order.isEqualTo(part, "relay_key.k" + part + "::" + order.types().get(part)))
+                .mapToObj(part -> order.isEqualTo(
+                        part, "relay_key.k" + part + "::" + order.types().get(part)))
                 .collect(joining(" and "));
         // A lateral join gives its rows one at a time, and in the order of the keys.
         String sql = "select relay_row.* from unnest(%s) relay_key (%s) left join lateral (%s) relay_row on true"
                 .formatted(
                         key.stream().map(part -> "?::text[]").collect(joining(", ")),
-                        IntStream.range(0, key.size()).mapToObj(part -> "k" + part).collect(joining(", ")),
+                        IntStream.range(0, key.size())
+                                .mapToObj(part -> "k" + part)
+                                .collect(joining(", ")),
                         Sql.withoutParameters("select true%s from %s%s where %s limit 1"
                                 .formatted(values, partitioned ? "" : "only ", table.sql(), matches)));
         try (PreparedStatement statement = primary.prepareStatement(sql)) {

@@ -31,14 +31,21 @@ class LogMaskIT {
             String routed = rig.topic + "." + rig.primary.value("select hashed(7)");
             rig.kafka.createTopic(rig.topic, 1, Map.of());
             rig.kafka.createTopic(routed, 1, Map.of());
-            assertThat(rig.configure(PIPELINE.formatted("email: redact")).relay("setup").stderr()).contains("in the key or the id");
-            assertThat(rig.configure(PIPELINE.formatted("emial: hash")).relay("setup").stderr()).contains("Did you mean \"email\"?");
+            assertThat(rig.configure(PIPELINE.formatted("email: redact"))
+                            .relay("setup")
+                            .stderr())
+                    .contains("in the key or the id");
+            assertThat(rig.configure(PIPELINE.formatted("emial: hash"))
+                            .relay("setup")
+                            .stderr())
+                    .contains("Did you mean \"email\"?");
             rig.setUp(PIPELINE.formatted("email: hash, phone: redact, n: hash"));
             rig.primary.execute("insert into log values (1, 'SECRET é', 'SECRET', 7)");
             rig.awaitBacklog(1);
             assertThat(rig.relay("peek", "p").stdout()).contains("Ann").doesNotContain(Secrets.MARK);
             rig.drain().orThrow();
-            rig.primary.execute("alter table log rename phone to mobile; insert into log values (2, 'SECRET é', 'SECRET', null)");
+            rig.primary.execute(
+                    "alter table log rename phone to mobile; insert into log values (2, 'SECRET é', 'SECRET', null)");
             rig.drain().orThrow();
 
             String email = rig.primary.value("select hashed('SECRET é'::text)");
@@ -47,8 +54,9 @@ class LogMaskIT {
                     select jsonb_build_object('id', id, 'email', hashed(email), case id when 1 then 'phone' else 'mobile' end, '***', 'n', hashed(n),
                                               'user', jsonb_build_object('address', hashed(email), 'name', 'Ann'))
                     from log order by id"""));
-            assertThat(records).allSatisfy(record -> assertThat(List.of(record.key(), record.header("who"), record.header("call")))
-                    .containsExactly(email, email, "tel:***"));
+            assertThat(records)
+                    .allSatisfy(record -> assertThat(List.of(record.key(), record.header("who"), record.header("call")))
+                            .containsExactly(email, email, "tel:***"));
             assertThat(rig.published(routed)).extracting(Published::value).containsExactly("***");
         }
     }

@@ -119,7 +119,11 @@ class CopyIT {
                         List.of()),
                 new TableSchemas(primary, "unused"));
         TableReader reader = new TableReader(
-                table, new RowFormat(formats.of(table), layout -> 0), unmasked -> unmasked, formats.encoding(), ChangeEvent.Commit.NONE);
+                table,
+                new RowFormat(formats.of(table), layout -> 0),
+                unmasked -> unmasked,
+                formats.encoding(),
+                ChangeEvent.Commit.NONE);
 
         db.execute("alter table t enable row level security");
 

@@ -101,7 +101,8 @@ class DecodingIT {
         new TableReader(
                         table,
                         new RowFormat(formats.of(table), layout -> 0),
-                        unmasked -> unmasked, formats.encoding(),
+                        unmasked -> unmasked,
+                        formats.encoding(),
                         ChangeEvent.Commit.NONE)
                 .read(session, null, null)
                 .rows()

@@ -33,7 +33,9 @@ class RulesIT {
     }
 
     private static void createTopics(Rig rig, String... tables) {
-        List.of(tables).forEach(table -> rig.kafka.createTopic(rig.topic + "." + table, 1, Map.of("cleanup.policy", "compact")));
+        List.of(tables)
+                .forEach(table ->
+                        rig.kafka.createTopic(rig.topic + "." + table, 1, Map.of("cleanup.policy", "compact")));
     }
 
     private Result kept(Result result) {
@@ -104,11 +106,15 @@ class RulesIT {
             kept(rig.drain()).orThrow();
 
             assertRuledTables(rig);
-            assertThat(Mirrors.records(rig, "person").stream().filter(record -> record.value() != null).map(RulesIT::change))
+            assertThat(Mirrors.records(rig, "person").stream()
+                            .filter(record -> record.value() != null)
+                            .map(RulesIT::change))
                     .containsExactly("r 2", "r 4", "r 6", "r 8", "c 1", "u 4", "u 6", "d 8", "d 4", "c 40", "c 10");
 
             kept(rig.relay("backfill", "m")).orThrow();
-            assertThat(rig.relay("backfill", "m", "--table", "person", "--dry-run").stdout()).contains("5 rows");
+            assertThat(rig.relay("backfill", "m", "--table", "person", "--dry-run")
+                            .stdout())
+                    .contains("5 rows");
             kept(rig.drain()).orThrow();
             kept(rig.relay("verify", "m")).orThrow();
 
@@ -139,7 +145,8 @@ class RulesIT {
         Mirrors.assertHolds(rig, "login", "select to_jsonb(t) from (select hashed(email) email, bio, n from login) t");
         Mirrors.assertHolds(rig, "visit", """
                 select to_jsonb(t) from (select page, case when who is not null then '***' end who from visit where country = 'DE') t""");
-        Mirrors.assertHolds(rig, "old", "select to_jsonb(t) from (select id, '***' ssn, country from old where country = 'DE') t");
+        Mirrors.assertHolds(
+                rig, "old", "select to_jsonb(t) from (select id, '***' ssn, country from old where country = 'DE') t");
     }
 
     @Test
@@ -175,10 +182,12 @@ class RulesIT {
             Mirrors.assertHolds(rig, "b", "select to_jsonb(b) from b");
             Mirrors.assertHolds(rig, "c", "select to_jsonb(t) from (select id, ssn from c) t");
             Mirrors.assertHolds(rig, "part", "select to_jsonb(t) from (select id from part) t");
-            String ofA = "select to_jsonb(t) from (select id, hashed(mail) mail, land, note from %s where land = 'DE') t";
+            String ofA =
+                    "select to_jsonb(t) from (select id, hashed(mail) mail, land, note from %s where land = 'DE') t";
             Mirrors.assertHolds(rig, "a", ofA.formatted("a"));
 
-            rig.primary.execute("alter table a rename to renamed; insert into renamed values (5, 'SECRET', 'SECRET', 'DE')");
+            rig.primary.execute(
+                    "alter table a rename to renamed; insert into renamed values (5, 'SECRET', 'SECRET', 'DE')");
             assertThat(kept(rig.relay("setup")).orThrow().stdout()).contains("unchanged");
             kept(rig.relay("recover", "m", "--force")).orThrow();
             kept(rig.drain());
@@ -200,9 +209,11 @@ class RulesIT {
                     """);
             createTopics(rig, "a", "b");
             rig.setUp(pipeline("pepper", "a: {where: n <= 4}\nb: {mask: {id: hash}}"));
-            rig.setUp(pipeline("salt", "a: {where: n > 2, mask: {email: hash}, exclude_columns: [n]}\nb: {mask: {id: hash}}"));
+            rig.setUp(pipeline(
+                    "salt", "a: {where: n > 2, mask: {email: hash}, exclude_columns: [n]}\nb: {mask: {id: hash}}"));
             rig.drain().orThrow();
-            Mirrors.assertHolds(rig, "a", "select to_jsonb(t) from (select id, hashed(email, 'salt') email from a where n > 2) t");
+            Mirrors.assertHolds(
+                    rig, "a", "select to_jsonb(t) from (select id, hashed(email, 'salt') email from a where n > 2) t");
             Mirrors.assertHolds(rig, "b", "select to_jsonb(t) from (select hashed(id, 'salt') id, n from b) t");
 
             rig.setUp(pipeline("salt", "a: {where: 12 / n > 0}"));
@@ -220,7 +231,8 @@ class RulesIT {
     @Test
     void setupRefusesRulesThatWouldNotDoWhatTheySay() throws IOException {
         try (Rig rig = new Rig()) {
-            rig.primary.execute("create table a (id int primary key, email text, at timestamptz); create table b (id int primary key)");
+            rig.primary.execute(
+                    "create table a (id int primary key, email text, at timestamptz); create table b (id int primary key)");
             Map.of(
                             "aa: {mask: {email: hash}}", "matches no table",
                             "a: {exclude_columns: [emial]}", "Did you mean \"email\"?",
@@ -236,8 +248,12 @@ class RulesIT {
                         assertThat(setup.stdout() + setup.stderr()).as(rules).contains(message);
                         assertThat(setup.exitCode()).isEqualTo(1);
                     });
-            assertThat(rig.configure(pipeline("", "a: {mask: {email: hash}}")).relay("setup").stderr()).contains("needs \"mask_key\"");
-            assertThat(rig.primary.number("select count(*) from pg_publication")).isZero();
+            assertThat(rig.configure(pipeline("", "a: {mask: {email: hash}}"))
+                            .relay("setup")
+                            .stderr())
+                    .contains("needs \"mask_key\"");
+            assertThat(rig.primary.number("select count(*) from pg_publication"))
+                    .isZero();
         }
     }
 }

@@ -1,9 +1,9 @@
 package dev.relay.faults.schemas;
 
-import java.util.Map;
 import static java.util.stream.Collectors.joining;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -42,7 +42,13 @@ record Case(long seed, String name, String schema, List<String> tables, Options 
     }
 
     /** How Relay is set up for the case. An empty {@code id} leaves a log's to Relay. */
-    record Options(Route route, boolean compacted, Enrichment enrichment, Backfill backfill, List<String> id, Masking masking) {}
+    record Options(
+            Route route,
+            boolean compacted,
+            Enrichment enrichment,
+            Backfill backfill,
+            List<String> id,
+            Masking masking) {}
 
     boolean isLog() {
         return options.route == Route.LOG;
@@ -79,12 +85,15 @@ record Case(long seed, String name, String schema, List<String> tables, Options 
 
     String script() {
         Map<String, Object> rules = options.masking.settings();
-        return (rules.isEmpty() ? "" : "-- the rules for its tables: " + rules.toString().replace('\n', ' ') + "\n") + Stream.of(Phase.values())
-                .filter(phase -> !in(phase).isEmpty())
-                .map(phase -> in(phase).stream()
-                        .flatMap(step -> step.statements().stream())
-                        .collect(joining(";\n", "-- " + phase.description + "\n", ";\n")))
-                .collect(joining());
+        return (rules.isEmpty()
+                        ? ""
+                        : "-- the rules for its tables: " + rules.toString().replace('\n', ' ') + "\n")
+                + Stream.of(Phase.values())
+                        .filter(phase -> !in(phase).isEmpty())
+                        .map(phase -> in(phase).stream()
+                                .flatMap(step -> step.statements().stream())
+                                .collect(joining(";\n", "-- " + phase.description + "\n", ";\n")))
+                        .collect(joining());
     }
 
     List<Step> in(Phase phase) {

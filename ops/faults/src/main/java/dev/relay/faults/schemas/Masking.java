@@ -81,7 +81,11 @@ final class Masking {
         masks.values().removeIf(EXCLUDE::equals);
         if (!written.isEmpty()) {
             settings.put("mask", masks);
-            settings.put("exclude_columns", written.keySet().stream().filter(name -> !masks.containsKey(name)).toList());
+            settings.put(
+                    "exclude_columns",
+                    written.keySet().stream()
+                            .filter(name -> !masks.containsKey(name))
+                            .toList());
         }
         if (filtered) {
             settings.put("where", "region <> '" + LEFT_OUT_REGION + "'");
@@ -101,7 +105,10 @@ final class Masking {
         if (EXCLUDE.equals(rule)) {
             return Optional.empty();
         }
-        return Optional.of(rule == null || printed == null ? cell.json() : TextNode.valueOf(rule.equals("hash") ? hash(printed) : "***"));
+        return Optional.of(
+                rule == null || printed == null
+                        ? cell.json()
+                        : TextNode.valueOf(rule.equals("hash") ? hash(printed) : "***"));
     }
 
     private static String hash(String text) {

@@ -98,7 +98,8 @@ record Pipeline(String name, String round, Route route, List<Case> cases) {
                     "include",
                     cases.stream().map(one -> Names.quote(one.schema()) + ".*").toList());
             Map<String, Object> rules = new HashMap<>();
-            cases.forEach(one -> rules.put(Names.quote(one.schema()) + ".*", one.options().masking().settings()));
+            cases.forEach(one -> rules.put(
+                    Names.quote(one.schema()) + ".*", one.options().masking().settings()));
             rules.values().removeIf(Map.of()::equals);
             if (!rules.isEmpty()) {
                 source.putAll(Map.of("mask_key", Masking.KEY, "tables", rules));
