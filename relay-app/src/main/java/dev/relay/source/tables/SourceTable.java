@@ -206,7 +206,7 @@ record SourceTable(
     }
 
     private boolean hasOtherRules(SourceTable earlier) {
-        return rules == null || earlier.rules == null
+        return (rules == null || earlier.rules == null)
                 ? !Objects.equals(rules, earlier.rules)
                 : !rules.filtersAs(earlier.rules)
                         || rules.changes(List.copyOf(earlier.layout().keySet()), earlier.rules);
