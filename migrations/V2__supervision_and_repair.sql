@@ -544,6 +544,63 @@ create function relay.checkpoint(pipeline text, sink text) returns bigint
     language sql stable
     return coalesce((select min(lane) from relay.sinks s, unnest(checkpoints) lane where (s.pipeline, s.name) = ($1, $2)), 0);
 
+-- A documents source as capture last resolved it against the primary's catalog. Workers build documents by it.
+create table relay.trees (
+    pipeline   text primary key references relay.pipelines on delete cascade,
+    definition text not null,                   -- a digest of the pipeline's definition at that time
+    tree       text not null,                   -- JSON
+    version    uuid not null default gen_random_uuid(),
+    problem    text                             -- why the tables no longer fit the file
+);
+select relay.grant_like_pipelines('relay.trees');
+
+-- Each place of a table in a tree.
+create table relay.tree_levels (
+    id       int generated always as identity primary key,
+    pipeline text not null references relay.pipelines on delete cascade,
+    place    text not null
+);
+select relay.grant_like_pipelines('relay.tree_levels');
+
+-- Which rows embed which. The stream does not say where a row was before it moved or went, so that is kept here. A source
+-- row has one link for each child of its level, and at least one. Join values are integers as they are, or else hashes.
+create table relay.links (
+    key      uuid not null,                     -- the row's key if it is one or two integers, or else a hash of it
+    down     bigint,                            -- the value by which the child's rows join this one
+    up       bigint,                            -- the value by which this row joins the level above
+    level    int not null,
+    child    int not null,                      -- a level, or 0
+    slot     smallint not null,                 -- the child's number
+    digest   bytea not null,                    -- in slot 0: hashes of the values that documents hold
+    root_key text,                              -- at the root: the document's key
+    primary key (level, key, slot)
+) with (fillfactor = 90);
+create index links_by_child on relay.links (child, down, key) where down is not null;
+select relay.grant_like_pipelines('relay.links');
+
+-- A foreign key would be checked for each link that is added.
+create function relay.drop_links() returns trigger
+    language plpgsql
+as $$
+begin
+    delete from relay.links where level = old.id;
+    return null;
+end $$;
+create trigger drop_links after delete on relay.tree_levels for each row execute function relay.drop_links();
+
+-- Changed rows that many others embed. Capture marks their documents a page at a time, between the live changes.
+create table relay.fan_outs (
+    level int not null references relay.tree_levels on delete cascade,
+    value bigint not null,                      -- the rows' join value. At the root's level, this stands for all documents.
+    after uuid,                                 -- the key of the last link that is done
+    again boolean not null default false,       -- the rows have changed since this began, so another pass follows
+    since timestamptz not null default now(),
+    turn  timestamptz not null default '-infinity',
+    primary key (level, value)
+);
+create index fan_outs_by_turn on relay.fan_outs (turn);
+select relay.grant_like_pipelines('relay.fan_outs');
+
 -- Measures the rows after a relay_seq, in the way that format 1 measured them all.
 create function relay.measure_queue(pipeline text, after bigint, out events bigint, out estimated boolean, out oldest_at timestamptz)
     language plpgsql stable security definer set search_path = pg_catalog, pg_temp
@@ -577,6 +634,10 @@ begin
                           where q.relay_seq >= start.start and q.relay_seq < start.start + $2) tail (ending)$sql$, queue)
             into events using low, part, events;
     end if;
+    -- A fan-out stands for events that are yet to be queued, so the backlog is never empty while there is one.
+    select events + count(*), estimated or count(*) > 0, least(oldest_at, min(since)) into events, estimated, oldest_at
+    from (select since from relay.fan_outs join relay.tree_levels l on id = level
+          where l.pipeline = measure_queue.pipeline limit 100000) put_off;
 end $$;
 
 create or replace view relay.backlog as

@@ -11,6 +11,7 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.relay.cli.Sinks;
 import dev.relay.config.Definition;
+import dev.relay.config.DocumentsSource;
 import dev.relay.config.LogSource;
 import dev.relay.config.MongoSource;
 import dev.relay.config.PostgresSource;
@@ -89,6 +90,20 @@ class ArchitectureTest {
                             "source",
                             "source.slot",
                             "source.mirror")),
+            entry(
+                    "source.tree",
+                    List.of(
+                            "failure",
+                            "postgres",
+                            "config",
+                            "event",
+                            "encoding.model",
+                            "staging",
+                            "enrich",
+                            "source",
+                            "source.slot",
+                            "source.mirror",
+                            "source.tables")),
             entry("http", List.of("failure", "postgres", "config", "delivery", "monitoring")),
             entry(
                     "source.mongodb",
@@ -126,6 +141,7 @@ class ArchitectureTest {
                 .dependOnClassesThat(JavaClass.Predicates.belongToAnyOf(
                         LogSource.class,
                         TablesSource.class,
+                        DocumentsSource.class,
                         MongoSource.class,
                         PostgresSource.class,
                         LogFormat.class,

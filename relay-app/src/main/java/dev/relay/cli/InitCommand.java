@@ -6,6 +6,7 @@ import dev.relay.config.NamePattern;
 import dev.relay.failure.Failure;
 import dev.relay.init.ConnectorFile;
 import dev.relay.init.DebeziumProposal;
+import dev.relay.init.DocumentsProposal;
 import dev.relay.init.LogProposal;
 import dev.relay.init.Proposal;
 import dev.relay.init.TablesProposal;
@@ -20,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -29,7 +31,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "init",
         description =
-                "Writes a commented relay.yaml for a log, an outbox or a mirror, from the catalog or a Debezium connector. Changes no database.",
+                "Writes a commented relay.yaml for a log, an outbox, a mirror or documents, from the catalog or a Debezium connector. Changes no database.",
         footer = "%nExample: relay init --source postgresql://relay@primary/shop --table order_log")
 final class InitCommand implements Runnable {
     @Option(
@@ -65,6 +67,13 @@ final class InitCommand implements Runnable {
             splitSynopsisLabel = ",",
             description = "Tables to mirror, such as 'public.*'. Repeatable.")
     List<String> tables = new ArrayList<>();
+
+    @Option(
+            names = "--documents",
+            paramLabel = "TABLE",
+            description = "The root table of documents, whose embeds are proposed from the foreign keys.")
+    @Nullable
+    String documents;
 
     @Option(
             names = "--key",
@@ -147,7 +156,7 @@ final class InitCommand implements Runnable {
     }
 
     private Proposal fromDebezium(Path file) {
-        if (!tables.isEmpty() || !key.isEmpty() || !id.isEmpty()) {
+        if (documents != null || !tables.isEmpty() || !key.isEmpty() || !id.isEmpty()) {
             throw Failure.usage(
                     "--from-debezium takes the tables and keys from the connector. Leave their options out.");
         }
@@ -171,8 +180,12 @@ final class InitCommand implements Runnable {
                     + (worker == null ? "" : " --debezium-worker is for the second."));
         }
         String brokers = requireNonNullElse(ownBrokers, Proposal.DEFAULT_BROKERS);
-        if ((table == null) == tables.isEmpty()) {
-            throw Failure.usage("give either --table, for a log or an outbox, or --tables, for a mirror.");
+        if (Stream.of(table != null, !tables.isEmpty(), documents != null)
+                        .filter(given -> given)
+                        .count()
+                != 1) {
+            throw Failure.usage(
+                    "give either --table, for a log or an outbox, or --tables, for a mirror, or --documents, for a table with its embeds.");
         }
         PostgresUrl primary = address("--source", source, "PRIMARY_");
         String url = primary.template("PRIMARY_");
@@ -182,6 +195,10 @@ final class InitCommand implements Runnable {
         }
         if (!key.isEmpty() || !id.isEmpty()) {
             throw Failure.usage("--key and --id are for --table. A mirror uses each table's own key.");
+        }
+        if (documents != null) {
+            TableName root = Options.parse("--documents", documents, TableName::parse);
+            return new DocumentsProposal(reach(primary), new DocumentsProposal.Options(url, brokers, root, topic));
         }
         List<NamePattern> patterns = tables.stream()
                 .map(String::strip)

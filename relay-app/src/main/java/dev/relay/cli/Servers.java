@@ -1,6 +1,7 @@
 package dev.relay.cli;
 
 import dev.relay.config.Config;
+import dev.relay.config.DocumentsSource;
 import dev.relay.config.MongoSource;
 import dev.relay.config.MongoUrl;
 import dev.relay.config.Pipeline;
@@ -21,6 +22,7 @@ import dev.relay.source.mongodb.Deployment;
 import dev.relay.source.mongodb.MongoMirror;
 import dev.relay.source.slot.SlotTeardown;
 import dev.relay.source.tables.TablesMirror;
+import dev.relay.source.tree.DocumentsMirror;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Registration;
 import java.time.Duration;
@@ -121,6 +123,9 @@ final class Servers implements AutoCloseable {
             Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
         if (pipeline.source() instanceof TablesSource tables) {
             return new TablesMirror(pipeline, tables, primary.apply(tables.url()), staging, fit);
+        }
+        if (pipeline.source() instanceof DocumentsSource documents) {
+            return new DocumentsMirror(pipeline, documents, primary.apply(documents.url()), staging, fit);
         }
         if (pipeline.source() instanceof MongoSource) {
             return new MongoMirror(deployment(pipeline, staging), fit);

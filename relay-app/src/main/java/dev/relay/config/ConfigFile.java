@@ -8,7 +8,8 @@ import java.util.stream.Stream;
 
 /** Reads relay.yaml. Every mistake is a {@link Failure} of kind USAGE. */
 public final class ConfigFile {
-    private static final List<Class<?>> SOURCES = List.of(LogSource.class, TablesSource.class, MongoSource.class);
+    private static final List<Class<?>> SOURCES =
+            List.of(LogSource.class, TablesSource.class, DocumentsSource.class, MongoSource.class);
 
     final SectionReader reader;
 

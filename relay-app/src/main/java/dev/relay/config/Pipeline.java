@@ -39,6 +39,9 @@ public record Pipeline(
             throw pipeline.required("enrich")
                     .error("runs SQL on a PostgreSQL source, and this one is MongoDB. Remove it");
         }
+        if (source instanceof DocumentsSource && !enrichments.isEmpty()) {
+            throw pipeline.required("enrich").error("would go stale in a document. Use the source's embed instead");
+        }
         if (sinks.isEmpty() || sinks.size() > MAX_SINKS) {
             throw pipeline.required("sinks").error("must list 1 to " + MAX_SINKS + " sinks");
         }

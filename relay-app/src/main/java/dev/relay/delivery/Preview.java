@@ -60,11 +60,15 @@ public record Preview(Pipeline pipeline, Source source, Database staging) {
             row.lines.forEach(lines);
             if (row.lines.isEmpty()) {
                 lines.accept(line().put("key", row.key)
-                        .put("skipped", row.wanted ? "an enrichment finds no row" : "no sink wants it")
+                        .put("skipped", row.wanted ? whySkipped() : "no sink wants it")
                         .toString());
             }
         });
         return Math.min(count, rows.size());
+    }
+
+    private String whySkipped() {
+        return pipeline.enrichments().isEmpty() ? "a later event sends the same row" : "an enrichment finds no row";
     }
 
     private void forFirst(

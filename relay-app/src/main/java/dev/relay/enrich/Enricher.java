@@ -54,6 +54,11 @@ public final class Enricher {
         return new Enricher(new TableLookups(primary, pipeline));
     }
 
+    /** For events that only name a root's key. The supplier is asked for each batch. */
+    public static Enricher ofDocuments(Database primary, Supplier<DocumentQuery> queries) {
+        return new Enricher(new DocumentLookup(primary, queries));
+    }
+
     /** How many events the next batch should have, going by the size of recent results. */
     public int fittingEvents() {
         return fittingEvents;
@@ -103,12 +108,12 @@ public final class Enricher {
         }
 
         <L> void run(
-                Function<PendingEvent, List<L>> needed,
+                Function<PendingEvent, List<? extends L>> needed,
                 Function<Map<L, List<PendingEvent>>, List<Matches.Found>> find) {
             while (true) {
                 Map<L, List<PendingEvent>> work = new LinkedHashMap<>();
                 for (PendingEvent event : events) {
-                    List<L> own = event.wanted() && !event.isFollower() ? needed.apply(event) : List.of();
+                    List<? extends L> own = event.wanted() && !event.isFollower() ? needed.apply(event) : List.of();
                     for (int index = 0; index < own.size(); index++) {
                         work.computeIfAbsent(own.get(index), first -> new ArrayList<>())
                                 .add(event);
@@ -142,10 +147,10 @@ public final class Enricher {
         }
 
         /** A batch may hold changes of many tables, which share the budget. */
-        List<Matches.Found> readOwnRows(Map<RowLookup, List<PendingEvent>> work) {
+        List<Matches.Found> readOwnRows(Map<OwnRowLookup, List<PendingEvent>> work) {
             List<Matches.Found> all = new ArrayList<>();
             long left = budget;
-            for (Map.Entry<RowLookup, List<PendingEvent>> part : work.entrySet()) {
+            for (Map.Entry<OwnRowLookup, List<PendingEvent>> part : work.entrySet()) {
                 if (left < 0) {
                     all.add(new Matches.Found(0, 0, part.getValue().get(0).seq(), () -> {}));
                     break;

@@ -9,7 +9,7 @@ interface EventLookups {
     void awaitCommits(List<PendingEvent> events);
 
     /** The read of the event's own row, or nothing. */
-    List<RowLookup> ownRow(PendingEvent event);
+    List<? extends OwnRowLookup> ownRow(PendingEvent event);
 
     /** Asked once the event's own row has been read. */
     List<Lookup> enrichments(PendingEvent event);

@@ -16,6 +16,9 @@ record LookupRun(PrimaryReads reads, Connection connection, Statement statement)
     /** The most that one key's result may hold. Kafka takes 1 MB by default, and MongoDB 16 MB. */
     static final long MAX_RESULT_BYTES = 32 << 20;
 
+    /** The SQLSTATE of a value that has outgrown the server's own limit of 1 GB. */
+    static final String TOO_LARGE = "54000";
+
     /**
      * A statement that returns a key's number and then a matching row's values, in the order of the keys. It may negate
      * the number to say that it holds the values back because of their size.
@@ -43,7 +46,9 @@ record LookupRun(PrimaryReads reads, Connection connection, Statement statement)
             if (SqlFailures.timedOut(error) && matches.size() > 1) {
                 throw new TooSlow();
             }
-            SqlFailures.rethrowUnlessData(error);
+            if (!TOO_LARGE.equals(error.getSQLState())) {
+                SqlFailures.rethrowUnlessData(error);
+            }
             matches.forEach(Match::forget);
             if (matches.size() > 1) {
                 int half = matches.size() / 2;
@@ -54,6 +59,7 @@ record LookupRun(PrimaryReads reads, Connection connection, Statement statement)
             }
             if (isOfType(matches.get(0).key)) {
                 matches.get(0).problem = "fails for this event: " + SqlFailures.serverMessage(error);
+                matches.get(0).sqlState = error.getSQLState();
             }
             matches.get(0).served = true;
             return 0;

@@ -21,6 +21,10 @@ final class Match {
     @Nullable
     String problem;
 
+    /** The SQLSTATE of the problem, if it is the server's. */
+    @Nullable
+    String sqlState;
+
     Match(List<String> key) {
         this.key = key;
     }

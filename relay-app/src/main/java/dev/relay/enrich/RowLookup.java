@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Reads what replication did not send of an event's own row: its generated columns, and the TOAST values that an update
  * left unchanged. What the primary no longer has is left out.
  */
-final class RowLookup {
+final class RowLookup implements OwnRowLookup {
     /** The primary reads the values of at most so many rows in vain, once the budget is spent. */
     private static final int FETCH_ROWS = 200;
 
@@ -53,12 +53,14 @@ final class RowLookup {
     }
 
     /** What a message calls this lookup. The user never wrote it, so it is no "enrichment". */
-    String subject() {
+    @Override
+    public String subject() {
         return "reading " + (table.isLog() ? "the generated columns" : "generated columns or unchanged TOAST values")
                 + " of " + table.name();
     }
 
-    Matches.Found find(List<PendingEvent> events, long budget) {
+    @Override
+    public Matches.Found find(List<PendingEvent> events, long budget) {
         Set<String> unchanged = new HashSet<>();
         events.stream()
                 .filter(PendingEvent::needsWhole)

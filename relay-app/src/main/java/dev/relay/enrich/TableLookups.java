@@ -89,11 +89,10 @@ final class TableLookups implements EventLookups {
                 layout.columns(),
                 event -> layout.keyless()
                         ? List.of(new String(after(event), UTF_8))
-                        : keyInputs(event.staged().key(), key));
+                        : keyInputs(RowJson.split(event.staged().key().getBytes(UTF_8)), key));
     }
 
-    private static @Nullable List<String> keyInputs(String key, List<Column> columns) {
-        Map<String, byte[]> values = RowJson.split(key.getBytes(UTF_8));
+    static @Nullable List<String> keyInputs(Map<String, byte[]> values, List<Column> columns) {
         List<String> inputs = new ArrayList<>(columns.size());
         for (Column column : columns) {
             String input = RowJson.keyInput(column.type(), values.get(column.name()));

@@ -186,6 +186,17 @@ public record ChangeEvent(
                 op, schema, key, before, after, other, columns, commit, seq, replay, fields, tombstone, counterpart);
     }
 
+    public ChangeEvent under(TableSchema other) {
+        return new ChangeEvent(
+                op, other, key, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone);
+    }
+
+    /** With another {@code relay_seq}. */
+    public ChangeEvent at(long place) {
+        return new ChangeEvent(
+                op, schema, key, before, after, otherKey, unchanged, commit, place, replay, fields, tombstone);
+    }
+
     public ChangeEvent withKey(String value) {
         return new ChangeEvent(
                 op,

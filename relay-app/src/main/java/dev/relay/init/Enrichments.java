@@ -10,12 +10,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 
 /** Writes the {@code enrich} section. Lookups of one row are enabled. Arrays have no size limit, so they are commented out. */
 final class Enrichments {
     private static final int MAX_ARRAYS = 10;
-    private static final Predicate<String> LOOKS_SECRET = Pattern.compile(
+    static final Predicate<String> LOOKS_SECRET = Pattern.compile(
                     "(?i)passw|passphrase|secret|token|credential|(api|private|access)_?key|card_?n|(^|_)(pwd?|pass|pin|otp|salt|hash|ssn|cvv|cvc|iban)($|_)")
             .asPredicate();
 
@@ -61,10 +60,7 @@ final class Enrichments {
         selected.removeAll(withheld);
         String query =
                 "select " + selected.stream().map(this::sql).collect(joining(", ")) + " from " + sql(link.table());
-        String match = IntStream.range(0, link.from().size())
-                .mapToObj(index -> YamlText.key(link.from().get(index)) + ": "
-                        + YamlText.word(link.to().get(index)))
-                .collect(joining(", ", "{", "}"));
+
         StringBuilder body = new StringBuilder();
         if (!withheld.isEmpty()) {
             body.append(YamlText.comment("Left out, since they look secret: " + String.join(", ", withheld)));
@@ -72,7 +68,7 @@ final class Enrichments {
         body.append("query: ")
                 .append(YamlText.value(query))
                 .append("\nmatch: ")
-                .append(match)
+                .append(link.match())
                 .append('\n');
         if (link.many()) {
             List<String> order = link.primaryKey().stream()
@@ -80,16 +76,12 @@ final class Enrichments {
                     .toList();
             body.append("many: true\n").append(order.isEmpty() ? "" : "order_by: " + YamlText.words(order) + "\n");
         }
-        return YamlText.key(name(link)) + ":\n" + body.toString().indent(2);
+        return YamlText.key(unused(link.memberName(), taken)) + ":\n"
+                + body.toString().indent(2);
     }
 
-    /** {@code ad} for {@code ad_id}, or else the table's name; never a column's, which it would hide. */
-    private String name(ForeignKeyPath link) {
-        String column = link.from().get(0);
-        String stem = column.replaceFirst("(?<=.)(_id|_ID|Id|ID)$", "");
-        String base = link.many() || link.from().size() > 1 || stem.equals(column)
-                ? link.table().name()
-                : stem;
+    /** Takes a name that no column or other member has, since it would hide that. */
+    static String unused(String base, Set<String> taken) {
         String name = base;
         for (int suffix = 2; !taken.add(name); suffix++) {
             name = base + "_" + suffix;

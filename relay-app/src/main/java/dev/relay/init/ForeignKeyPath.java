@@ -3,6 +3,8 @@ package dev.relay.init;
 import dev.relay.postgres.RecordMapper;
 import dev.relay.postgres.TableName;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jdbi.v3.core.Handle;
 
 /**
@@ -50,6 +52,20 @@ record ForeignKeyPath(
                 .bind("log", log)
                 .map(new RecordMapper<>(ForeignKeyPath.class))
                 .list();
+    }
+
+    /** As the file writes it. */
+    String match() {
+        return IntStream.range(0, from.size())
+                .mapToObj(index -> YamlText.key(from.get(index)) + ": " + YamlText.word(to.get(index)))
+                .collect(Collectors.joining(", ", "{", "}"));
+    }
+
+    /** {@code ad} for {@code ad_id}, or else the table's name. */
+    String memberName() {
+        String column = from.get(0);
+        String stem = column.replaceFirst("(?<=.)(_id|_ID|Id|ID)$", "");
+        return many || from.size() > 1 || stem.equals(column) ? table.name() : stem;
     }
 
     private static String names(String table, String numbers) {

@@ -45,7 +45,7 @@ public record Failovers(Database staging) {
      * subscription confirms positions that it does not store, and so does capture from staging's own cluster.
      */
     public static boolean comparesItsPosition(String sourceType, Server staging, String primaryIdentity) {
-        return sourceType.equals("tables") && !staging.sharesClusterWith(primaryIdentity);
+        return List.of("tables", "documents").contains(sourceType) && !staging.sharesClusterWith(primaryIdentity);
     }
 
     private boolean tookOverCleanly(String timeline) {

@@ -63,6 +63,13 @@ class DocumentedConfigTest {
                          snapshot: never, mask_key: m,
                          tables: {a.c: {columns: [i, k, x], exclude_columns: [x], mask: {k: redact}, where: k > 0}}}
                 sinks: [{type: kafka, brokers: "k:1", topic: t}]
+              tree:
+                source:
+                  {type: documents, url: "postgresql://a/b", table: t, columns: [i, k], exclude_columns: [x], mask: {k: redact},
+                   where: k > 0, mask_key: m, cluster_name: c,
+                   embed: {e: {table: u, through: {table: l, match: {i: t}, where: k > 0}, match: {u: i}, many: true, order_by: [k],
+                               columns: [k], exclude_columns: [x], mask: {k: redact}, where: k > 0, embed: {}}}}
+                sinks: [{type: kafka, brokers: "k:1", topic: t}]
               script:
                 source: {type: tables, url: "postgresql://a/b"}
                 sinks:
@@ -76,7 +83,13 @@ class DocumentedConfigTest {
     /** The names of each section's keys. */
     static Stream<List<String>> sections() {
         return Stream.concat(
-                        Stream.of(Config.class, Pipeline.class, Enrichment.class, TableRules.class),
+                        Stream.of(
+                                Config.class,
+                                Pipeline.class,
+                                Enrichment.class,
+                                TableRules.class,
+                                Embed.class,
+                                Embed.Through.class),
                         Sinks.configFile().reader.variants().stream())
                 .map(section ->
                         DeclaredKey.of(section).stream().map(DeclaredKey::name).toList());
@@ -107,6 +120,7 @@ class DocumentedConfigTest {
     @ValueSource(
             strings = {
                 "configuration.md",
+                "documents.md",
                 "events.md",
                 "exactly-once.md",
                 "file-sink.md",

@@ -3,6 +3,7 @@ package dev.relay.source.tables;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.Pipeline;
+import dev.relay.config.Spelling;
 import dev.relay.config.TablesSource;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.TableSchema;
@@ -202,13 +203,20 @@ public class TablesMirror extends Mirror {
         return new QueueTarget(captureWriter);
     }
 
-    /** Of the tables that are fit to be captured now. */
-    protected final List<TableSchema> capturedSchemas(String capture) {
-        Formats formats = new Formats(primary, config, new TableSchemas(staging, pipeline.name()));
-        return catalog(capture).tables().stream()
-                .filter(table -> table.unfit() == null)
-                .map(formats::of)
-                .toList();
+    /** Throws, with the fix, unless the table exists and is fit to be captured. */
+    protected final TableSchema requireTable(String capture, TableName name) {
+        TableCatalog catalog = catalog(capture);
+        List<String> names =
+                catalog.names().values().stream().map(TableName::toString).toList();
+        SourceTable table = catalog.find(name)
+                .filter(found -> names.contains(name.toString()))
+                .orElseThrow(() -> Failure.needsPerson(primary + " has no table " + name
+                        + ". A view will not do, and a partition goes by its parent's name. "
+                        + Spelling.hint(name.toString(), names)));
+        if (table.unfit() != null) {
+            throw Failure.needsPerson(name + " cannot be captured: " + table.unfit());
+        }
+        return new Formats(primary, config, new TableSchemas(staging, pipeline.name())).of(table);
     }
 
     @Override

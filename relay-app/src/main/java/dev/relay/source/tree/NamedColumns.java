@@ -1,0 +1,126 @@
+package dev.relay.source.tree;
+
+import dev.relay.config.Spelling;
+import dev.relay.event.TableSchema;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.TableName;
+import dev.relay.source.tree.Level.Attribute;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the columns of one table by the names that the configuration has for them. A name follows its column through a rename. */
+final class NamedColumns {
+    /** For each name, the positions of the columns that have had it, oldest first. None is left of a column that was dropped. */
+    record History(long oid, Map<String, List<Integer>> positions) {}
+
+    private final TableSchema table;
+    private final List<Attribute> all;
+    private final Map<String, List<Integer>> earlier = new TreeMap<>();
+    private final Map<String, List<Integer>> asked = new TreeMap<>();
+
+    NamedColumns(Database primary, TableSchema table, @Nullable History history) {
+        this.table = table;
+        this.all = primary.list(
+                """
+                select attname, attnum, atttypid::int8, atttypmod, nullif(attcollation, 0)::regcollation::text,
+                       collisdeterministic is not false
+                from pg_attribute left join pg_collation c on c.oid = attcollation
+                where attrelid = ?::oid and attnum > 0 and not attisdropped order by attnum
+                """,
+                row -> {
+                    var column = table.column(row.getString(1))
+                            .orElseThrow(() -> Failure.unavailable(table.table() + " is being altered."));
+                    return new Attribute(
+                            column.name(),
+                            row.getInt(2),
+                            column.type(),
+                            row.getLong(3),
+                            row.getInt(4),
+                            row.getString(5),
+                            row.getBoolean(6),
+                            column.generated());
+                },
+                table.oid());
+        if (history != null) {
+            earlier.putAll(history.positions());
+            // Positions mean nothing in a table that has taken another's name.
+            earlier.values().removeIf(positions -> history.oid() != table.oid() && !positions.isEmpty());
+        }
+    }
+
+    TableSchema schema() {
+        return table;
+    }
+
+    List<Attribute> all() {
+        return all;
+    }
+
+    /** Of the names that were asked for. */
+    History history() {
+        return new History(table.oid(), asked);
+    }
+
+    /** The columns that have had the name, oldest first. Empty if they have been dropped. Throws if there never was one. */
+    List<Attribute> everCalled(String name, String setting) {
+        List<Attribute> found = find(name);
+        if (found.isEmpty() && !earlier.containsKey(name)) {
+            throw missing(name, setting);
+        }
+        return found;
+    }
+
+    /** For a column that the tree cannot do without. */
+    Attribute required(String name, String setting) {
+        return find(name).stream().findFirst().orElseThrow(() -> missing(name, setting));
+    }
+
+    private List<Attribute> find(String name) {
+        Stream<Attribute> former = earlier.getOrDefault(name, List.of()).stream()
+                .flatMap(position -> all.stream().filter(column -> column.position() == position));
+        List<Attribute> found = Stream.concat(former, called(name).or(() -> called(TableName.unquote(name))).stream())
+                .distinct()
+                .toList();
+        asked.put(name, found.stream().map(Attribute::position).toList());
+        return found;
+    }
+
+    Optional<Attribute> called(String name) {
+        return all.stream().filter(column -> column.name().equals(name)).findAny();
+    }
+
+    private Failure missing(String name, String setting) {
+        return Failure.needsPerson(setting + " names the column \"" + name + "\", which " + table.table()
+                + " does not have. "
+                + Spelling.hint(name, all.stream().map(Attribute::name).toList()));
+    }
+
+    /** The columns that a condition may read, by the names that it has for them. It reads them all if it names the row. */
+    Map<String, Attribute> readBy(String condition) {
+        boolean wholeRow = mention(table.table().name(), "(?!\"?\\s*\\.\\s*[^*\\s])|\\bU&")
+                .matcher(condition)
+                .find();
+        Map<String, Attribute> read = new LinkedHashMap<>();
+        Stream.concat(all.stream().map(Attribute::name), earlier.keySet().stream())
+                .filter(name -> wholeRow || mention(name, "").matcher(condition).find())
+                .forEach(name -> {
+                    Attribute first = find(name).stream().findFirst().orElse(null);
+                    Attribute column = called(name).orElse(first);
+                    if (column != null) {
+                        read.put(name, column);
+                    }
+                });
+        return read;
+    }
+
+    private static Pattern mention(String name, String after) {
+        return Pattern.compile("(?i)(?<!\\w)" + Pattern.quote(name.replace("\"", "\"\"")) + "(?!\\w)" + after);
+    }
+}

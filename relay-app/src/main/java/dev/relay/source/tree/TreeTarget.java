@@ -1,0 +1,177 @@
+package dev.relay.source.tree;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.relay.config.DocumentsSource;
+import dev.relay.config.Pipeline;
+import dev.relay.event.ChangeEvent;
+import dev.relay.event.Row;
+import dev.relay.failure.Failure;
+import dev.relay.postgres.Database;
+import dev.relay.postgres.RowEstimate;
+import dev.relay.postgres.TableName;
+import dev.relay.source.slot.Lsn;
+import dev.relay.source.tables.ChangeTarget;
+import dev.relay.staging.CaptureWriter;
+import dev.relay.staging.EventSelect;
+import dev.relay.staging.SnapshotRequest;
+import dev.relay.staging.SnapshotRequests;
+import dev.relay.staging.TableSchemas;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Takes what capture reads of a tree's tables. It follows their DDL, and passes their changes to a {@link Linker} in batches. */
+final class TreeTarget implements ChangeTarget {
+    private static final int HELD_CHANGES = 5_000;
+    private static final int HELD_BYTES = 4 << 20;
+
+    private final DocumentsSource config;
+    private final Database primary;
+    private final CaptureWriter captureWriter;
+    private final Function<@Nullable Tree, Tree> resolver;
+    private final TreeRecord record;
+    private final TableSchemas layouts;
+    private final PagePacer pacer;
+    private final List<String> sinks;
+    private final boolean filtered;
+    private final List<Linker.Change> held = new ArrayList<>();
+
+    private @Nullable Tree tree;
+    private @Nullable Linker linker;
+    private long bytes;
+    private long generation = -1;
+
+    /** The resolver is given the earlier tree. */
+    TreeTarget(
+            Pipeline pipeline,
+            DocumentsSource config,
+            Database primary,
+            Database staging,
+            CaptureWriter captureWriter,
+            Function<@Nullable Tree, Tree> resolver) {
+        this.config = config;
+        this.primary = primary;
+        this.captureWriter = captureWriter;
+        this.resolver = resolver;
+        this.record = new TreeRecord(captureWriter, captureWriter.pipeline().name());
+        this.layouts = new TableSchemas(staging, captureWriter.pipeline().name());
+        this.pacer = new PagePacer(staging, captureWriter.pipeline());
+        this.sinks = pipeline.sinkNames();
+        this.filtered = pipeline.sinks().stream().anyMatch(sink -> sink.where() != null);
+        // The links' statistics may be those of an empty table, however many there are by now.
+        captureWriter.execute(EventSelect.PLANNER_SETTINGS);
+        captureWriter.commitBookkeeping();
+        record.read().ifPresent(this::adopt);
+    }
+
+    private void adopt(TreeRecord.Stored stored) {
+        byte[] secret =
+                config.maskKey() == null ? new byte[0] : config.maskKey().derive("links");
+        tree = stored.tree();
+        linker = new Linker(primary, captureWriter, stored, secret);
+    }
+
+    @Override
+    public void add(ChangeEvent event, @Nullable String rejection, boolean replay, List<String> done) {
+        // A row that was rejected for its bytes fails again when a document reads it, and that becomes the dead letter.
+        Linker.Change change = new Linker.Change(event, replay, done, !done.isEmpty() && done.containsAll(sinks));
+        if (event.op() == ChangeEvent.Op.TRUNCATE) {
+            flush();
+            requireNonNull(linker).truncate(change);
+            return;
+        }
+        held.add(change);
+        Row row = event.after();
+        bytes += row == null ? 0 : row.size();
+        if (held.size() >= HELD_CHANGES || bytes > HELD_BYTES) {
+            flush();
+        }
+    }
+
+    @Override
+    public void flush() {
+        if (!held.isEmpty()) {
+            requireNonNull(linker).apply(held);
+            held.clear();
+            bytes = 0;
+        }
+    }
+
+    @Override
+    public boolean keepsRows() {
+        return true;
+    }
+
+    @Override
+    public TableName sentAs(TableName table) {
+        return config.table();
+    }
+
+    @Override
+    public boolean lostRows(TableName table) {
+        flush();
+        return linker != null && linker.forgetEmbedded(table);
+    }
+
+    @Override
+    public void betweenTransactions(long catalog) {
+        if (catalog != generation) {
+            followCatalog();
+            captureWriter.commitBookkeeping();
+            generation = catalog;
+        }
+        long lsn = Optional.ofNullable(captureWriter.position()).map(Lsn::parse).orElse(0L);
+        requireNonNull(linker).advanceFanOuts(pacer, lsn);
+    }
+
+    /** If the tables no longer fit the file, capture goes on with the old tree, so that the primary keeps no WAL. */
+    private void followCatalog() {
+        Tree earlier = tree;
+        Tree now;
+        try {
+            now = resolver.apply(earlier);
+        } catch (Failure failure) {
+            if (earlier == null || failure.kind() == Failure.Kind.UNAVAILABLE) {
+                throw failure;
+            }
+            record.recordProblem(failure.text());
+            return;
+        }
+        if (now.equals(earlier)
+                && record.standing()
+                        .filter(known -> known.isFor(captureWriter.pipeline()) && known.problem() == null)
+                        .isPresent()) {
+            return;
+        }
+        TreeRecord.Stored stored = record.store(now, layouts.idOf(now.document()), captureWriter.pipeline());
+        if (earlier != null) {
+            record.trimLinks(stored, earlier);
+        }
+        adopt(stored);
+        now.changedSince(earlier).stream()
+                .sorted(Comparator.comparing(config.table()::equals))
+                .forEach(table -> copyLast(now, table, earlier != null && filtered));
+    }
+
+    /** Puts a snapshot of the table behind the others. The root's comes last, so that each document is sent once. */
+    private void copyLast(Tree now, TableName table, boolean replays) {
+        long oid = now.levels().stream()
+                .filter(level -> level.table().equals(table))
+                .findAny()
+                .orElseThrow()
+                .oid();
+        // Only a replay deletes a document that a sink's own filter has come to refuse.
+        SnapshotRequest request =
+                SnapshotRequest.ofTable(table, List.of(), false, replays, RowEstimate.of(primary, oid));
+        SnapshotRequests snapshots = captureWriter.snapshots();
+        Optional<SnapshotRequests.Task> asked = snapshots.pending(table).stream()
+                .filter(task -> task.position() == null && task.request().covers(request))
+                .findFirst();
+        asked.ifPresent(snapshots::cancel);
+        snapshots.add(asked.map(SnapshotRequests.Task::request).orElse(request));
+    }
+}
