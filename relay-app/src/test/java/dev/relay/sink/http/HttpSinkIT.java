@@ -48,11 +48,13 @@ class HttpSinkIT {
     private final Hook rows = new Hook(rig, "rows");
     private final Hook debezium = new Hook(rig, "debezium");
     private final Hook outbox = new Hook(rig, "outbox");
+    private final Hook documents = new Hook(rig, "documents");
     private RelayProcess relay;
 
     @BeforeAll
     void start() {
         rig.primary.execute("create table items (id int primary key, note text); insert into items values (1, 'a')");
+        rig.primary.execute("create table parts (id int primary key, k int)");
         rig.setUp(plain.pipeline(plain.sink("concurrency: 8"))
                 + headers.pipeline(
                         "{type: http, url: \"%s\", secret: [%s, %s], headers: {X-Note: note, X-Key: {text: \"k-{k}\"}, X-Off: {text: \"5%%\"}}}"
@@ -64,6 +66,8 @@ class HttpSinkIT {
                         "{type: http, url: \"%s/hunter2?t=hunter2\", secret: %s, headers: {X-Token: {text: hunter2}}}"
                                 .formatted(hidden.receiver().url().replace("//", "//me:hunter2@"), Receiver.SECRET))
                 + outbox.pipeline(outbox.sink("value: note, batch: 10"))
+                + "documents: {source: {type: documents, url: \"$PRIMARY\", table: documents, embed: {parts: {table: parts, match: {k: k}, many: true}}}, sinks: [%s]}\n"
+                        .formatted(documents.sink(""))
                 + picky.pipeline(picky.sink(""))
                 + batches.pipeline(batches.sink("batch: 50, concurrency: 4"))
                 + "items: {source: {type: tables, url: \"$PRIMARY\", include: [items]}, sinks: [%s, %s, %s]}"
@@ -78,7 +82,7 @@ class HttpSinkIT {
     void stop() throws IOException {
         rig.close();
         beside.close();
-        Stream.of(plain, headers, flaky, hidden, picky, batches, envelopes, rows, debezium, outbox)
+        Stream.of(plain, headers, flaky, hidden, picky, batches, envelopes, rows, debezium, outbox, documents)
                 .forEach(hook -> hook.receiver().close());
     }
 
@@ -298,6 +302,20 @@ class HttpSinkIT {
                 .extracting(Request::sequence)
                 .isSorted()
                 .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void aDocumentIsTheBodyAndItsDeleteIsItsKey() {
+        documents.insert(1, "7", "'a'");
+        rig.primary.execute("insert into parts values (1, 7)");
+        eventually(() -> assertThat(documents.receiver().events())
+                .endsWith(Json.parse("{\"id\":1,\"k\":7,\"note\":\"a\",\"parts\":[{\"id\":1,\"k\":7}]}")));
+
+        rig.primary.execute("delete from documents");
+
+        eventually(() -> assertThat(documents.receiver().taken())
+                .extracting(request -> request.header("relay-op") + " " + request.body())
+                .endsWith("d {\"id\":1}"));
     }
 
     @Test
