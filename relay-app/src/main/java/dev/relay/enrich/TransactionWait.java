@@ -25,7 +25,7 @@ public record TransactionWait(Database primary) {
     public void untilVisible(long[] xids) {
         if (xids.length > 0 && !Waits.until(PATIENCE, () -> areVisible(xids))) {
             throw Failure.unavailable(
-                    "delivery waits for a commit to finish on " + primary + ". Check its synchronous standbys.");
+                    "a lookup waits for a commit to finish on " + primary + ". Check its synchronous standbys.");
         }
     }
 

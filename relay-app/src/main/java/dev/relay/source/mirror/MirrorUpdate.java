@@ -137,9 +137,12 @@ final class MirrorUpdate {
                 .collect(joining());
     }
 
+    /** A sink that may only have a new name would otherwise miss the changes that were waiting for it. */
     private boolean getsSnapshot(SinkConfig sink) {
         return needsSnapshot(sink)
-                && (pipeline.source().copiesExistingRows() || before.sinkNames().contains(sink.name()));
+                && (pipeline.source().copiesExistingRows()
+                        || before.sinkNames().contains(sink.name())
+                        || !formerNames(sink).isEmpty());
     }
 
     private String snapshotSql(Collection<Mirrored> known, Predicate<SinkConfig> chosen, boolean emptyFirst) {

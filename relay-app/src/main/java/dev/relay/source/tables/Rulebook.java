@@ -2,10 +2,9 @@ package dev.relay.source.tables;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.relay.config.MaskKey;
-import dev.relay.config.Spelling;
+import dev.relay.config.NamePattern;
 import dev.relay.config.TableRules;
 import dev.relay.config.TablesSource;
-import dev.relay.failure.Findings;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Queries;
 import dev.relay.postgres.Server;
@@ -19,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +28,7 @@ final class Rulebook {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private final List<TableRules> rules;
+    private final List<NamePattern> patterns;
     private final @Nullable MaskKey maskKey;
     private final String server;
     private final List<NameHistory> histories;
@@ -38,6 +39,7 @@ final class Rulebook {
 
     private Rulebook(List<TableRules> rules, @Nullable MaskKey maskKey, String server, List<NameHistory> histories) {
         this.rules = rules;
+        this.patterns = rules.stream().map(TableRules::pattern).toList();
         this.maskKey = maskKey;
         this.server = server;
         this.histories = new ArrayList<>(histories);
@@ -117,9 +119,24 @@ final class Rulebook {
     }
 
     private List<TableRules> matching(List<TableName> names) {
-        return rules.stream()
-                .filter(rule -> names.stream().anyMatch(rule.pattern()::matches))
+        return IntStream.range(0, rules.size())
+                .filter(index -> names.stream().anyMatch(patterns.get(index)::matches))
+                .mapToObj(rules::get)
                 .toList();
+    }
+
+    List<TableRules> rules() {
+        return rules;
+    }
+
+    /** Whether any table has ever come under a rule. */
+    boolean hasMatched(TableRules rule) {
+        return histories.stream().anyMatch(known -> matching(known.names()).contains(rule));
+    }
+
+    /** For a table that has been through {@link #apply}. */
+    RuleReader readerOf(SourceTable table) {
+        return reader(table.oid(), table.name(), table.layout());
     }
 
     private RuleReader reader(long oid, TableName name, Map<String, Integer> layout) {
@@ -136,7 +153,7 @@ final class Rulebook {
             return table;
         }
         keep(history.seeing(table, names, own.toString()));
-        Rules found = reader(table.oid(), table.name(), table.layout()).read(table.key(), maskKey);
+        Rules found = readerOf(table).read(table.key(), maskKey);
         return table.with(RowEvaluator.mistakeInCondition(primary, table, found)
                 .map(found::withMistake)
                 .orElse(found));
@@ -180,46 +197,5 @@ final class Rulebook {
                     .forEach(computed -> layout.putIfAbsent(computed.name(), computed.position()));
             return new Streamed(reader(table.oid(), table.name(), layout).read(key, maskKey), layout);
         });
-    }
-
-    /** A rule that matches nothing is most likely a slip, which would leave a column unprotected. */
-    void check(List<SourceTable> tables, Findings findings) {
-        for (SourceTable table : tables) {
-            Optional.ofNullable(table.mistakeInRules())
-                    .ifPresent(mistake -> findings.problem(table.name() + " cannot be mirrored: " + mistake + "."));
-        }
-        for (TableRules rule : rules) {
-            List<RuleReader> matched = tables.stream()
-                    .map(table -> reader(table.oid(), table.name(), table.layout()))
-                    .filter(reader -> reader.rules().contains(rule))
-                    .toList();
-            String subject = "tables has rules for " + rule.name();
-            if (!matched.isEmpty()) {
-                rule.namedColumns().distinct().forEach(name -> checkColumn(rule, name, matched, findings));
-            } else if (histories.stream()
-                    .anyMatch(known -> matching(known.names()).contains(rule))) {
-                findings.warning(subject + ", which is no longer mirrored. They apply again if it comes back.");
-            } else {
-                List<String> names =
-                        tables.stream().map(table -> table.name().toString()).toList();
-                findings.problem(subject
-                        + ", which matches no table that the source includes. For a partition, name its parent. "
-                        + Spelling.hint(rule.name(), names));
-            }
-        }
-    }
-
-    private static void checkColumn(TableRules rule, String name, List<RuleReader> tables, Findings findings) {
-        String subject = "the rules for " + rule.name() + " name the column \"" + name + "\"";
-        if (tables.stream().allMatch(table -> table.aliases(name).isEmpty())) {
-            if (rule.name().contains("*")) {
-                List<String> columns = tables.stream()
-                        .flatMap(table -> table.layout().keySet().stream())
-                        .toList();
-                findings.problem(subject + ", which none of those tables has. " + Spelling.hint(name, columns));
-            }
-        } else if (tables.stream().allMatch(table -> table.meant(name).isEmpty())) {
-            findings.warning(subject + ", which has been dropped. They apply again if a column gets that name.");
-        }
     }
 }

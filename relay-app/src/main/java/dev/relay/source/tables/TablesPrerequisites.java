@@ -41,7 +41,7 @@ final class TablesPrerequisites extends Prerequisites {
                         + Spelling.hint(pattern.text(), names));
             }
         }
-        catalog.rulebook().check(tables, findings);
+        new RuleCheck(primary, catalog.rulebook(), tables, findings).run();
         for (SourceTable table : tables) {
             if (table.mistakeInRules() != null) {
                 continue;

@@ -58,6 +58,11 @@ class LogMaskIT {
                     .allSatisfy(record -> assertThat(List.of(record.key(), record.header("who"), record.header("call")))
                             .containsExactly(email, email, "tel:***"));
             assertThat(rig.published(routed)).extracting(Published::value).containsExactly("***");
+
+            rig.setUp(PIPELINE.formatted("email: hash, n: hash"));
+            rig.primary.execute("insert into log values (3, null, '555', null)");
+            rig.awaitBacklog(1);
+            assertThat(rig.relay("peek", "p").stdout()).contains("\"mobile\":\"555\"");
         }
     }
 }

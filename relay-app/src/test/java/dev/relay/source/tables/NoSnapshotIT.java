@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 class NoSnapshotIT {
     private static final String PIPELINE = """
             m:
-              source: {type: tables, url: "$PRIMARY", snapshot: never, exclude: [%s]}
+              source: {type: tables, url: "$PRIMARY", snapshot: never, exclude: [%s], tables: {item: {where: n < 5}}}
               sinks:
                 - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
             """;
@@ -23,11 +23,11 @@ class NoSnapshotIT {
                     create table item (id int primary key, n int);
                     create table included (id int primary key, n int);
                     create table bag (n int); alter table bag replica identity full;
-                    insert into item values (1, 0), (2, 0); insert into included values (1, 0); insert into bag values (0);
+                    insert into item values (1, 0), (2, 0), (3, 0), (4, 9); insert into included values (1, 0); insert into bag values (0);
                     """);
             rig.setUp(PIPELINE.formatted("included"));
             rig.primary.execute("""
-                    update item set n = 1 where id = 2; insert into bag values (0);
+                    update item set n = 1 where id = 2; insert into bag values (0); update item set n = 9 where id > 2;
                     create table created (id int primary key, n int); insert into created values (1, 2);
                     """);
             rig.kafka.createTopic(rig.topic + ".new", 1, Map.of());
@@ -39,6 +39,7 @@ class NoSnapshotIT {
             assertThat(sent(rig, rig.topic))
                     .containsExactlyInAnyOrder(
                             "item u {\"id\":2,\"n\":1}",
+                            "item d null",
                             "bag c {\"n\":0}",
                             "created r {\"id\":1,\"n\":2}",
                             "included c {\"id\":2,\"n\":3}");
@@ -48,12 +49,16 @@ class NoSnapshotIT {
 
             rig.relay("backfill", "m").orThrow();
             rig.drain().orThrow();
-            Replayed.assertMirrored(rig, "public.item", "public.included", "public.bag", "public.created");
+            assertThat(new Replayed(rig.published()).rows("public.item"))
+                    .containsExactlyInAnyOrderElementsOf(
+                            rig.primary.json("select to_jsonb(item) from item where n < 5"));
+            Replayed.assertMirrored(rig, "public.included", "public.bag", "public.created");
         }
     }
 
     private static List<String> sent(Rig rig, String topic) {
         return rig.published(topic).stream()
+                .filter(record -> record.value() != null)
                 .map(record -> record.json())
                 .map(event -> event.at("/source/table").asText() + " "
                         + event.get("op").asText() + " " + event.get("after"))

@@ -9,6 +9,7 @@ import dev.relay.testing.Secrets;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Every value that the rules hide holds {@link Secrets#MARK}. */
@@ -85,6 +86,9 @@ class RulesIT {
                     "public.o*": {mask: {ssn: redact}}
                     """));
             kept(rig.relay("setup")).orThrow();
+            assertThat(output)
+                    .contains("digits of public.person is sent as it is")
+                    .doesNotContain("shout");
             Secrets.recordWrites(rig.staging);
             kept(rig.relay("peek", "m")).orThrow();
             rig.primary.execute("""
@@ -150,6 +154,7 @@ class RulesIT {
     }
 
     @Test
+    @Tag("long")
     void rulesFollowRenamesThatNoProcessSaw() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute(Secrets.HASHED + """
@@ -201,6 +206,7 @@ class RulesIT {
     }
 
     @Test
+    @Tag("long")
     void changedRulesOrAChangedKeyCorrectTheSinks() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute(Secrets.HASHED + """
@@ -229,10 +235,34 @@ class RulesIT {
     }
 
     @Test
+    @Tag("long")
+    void aTransactionWithMoreLargeValuesThanFitInOneReadArrivesWholeAndInOrder() throws IOException {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute(Secrets.HASHED + """
+                    create table a (id int primary key, body text, sent boolean); create table b (like a including all);
+                    insert into a select id, id || LARGE, false from generate_series(1, 1100) id; insert into b table a;
+                    """.replace("LARGE", LARGE));
+            rig.kafka.createTopic(rig.topic, 1, Map.of());
+            rig.setUp(pipeline("pepper", "\"*\": {where: sent, mask: {body: hash}}")
+                    .replace(".{table}", ""));
+            rig.primary.execute("""
+                    do $$ begin for n in 1..1100 loop
+                        update a set sent = true where id = n; update b set sent = true where id = n;
+                    end loop; end $$""");
+            rig.drain().orThrow();
+            assertThat(rig.published().stream().map(record -> record.json().get("after")))
+                    .containsExactlyElementsOf(rig.primary.json("""
+                            select to_jsonb(t) from (select id, hashed(body) body, sent from (table a union all table b) both_tables order by id) t"""));
+        }
+    }
+
+    @Test
     void setupRefusesRulesThatWouldNotDoWhatTheySay() throws IOException {
         try (Rig rig = new Rig()) {
-            rig.primary.execute(
-                    "create table a (id int primary key, email text, at timestamptz); create table b (id int primary key)");
+            rig.primary.execute("""
+                    create table a (id int primary key, email text, at timestamptz); create table b (id int primary key);
+                    create table heir (primary key (id)) inherits (a);
+                    """);
             Map.of(
                             "aa: {mask: {email: hash}}", "matches no table",
                             "a: {exclude_columns: [emial]}", "Did you mean \"email\"?",
@@ -252,6 +282,11 @@ class RulesIT {
                             .relay("setup")
                             .stderr())
                     .contains("needs \"mask_key\"");
+            String enriched = pipeline("pepper", "a: {mask: {email: hash}}")
+                    + "  enrich: {same: {query: select email from a, match: {email: email}}}\n";
+            Result doctor = rig.configure(enriched).relay("doctor");
+            assertThat(doctor.stdout() + doctor.stderr())
+                    .contains("matches on public.a.email, which is masked", "email of public.heir is sent as it is");
             assertThat(rig.primary.number("select count(*) from pg_publication"))
                     .isZero();
         }
