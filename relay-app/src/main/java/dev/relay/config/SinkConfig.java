@@ -51,6 +51,11 @@ public interface SinkConfig extends Section.Named {
         return List.of();
     }
 
+    /** Whether it keeps a mirrored table's columns, and so must hear of a new schema even if no row follows. */
+    default boolean followsSchemas() {
+        return false;
+    }
+
     /** Whether it is told of a MongoDB collection's indexes. */
     default boolean takesIndexes() {
         return true;

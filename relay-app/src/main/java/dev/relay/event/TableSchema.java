@@ -36,6 +36,9 @@ public record TableSchema(
     /** Text that tells a keyless table's rows apart: a hash of the row, and its number among equal rows. */
     public static final String ROW_KEY = "_relay_row";
 
+    /** The key of no row. Its delete only brings a sink the schema. */
+    public static final String NO_ROW = "{}";
+
     private static final List<String> DOCUMENT_KEY = List.of("_id");
 
     @JsonCreator

@@ -110,6 +110,21 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
                 () -> warehouse.run("alter table contract.docs add check (text not like 'xxx%')"));
     }
 
+    /** The table has the sink's name. A log's is in the order of its ids. */
+    static ContractSink typedSql(Warehouse warehouse, ContractSource source, String name, String more) {
+        String select = "select concat(k, case when text is not null then concat(' ', text) else '' end) from typed." + name
+                + (source.isLog() ? " order by id" : "");
+        return new ContractSink(
+                source,
+                name,
+                "type: sql, url: \"%s\", schema: typed, table: %s, %s".formatted(warehouse.url(), name, more),
+                () -> warehouse.query(select).stream()
+                        .map(row -> row.split(" ", 2))
+                        .map(row -> new Row(Integer.parseInt(row[0]), row.length > 1 ? row[1] : null))
+                        .toList(),
+                () -> warehouse.run("alter table typed." + name + " add check (text not like 'xxx%')"));
+    }
+
     static ContractSink mongoScript(Rig rig, MongoDatabase database, ContractSource source, Path file) {
         String use = "use " + database.getName() + ";\n";
         Runnable load = loader(

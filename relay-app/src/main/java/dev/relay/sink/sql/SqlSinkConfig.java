@@ -91,6 +91,11 @@ public record SqlSinkConfig(
     }
 
     @Override
+    public boolean followsSchemas() {
+        return true;
+    }
+
+    @Override
     public boolean takesPartialRows() {
         return false;
     }

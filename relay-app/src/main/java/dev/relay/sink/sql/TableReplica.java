@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads a mirror's typed tables back. It changes nothing. */
 final class TableReplica implements Replica {
     /** Stands for all rows of a table that still has a former key. Its delete brings the new schema, which empties the table. */
-    private static final String FORMER_KEYS = "{}";
+    private static final String FORMER_KEYS = TableSchema.NO_ROW;
 
     private static final int ROWS_AT_A_TIME = 1_000;
 

@@ -3,6 +3,7 @@ package dev.relay.sink.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
@@ -115,6 +116,11 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
             return line.put("empty", true).toString();
         }
         TableSchema schema = event.schema();
+        if (!schema.isLog() && event.key().equals(TableSchema.NO_ROW)) {
+            ArrayNode columns = line.putArray("columns");
+            schema.columns().forEach(column -> columns.add(column.name()));
+            return line.toString();
+        }
         Row row = event.after();
         if (row == null || event.tombstone()) {
             String key =

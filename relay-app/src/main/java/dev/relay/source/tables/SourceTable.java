@@ -1,5 +1,6 @@
 package dev.relay.source.tables;
 
+import java.util.function.Function;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -223,6 +224,12 @@ record SourceTable(
                 .filter(now -> hasNewFile
                         && earlier.attributes.stream()
                                 .noneMatch(old -> old.position() == now.position() && old.version() == now.version()));
+    }
+
+    /** Whether it has as many columns as at an earlier look, of the same types and lengths. */
+    boolean declares(SourceTable earlier) {
+        Function<Attribute, List<Number>> declaration = column -> List.of(column.type(), column.modifier());
+        return attributes.stream().map(declaration).toList().equals(earlier.attributes.stream().map(declaration).toList());
     }
 
     /** Whether its keys have another form than at an earlier look, so that sinks cannot even match the old ones. */

@@ -2,6 +2,7 @@ package dev.relay.source.tables;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.relay.config.TablesSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.event.ChangeEvent;
@@ -137,6 +138,10 @@ final class TableRecords {
         if (lostRows) {
             sweep(table, request -> replace(request, false));
         }
+        if (!table.rewrites(earlier) && !table.declares(earlier)) {
+            // A snapshot of no rows puts the new schema at its exact place in the stream.
+            blindToSchemas(List.of()).ifPresent(done -> snapshots.add(SnapshotRequest.ofKeys(table.name(), List.of(), done, false)));
+        }
         return new Mirrored(table.name(), table.json(), was.problem(), null);
     }
 
@@ -169,6 +174,12 @@ final class TableRecords {
                                 .query(handle -> PgType.load(handle, column.type()))
                                 .element()
                         != null);
+    }
+
+    /** The sinks that are done or need not hear of a table's schema. Empty if that is all of them. */
+    Optional<List<String>> blindToSchemas(List<String> done) {
+        return Optional.of(pipeline.sinkNamesWhere(sink -> !sink.followsSchemas() || done.contains(sink.name())))
+                .filter(blind -> blind.size() < pipeline.sinks().size() && pipeline.source() instanceof TablesSource);
     }
 
     boolean isRepairing(TableName table) {

@@ -3,6 +3,7 @@ package dev.relay.source.tables;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.MaskKey;
+import dev.relay.event.TableSchema;
 import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
@@ -78,6 +79,9 @@ final class TableSnapshotter {
             chunkRows = 0;
             ScanPosition next = stage(task, reading);
             equalRows.flush();
+            if (chunkRows == 0 && task.position() == null) {
+                announceSchema(task.request(), reading.format());
+            }
             snapshots.advance(task, next == null ? null : next.text(secretOf(table)), chunkRows);
             captureWriter.commit(captureWriter.position());
             return true;
@@ -93,6 +97,13 @@ final class TableSnapshotter {
 
     private @Nullable MaskKey secretOf(SourceTable table) {
         return table.hasHashedKey() ? watch.formats().maskKey() : null;
+    }
+
+    /** For a snapshot with no row to carry it. */
+    private void announceSchema(SnapshotRequest request, RowFormat format) {
+        watch.records()
+                .blindToSchemas(request.done())
+                .ifPresent(done -> captureWriter.add(format.removal(TableSchema.NO_ROW, moment), false, done));
     }
 
     /** A table that is not mirrored has no rows to send. Only one that was lost in a gap has its rows deleted from the sinks. */

@@ -211,6 +211,16 @@ class SqlTablesIT {
     }
 
     @Test
+    void aTableWithNoRowsIsMadeAndAlteredToo() {
+        rig.primary.execute("create table newcomer (id int primary key, gone text, name varchar(5))");
+        awaitEqual("newcomer");
+        rig.primary.execute("alter table newcomer add added date");
+        awaitEqual("newcomer");
+        rig.primary.execute("alter table newcomer drop gone");
+        awaitEqual("newcomer");
+    }
+
+    @Test
     void aTableFollowsItsKeyToOtherColumns() {
         rig.primary.execute("insert into rekeyed select i, 'eu', 'n' from generate_series(1, 100) i");
         awaitEqual("rekeyed");
