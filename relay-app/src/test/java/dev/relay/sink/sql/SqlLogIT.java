@@ -116,7 +116,7 @@ class SqlLogIT {
     @Test
     @Order(5)
     void setupRefusesATableThatHasAnotherKey() {
-        assertThat(rig.configure(pipeline("events")).relay("setup").log())
+        assertThat(rig.configure(pipeline("events")).relay("setup").toString())
                 .contains("public.newest with the key (k), and this sink needs (id)");
     }
 

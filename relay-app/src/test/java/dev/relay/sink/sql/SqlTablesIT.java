@@ -260,6 +260,32 @@ class SqlTablesIT {
         awaitEqual("checked");
     }
 
+    /** It stops the pipeline, so it comes last. */
+    @Test
+    @Order(Integer.MAX_VALUE - 1)
+    void aColumnThatSomeoneDropsStopsThePipelineUntilItIsRepaired() {
+        awaitEqual("customers");
+        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.stores where contents::text like '%customers%'")).isEqualTo(2));
+        postgres.run("alter table customers drop name");
+        mariaDb.run("drop table public.customers");
+        eventually(() -> assertThat(rig.problems()).contains("lost a column of the table public.customers", "public.customers dropped"));
+        rig.relay("verify", "m", "--repair");
+        awaitEqual("customers");
+    }
+
+    @Test
+    @Order(Integer.MAX_VALUE)
+    void setupRefusesTheSourceAsASinkEvenUnderAnotherAddressAndSchema() {
+        rig.configure("""
+                loop:
+                  source: {type: tables, url: "$PRIMARY"}
+                  sinks: [{type: sql, url: "%s", schema: copy}]
+                """.formatted(rig.primary.url().replace("127.0.0.1", "localhost")));
+        assertThat(rig.relay("doctor").stdout()).contains("is the database that this pipeline reads");
+        assertThat(rig.relay("setup").exitCode()).isEqualTo(1);
+        assertThat(rig.primary.column("select nspname from pg_namespace where nspname ~ 'copy|mirror|loop'")).isEmpty();
+    }
+
     private List<String> mariaDbTypes(String table) {
         return mariaDb.query(
                 "select column_type from information_schema.columns where table_schema = 'public' and table_name = '"
