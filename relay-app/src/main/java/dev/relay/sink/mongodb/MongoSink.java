@@ -2,6 +2,7 @@ package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.in;
 
+import dev.relay.sink.DuplicateRetries;
 import com.mongodb.client.model.Indexes;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;

@@ -13,6 +13,9 @@ final class MySqlFailures {
     static final Set<Integer> DENIED = Set.of(1044, 1142, 1143, 1227);
     static final Set<Integer> MISSING = Set.of(1049, 1051, 1146);
 
+    /** A duplicate entry, and a foreign key from either side. */
+    static final Set<Integer> CONFLICTS = Set.of(1062, 1451, 1452);
+
     private static final int LOCK_TIMEOUT = 1205;
     private static final int PACKET_TOO_LARGE = 1153;
 

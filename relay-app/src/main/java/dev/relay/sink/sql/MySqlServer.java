@@ -112,6 +112,11 @@ final class MySqlServer implements SqlServer {
     }
 
     @Override
+    public boolean isConflict(SQLException error) {
+        return MySqlFailures.CONFLICTS.contains(error.getErrorCode());
+    }
+
+    @Override
     public void announce(Handle handle, long worker) {
         lock(handle, "relay_mirror." + worker);
     }

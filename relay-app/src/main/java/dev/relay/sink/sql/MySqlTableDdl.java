@@ -19,6 +19,9 @@ record MySqlTableDdl(SqlServer server, Handle handle) implements TableDdl {
 
     static final String KEY_PREFIXES = "_relay_key_prefixes";
 
+    /** Shorter than a key's VARCHAR, since only a column that is indexed by a prefix can become LONGTEXT. */
+    private static final int LONGEST_PREFIX = 255;
+
     static boolean hasHashedKey(TargetTable table) {
         return table.keyColumns().stream().anyMatch(column -> column.storage().length() == ColumnStorage.UNLIMITED);
     }
@@ -74,7 +77,7 @@ record MySqlTableDdl(SqlServer server, Handle handle) implements TableDdl {
     }
 
     private String prefixes(List<TargetColumn> columns) {
-        int share = MySqlColumnTypes.KEY_CHARACTERS / columns.size();
+        int share = Math.min(LONGEST_PREFIX, MySqlColumnTypes.KEY_CHARACTERS / columns.size());
         return columns.stream()
                 .map(column -> server.sql(column) + (column.storage().length() > share ? "(" + share + ")" : ""))
                 .collect(joining(", ", "(", ")"));

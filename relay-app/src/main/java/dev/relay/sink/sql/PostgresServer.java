@@ -95,6 +95,11 @@ final class PostgresServer implements SqlServer {
     }
 
     @Override
+    public boolean isConflict(SQLException error) {
+        return String.valueOf(error.getSQLState()).matches("23503|23505|23P01");
+    }
+
+    @Override
     public void announce(Handle handle, long worker) {
         handle.execute("select pg_advisory_lock(?, ?)", (int) (worker >> Integer.SIZE), (int) worker);
     }

@@ -45,6 +45,9 @@ sealed interface SqlServer permits PostgresServer, MySqlServer {
     /** The reason, if the error is about a row's values. It may quote them: fit for a dead letter, not for a log. */
     Optional<String> refusal(SQLException error);
 
+    /** Whether a refusal is by a unique index or a foreign key, and so may end when another row changes. */
+    boolean isConflict(SQLException error);
+
     /** Lets {@link #endSession} find this session. */
     void announce(Handle handle, long worker);
 

@@ -1,5 +1,6 @@
 package dev.relay.sink.sql;
 
+import dev.relay.sink.DuplicateRetries;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.TableName;
@@ -16,6 +17,7 @@ import org.jdbi.v3.core.JdbiException;
 final class SqlSink implements WatchedSink.Growing {
     private static final Set<String> DEADLOCKS = Set.of("40001", "40P01");
     private static final int DEADLOCK_RETRIES = 5;
+    private static final String CONFLICT = "the SQL server refuses the row beside its others: ";
 
     private final SqlSession session;
 
@@ -23,6 +25,7 @@ final class SqlSink implements WatchedSink.Growing {
     private final Fence fence;
     private final BatchWriter documents;
     private final BatchWriter rows;
+    private final DuplicateRetries conflicts = new DuplicateRetries();
     private boolean sound = true;
 
     SqlSink(SqlSession session, SqlSinkConfig config, EventStream stream, long worker, Consumer<TableName> repair)
@@ -66,14 +69,30 @@ final class SqlSink implements WatchedSink.Growing {
             }
             // Later rows must not land beside those that a truncate has failed to delete.
             if (refusal.isPresent() && (!first.isBarrier() || first.isMove())) {
-                return Optional.of(
-                        "the SQL server refuses the " + (writer == rows ? "row" : "document") + ": " + refusal.get());
+                return Optional.of(reason(first, error) + refusal.get());
             }
             if (retries > 0 && DEADLOCKS.contains(String.valueOf(error.getSQLState()))) {
                 return write(events, rejections, retries - 1);
             }
             throw thrown;
         }
+    }
+
+    private String reason(ChangeEvent event, SQLException error) {
+        if (event.schema().isCollection()) {
+            return "the SQL server refuses the document: ";
+        }
+        return !event.schema().isLog() && session.server().isConflict(error) ? CONFLICT : "the SQL server refuses the row: ";
+    }
+
+    @Override
+    public void review() {
+        conflicts.nextRound();
+    }
+
+    @Override
+    public boolean isMended(String reason) {
+        return reason.startsWith(CONFLICT) && conflicts.isDue();
     }
 
     @Override

@@ -125,9 +125,9 @@ final class TableReplica implements Replica {
             Set<String> held = new HashSet<>();
             Optional<Owned> table = readable(schema);
             if (table.isPresent() && table.get().layout().hasKeyOf(schema)) {
-                read(
-                        table.get(),
-                        new RowValues(table.get().layout(), schema),
+                TargetTable layout = table.get().layout();
+                TargetTable keyOnly = new TargetTable(layout.keyColumns(), layout.key(), List.of());
+                read(table.get().applied(keyOnly), new RowValues(keyOnly, schema),
                         List.copyOf(keys),
                         (key, row) -> held.add(key));
             } else if (table.isPresent() && keys.contains(FORMER_KEYS) && hasRows(table.get())) {

@@ -235,6 +235,18 @@ class SqlTablesIT {
     }
 
     @Test
+    void aRowThatAUniqueIndexRefusesIsWrittenOnceItsValueIsFree() {
+        rig.primary.execute("create table seats (id int primary key, seat int); insert into seats values (1, 7)");
+        awaitEqual("seats");
+        warehouses.forEach(warehouse -> warehouse.run("create unique index mine on public.seats (seat)"));
+        rig.primary.execute("insert into seats values (2, 7)");
+        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isEqualTo(2));
+        rig.primary.execute("update seats set seat = 8 where id = 1");
+        awaitEqual("seats");
+        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isZero());
+    }
+
+    @Test
     void anEnrichmentIsAJsonColumn() {
         rig.primary.execute("insert into orders values (1, 7), (2, 8)");
         for (Warehouse warehouse : warehouses) {

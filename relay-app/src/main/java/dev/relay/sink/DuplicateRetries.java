@@ -1,4 +1,4 @@
-package dev.relay.sink.mongodb;
+package dev.relay.sink;
 
 import java.time.Duration;
 
@@ -6,7 +6,7 @@ import java.time.Duration;
  * Says when to retry the rows that a unique index has refused. Rows are not ordered against each other, so a value that
  * passes from one to another may only have arrived too early. The pause grows for as long as any is refused.
  */
-final class DuplicateRetries {
+public final class DuplicateRetries {
     private static final long SHORTEST_PAUSE = Duration.ofSeconds(2).toNanos();
     private static final long LONGEST_PAUSE = Duration.ofMinutes(10).toNanos();
 
@@ -16,7 +16,7 @@ final class DuplicateRetries {
     private boolean due;
 
     /** Begins a round of questions, which all get one answer. */
-    void nextRound() {
+    public void nextRound() {
         long now = System.nanoTime();
         if (!asked || due) {
             pause = asked ? Math.min(2 * pause, LONGEST_PAUSE) : SHORTEST_PAUSE;
@@ -26,7 +26,7 @@ final class DuplicateRetries {
         asked = false;
     }
 
-    boolean isDue() {
+    public boolean isDue() {
         asked = true;
         return due;
     }
