@@ -3,6 +3,7 @@ package dev.relay.sink.sql;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Json;
 import dev.relay.testing.Rig;
@@ -275,6 +276,7 @@ class SqlTablesIT {
     /** It stops the pipeline, so it comes last. */
     @Test
     @Order(Integer.MAX_VALUE - 1)
+    @Tag("long")
     void aColumnThatSomeoneDropsStopsThePipelineUntilItIsRepaired() {
         awaitEqual("customers");
         eventually(() -> assertThat(rig.staging.number("select count(*) from relay.stores where contents::text like '%customers%'")).isEqualTo(2));
