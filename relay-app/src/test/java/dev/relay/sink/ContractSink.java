@@ -112,8 +112,8 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
 
     /** The table has the sink's name. A log's is in the order of its ids. */
     static ContractSink typedSql(Warehouse warehouse, ContractSource source, String name, String more) {
-        String select = "select concat(k, case when text is not null then concat(' ', text) else '' end) from typed." + name
-                + (source.isLog() ? " order by id" : "");
+        String select = "select concat(k, case when text is not null then concat(' ', text) else '' end) from typed."
+                + name + (source.isLog() ? " order by id" : "");
         return new ContractSink(
                 source,
                 name,

@@ -2,7 +2,6 @@ package dev.relay.sink.mongodb;
 
 import static com.mongodb.client.model.Filters.in;
 
-import dev.relay.sink.DuplicateRetries;
 import com.mongodb.client.model.Indexes;
 import dev.relay.encoding.bson.Unwritable;
 import dev.relay.encoding.bson.Write;
@@ -11,6 +10,7 @@ import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.TableName;
+import dev.relay.sink.DuplicateRetries;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.WatchedSink;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package dev.relay.sink.sql;
 
-import dev.relay.sink.DuplicateRetries;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.TableName;
+import dev.relay.sink.DuplicateRetries;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.WatchedSink;
 import java.sql.SQLException;
@@ -82,7 +82,9 @@ final class SqlSink implements WatchedSink.Growing {
         if (event.schema().isCollection()) {
             return "the SQL server refuses the document: ";
         }
-        return !event.schema().isLog() && session.server().isConflict(error) ? CONFLICT : "the SQL server refuses the row: ";
+        return !event.schema().isLog() && session.server().isConflict(error)
+                ? CONFLICT
+                : "the SQL server refuses the row: ";
     }
 
     @Override

@@ -127,7 +127,9 @@ final class TableReplica implements Replica {
             if (table.isPresent() && table.get().layout().hasKeyOf(schema)) {
                 TargetTable layout = table.get().layout();
                 TargetTable keyOnly = new TargetTable(layout.keyColumns(), layout.key(), List.of());
-                read(table.get().applied(keyOnly), new RowValues(keyOnly, schema),
+                read(
+                        table.get().applied(keyOnly),
+                        new RowValues(keyOnly, schema),
                         List.copyOf(keys),
                         (key, row) -> held.add(key));
             } else if (table.isPresent() && keys.contains(FORMER_KEYS) && hasRows(table.get())) {

@@ -1,6 +1,5 @@
 package dev.relay.source.tables;
 
-import java.util.function.Function;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -13,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
@@ -229,7 +229,10 @@ record SourceTable(
     /** Whether it has as many columns as at an earlier look, of the same types and lengths. */
     boolean declares(SourceTable earlier) {
         Function<Attribute, List<Number>> declaration = column -> List.of(column.type(), column.modifier());
-        return attributes.stream().map(declaration).toList().equals(earlier.attributes.stream().map(declaration).toList());
+        return attributes.stream()
+                .map(declaration)
+                .toList()
+                .equals(earlier.attributes.stream().map(declaration).toList());
     }
 
     /** Whether its keys have another form than at an earlier look, so that sinks cannot even match the old ones. */

@@ -2,9 +2,9 @@ package dev.relay.source.tables;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.relay.config.TablesSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
+import dev.relay.config.TablesSource;
 import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
@@ -140,7 +140,8 @@ final class TableRecords {
         }
         if (!table.rewrites(earlier) && !table.declares(earlier)) {
             // A snapshot of no rows puts the new schema at its exact place in the stream.
-            blindToSchemas(List.of()).ifPresent(done -> snapshots.add(SnapshotRequest.ofKeys(table.name(), List.of(), done, false)));
+            blindToSchemas(List.of())
+                    .ifPresent(done -> snapshots.add(SnapshotRequest.ofKeys(table.name(), List.of(), done, false)));
         }
         return new Mirrored(table.name(), table.json(), was.problem(), null);
     }

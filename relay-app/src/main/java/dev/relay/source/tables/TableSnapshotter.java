@@ -3,8 +3,8 @@ package dev.relay.source.tables;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.MaskKey;
-import dev.relay.event.TableSchema;
 import dev.relay.event.ChangeEvent;
+import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.SqlFailures;

@@ -61,7 +61,8 @@ class SqlLogIT {
     @Test
     @Order(1)
     void aRowHasTheEventsColumnsAndEnrichments() {
-        rig.primary.execute("insert into log (k, note, at) values ('a', 'one', '2024-01-01 12:00+02'), ('a', 'two', null)");
+        rig.primary.execute(
+                "insert into log (k, note, at) values ('a', 'one', '2024-01-01 12:00+02'), ('a', 'two', null)");
         awaitRows("select concat(loud, ' ', k) from public.log where k = 'a' order by id", "ONE a", "TWO a");
         awaitRows("select note from public.log where k = 'a' and ad is not null and at is not null", "one");
         awaitRows("select note from public.newest where k = 'a'", "two");

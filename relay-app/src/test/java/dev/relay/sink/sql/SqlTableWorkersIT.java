@@ -65,7 +65,10 @@ class SqlTableWorkersIT extends Mirroring {
     private static List<String> send(Sink to, ChangeEvent... events) {
         Rejections rejections = new Rejections();
         new Bisection(List.of(events), false).write(to::write, rejections);
-        return Stream.of(events).map(rejections::reason).filter(Objects::nonNull).toList();
+        return Stream.of(events)
+                .map(rejections::reason)
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     private List<String> rows(String columns) {
@@ -90,7 +93,8 @@ class SqlTableWorkersIT extends Mirroring {
         send(slow, row(1, FIRST, "{'id': 1, 'gone': 'a', 'code': '11'}"));
         send(sink, row(10, SECOND, "{'id': 2, 'code': 22, 'added': 'b'}"));
 
-        assertThat(send(slow, row(2, FIRST, "{'id': 3, 'gone': 'c', 'code': 'abc'}"))).isEmpty();
+        assertThat(send(slow, row(2, FIRST, "{'id': 3, 'gone': 'c', 'code': 'abc'}")))
+                .isEmpty();
         assertThat(columns()).containsExactly("id", "code", "added");
         assertThat(rows("id, code, added")).containsExactly("1 11", "2 22 b", "3");
         assertThat(repairs).isEmpty();
@@ -158,7 +162,8 @@ class SqlTableWorkersIT extends Mirroring {
         send(sink, row(1, schema, "{'id': 1, 'code': 7}"));
         warehouse.run("create unique index mine on shop.item (code)");
 
-        List<String> reasons = send(sink, row(2, schema, "{'id': 2, 'code': 7}"), row(3, schema, "{'id': 3, 'code': 8}"));
+        List<String> reasons =
+                send(sink, row(2, schema, "{'id': 2, 'code': 7}"), row(3, schema, "{'id': 3, 'code': 8}"));
         assertThat(reasons).singleElement().asString().containsIgnoringCase("duplicate");
         assertThat(rows("id, code")).containsExactly("1 7", "3 8");
     }
@@ -166,7 +171,8 @@ class SqlTableWorkersIT extends Mirroring {
     @Test
     void namesThatTheServerCannotTellApartGetColumnsOfTheirOwn() {
         send(sink, row(1, schema("a", "A", "😀"), "{'id': 1, 'a': 'lower', 'A': 'upper', '😀': 'face'}"));
-        assertThat(rows(warehouse.isPostgres() ? "a, \"A\", \"😀\"" : "a, A_2, `_`")).containsExactly("lower upper face");
+        assertThat(rows(warehouse.isPostgres() ? "a, \"A\", \"😀\"" : "a, A_2, `_`"))
+                .containsExactly("lower upper face");
     }
 
     @Test

@@ -3,7 +3,6 @@ package dev.relay.sink.sql;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.Tag;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Json;
 import dev.relay.testing.Rig;
@@ -16,6 +15,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.TestInstance;
@@ -241,10 +241,12 @@ class SqlTablesIT {
         awaitEqual("seats");
         warehouses.forEach(warehouse -> warehouse.run("create unique index mine on public.seats (seat)"));
         rig.primary.execute("insert into seats values (2, 7)");
-        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isEqualTo(2));
+        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.dead_letters"))
+                .isEqualTo(2));
         rig.primary.execute("update seats set seat = 8 where id = 1");
         awaitEqual("seats");
-        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.dead_letters")).isZero());
+        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.dead_letters"))
+                .isZero());
     }
 
     @Test
@@ -279,10 +281,13 @@ class SqlTablesIT {
     @Tag("long")
     void aColumnThatSomeoneDropsStopsThePipelineUntilItIsRepaired() {
         awaitEqual("customers");
-        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.stores where contents::text like '%customers%'")).isEqualTo(2));
+        eventually(() -> assertThat(
+                        rig.staging.number("select count(*) from relay.stores where contents::text like '%customers%'"))
+                .isEqualTo(2));
         postgres.run("alter table customers drop name");
         mariaDb.run("drop table public.customers");
-        eventually(() -> assertThat(rig.problems()).contains("lost a column of the table public.customers", "public.customers dropped"));
+        eventually(() -> assertThat(rig.problems())
+                .contains("lost a column of the table public.customers", "public.customers dropped"));
         rig.relay("verify", "m", "--repair");
         awaitEqual("customers");
     }
@@ -297,7 +302,8 @@ class SqlTablesIT {
                 """.formatted(rig.primary.url().replace("127.0.0.1", "localhost")));
         assertThat(rig.relay("doctor").stdout()).contains("is the database that this pipeline reads");
         assertThat(rig.relay("setup").exitCode()).isEqualTo(1);
-        assertThat(rig.primary.column("select nspname from pg_namespace where nspname ~ 'copy|mirror|loop'")).isEmpty();
+        assertThat(rig.primary.column("select nspname from pg_namespace where nspname ~ 'copy|mirror|loop'"))
+                .isEmpty();
     }
 
     private List<String> mariaDbTypes(String table) {
