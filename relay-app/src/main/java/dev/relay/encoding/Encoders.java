@@ -7,8 +7,13 @@ import dev.relay.config.Template;
 import dev.relay.encoding.debezium.DebeziumFormat;
 import dev.relay.encoding.debezium.DebeziumSettings;
 import dev.relay.encoding.model.Encoding;
+import dev.relay.encoding.model.JsonValue;
+import dev.relay.encoding.model.LogicalType;
+import dev.relay.encoding.typed.FormerTypes;
+import dev.relay.encoding.typed.TypedFormat;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
+import dev.relay.event.EnrichedField;
 import dev.relay.event.EventStream;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
@@ -26,25 +31,51 @@ import org.jspecify.annotations.Nullable;
  * asks for a column that the events lack.
  */
 public record Encoders(EventStream stream) {
+    /** Follows a column's name in a template, for {@code 2026-05-01T12:00:00+00:00} in place of PostgreSQL's spelling. */
+    private static final String RFC_3339 = ":rfc3339";
+
     /** Messages of JSON, for a sink that offers no more than a choice of format. */
     public MessageEncoder messages(FormatConfig config) {
         return messages(config, new JsonEncoding(), null, false, "");
     }
 
-    /** If there is a {@code column}, that is the value. {@code jsonKey} is for a log's key of one column. */
+    /** A {@code column} or enrichment, if named, is the value. {@code jsonKey} is for a log's key of one column. */
     public MessageEncoder messages(
             FormatConfig config, Encoding encoding, @Nullable String column, boolean jsonKey, String setting) {
         if (config.isDebezium()) {
             return new DebeziumMessages(config, encoding, stream.origin().pipeline());
         }
-        if (!(encoding instanceof JsonEncoding)) {
-            throw Failure.needsPerson(setting + ": this format and encoding are not built yet.");
-        }
         boolean hasEnvelope = hasEnvelope(config);
-        Encoder values = column != null
-                ? raw(log().publishedColumn(column, setting))
-                : hasEnvelope ? new EnvelopeEncoder() : new RowEncoder();
-        return new PlainMessages(key(jsonKey), values, hasEnvelope);
+        Encoder values =
+                column != null ? only(column, setting) : hasEnvelope ? new EnvelopeEncoder() : new RowEncoder();
+        if (encoding instanceof JsonEncoding) {
+            return new PlainMessages(key(jsonKey), values, hasEnvelope);
+        }
+        LogicalType instants = encoding.instants();
+        MessageEncoder typed = new TypedMessages(new TypedFormat(instants, hasEnvelope, column), encoding, hasEnvelope);
+        return stream.isMirror()
+                ? typed
+                : new TypedLogMessages(
+                        typed,
+                        new FormerTypes(instants),
+                        key(false),
+                        event -> column == null || values.encode(event) != null);
+    }
+
+    /** A published column as it is, or else an enrichment's JSON. One that found no row is like a NULL. */
+    private Encoder only(String name, String setting) {
+        if (!stream.enrichments().contains(name)
+                || log().column(name)
+                        .filter(column -> !column.withheld() && !column.dropped())
+                        .isPresent()) {
+            return raw(log().publishedColumn(name, setting));
+        }
+        return event -> event.fields().stream()
+                .filter(field -> field.slot().name().equals(name))
+                .map(EnrichedField::json)
+                .filter(json -> !JsonValue.of(json).isNull())
+                .findAny()
+                .orElse(null);
     }
 
     /** Warns of columns whose values the format would refuse. */
@@ -121,11 +152,27 @@ public record Encoders(EventStream stream) {
         if (stream.isMirror()) {
             return event -> name(template, event.schema());
         }
-        int[] columns = template.columns().stream().mapToInt(index).toArray();
+        List<Encoder> parts =
+                template.columns().stream().map(name -> part(name, index)).toList();
         return event -> template.fill(part -> {
-            byte[] text = row(event).text(columns[part]);
+            byte[] text = parts.get(part).encode(event);
             return text == null ? null : new String(text, UTF_8);
         });
+    }
+
+    private Encoder part(String name, ToIntFunction<String> index) {
+        if (!name.endsWith(RFC_3339) || log().column(name).isPresent()) {
+            int column = index.applyAsInt(name);
+            return event -> row(event).text(column);
+        }
+        int column = index.applyAsInt(name.substring(0, name.length() - RFC_3339.length()));
+        if (log().columns().get(column).type().kind() != PgType.Kind.TIMESTAMPTZ) {
+            throw Failure.needsPerson("{" + name + "} needs a column of the type timestamptz. Name another.");
+        }
+        return event -> {
+            JsonValue time = JsonValue.of(row(event).json(List.of(column)));
+            return time.isNull() ? null : time.text().getBytes(UTF_8);
+        };
     }
 
     /** A bytea column's bytes, or any other column's text. */

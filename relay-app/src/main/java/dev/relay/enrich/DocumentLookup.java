@@ -115,7 +115,7 @@ final class DocumentLookup implements EventLookups, OwnRowLookup {
                 Sql.withoutParameters(query.roots()),
                 current.keys().matches());
         return new LookupRun.Statement(
-                text, current.keys(), "select " + query.document() + " from " + query.roots(), FETCH_ROWS);
+                text, current.keys(), "select " + query.document() + " from " + query.roots(), null, FETCH_ROWS);
     }
 
     /** Null if the event is from a time when the root was another table, or had another key. */

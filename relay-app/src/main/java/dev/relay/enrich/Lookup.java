@@ -107,6 +107,9 @@ final class Lookup {
             EnrichedField.Slot slot =
                     new EnrichedField.Slot(enrichment.name(), null, masks.fields(), enrichment.many());
             return matches.found(SHARED_BUDGETS * budget, match -> apply(match, slot, masks));
+        } catch (LookupRun.Outdated changed) {
+            replan.expire();
+            return find(events, budget);
         } catch (Failure failed) {
             // The tables may have changed under the statement.
             replan.expire();

@@ -7,6 +7,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a lookup's statement for some keys, and leaves in each {@link Match} its rows or its problem. It serves the keys
@@ -24,8 +25,19 @@ record LookupRun(PrimaryReads reads, Connection connection, Statement statement)
      * the number to say that it holds the values back because of their size.
      *
      * @param tables a query with no parameters that reads the same tables
+     * @param columns what that query must still return, if the results are typed by it
      */
-    record Statement(String text, KeyList keys, String tables, int fetchRows) {}
+    record Statement(
+            String text,
+            KeyList keys,
+            String tables,
+            @Nullable QueryColumns columns,
+            int fetchRows) {}
+
+    /** DDL has changed the query's columns since the statement was made. */
+    static final class Outdated extends RuntimeException {
+        private static final long serialVersionUID = 1;
+    }
 
     /** The statement takes too long for these keys. It may not for fewer. */
     static final class TooSlow extends RuntimeException {
@@ -41,7 +53,15 @@ record LookupRun(PrimaryReads reads, Connection connection, Statement statement)
     /** Returns the bytes found. On an error it halves the keys until it has the ones whose values cause it. */
     private long find(List<Match> matches, long budget) throws SQLException {
         try {
-            return reads.seeingAllRows(connection, statement.tables(), same -> select(matches, budget));
+            return reads.seeingAllRows(connection, statement.tables(), same -> {
+                long bytes = select(matches, budget);
+                // The locks of the select are still held, so these are the columns that it has read.
+                QueryColumns expected = statement.columns();
+                if (expected != null && !expected.equals(QueryColumns.of(same, statement.tables()))) {
+                    throw new Outdated();
+                }
+                return bytes;
+            });
         } catch (SQLException error) {
             if (SqlFailures.timedOut(error) && matches.size() > 1) {
                 throw new TooSlow();

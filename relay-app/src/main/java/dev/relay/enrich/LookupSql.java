@@ -54,7 +54,8 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
             throws SQLException {
         Connection connection = primary.getConnection();
         String query = Sql.enclose(enrichment.query());
-        List<String> offered = columnsOf(connection, query);
+        QueryColumns columns = QueryColumns.of(connection, tables);
+        List<String> offered = distinct(columns.names());
         List<String> matched = enrichment.match().values().stream()
                 .map(name -> column(name, offered, "match"))
                 .toList();
@@ -88,7 +89,7 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
         Plan keyByKey = Plan.of(connection, statement.apply("offset 0"), keys);
         boolean join = Plan.of(connection, statement.apply(""), keys).cost() <= 2 * keyByKey.cost();
         return new LookupSql(
-                new LookupRun.Statement(statement.apply(join ? "" : "offset 0"), keys, tables, FETCH_ROWS),
+                new LookupRun.Statement(statement.apply(join ? "" : "offset 0"), keys, tables, columns, FETCH_ROWS),
                 fields,
                 keyByKey.scannedTables(primary));
     }
@@ -105,7 +106,10 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
                 .get(0);
         Map<String, PgType> types = new LinkedHashMap<>();
         try (Statement statement = primary.getConnection().createStatement()) {
-            ResultSetMetaData described = describeColumns(statement, query);
+            statement.setEscapeProcessing(false);
+            ResultSetMetaData described = statement
+                    .executeQuery("select * from " + query + " q limit 0")
+                    .getMetaData();
             for (int index = 0; index < columns.size(); index++) {
                 PgType type = PgType.load(primary, Long.parseLong(requireNonNull(oids.get(index))));
                 types.put(columns.get(index), type.asIn(primary, described, index + 1));
@@ -123,24 +127,13 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
         };
     }
 
-    private static List<String> columnsOf(Connection connection, String query) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            ResultSetMetaData columns = describeColumns(statement, query);
-            List<String> names = new ArrayList<>();
-            for (int index = 1; index <= columns.getColumnCount(); index++) {
-                if (names.contains(columns.getColumnLabel(index))) {
-                    throw Failure.needsPerson("the query has two columns called \"" + columns.getColumnLabel(index)
-                            + "\". Rename one with AS.");
-                }
-                names.add(columns.getColumnLabel(index));
+    private static List<String> distinct(List<String> names) {
+        for (String name : names) {
+            if (names.indexOf(name) != names.lastIndexOf(name)) {
+                throw Failure.needsPerson("the query has two columns called \"" + name + "\". Rename one with AS.");
             }
-            return names;
         }
-    }
-
-    private static ResultSetMetaData describeColumns(Statement statement, String query) throws SQLException {
-        statement.setEscapeProcessing(false);
-        return statement.executeQuery("select * from " + query + " q limit 0").getMetaData();
+        return names;
     }
 
     private static String column(String name, List<String> offered, String setting) {

@@ -125,7 +125,7 @@ final class RowLookup implements OwnRowLookup {
                         table.key().from(),
                         table.from(),
                         table.matches());
-        return new LookupRun.Statement(text, table.key(), table.tables(), FETCH_ROWS);
+        return new LookupRun.Statement(text, table.key(), table.tables(), null, FETCH_ROWS);
     }
 
     private void apply(Match match, List<Wanted> wanted) {

@@ -188,7 +188,19 @@ public record ChangeEvent(
 
     public ChangeEvent under(TableSchema other) {
         return new ChangeEvent(
-                op, other, key, before, after, otherKey, unchanged, commit, seq, replay, fields, tombstone);
+                op,
+                other,
+                key,
+                before,
+                after,
+                otherKey,
+                unchanged,
+                commit,
+                seq,
+                replay,
+                fields,
+                tombstone,
+                counterpart);
     }
 
     /** With another {@code relay_seq}. */

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  *     what format 1 stored, which has no modifiers or labels either.
  * @param labels an enum's, in order, when it was loaded. A value may have one that was added or renamed at another time.
  * @param shape what a {@code jsonb} value is known to hold, as an embed of a document is. Null for any other type.
+ * @param former the type that a log's column had before this one, which waiting rows may still have
  */
 public record PgType(
         long oid,
@@ -36,7 +37,8 @@ public record PgType(
         String declaration,
         String catalogName,
         List<String> labels,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Shape shape) {
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Shape shape,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable PgType former) {
 
     /** The members of a JSON object or, if {@code many}, of each object in an array. Any of them may be null. */
     public record Shape(boolean many, List<Field> fields) {}
@@ -62,12 +64,12 @@ public record PgType(
 
     /** A built-in type with no modifier. */
     public PgType(long oid, String name, char category, char delimiter, @Nullable PgType element) {
-        this(oid, name, category, delimiter, element, TypeModifier.NONE, name, name, List.of(), null);
+        this(oid, name, category, delimiter, element, TypeModifier.NONE, name, name, List.of(), null, null);
     }
 
     /** A {@code jsonb} whose values all have one shape. */
     public static PgType shaped(Shape shape) {
-        return new PgType(3802, "jsonb", 'U', ',', null, TypeModifier.NONE, "jsonb", "jsonb", List.of(), shape);
+        return new PgType(3802, "jsonb", 'U', ',', null, TypeModifier.NONE, "jsonb", "jsonb", List.of(), shape, null);
     }
 
     /** The families of types whose values are read alike. */
@@ -139,11 +141,20 @@ public record PgType(
         return TypeModifier.timePrecision(oid, modifier);
     }
 
-    /** This type, with a modifier that also admits the values of an earlier declaration of it. */
+    /** This type, for a column whose rows may also be from the time of an earlier declaration. */
     public PgType holding(PgType earlier) {
+        return oid == earlier.oid ? widened(earlier).after(earlier.former) : after(earlier);
+    }
+
+    private PgType after(@Nullable PgType earlier) {
+        return new PgType(
+                oid, name, category, delimiter, element, modifier, declaration, catalogName, labels, shape, earlier);
+    }
+
+    private PgType widened(PgType earlier) {
         PgType own = element == null ? this : element;
         PgType old = earlier.element == null ? earlier : earlier.element;
-        if (oid != earlier.oid || own.modifier == old.modifier || own.modifier == TypeModifier.NONE) {
+        if (own.modifier == old.modifier || own.modifier == TypeModifier.NONE) {
             return this;
         }
         if (own.precision().isPresent() && old.precision().isPresent()) {
@@ -173,7 +184,7 @@ public record PgType(
     private PgType withModifier(int value, String declared) {
         PgType inner = element == null ? null : element.withModifier(value, declared);
         String whole = inner == null ? declared : declared + "[]";
-        return new PgType(oid, name, category, delimiter, inner, value, whole, catalogName, labels, shape);
+        return new PgType(oid, name, category, delimiter, inner, value, whole, catalogName, labels, shape, former);
     }
 
     public static PgType load(Handle handle, long oid) {
@@ -211,6 +222,7 @@ public record PgType(
                                 row.getString(4),
                                 row.getString(5),
                                 List.of((String[]) row.getArray(6).getArray()),
+                                null,
                                 null),
                         row.getLong(7),
                         row.getInt(8),
@@ -227,6 +239,7 @@ public record PgType(
     }
 
     private PgType arrayOf(PgType inner) {
-        return new PgType(oid, name, category, delimiter, inner, modifier, declaration, catalogName, labels, shape);
+        return new PgType(
+                oid, name, category, delimiter, inner, modifier, declaration, catalogName, labels, shape, former);
     }
 }

@@ -1,5 +1,6 @@
 package dev.relay.testing;
 
+import dev.relay.sandbox.Apicurio;
 import dev.relay.sandbox.Kafka;
 import dev.relay.sandbox.MariaDb;
 import dev.relay.sandbox.Mongo;
@@ -16,6 +17,8 @@ public final class SharedServers {
     private static final ThreadLocal<MariaDb> MARIADB = ThreadLocal.withInitial(MariaDb::start);
     private static Mongo mongo;
     private static final Map<String, SearchServer> SEARCH = new ConcurrentHashMap<>();
+    private static final Object REGISTRY_LOCK = new Object();
+    private static Apicurio schemaRegistry;
 
     private SharedServers() {}
 
@@ -59,6 +62,16 @@ public final class SharedServers {
     /** It requires TLS and a login. Each test keeps to indexes of its own. */
     public static SearchServer elasticsearch() {
         return SEARCH.computeIfAbsent("elasticsearch", name -> SearchServer.securedElasticsearch());
+    }
+
+    /** Each test keeps to subjects of its own. It is slow to start, so it holds up no other server's users. */
+    public static Apicurio schemaRegistry() {
+        synchronized (REGISTRY_LOCK) {
+            if (schemaRegistry == null) {
+                schemaRegistry = new Apicurio();
+            }
+            return schemaRegistry;
+        }
     }
 
     public static synchronized Kafka kafka() {

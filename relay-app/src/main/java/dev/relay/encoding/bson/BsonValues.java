@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EnrichedField;
+import dev.relay.postgres.Moments;
 import dev.relay.postgres.PgJson;
 import dev.relay.postgres.PgText;
 import dev.relay.postgres.PgType;

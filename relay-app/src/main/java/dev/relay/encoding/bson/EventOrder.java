@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.event.Column;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
+import dev.relay.postgres.Moments;
 import dev.relay.postgres.PgType;
 import java.math.BigDecimal;
 import java.math.BigInteger;

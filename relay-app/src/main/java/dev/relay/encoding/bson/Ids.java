@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.io.NumberOutput;
 import dev.relay.postgres.JsonBuffer;
+import dev.relay.postgres.Moments;
 import dev.relay.postgres.PgJson;
 import dev.relay.postgres.PgType;
 import java.io.IOException;

@@ -10,6 +10,11 @@ public interface Encoding {
      */
     ValueWriter writer(DataType type, String topic, boolean isKey);
 
+    /** The type for a point in time, in a format that leaves the choice to the encoding. */
+    default LogicalType instants() {
+        return LogicalType.INSTANT_TEXT;
+    }
+
     /**
      * Reads a message back, as the JSON that {@link JsonValueWriter} makes of the same values. Null if it is not in this
      * encoding.

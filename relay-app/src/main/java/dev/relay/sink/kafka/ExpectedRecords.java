@@ -10,6 +10,7 @@ import dev.relay.encoding.MessageEncoder;
 import dev.relay.encoding.model.DataType;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.encoding.model.JsonValueWriter;
+import dev.relay.encoding.model.LogicalType;
 import dev.relay.encoding.model.Unencodable;
 import dev.relay.encoding.model.ValueWriter;
 import dev.relay.event.ChangeEvent;
@@ -28,6 +29,11 @@ final class ExpectedRecords {
         @Override
         public ValueWriter writer(DataType type, String topic, boolean isKey) {
             return isKey ? encoding.writer(type, topic, true) : new JsonValueWriter();
+        }
+
+        @Override
+        public LogicalType instants() {
+            return encoding.instants();
         }
 
         @Override

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
 import dev.relay.encoding.Encoders;
+import dev.relay.encoding.model.Encoding;
 import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
@@ -30,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class KafkaDestination implements Destination {
     private final KafkaSinkConfig config;
     private final EventStream stream;
+    private final Encoding previewEncoding;
     private final KafkaRecords previews;
     private final KafkaClients clients;
     private final TopicClaims claims;
@@ -38,8 +40,12 @@ final class KafkaDestination implements Destination {
         this.config = config;
         this.stream = stream;
         this.claims = new TopicClaims(staging, stream.origin().pipeline(), config.name());
+        this.previewEncoding = config.previewEncoding();
         this.previews = new KafkaRecords(
-                config, stream, (topic, table) -> claims.label(topic, table).orElse(""));
+                config,
+                stream,
+                previewEncoding,
+                (topic, table) -> claims.label(topic, table).orElse(""));
         this.clients = new KafkaClients(config);
         clients.refuseMisspeltProperties();
     }
@@ -47,8 +53,8 @@ final class KafkaDestination implements Destination {
     @Override
     public Sink open(long worker, long bufferBytes) {
         KafkaAdmin admin = new KafkaAdmin(clients);
-        KafkaRecords records =
-                new KafkaRecords(config, stream, (topic, table) -> claims.claim(topic, table, admin::clusterId));
+        KafkaRecords records = new KafkaRecords(
+                config, stream, config.newEncoding(), (topic, table) -> claims.claim(topic, table, admin::clusterId));
         return new KafkaSink(clients, admin, stream, records, claims, new Transactions(clients, worker, bufferBytes));
     }
 
@@ -102,16 +108,20 @@ final class KafkaDestination implements Destination {
                     .put("dead_letter", refused.reason())
                     .toString();
         }
-        line.put("topic", topic).put("key", text(record.key()));
+        line.put("topic", topic).put("key", text(readable(record.key())));
         ObjectNode headers = line.putObject("headers");
         for (Header header : record.headers()) {
             headers.put(header.key(), text(header.value()));
         }
-        String value = text(record.value());
-        return (value == null || config.value() != null
+        String value = text(readable(record.value()));
+        return (value == null || (config.value() != null && !config.isAvro())
                         ? line.put("value", value)
                         : line.putRawValue("value", new RawValue(value)))
                 .toString();
+    }
+
+    private byte @Nullable [] readable(byte @Nullable [] message) {
+        return message == null || !config.isAvro() ? message : previewEncoding.toJson(message);
     }
 
     /** Bytes that are not UTF-8 are shown as PostgreSQL shows a bytea. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.relay.encoding.Encoder;
 import dev.relay.encoding.Encoders;
 import dev.relay.encoding.MessageEncoder;
+import dev.relay.encoding.model.Encoding;
 import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
@@ -43,7 +44,11 @@ final class KafkaRecords {
     private final Map<TableSchema, KeyFormat> keyFormats = new HashMap<>();
 
     /** Given a topic and a mirrored table, {@code labels} gives the label of a {@link KeyFormat}. */
-    KafkaRecords(KafkaSinkConfig config, EventStream stream, BiFunction<String, TableSchema, String> labels) {
+    KafkaRecords(
+            KafkaSinkConfig config,
+            EventStream stream,
+            Encoding encoding,
+            BiFunction<String, TableSchema, String> labels) {
         Encoders encoders = new Encoders(stream);
         String sink = "sink " + config.name() + ": ";
         TopicTemplate template = config.topic();
@@ -53,8 +58,7 @@ final class KafkaRecords {
                 : encoders.name(template.template(), sink + "topic");
         this.isMirror = stream.isMirror();
         this.hasPlainKeys = config.hasPlainKeys();
-        this.messages =
-                encoders.messages(config, config.newEncoding(), config.value(), config.jsonKey(), sink + "value");
+        this.messages = encoders.messages(config, encoding, config.value(), config.jsonKey(), sink + "value");
         this.labels = stream.isMirror() ? labels : (name, table) -> "";
         headers.put("id", encoders.id());
         if (stream.isMirror()) {

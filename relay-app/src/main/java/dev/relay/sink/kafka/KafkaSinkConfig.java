@@ -4,6 +4,7 @@ import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
 import dev.relay.config.HeaderValue;
+import dev.relay.config.HttpUrl;
 import dev.relay.config.Secret;
 import dev.relay.config.Setting;
 import dev.relay.config.SourceConfig;
@@ -11,6 +12,9 @@ import dev.relay.config.Template;
 import dev.relay.encoding.ConnectJsonEncoding;
 import dev.relay.encoding.FormatConfig;
 import dev.relay.encoding.JsonEncoding;
+import dev.relay.encoding.avro.AvroEncoding;
+import dev.relay.encoding.avro.AvroPreview;
+import dev.relay.encoding.avro.SchemaRegistry;
 import dev.relay.encoding.debezium.DebeziumSettings;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.event.EventStream;
@@ -35,9 +39,12 @@ public record KafkaSinkConfig(
         String format,
 
         @ConfigKey(
-                choices = {"json", "connect-json"},
+                choices = {"json", "connect-json", "avro"},
                 orElse = "json")
         String encoding,
+
+        @ConfigKey(recorded = NEVER) @Nullable HttpUrl schemaRegistry,
+        @ConfigKey(recorded = NEVER) @Nullable String schemaRegistryCaFile,
 
         Map<String, String> debezium,
         @ConfigKey @Nullable String value,
@@ -93,6 +100,7 @@ public record KafkaSinkConfig(
             throw sink.error("has exactly_once, which needs transactions. Remove fencing: false");
         }
         checkFormat(sink);
+        checkEncoding(sink);
         sink.optional("headers")
                 .ifPresent(all -> all.entries().forEach((header, content) -> {
                     if (header.equals("id") || header.equals("relay_replay")) {
@@ -110,9 +118,33 @@ public record KafkaSinkConfig(
                 }));
     }
 
+    private void checkEncoding(Setting sink) {
+        if (isAvro() && schemaRegistry == null) {
+            throw sink.error("has encoding: avro, which needs a registry. Add schema_registry: https://host:port");
+        }
+        if (!isAvro() && (schemaRegistry != null || schemaRegistryCaFile != null)) {
+            throw sink.error("has a schema registry, which is for encoding: avro. Set that, or remove it");
+        }
+        if (jsonKey() && !encoding.equals("json")) {
+            throw sink.error("has key_format, but its encoding also decides the key's form. Remove key_format");
+        }
+    }
+
+    boolean isAvro() {
+        return encoding.equals("avro");
+    }
+
     /** Each worker has its own. */
     Encoding newEncoding() {
+        if (schemaRegistry != null) {
+            return new AvroEncoding(new SchemaRegistry(schemaRegistry, schemaRegistryCaFile), isDebezium());
+        }
         return encoding.equals("json") ? new JsonEncoding() : new ConnectJsonEncoding();
+    }
+
+    /** For records that are only shown. It needs no server. */
+    Encoding previewEncoding() {
+        return isAvro() ? new AvroPreview() : newEncoding();
     }
 
     /** Whether a mirror's keys are JSON objects with no schema. Keys with one already differ from table to table. */
@@ -137,6 +169,9 @@ public record KafkaSinkConfig(
 
     @Override
     public void check() {
+        if (schemaRegistry != null) {
+            new SchemaRegistry(schemaRegistry, schemaRegistryCaFile).check();
+        }
         KafkaCheck.run(this);
     }
 
@@ -162,6 +197,9 @@ public record KafkaSinkConfig(
 
     @Override
     public Optional<String> validationError(SourceConfig source) {
+        if (!source.hasColumns() && !encoding.equals("json")) {
+            return Optional.of("has encoding: " + encoding + ", but MongoDB's documents have no schema. Remove it");
+        }
         return formatError(source).or(() -> mirrorError(source));
     }
 

@@ -1,6 +1,5 @@
-package dev.relay.encoding.bson;
+package dev.relay.postgres;
 
-import dev.relay.postgres.PgType;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -13,14 +12,14 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Dates and timestamps as {@code to_jsonb} spells them, years of six digits and BC included. */
-final class Moments {
+public final class Moments {
     private static final Pattern SPELLING = Pattern.compile(
             "(\\d{4,7})-(\\d\\d)-(\\d\\d)(?:T(\\d\\d):(\\d\\d):(\\d\\d)(?:\\.(\\d{1,6}))?([+-][\\d:]{2,8})?)?( BC)?");
 
     private Moments() {}
 
     /** Null for the infinities, and for text that was staged before the column had this type. */
-    static @Nullable Instant parse(String text) {
+    public static @Nullable Instant parse(String text) {
         Matcher parts = SPELLING.matcher(text);
         if (!parts.matches()) {
             return null;
@@ -40,7 +39,7 @@ final class Moments {
         return parts.group(group) == null ? 0 : Integer.parseInt(parts.group(group));
     }
 
-    static String spell(long millis, PgType.Kind kind) {
+    public static String spell(long millis, PgType.Kind kind) {
         LocalDateTime at = LocalDateTime.ofInstant(Instant.ofEpochMilli(millis), ZoneOffset.UTC);
         int year = at.getYear() < 1 ? 1 - at.getYear() : at.getYear();
         String day = String.format(Locale.ROOT, "%04d-%02d-%02d", year, at.getMonthValue(), at.getDayOfMonth());

@@ -1,0 +1,135 @@
+package dev.relay.encoding.avro;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.relay.config.HttpUrl;
+import dev.relay.encoding.model.DataType;
+import dev.relay.encoding.model.DataType.Field;
+import dev.relay.encoding.model.DataType.Kind;
+import dev.relay.encoding.model.ValueWriter;
+import dev.relay.failure.Failure;
+import dev.relay.sandbox.Apicurio;
+import dev.relay.sandbox.Certificate;
+import dev.relay.sandbox.WebServer;
+import dev.relay.testing.Json;
+import dev.relay.testing.SharedServers;
+import java.net.http.HttpResponse;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+
+class AvroEncodingIT {
+    private static final DataType INT = DataType.of(Kind.INT32);
+    private static final DataType LONG = DataType.of(Kind.INT64);
+
+    private final Apicurio registry = SharedServers.schemaRegistry();
+    private final String topic = "t" + UUID.randomUUID();
+
+    private AvroEncoding encoding() {
+        return new AvroEncoding(new SchemaRegistry(HttpUrl.parse(registry.url()), null), true);
+    }
+
+    private static DataType row(Field... fields) {
+        return DataType.struct("my-shop.2024.Value", List.of(fields));
+    }
+
+    /** The fields get the numbers 1, 2 and so on. */
+    private byte[] write(AvroEncoding encoding, DataType row) {
+        ValueWriter out = encoding.writer(row, topic, false);
+        out.begin();
+        out.start(row, row.fields().size());
+        for (Field field : row.fields()) {
+            out.field(field);
+            out.writeLong(field.type(), row.fields().indexOf(field) + 1);
+        }
+        out.end(row);
+        return out.finish();
+    }
+
+    @Test
+    void anOlderSchemaThatComesLateIsWidenedAndKeepsAllItsValues() {
+        write(encoding(), row(new Field("a", LONG), new Field("b", INT.optional(true))));
+        byte[] late = write(encoding(), row(new Field("a", INT), new Field("b", INT), new Field("dropped", INT)));
+        assertThat(AvroConsumer.read(registry, late)).isEqualTo(Map.of("a", 1L, "b", 2, "dropped", 3));
+    }
+
+    @Test
+    void aSchemaThatIsRegisteredKeepsItsIdAfterANewerOne() {
+        DataType old = row(new Field("a", INT));
+        byte[] first = write(encoding(), old);
+        write(encoding(), row(new Field("a", LONG)));
+        assertThat(write(encoding(), old)).isEqualTo(first);
+    }
+
+    @Test
+    void awkwardNamesBecomeLegalAndAreReadBackAsTheyWere() {
+        byte[] message = write(
+                encoding(),
+                row(List.of("unit price", "unit_price", "2nd", "größe", "a-b", "😀").stream()
+                        .map(name -> new Field(name, INT))
+                        .toArray(Field[]::new)));
+        assertThat(AvroConsumer.record(registry, message).keySet())
+                .containsExactly("unit_u0020price", "unit_price", "_2nd", "gr_u00f6_u00dfe", "a_b", "_ud83d_ude00");
+        assertThat(Json.parse(new String(encoding().toJson(message), UTF_8)).toString())
+                .isEqualTo("{\"unit price\":1,\"unit_price\":2,\"2nd\":3,\"größe\":4,\"a-b\":5,\"😀\":6}");
+    }
+
+    @Test
+    void othersMessagesAreNotReadAsAvro() {
+        AvroEncoding encoding = encoding();
+        DataType texts = DataType.array(DataType.of(Kind.STRING));
+        ValueWriter out = encoding.writer(texts, topic, false);
+        out.begin();
+        out.start(texts, 0);
+        out.end(texts);
+        byte[] empty = out.finish();
+        assertThat(encoding.toJson(empty)).asString().isEqualTo("[]");
+        assertThat(encoding.toJson("{}".getBytes(UTF_8))).isNull();
+        assertThat(encoding.toJson(new byte[] {0, 127, 0, 0, 0, 0})).isNull();
+        Random random = new Random(1);
+        for (int round = 0; round < 5_000; round++) {
+            byte[] damaged = new byte[6 + random.nextInt(12)];
+            random.nextBytes(damaged);
+            System.arraycopy(empty, 0, damaged, 0, 5);
+            // No array ends with this byte.
+            damaged[damaged.length - 1] = 2;
+            assertThat(encoding.toJson(damaged)).as(Arrays.toString(damaged)).isNull();
+        }
+    }
+
+    @Test
+    void aRegistryBehindTlsAndALoginNeedsBothToBeRight() {
+        Certificate certificate = Certificate.of("registry");
+        String login = "Basic " + Base64.getEncoder().encodeToString("relay:p@ss".getBytes(UTF_8));
+        try (WebServer gate = WebServer.start(certificate, exchange -> {
+            String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
+            if (!login.equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
+                exchange.sendResponseHeaders(401, -1);
+                return;
+            }
+            HttpResponse<String> answer = registry.send(
+                    exchange.getRequestMethod(), exchange.getRequestURI().toString(), body.isEmpty() ? null : body);
+            exchange.sendResponseHeaders(answer.statusCode(), 0);
+            exchange.getResponseBody().write(answer.body().getBytes(UTF_8));
+        })) {
+            String ca = certificate.file().toString();
+            HttpUrl url = HttpUrl.parse(gate.url().replace("//", "//relay:p%40ss@"));
+            SchemaRegistry secured = new SchemaRegistry(url, ca);
+            secured.check();
+            assertThat(AvroConsumer.read(registry, write(new AvroEncoding(secured, false), row(new Field("a", INT)))))
+                    .isEqualTo(Map.of("a", 1));
+
+            assertThatThrownBy(new SchemaRegistry(url, null)::check).hasMessageContaining("not trusted");
+            assertThatThrownBy(new SchemaRegistry(HttpUrl.parse(gate.url().replace("//", "//relay:hush@")), ca)::check)
+                    .isInstanceOf(Failure.class)
+                    .hasMessageContaining("Check the login")
+                    .hasMessageNotContaining("hush");
+        }
+    }
+}
