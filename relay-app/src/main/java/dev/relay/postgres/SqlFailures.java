@@ -118,7 +118,7 @@ public final class SqlFailures {
         return Failure.needsPerson(server + ": " + said
                 + switch (state) {
                     case "3D000" -> " Create the database, or correct the address.";
-                    case "42501" -> " Grant the right to the role in its address; docs/operations.md lists them all.";
+                    case "42501" -> " Grant the right to the role in its address; docs/privileges.md lists them all.";
                     default -> "";
                 });
     }

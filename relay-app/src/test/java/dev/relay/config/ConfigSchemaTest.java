@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.lang.invoke.MethodType;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -77,23 +78,25 @@ class ConfigSchemaTest {
         return section;
     }
 
-    /** From the manual's table that has all of these keys, and the right {@code type} if they have one. */
+    /** From the manual's smallest table that has all of these keys, and the right {@code type} if they have one. */
     private Map<String, String> meanings(List<DeclaredKey> keys) {
         List<String> names = keys.stream().map(DeclaredKey::name).toList();
-        for (String chapter : manual.split("\n## ", -1)) {
-            Map<String, String> meanings = new HashMap<>();
-            ROW.matcher(chapter).results().forEach(row -> {
-                String withoutLinks = row.group(2).replaceAll("\\[([^]]*)]\\([^)]*\\)", "$1");
-                Stream.of(row.group(1).split("`, `", -1)).forEach(name -> meanings.put(name, withoutLinks));
-            });
-            if (meanings.keySet().containsAll(names)
-                    && (!names.contains("type")
-                            || meanings.get("type")
-                                    .contains(keys.get(0).choices().get(0)))) {
-                return meanings;
-            }
-        }
-        throw new AssertionError("docs/configuration.md needs a table with all of " + names);
+        return Stream.of(manual.split("\n## ", -1))
+                .map(ConfigSchemaTest::meaningsIn)
+                .filter(meanings -> meanings.keySet().containsAll(names))
+                .filter(meanings -> !names.contains("type")
+                        || meanings.get("type").contains(keys.get(0).choices().get(0)))
+                .min(Comparator.comparingInt(Map::size))
+                .orElseThrow(() -> new AssertionError("docs/configuration.md needs a table with all of " + names));
+    }
+
+    private static Map<String, String> meaningsIn(String chapter) {
+        Map<String, String> meanings = new HashMap<>();
+        ROW.matcher(chapter).results().forEach(row -> {
+            String withoutLinks = row.group(2).replaceAll("\\[([^]]*)]\\([^)]*\\)", "$1");
+            Stream.of(row.group(1).split("`, `", -1)).forEach(name -> meanings.put(name, withoutLinks));
+        });
+        return meanings;
     }
 
     private ObjectNode value(DeclaredKey key) {

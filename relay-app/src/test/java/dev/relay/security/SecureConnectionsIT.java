@@ -32,10 +32,11 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The file, roles and ACLs of docs/security.md, on servers that accept nothing less. */
+/** The file and ACLs of docs/security.md and the roles of docs/privileges.md, on servers that accept nothing less. */
 class SecureConnectionsIT {
     private static final String PASSWORD = "hunter2@:/#%41";
     private static final Page SECURITY = Page.of("security");
+    private static final Page PRIVILEGES = Page.of("privileges");
     private static final Certificate TRUSTED = Certificate.of("sandbox");
     private static final Certificate STRANGER = Certificate.of("stranger");
 
@@ -59,14 +60,14 @@ class SecureConnectionsIT {
                 alter table action_states owner to shop_owner;
                 insert into ads values (7, 'Lamp')
                 """);
-        rig.primary.execute(recipe(SECURITY, "Setup's role on the primary"));
-        rig.primary.execute(recipe(Page.of("operations"), "The workers' role on the primary"));
+        rig.primary.execute(recipe(PRIVILEGES, "Setup's role on the primary"));
+        rig.primary.execute(recipe(PRIVILEGES, "The workers' role on the primary"));
         rig.primary.execute("grant select on ads to relay_run");
-        rig.staging.execute(recipe(SECURITY, "Setup's role on staging"));
+        rig.staging.execute(recipe(PRIVILEGES, "Setup's role on staging"));
         admitToKafka();
 
         Rig.command("setup", "-c", file(documented("relay_setup"))).orThrow();
-        rig.staging.execute(recipe(Page.of("operations"), "The workers' role on staging"));
+        rig.staging.execute(recipe(PRIVILEGES, "The workers' role on staging"));
     }
 
     private static void admitToKafka() {

@@ -24,6 +24,11 @@ public record Page(String text) {
         return new Page(text.substring(text.indexOf("# " + heading + "\n")));
     }
 
+    /** The first code block under a heading. */
+    public String recipe(String heading) {
+        return from(heading).blocks("\\w+").get(0);
+    }
+
     /** The code blocks in a language, or in any that matches the pattern. */
     public List<String> blocks(String language) {
         return Pattern.compile("(?s)```" + language + "\n(.*?)```")

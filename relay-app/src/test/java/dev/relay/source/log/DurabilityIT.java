@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.StalledWalWriter;
+import dev.relay.testing.Page;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.util.Map;
@@ -112,7 +113,8 @@ class DurabilityIT {
             rig.relay("setup").orThrow();
             assertThat(mode(rig)).isEqualTo(SAFE);
 
-            rig.staging.execute(Manual.recipe("The workers' role on staging").replace("relay_run", lesser));
+            rig.staging.execute(
+                    Page.of("privileges").recipe("The workers' role on staging").replace("relay_run", lesser));
             rig.configure(rig.staging.server().url(rig.staging.name(), lesser, "choose-one"), pipeline);
             RelayProcess first = rig.start("run");
             RelayProcess second = rig.start("run");

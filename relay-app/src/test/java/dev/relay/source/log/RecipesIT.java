@@ -2,6 +2,7 @@ package dev.relay.source.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.testing.Page;
 import dev.relay.testing.Rig;
 import org.junit.jupiter.api.Test;
 
@@ -25,7 +26,8 @@ class RecipesIT {
                     """);
             rig.setUp(PIPELINE);
 
-            assertThat(Manual.recipe("Replay one day to one sink")
+            assertThat(Page.of("backfill")
+                            .recipe("Replay one day to one sink")
                             .lines()
                             .map(line ->
                                     Logs.runLine(rig, line).orThrow().stdout().strip()))
@@ -49,7 +51,7 @@ class RecipesIT {
             rig.primary.execute("insert into action_states values (3, 42), (4, 44)");
             rig.awaitBacklog(2);
 
-            rig.staging.execute(Manual.recipe("Erase one person's rows"));
+            rig.staging.execute(Page.of("maintenance").recipe("Erase one person's rows"));
 
             assertThat(rig.staging.column("select account_id from action_states"))
                     .containsExactly("44");

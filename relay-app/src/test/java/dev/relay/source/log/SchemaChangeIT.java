@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Db;
 import dev.relay.testing.Json;
+import dev.relay.testing.Page;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import java.time.Duration;
@@ -90,7 +91,7 @@ class SchemaChangeIT {
                     rig,
                     pipelines + Logs.pipeline("hidden", ", exclude_columns: [note]"),
                     "renamed, dropped, filled, reused, action_states, hidden");
-            rig.staging.execute(Manual.recipe("Before a column becomes text"));
+            rig.staging.execute(Page.of("schema-changes").recipe("Before a column becomes text"));
             rig.primary.execute("""
                     alter table renamed add a int;             insert into renamed values (1, 1, 'x', 11);
                     alter table renamed rename a to b;         insert into renamed values (2, 1, 'x', 22);
@@ -152,10 +153,13 @@ class SchemaChangeIT {
 
     private static void setUpWithLeastPrivileges(Rig rig, String pipelines, String tables) {
         String primaryUrl = grant(
-                rig.primary, Manual.recipe("The workers' role on the primary").replace("public.action_states", tables));
+                rig.primary,
+                Page.of("privileges")
+                        .recipe("The workers' role on the primary")
+                        .replace("public.action_states", tables));
         String subscribed = pipelines.replace("type: log,", "type: log, subscription_url: \"" + primaryUrl + "\",");
         rig.setUp(subscribed);
-        String stagingUrl = grant(rig.staging, Manual.recipe("The workers' role on staging"));
+        String stagingUrl = grant(rig.staging, Page.of("privileges").recipe("The workers' role on staging"));
         rig.configure(stagingUrl, subscribed.replace("$PRIMARY", primaryUrl));
     }
 

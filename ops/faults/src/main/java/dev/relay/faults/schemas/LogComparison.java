@@ -20,7 +20,7 @@ import org.postgresql.util.PGbytea;
 
 /**
  * Compares a log's topic with the rows that were committed. The log's key is {@code n}, which no two rows share. An
- * event may have waited through a migration, so it is judged by "The table's columns changed" in docs/operations.md.
+ * event may have waited through a migration, so it is judged by docs/schema-changes.md.
  *
  * @param present the rows that the table has now
  */
