@@ -39,13 +39,15 @@ final class Injector {
             Ledger ledger,
             List<Worker> workers,
             Optional<Mirrors> mirrors,
+            Link otherSinks,
             Failovers failovers,
             Stalls stalls) {
         this.mirrors = mirrors;
         this.failovers = failovers;
         this.stalls = stalls;
         this.sinkLinks = Stream.concat(
-                        Stream.of(cluster.brokerLink), mirrors.stream().map(found -> found.link))
+                        Stream.of(cluster.brokerLink, otherSinks),
+                        mirrors.stream().map(found -> found.link))
                 .toList();
         this.replicationLinks = List.of(cluster.subscriptionLink, cluster.stockLink);
         this.cluster = cluster;

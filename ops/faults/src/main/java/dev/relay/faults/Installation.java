@@ -65,7 +65,12 @@ final class Installation {
     }
 
     void addSinkSetting(String line) {
-        Unchecked.run(() -> Files.writeString(configuration, Files.readString(configuration) + line.indent(8)));
+        append(line.indent(8));
+    }
+
+    /** The file ends with the ledger's sinks. */
+    void append(String lines) {
+        Unchecked.run(() -> Files.writeString(configuration, Files.readString(configuration) + lines));
     }
 
     /** Compiles one of Relay's source files into this copy, with a piece of text that it has once replaced. */

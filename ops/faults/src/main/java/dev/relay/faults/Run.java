@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -43,6 +44,7 @@ final class Run {
     private final Stock stock;
     private final Writers writers;
     private final Optional<Mirrors> mirrors;
+    private final OtherSinks others;
     private final Installation relay;
     private final List<Worker> workers;
     private final HealthWatch health;
@@ -50,14 +52,26 @@ final class Run {
     private final Failovers failovers;
     private final long seed;
 
-    Run(Topology topology, long seed, boolean orderedIds, boolean exactlyOnce, @Nullable Safeguard without) {
+    Run(
+            Topology topology,
+            long seed,
+            boolean orderedIds,
+            boolean exactlyOnce,
+            Set<OtherSinks.Type> sinks,
+            @Nullable Safeguard without) {
         this.seed = seed;
         cluster = new Cluster(topology, seed % 2 == 0);
         ledger = new Ledger(cluster.primary, orderedIds);
         stock = new Stock(cluster.primary);
         writers = new Writers(cluster.primary);
         mirrors = topology.mongodb() ? Optional.of(new Mirrors(cluster)) : Optional.empty();
-        relay = new Installation(cluster, mirrors.map(Mirrors::configuration).orElse(""), exactlyOnce);
+        others = OtherSinks.beside(cluster, sinks);
+        relay = new Installation(
+                cluster,
+                others.configuration(SinkServer::mirrorSink)
+                        + mirrors.map(Mirrors::configuration).orElse(""),
+                exactlyOnce);
+        relay.append(others.configuration(SinkServer::ledgerSink));
         if (without != null) {
             without.removeFrom(relay);
         }
@@ -94,7 +108,13 @@ final class Run {
 
     private void inflict(Plan plan, long events) {
         Injector injector = new Injector(
-                cluster, ledger, workers, mirrors, failovers, new Stalls(cluster, relay, workers, health, probes));
+                cluster,
+                ledger,
+                workers,
+                mirrors,
+                others.link(),
+                failovers,
+                new Stalls(cluster, relay, workers, health, probes));
         CompletableFuture<Void> longFault = CompletableFuture.completedFuture(null);
         int done = 0;
         for (List<Fault> round : plan.rounds()) {
@@ -176,6 +196,7 @@ final class Run {
         health.checkers()
                 .forEach((name, checker) -> checker.finish(name.equals(Stock.TOPIC) ? stockInKafka : audit.tally()));
         Map<String, Tally> mirrored = new TreeMap<>(mirrors.map(Mirrors::check).orElse(Map.of()));
+        mirrored.putAll(others.check(new PostgresTables(cluster.primary.server(), Cluster.DATABASE), ledger));
         mirrored.put(STOCK_IN_KAFKA, stockInKafka);
         long judged = health.checkers().values().stream()
                 .mapToLong(checker -> checker.overdue().size())

@@ -6,9 +6,11 @@ import dev.relay.faults.Fault.Kind;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
@@ -84,6 +86,13 @@ public final class Torture extends TortureCommand {
             description = "Kafka sinks have exactly_once, and any duplicate there fails the run.")
     private boolean exactlyOnce;
 
+    @Option(
+            names = "--sinks",
+            split = ",",
+            paramLabel = "TYPE",
+            description = "Also send both tables to any of ${COMPLETION-CANDIDATES}. Default: none.")
+    private Set<OtherSinks.Type> sinks = EnumSet.noneOf(OtherSinks.Type.class);
+
     @Option(names = "--switchovers", paramLabel = "N", description = "With --cluster. Default: 20; with --lagging, 0.")
     private @Nullable Integer switchovers;
 
@@ -107,7 +116,7 @@ public final class Torture extends TortureCommand {
                 seed, postgresVersion, Worker.COUNT, without == null ? "" : ", without " + without);
         Map<Kind, String> impossible = new TreeMap<>();
         Plan plan = without == null ? plan(topology, impossible) : without.plan();
-        Run run = new Run(topology, seed, orderedIds, exactlyOnce, without);
+        Run run = new Run(topology, seed, orderedIds, exactlyOnce, sinks, without);
         int wanted = requireNonNullElse(events, cluster ? 20_000 : 1_000_000);
         Run.Outcome outcome;
         try {
@@ -175,6 +184,9 @@ public final class Torture extends TortureCommand {
         require(
                 !exactlyOnce || (!lagging && without == null),
                 "--exactly-once goes with neither --lagging, whose backfills repeat events, nor --without.");
+        require(
+                sinks.isEmpty() || (!lagging && without == null),
+                "--sinks goes with neither --lagging, whose lost commits it would count, nor --without.");
         require(
                 cluster || (!lagging && switchovers == null && failovers == null),
                 "--lagging, --switchovers and --failovers need --cluster.");
