@@ -17,19 +17,8 @@ import java.util.stream.Stream;
 record OtherSinks(List<SinkServer> servers) implements AutoCloseable {
     private static final Set<String> LASTING_COLUMNS = Set.of("id", "account", "version", "amount", "note");
 
-    enum Type {
-        HTTP,
-        SQL,
-        OPENSEARCH;
-
-        @Override
-        public String toString() {
-            return name().toLowerCase(Locale.ROOT);
-        }
-    }
-
     /** The warehouse crashes with the primary, unless a failover would take back what it has committed. */
-    static OtherSinks beside(Cluster cluster, Set<Type> types) {
+    static OtherSinks beside(Cluster cluster, Set<SinkType> types) {
         Topology topology = cluster.topology;
         return start(
                 types,
@@ -38,7 +27,7 @@ record OtherSinks(List<SinkServer> servers) implements AutoCloseable {
     }
 
     /** An {@code sql} sink gets a MariaDB, and a database on the given server. */
-    static OtherSinks start(Set<Type> types, Supplier<Postgres> warehouse) {
+    static OtherSinks start(Set<SinkType> types, Supplier<Postgres> warehouse) {
         return new OtherSinks(types.stream()
                 .<SinkServer>flatMap(type -> switch (type) {
                     case HTTP -> Stream.of(new WebhookReceiver());

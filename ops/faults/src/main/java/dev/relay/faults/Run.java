@@ -57,7 +57,7 @@ final class Run {
             long seed,
             boolean orderedIds,
             boolean exactlyOnce,
-            Set<OtherSinks.Type> sinks,
+            Set<SinkType> sinks,
             @Nullable Safeguard without) {
         this.seed = seed;
         cluster = new Cluster(topology, seed % 2 == 0);

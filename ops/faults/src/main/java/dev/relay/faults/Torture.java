@@ -91,7 +91,7 @@ public final class Torture extends TortureCommand {
             split = ",",
             paramLabel = "TYPE",
             description = "Also send both tables to any of ${COMPLETION-CANDIDATES}. Default: none.")
-    private Set<OtherSinks.Type> sinks = EnumSet.noneOf(OtherSinks.Type.class);
+    private Set<SinkType> sinks = EnumSet.noneOf(SinkType.class);
 
     @Option(names = "--switchovers", paramLabel = "N", description = "With --cluster. Default: 20; with --lagging, 0.")
     private @Nullable Integer switchovers;

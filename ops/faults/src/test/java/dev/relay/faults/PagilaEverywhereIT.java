@@ -62,7 +62,7 @@ class PagilaEverywhereIT {
     void everySinkEndsOnTheSourcesRowsUnderWritesMigrationsAndKills() throws IOException {
         try (Postgres server = Postgres.startLocal(18, Map.of());
                 Scratch directory = Scratch.create("pagila-everywhere");
-                OtherSinks sinks = OtherSinks.start(EnumSet.allOf(OtherSinks.Type.class), () -> server)) {
+                OtherSinks sinks = OtherSinks.start(EnumSet.allOf(SinkType.class), () -> server)) {
             PostgresTables source = new PostgresTables(server, server.createDatabase());
             Pagila.load(server, source.database());
             file = directory.write(

@@ -1,5 +1,8 @@
 package dev.relay.faults.schemas;
 
+import java.util.Map;
+import dev.relay.sandbox.Mongo;
+import com.mongodb.client.MongoClient;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.DecimalNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -15,19 +18,36 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 
 /** A MongoDB sink, read back by the rules of docs/mongodb-sink.md. The sink has {@code timestamps: text}. */
-record Documents(MongoDatabase database) {
+record Documents(String url, MongoClient client, String database) implements OtherSink {
     private static final int DECIMAL128_DIGITS = 34;
     private static final String ESCAPE = "_relay_column";
 
-    Optional<Finding> compare(SourceTable table, List<ObjectNode> rows) {
-        List<JsonNode> held = new ArrayList<>();
-        database.getCollection(table.schema() + "." + table.name(), BsonDocument.class)
-                .find()
-                .forEach(document -> held.add(unscaled(row(document, table.key().equals(List.of("_id"))))));
-        List<ObjectNode> expected =
-                rows.stream().map(row -> (ObjectNode) unscaled(row)).toList();
-        return new MirrorComparison(table.name() + " in MongoDB", table.key(), expected).withRows(held);
-    }
+    Documents(Mongo server, String database) {
+  this(server.url(), server.client(), database);
+}
+
+@Override
+public String name() { return "mongodb"; }
+
+@Override
+public boolean serves(Case.Route route) { return route == Case.Route.PLAIN; }
+
+@Override
+public Map<String, Object> settings(Pipeline pipeline) {
+  return Map.of("type", "mongodb", "url", url, "database", database, "collection", "{schema}.{table}", "timestamps", "text");
+}
+
+@Override
+public List<JsonNode> rows(Pipeline pipeline, SourceTable table) {
+  return client.getDatabase(database).getCollection(table.schema() + "." + table.name(), BsonDocument.class)
+     .find().<JsonNode>map(document -> row(document, table.key().equals(List.of("_id")))).into(new ArrayList<>());
+}
+
+@Override
+public JsonNode comparable(JsonNode row) { return Json.mapScalars(row, Documents::unscaled); }
+
+@Override
+public void close() { client.close(); }
 
     private static ObjectNode row(BsonDocument document, boolean idIsColumn) {
         ObjectNode row = Json.MAPPER.createObjectNode();
@@ -72,16 +92,6 @@ record Documents(MongoDatabase database) {
 
     /** A double has no scale, and a number that is too long for a Decimal128 is stored as its text. */
     private static JsonNode unscaled(JsonNode value) {
-        if (value.isObject()) {
-            ObjectNode object = Json.MAPPER.createObjectNode();
-            value.properties().forEach(member -> object.set(member.getKey(), unscaled(member.getValue())));
-            return object;
-        }
-        if (value.isArray()) {
-            return Json.MAPPER
-                    .createArrayNode()
-                    .addAll(value.valueStream().map(Documents::unscaled).toList());
-        }
         if (!value.isNumber()) {
             return value;
         }

@@ -1,5 +1,7 @@
 package dev.relay.faults.schemas;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.function.UnaryOperator;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -55,7 +57,19 @@ final class Json {
         return value.isNumber() ? value.decimalValue().toPlainString() : isAbsent(value) ? "null" : value.toString();
     }
 
-    static String show(JsonNode value) {
+    /** A copy in which each value that is no object or array is replaced. */
+static JsonNode mapScalars(JsonNode value, UnaryOperator<JsonNode> replacement) {
+    if (value.isObject()) {
+        ObjectNode object = MAPPER.createObjectNode();
+        value.properties().forEach(member -> object.set(member.getKey(), mapScalars(member.getValue(), replacement)));
+        return object;
+    }
+    return value.isArray()
+        ? MAPPER.createArrayNode().addAll(value.valueStream().map(element -> mapScalars(element, replacement)).toList())
+        : replacement.apply(value);
+}
+
+static String show(JsonNode value) {
         String text = value.isMissingNode() ? "absent" : value.toString();
         return text.length() > LONGEST_SHOWN ? text.substring(0, LONGEST_SHOWN) + "…" : text;
     }

@@ -19,7 +19,9 @@ import java.util.stream.Collectors;
 final class LogOracle implements Oracle {
     private final Case subject;
     private final Site site;
-    private final Supplier<List<Message>> topic;
+    private final Pipeline pipeline;
+private final Topics topics;
+private final List<OtherSink> others;
     private final Lookup lookup;
     private final List<Version> versions = new ArrayList<>();
     /** Their enrichments are looked up after the commit, since the transaction may have locked the lookup's table. */
@@ -31,10 +33,12 @@ final class LogOracle implements Oracle {
     /** The rows from before setup, which only a backfill of the whole table sends. */
     private final Set<String> older;
 
-    LogOracle(Case subject, Site site, Supplier<List<Message>> topic) {
+    LogOracle(Case subject, Pipeline pipeline, Site site, Topics topics, List<OtherSink> others) {
         this.subject = subject;
         this.site = site;
-        this.topic = topic;
+        this.pipeline = pipeline;
+this.topics = topics;
+this.others = others;
         this.lookup = new Lookup(site.primary, subject);
         this.older = present(Need.NONE).stream().map(Version::n).collect(Collectors.toSet());
     }
@@ -89,7 +93,9 @@ final class LogOracle implements Oracle {
 
     @Override
     public Optional<Finding> compare() {
-        return new LogComparison(subject.enrichment(), versions, present(Need.NONE)).with(topic.get());
+        List<Message> topic = topics.of(pipeline.topic(Pipeline.MAIN_SINK, "", ""));
+return new LogComparison(subject.enrichment(), versions, present(Need.NONE)).with(topic)
+    .or(() -> others.stream().flatMap(sink -> sink.compareLog(pipeline, look(site.primary), topic).stream()).findFirst());
     }
 
     private List<Version> present(Need need) {

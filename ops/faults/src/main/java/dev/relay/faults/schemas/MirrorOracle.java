@@ -14,15 +14,15 @@ final class MirrorOracle implements Oracle {
     private final Pipeline pipeline;
     private final Site site;
     private final Topics topics;
-    private final @Nullable Documents documents;
+    private final List<OtherSink> others;
     private final Lookup lookup;
 
-    MirrorOracle(Case subject, Pipeline pipeline, Site site, Topics topics, @Nullable Documents documents) {
+    MirrorOracle(Case subject, Pipeline pipeline, Site site, Topics topics, List<OtherSink> others) {
         this.subject = subject;
         this.pipeline = pipeline;
         this.site = site;
         this.topics = topics;
-        this.documents = documents;
+        this.others = others;
         this.lookup = new Lookup(site.primary, subject);
     }
 
@@ -46,7 +46,7 @@ final class MirrorOracle implements Oracle {
                 return finding;
             }
         }
-        return documents == null ? Optional.empty() : documents.compare(table, rows);
+        return others.stream().flatMap(sink -> sink.compare(pipeline, table, rows).stream()).findFirst();
     }
 
     private List<ObjectNode> expected(SourceTable table) {

@@ -56,7 +56,7 @@ record Pipeline(String name, String round, Route route, List<Case> cases) {
     }
 
     /** Its entry in relay.yaml. */
-    Map<String, Object> definition(String brokers, String subscriptionUrl, @Nullable String mongoUrl) {
+    Map<String, Object> definition(String brokers, String subscriptionUrl, List<OtherSink> others) {
         List<Object> sinks = new ArrayList<>();
         for (String sink : kafkaSinks()) {
             Map<String, String> settings = new HashMap<>(Map.of(
@@ -66,19 +66,11 @@ record Pipeline(String name, String round, Route route, List<Case> cases) {
             }
             sinks.add(settings);
         }
-        if (mongoUrl != null && route == Route.PLAIN) {
-            sinks.add(Map.of(
-                    "type",
-                    "mongodb",
-                    "url",
-                    mongoUrl,
-                    "database",
-                    round,
-                    "collection",
-                    "{schema}.{table}",
-                    "timestamps",
-                    "text"));
-        }
+        for (OtherSink other : others) {
+    Map<String, Object> settings = new HashMap<>(other.settings(this));
+    settings.put("name", other.name());
+    sinks.add(settings);
+}
         Map<String, Object> enrichments = new HashMap<>();
         cases.stream()
                 .filter(one -> one.options().enrichment() != Case.Enrichment.NONE)

@@ -44,7 +44,7 @@ final class Round implements AutoCloseable {
     private final Relay relay;
     private final Topics topics;
     private final Remedies remedies;
-    private final @Nullable MongoClient mongo;
+    private final List<OtherSink> others;
     private final Map<String, Oracle> oracles = new HashMap<>();
     private List<Pipeline> pipelines;
 
@@ -59,7 +59,7 @@ final class Round implements AutoCloseable {
         pipelines.forEach(pipeline -> names.putAll(pipeline.topics()));
         topics = new Topics(rig.servers.kafka, names);
         remedies = new Remedies(site, relay, this::oracle, findings);
-        mongo = setting.mongodb() ? rig.servers.mongo().client() : null;
+        others = rig.servers.otherSinks(setting, site.name);
     }
 
     static Findings run(Rig rig, Setting setting, List<Case> cases, boolean apart) {
@@ -101,13 +101,12 @@ final class Round implements AutoCloseable {
     }
 
     private Oracle watch(Case one, Pipeline pipeline) {
-        if (one.isLog()) {
-            return new LogOracle(one, site, () -> topics.of(pipeline.topic(Pipeline.MAIN_SINK, "", "")));
-        }
-        Documents documents =
-                mongo != null && pipeline.route() == Route.PLAIN ? new Documents(mongo.getDatabase(site.name)) : null;
-        return new MirrorOracle(one, pipeline, site, topics, documents);
-    }
+        return one.isLog() ? new LogOracle(one, pipeline, site, topics, othersOf(pipeline)) : new MirrorOracle(one, pipeline, site, topics, othersOf(pipeline));
+}
+
+private List<OtherSink> othersOf(Pipeline pipeline) {
+    return others.stream().filter(sink -> sink.serves(pipeline.route())).toList();
+}
 
     private Oracle oracle(Case one) {
         return oracles.getOrDefault(one.name(), UNWATCHED);
@@ -125,10 +124,10 @@ final class Round implements AutoCloseable {
     private boolean setUp() {
         while (!pipelines.isEmpty()) {
             Map<String, Object> file = new LinkedHashMap<>();
-            String mongoUrl = mongo == null ? null : rig.servers.mongo().url();
+            
             pipelines.forEach(pipeline -> file.put(
                     pipeline.name(),
-                    pipeline.definition(rig.servers.kafka.brokers(), site.subscriptionUrl(), mongoUrl)));
+                    pipeline.definition(rig.servers.kafka.brokers(), site.subscriptionUrl(), othersOf(pipeline))));
             relay.configure(file);
             Relay.Result result = remedies.runMending(List.of("setup"));
             if (result.exitCode() == 0) {
@@ -208,11 +207,12 @@ final class Round implements AutoCloseable {
     public void close() {
         try (site;
                 topics;
-                relay;
-                mongo) {
+                relay) {
             Path log = rig.logs.resolve(cases.get(0).name() + "-" + site.name + ".log");
             Unchecked.run(
                     () -> Files.writeString(Files.createDirectories(rig.logs).resolve(log), relay.log()));
-        }
+} finally {
+    others.forEach(OtherSink::close);
+}
     }
 }

@@ -1,5 +1,8 @@
 package dev.relay.faults.schemas;
 
+import java.util.stream.Collectors;
+import java.util.EnumSet;
+import dev.relay.faults.SinkType;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
@@ -52,6 +55,9 @@ public final class SchemaTorture extends TortureCommand {
 
     @Option(names = "--mongodb", description = "Also mirror into MongoDB, in half of the rounds.")
     private boolean mongodb;
+
+@Option(names = "--sinks", split = ",", paramLabel = "TYPE", description = "Also write to any of ${COMPLETION-CANDIDATES}; to the last in half of the rounds.")
+private Set<SinkType> sinks = EnumSet.noneOf(SinkType.class);
 
     @Option(names = "--relay", paramLabel = "DIRECTORY", description = "An unpacked release. Default: this build.")
     private @Nullable Path relay;
@@ -115,7 +121,7 @@ public final class SchemaTorture extends TortureCommand {
     }
 
     private Setting setting(long ofSeed) {
-        return Setting.of(ofSeed, postgres, mongodb);
+        return Setting.of(ofSeed, postgres, mongodb, sinks);
     }
 
     private <T> List<T> inParallel(List<Callable<T>> jobs) {
@@ -181,12 +187,13 @@ public final class SchemaTorture extends TortureCommand {
                         variants -> Round.run(rig, setting, variants, true).byCase())
                 .shrink(failed.finding.kind(), Duration.ofSeconds(shrinkSeconds));
         System.out.printf(
-                "%nSeed %d, %s%nTo repeat it: ops/torture --schemas --seed %d --cases 1%s%s%s%n%s%n%s",
+                "%nSeed %d, %s%nTo repeat it: ops/torture --schemas --seed %d --cases 1%s%s%s%s%n%s%n%s",
                 failed.subject.seed(),
                 shrunk.map(Shrinker.Shrunk::finding).orElse(failed.finding),
                 failed.subject.seed(),
                 postgres == null ? "" : " --postgres " + postgres,
                 mongodb ? " --mongodb" : "",
+sinks.isEmpty() ? "" : sinks.stream().map(SinkType::toString).collect(Collectors.joining(",", " --sinks ", "")),
                 relay == null ? "" : " --relay " + relay,
                 shrunk.isPresent()
                         ? "The smallest script that shows it:"

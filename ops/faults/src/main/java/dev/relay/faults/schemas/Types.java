@@ -1,5 +1,6 @@
 package dev.relay.faults.schemas;
 
+import dev.relay.faults.SinkType;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -10,7 +11,10 @@ final class Types {
 
     private static final String UPPER = "upper((#)::text)";
 
-    private final Dice dice;
+    /** This is long enough to be stored out of line, and short enough for an index. */
+private static final String LONG_KEY = digests(70, 0);
+
+private final Dice dice;
     private final Setting setting;
     private final String schema;
     private int made;
@@ -22,8 +26,7 @@ final class Types {
     }
 
     /** One with a series and a B-tree operator class. */
-    Type key() {
-        return oneOf(List.of(
+    Type key() { Type key = oneOf(List.of(
                 Types::integer,
                 this::scalar,
                 this::scalar,
@@ -31,7 +34,12 @@ final class Types {
                 this::citext,
                 this::extension,
                 () -> dice.percent(50) ? domain(key()) : array(dice.percent(50) ? citext() : scalar())));
-    }
+if (setting.sinks().contains(SinkType.OPENSEARCH)) {
+    // A document's id has 1 to 512 bytes. The manual makes any other key a dead letter.
+    key.samples.removeAll(List.of("''", LONG_KEY));
+}
+return key;
+}
 
     /** One with too few values to be a whole key. */
     Type keyPrefix() {
@@ -100,8 +108,8 @@ final class Types {
                 Types::plainText,
                 () -> plainText().as("varchar(40)"),
                 () -> new Type("char(12)", "a", "B", "", "é").series(WORDS),
-                // This is long enough to be stored out of line, and short enough for an index.
-                () -> plainText().sample(digests(70, 0)).with(Feature.TYPE_TOAST),
+                
+                () -> plainText().sample(LONG_KEY).with(Feature.TYPE_TOAST),
                 () -> plainText().collate(dice.pick(List.of("\"C\"", "\"de-x-icu\"", "\"sv-x-icu\""))),
                 () -> {
                     String name = fresh("nocase");

@@ -21,7 +21,7 @@ class CaseGeneratorTest {
     void aThousandCasesHaveEveryFeature() {
         Set<Feature> unused = EnumSet.range(Feature.POSTGRES_15, Feature.PARTITION_TRUNCATE);
         for (long seed = 0; seed < 1000; seed++) {
-            unused.removeAll(Setting.of(seed, null, true).features());
+            unused.removeAll(Setting.of(seed, null, true, Set.of()).features());
             generate(seed).steps().forEach(step -> unused.removeAll(step.features()));
         }
         assertThat(unused).isEmpty();
@@ -33,7 +33,7 @@ class CaseGeneratorTest {
         Set<Integer> needed = Set.of(
                 original.steps().get(2).part(),
                 original.steps().get(original.steps().size() - 1).part());
-        Shrinker shrinker = new Shrinker(original, Setting.of(3, null, true), variants -> {
+        Shrinker shrinker = new Shrinker(original, Setting.of(3, null, true, Set.of()), variants -> {
             Map<String, Finding> findings = new HashMap<>();
             variants.stream()
                     .filter(variant -> variant.parts().containsAll(needed))
@@ -49,6 +49,6 @@ class CaseGeneratorTest {
     }
 
     private static Case generate(long seed) {
-        return CaseGenerator.generate(seed, Setting.of(seed, null, true));
+        return CaseGenerator.generate(seed, Setting.of(seed, null, true, Set.of()));
     }
 }
