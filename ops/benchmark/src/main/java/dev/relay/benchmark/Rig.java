@@ -1,5 +1,6 @@
 package dev.relay.benchmark;
 
+import dev.relay.sandbox.SearchServer;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Mongo;
 import java.util.HashMap;
@@ -19,6 +20,7 @@ final class Rig {
     private final boolean printLogs;
     private final Map<List<Integer>, Backlog> backlogs = new HashMap<>();
     private @Nullable Mongo mongo;
+private @Nullable SearchServer openSearch;
 
     Rig(
             Servers servers,
@@ -51,7 +53,19 @@ final class Rig {
         return mongo;
     }
 
-    void stopMongo() {
+    SearchServer openSearch() {
+    if (openSearch == null) {
+        openSearch = SearchServer.openSearchAtFullSpeed();
+    }
+    return openSearch;
+}
+
+/** Stops the servers that only a survey needs. */
+void endSurvey() {
+    if (openSearch != null) {
+        openSearch.close();
+        openSearch = null;
+    }
         if (mongo != null) {
             mongo.close();
             mongo = null;

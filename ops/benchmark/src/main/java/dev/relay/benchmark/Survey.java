@@ -49,7 +49,7 @@ record Survey(Rig rig, List<Case> cases) implements Scenario {
                 report.print(each.name() + " FAILED: " + failure.getMessage());
             }
         }
-        rig.stopMongo();
+        rig.endSurvey();
         if (!failed.isEmpty()) {
             throw new IllegalStateException("These cases failed: " + String.join(", ", failed));
         }
