@@ -1,8 +1,8 @@
 package dev.relay.benchmark;
 
-import dev.relay.sandbox.SearchServer;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Mongo;
+import dev.relay.sandbox.SearchServer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +20,7 @@ final class Rig {
     private final boolean printLogs;
     private final Map<List<Integer>, Backlog> backlogs = new HashMap<>();
     private @Nullable Mongo mongo;
-private @Nullable SearchServer openSearch;
+    private @Nullable SearchServer openSearch;
 
     Rig(
             Servers servers,
@@ -54,18 +54,18 @@ private @Nullable SearchServer openSearch;
     }
 
     SearchServer openSearch() {
-    if (openSearch == null) {
-        openSearch = SearchServer.openSearchAtFullSpeed();
+        if (openSearch == null) {
+            openSearch = SearchServer.openSearchAtFullSpeed();
+        }
+        return openSearch;
     }
-    return openSearch;
-}
 
-/** Stops the servers that only a survey needs. */
-void endSurvey() {
-    if (openSearch != null) {
-        openSearch.close();
-        openSearch = null;
-    }
+    /** Stops the servers that only a survey needs. */
+    void endSurvey() {
+        if (openSearch != null) {
+            openSearch.close();
+            openSearch = null;
+        }
         if (mongo != null) {
             mongo.close();
             mongo = null;

@@ -28,7 +28,12 @@ final class SearchIndexes implements SinkServer {
 
     @Override
     public String ledgerSink() {
-        return proxy.route(server.sinkSettings()) + ", index: " + Ledger.TOPIC + ", keep: latest";
+        return documentsSink(Ledger.TOPIC) + ", keep: latest";
+    }
+
+    @Override
+    public String documentsSink(String table) {
+        return proxy.route(server.sinkSettings()) + ", index: " + table;
     }
 
     @Override

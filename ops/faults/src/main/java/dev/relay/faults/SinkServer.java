@@ -20,6 +20,11 @@ interface SinkServer extends AutoCloseable {
         return mirrorSink() + ", keep: latest";
     }
 
+    /** The same for a {@code documents} source, whose documents are then read as the rows of this table. */
+    default String documentsSink(String table) {
+        return mirrorSink() + ", table: " + table;
+    }
+
     /** As {@code to_jsonb} would write them. {@code types} has the type of each column at the source. */
     List<JsonNode> rows(String table, Map<String, String> types);
 

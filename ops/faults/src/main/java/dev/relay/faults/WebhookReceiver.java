@@ -54,6 +54,11 @@ final class WebhookReceiver implements SinkServer {
         return mirrorSink() + ", batch: 200";
     }
 
+    @Override
+    public String documentsSink(String table) {
+        return mirrorSink() + ", headers: {X-Documents: {text: " + table + "}}";
+    }
+
     private void handle(HttpExchange exchange) throws IOException {
         JsonNode body = RowJson.parse(exchange.getRequestBody().readAllBytes());
         int luck = random.nextInt(2 * FAILS_ONE_IN);
@@ -80,14 +85,16 @@ final class WebhookReceiver implements SinkServer {
             }
             return;
         }
-        String table = body.at("/source/table").asText();
-        if (body.path("op").asText().equals("t")) {
+        String documents = headers.getFirst("X-Documents");
+        String table = documents != null ? documents : body.at("/source/table").asText();
+        String op = headers.getFirst("relay-op");
+        if (op.equals("t")) {
             truncated.merge(table, sequence, Math::max);
             keys(table).values().removeIf(version -> version.sequence < sequence);
         } else {
-            JsonNode after = body.path("after");
+            JsonNode after = documents != null ? body : body.path("after");
             String key = URLDecoder.decode(headers.getFirst("relay-key").replace("+", "%2B"), UTF_8);
-            put(table, key, new Version(sequence, after.isObject() ? after : null));
+            put(table, key, new Version(sequence, op.equals("d") ? null : after));
         }
     }
 

@@ -24,7 +24,7 @@ import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** One pipeline mirrors a whole database into PostgreSQL, MariaDB, OpenSearch and a webhook's receiver. */
+/** A whole database, and documents made from it, go to PostgreSQL, MariaDB, OpenSearch and a webhook's receiver. */
 @Tag("long")
 class PagilaEverywhereIT {
     /** Each is given a number below 1,000,000. */
@@ -34,6 +34,7 @@ class PagilaEverywhereIT {
             "update customer set email = nullif('c%1$d@example.com', email), activebool = not activebool where customer_id %% 40 = %1$d %% 40",
             "update rental set return_date = clock_timestamp() where rental_id %% 300 = %1$d %% 300",
             "update staff set picture = sha256('%1$d'), password = 'a\\b''%1$d😀' where staff_id = 1",
+            "update actor set last_name = 'Ö%1$d' where actor_id %% 100 = %1$d %% 100",
             "insert into country (country) values ('Ülke %1$d')",
             "delete from film_actor where (actor_id, film_id) in (select actor_id, film_id from film_actor offset %1$d %% 100 limit 2)",
             "insert into film_actor (actor_id, film_id) values (1 + %1$d %% 10, 1 + %1$d %% 47) on conflict do nothing",
@@ -52,6 +53,30 @@ class PagilaEverywhereIT {
             "truncate film_category; insert into film_category (film_id, category_id) select film_id, 1 from film where film_id % 3 = 0",
             "alter table review alter stars type text using stars || ' stars'",
             "drop table payment_p2022_01 cascade");
+
+    private static final String FILMS = """
+              films:
+                source:
+                  type: documents
+                  url: "%s"
+                  table: film
+                  embed:
+                    actors:
+                      table: actor
+                      through: {table: film_actor, match: {film_id: film_id}}
+                      match: {actor_id: actor_id}
+                      many: true
+                      columns: [actor_id, last_name]
+                sinks:
+            """;
+
+    /** What that pipeline must give. It is made once Relay has stopped. */
+    private static final String FILM_DOCUMENTS = """
+            create table film_document as
+            select film.*, (select coalesce(jsonb_agg(jsonb_build_object('actor_id', actor_id, 'last_name', last_name) order by actor_id), '[]')
+                            from actor join film_actor using (actor_id) where film_id = film.film_id) as actors
+            from film;
+            alter table film_document add primary key (film_id)""";
 
     private final Random random = new Random(16);
     private final List<ChildProcess> processes = new ArrayList<>();
@@ -74,7 +99,9 @@ class PagilaEverywhereIT {
                         source: {type: tables, url: "%s"}
                         sinks:
                     """.formatted(server.url(server.createDatabase()), server.url(source.database()))
-                            + sinks.configuration(SinkServer::mirrorSink));
+                            + sinks.configuration(SinkServer::mirrorSink)
+                            + FILMS.formatted(server.url(source.database()))
+                            + sinks.configuration(sink -> sink.documentsSink("film_document")));
             try {
                 disturb(source);
                 succeed("run", "--until-empty");
@@ -84,7 +111,8 @@ class PagilaEverywhereIT {
                 saveLogs();
             }
 
-            assertThat(source.names()).hasSize(16);
+            server.execute(source.database(), FILM_DOCUMENTS);
+            assertThat(source.names()).hasSize(17);
             SoftAssertions.assertSoftly(softly -> sinks.servers().forEach(copy -> {
                 Tally tally = new Tally();
                 source.names().forEach(table -> source.compare(table, copy, tally));

@@ -1,18 +1,16 @@
 package dev.relay.faults.schemas;
 
-import java.util.Map;
-import dev.relay.sandbox.Mongo;
-import com.mongodb.client.MongoClient;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.DecimalNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.MongoClient;
+import dev.relay.sandbox.Mongo;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import org.bson.BsonBinarySubType;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
@@ -23,31 +21,52 @@ record Documents(String url, MongoClient client, String database) implements Oth
     private static final String ESCAPE = "_relay_column";
 
     Documents(Mongo server, String database) {
-  this(server.url(), server.client(), database);
-}
+        this(server.url(), server.client(), database);
+    }
 
-@Override
-public String name() { return "mongodb"; }
+    @Override
+    public String name() {
+        return "mongodb";
+    }
 
-@Override
-public boolean serves(Case.Route route) { return route == Case.Route.PLAIN; }
+    @Override
+    public boolean serves(Case.Route route) {
+        return route == Case.Route.PLAIN;
+    }
 
-@Override
-public Map<String, Object> settings(Pipeline pipeline) {
-  return Map.of("type", "mongodb", "url", url, "database", database, "collection", "{schema}.{table}", "timestamps", "text");
-}
+    @Override
+    public Map<String, Object> settings(Pipeline pipeline) {
+        return Map.of(
+                "type",
+                "mongodb",
+                "url",
+                url,
+                "database",
+                database,
+                "collection",
+                "{schema}.{table}",
+                "timestamps",
+                "text");
+    }
 
-@Override
-public List<JsonNode> rows(Pipeline pipeline, SourceTable table) {
-  return client.getDatabase(database).getCollection(table.schema() + "." + table.name(), BsonDocument.class)
-     .find().<JsonNode>map(document -> row(document, table.key().equals(List.of("_id")))).into(new ArrayList<>());
-}
+    @Override
+    public List<JsonNode> rows(Pipeline pipeline, SourceTable table) {
+        return client.getDatabase(database)
+                .getCollection(table.schema() + "." + table.name(), BsonDocument.class)
+                .find()
+                .<JsonNode>map(document -> row(document, table.key().equals(List.of("_id"))))
+                .into(new ArrayList<>());
+    }
 
-@Override
-public JsonNode comparable(JsonNode row) { return Json.mapScalars(row, Documents::unscaled); }
+    @Override
+    public JsonNode comparable(JsonNode row) {
+        return Json.mapScalars(row, Documents::unscaled);
+    }
 
-@Override
-public void close() { client.close(); }
+    @Override
+    public void close() {
+        client.close();
+    }
 
     private static ObjectNode row(BsonDocument document, boolean idIsColumn) {
         ObjectNode row = Json.MAPPER.createObjectNode();

@@ -1,7 +1,5 @@
 package dev.relay.faults.schemas;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.function.UnaryOperator;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -10,9 +8,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.NullNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.IOException;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** JSON with every digit of its numbers. */
@@ -58,18 +58,22 @@ final class Json {
     }
 
     /** A copy in which each value that is no object or array is replaced. */
-static JsonNode mapScalars(JsonNode value, UnaryOperator<JsonNode> replacement) {
-    if (value.isObject()) {
-        ObjectNode object = MAPPER.createObjectNode();
-        value.properties().forEach(member -> object.set(member.getKey(), mapScalars(member.getValue(), replacement)));
-        return object;
+    static JsonNode mapScalars(JsonNode value, UnaryOperator<JsonNode> replacement) {
+        if (value.isObject()) {
+            ObjectNode object = MAPPER.createObjectNode();
+            value.properties()
+                    .forEach(member -> object.set(member.getKey(), mapScalars(member.getValue(), replacement)));
+            return object;
+        }
+        return value.isArray()
+                ? MAPPER.createArrayNode()
+                        .addAll(value.valueStream()
+                                .map(element -> mapScalars(element, replacement))
+                                .toList())
+                : replacement.apply(value);
     }
-    return value.isArray()
-        ? MAPPER.createArrayNode().addAll(value.valueStream().map(element -> mapScalars(element, replacement)).toList())
-        : replacement.apply(value);
-}
 
-static String show(JsonNode value) {
+    static String show(JsonNode value) {
         String text = value.isMissingNode() ? "absent" : value.toString();
         return text.length() > LONGEST_SHOWN ? text.substring(0, LONGEST_SHOWN) + "…" : text;
     }

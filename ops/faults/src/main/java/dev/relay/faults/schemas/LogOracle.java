@@ -20,8 +20,8 @@ final class LogOracle implements Oracle {
     private final Case subject;
     private final Site site;
     private final Pipeline pipeline;
-private final Topics topics;
-private final List<OtherSink> others;
+    private final Topics topics;
+    private final List<OtherSink> others;
     private final Lookup lookup;
     private final List<Version> versions = new ArrayList<>();
     /** Their enrichments are looked up after the commit, since the transaction may have locked the lookup's table. */
@@ -37,8 +37,8 @@ private final List<OtherSink> others;
         this.subject = subject;
         this.site = site;
         this.pipeline = pipeline;
-this.topics = topics;
-this.others = others;
+        this.topics = topics;
+        this.others = others;
         this.lookup = new Lookup(site.primary, subject);
         this.older = present(Need.NONE).stream().map(Version::n).collect(Collectors.toSet());
     }
@@ -94,8 +94,11 @@ this.others = others;
     @Override
     public Optional<Finding> compare() {
         List<Message> topic = topics.of(pipeline.topic(Pipeline.MAIN_SINK, "", ""));
-return new LogComparison(subject.enrichment(), versions, present(Need.NONE)).with(topic)
-    .or(() -> others.stream().flatMap(sink -> sink.compareLog(pipeline, look(site.primary), topic).stream()).findFirst());
+        return new LogComparison(subject.enrichment(), versions, present(Need.NONE))
+                .with(topic)
+                .or(() -> others.stream()
+                        .flatMap(sink -> sink.compareLog(pipeline, look(site.primary), topic).stream())
+                        .findFirst());
     }
 
     private List<Version> present(Need need) {

@@ -10,10 +10,10 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import dev.relay.sandbox.MariaDb;
 import dev.relay.sandbox.Rows;
 import dev.relay.sandbox.Unchecked;
+import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.HexFormat;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 
@@ -52,7 +52,9 @@ final class MariaDbCopy implements OtherSink {
             return rows;
         }
         String list = columns.stream()
-                .map(column -> (column.get(1).matches(".*(blob|binary)") ? "concat('\\\\x', lower(hex(%s)))" : "cast(%s as char)")
+                .map(column -> (column.get(1).matches(".*(blob|binary)")
+                                ? "concat('\\\\x', lower(hex(%s)))"
+                                : "cast(%s as char)")
                         .formatted(quote(column.get(0))))
                 .collect(joining(", "));
         for (List<String> values : query("select " + list + " from " + quote(database) + "." + quote(table.name()))) {

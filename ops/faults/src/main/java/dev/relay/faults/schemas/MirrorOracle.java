@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Each sink, read by key, must hold exactly the rows of each table that is now in the case's schema. */
 final class MirrorOracle implements Oracle {
@@ -46,7 +45,9 @@ final class MirrorOracle implements Oracle {
                 return finding;
             }
         }
-        return others.stream().flatMap(sink -> sink.compare(pipeline, table, rows).stream()).findFirst();
+        return others.stream()
+                .flatMap(sink -> sink.compare(pipeline, table, rows).stream())
+                .findFirst();
     }
 
     private List<ObjectNode> expected(SourceTable table) {

@@ -31,7 +31,9 @@ interface OtherSink extends AutoCloseable {
         return new MirrorComparison(
                         table.name() + " in " + name(),
                         table.key(),
-                        expected.stream().map(row -> (ObjectNode) comparable(row)).toList())
+                        expected.stream()
+                                .map(row -> (ObjectNode) comparable(row))
+                                .toList())
                 .withRows(rows(pipeline, table).stream().map(this::comparable).toList());
     }
 
@@ -45,7 +47,9 @@ interface OtherSink extends AutoCloseable {
                 .map(this::keyOf)
                 .toList();
         return new MirrorComparison("the log in " + name(), List.of("n"), expected)
-                .withRows(rows(pipeline, table).stream().<JsonNode>map(this::keyOf).toList());
+                .withRows(rows(pipeline, table).stream()
+                        .<JsonNode>map(this::keyOf)
+                        .toList());
     }
 
     private ObjectNode keyOf(JsonNode event) {

@@ -10,7 +10,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** A pipeline of relay.yaml, and the cases that it carries. */
 record Pipeline(String name, String round, Route route, List<Case> cases) {
@@ -67,10 +66,10 @@ record Pipeline(String name, String round, Route route, List<Case> cases) {
             sinks.add(settings);
         }
         for (OtherSink other : others) {
-    Map<String, Object> settings = new HashMap<>(other.settings(this));
-    settings.put("name", other.name());
-    sinks.add(settings);
-}
+            Map<String, Object> settings = new HashMap<>(other.settings(this));
+            settings.put("name", other.name());
+            sinks.add(settings);
+        }
         Map<String, Object> enrichments = new HashMap<>();
         cases.stream()
                 .filter(one -> one.options().enrichment() != Case.Enrichment.NONE)

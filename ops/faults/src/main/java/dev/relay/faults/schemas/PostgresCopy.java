@@ -17,7 +17,8 @@ final class PostgresCopy implements OtherSink {
     PostgresCopy(Postgres server) {
         this.server = server;
         database = server.createDatabase();
-        session = new Sql(Unchecked.get(() -> server.connect(database)), "create extension citext; create extension hstore");
+        session = new Sql(
+                Unchecked.get(() -> server.connect(database)), "create extension citext; create extension hstore");
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.relay.faults.schemas;
 
-import com.mongodb.client.MongoClient;
 import dev.relay.faults.Launcher;
 import dev.relay.faults.schemas.Case.Backfill;
 import dev.relay.faults.schemas.Case.Route;
@@ -18,7 +17,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.jspecify.annotations.Nullable;
 
 /** Takes cases of one setting through all the phases together, so that they share the cost of starting Relay. */
 final class Round implements AutoCloseable {
@@ -101,12 +99,14 @@ final class Round implements AutoCloseable {
     }
 
     private Oracle watch(Case one, Pipeline pipeline) {
-        return one.isLog() ? new LogOracle(one, pipeline, site, topics, othersOf(pipeline)) : new MirrorOracle(one, pipeline, site, topics, othersOf(pipeline));
-}
+        return one.isLog()
+                ? new LogOracle(one, pipeline, site, topics, othersOf(pipeline))
+                : new MirrorOracle(one, pipeline, site, topics, othersOf(pipeline));
+    }
 
-private List<OtherSink> othersOf(Pipeline pipeline) {
-    return others.stream().filter(sink -> sink.serves(pipeline.route())).toList();
-}
+    private List<OtherSink> othersOf(Pipeline pipeline) {
+        return others.stream().filter(sink -> sink.serves(pipeline.route())).toList();
+    }
 
     private Oracle oracle(Case one) {
         return oracles.getOrDefault(one.name(), UNWATCHED);
@@ -124,7 +124,7 @@ private List<OtherSink> othersOf(Pipeline pipeline) {
     private boolean setUp() {
         while (!pipelines.isEmpty()) {
             Map<String, Object> file = new LinkedHashMap<>();
-            
+
             pipelines.forEach(pipeline -> file.put(
                     pipeline.name(),
                     pipeline.definition(rig.servers.kafka.brokers(), site.subscriptionUrl(), othersOf(pipeline))));
@@ -211,8 +211,8 @@ private List<OtherSink> othersOf(Pipeline pipeline) {
             Path log = rig.logs.resolve(cases.get(0).name() + "-" + site.name + ".log");
             Unchecked.run(
                     () -> Files.writeString(Files.createDirectories(rig.logs).resolve(log), relay.log()));
-} finally {
-    others.forEach(OtherSink::close);
-}
+        } finally {
+            others.forEach(OtherSink::close);
+        }
     }
 }

@@ -1,18 +1,17 @@
 package dev.relay.faults.schemas;
 
-import java.util.stream.Collectors;
-import java.util.EnumSet;
-import dev.relay.faults.SinkType;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import dev.relay.faults.Launcher;
+import dev.relay.faults.SinkType;
 import dev.relay.faults.TortureCommand;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.Unchecked;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -24,6 +23,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -56,8 +56,12 @@ public final class SchemaTorture extends TortureCommand {
     @Option(names = "--mongodb", description = "Also mirror into MongoDB, in half of the rounds.")
     private boolean mongodb;
 
-@Option(names = "--sinks", split = ",", paramLabel = "TYPE", description = "Also write to any of ${COMPLETION-CANDIDATES}; to the last in half of the rounds.")
-private Set<SinkType> sinks = EnumSet.noneOf(SinkType.class);
+    @Option(
+            names = "--sinks",
+            split = ",",
+            paramLabel = "TYPE",
+            description = "Also write to any of ${COMPLETION-CANDIDATES}; to the last in half of the rounds.")
+    private Set<SinkType> sinks = EnumSet.noneOf(SinkType.class);
 
     @Option(names = "--relay", paramLabel = "DIRECTORY", description = "An unpacked release. Default: this build.")
     private @Nullable Path relay;
@@ -193,7 +197,9 @@ private Set<SinkType> sinks = EnumSet.noneOf(SinkType.class);
                 failed.subject.seed(),
                 postgres == null ? "" : " --postgres " + postgres,
                 mongodb ? " --mongodb" : "",
-sinks.isEmpty() ? "" : sinks.stream().map(SinkType::toString).collect(Collectors.joining(",", " --sinks ", "")),
+                sinks.isEmpty()
+                        ? ""
+                        : sinks.stream().map(SinkType::toString).collect(Collectors.joining(",", " --sinks ", "")),
                 relay == null ? "" : " --relay " + relay,
                 shrunk.isPresent()
                         ? "The smallest script that shows it:"

@@ -25,7 +25,15 @@ record SearchCopy(SearchServer server, String round) implements OtherSink {
 
     @Override
     public Map<String, Object> settings(Pipeline pipeline) {
-        return Map.of("type", "opensearch", "url", server.address(), "index", index(pipeline, "{schema}", "{table}"), "keep", "latest");
+        return Map.of(
+                "type",
+                "opensearch",
+                "url",
+                server.address(),
+                "index",
+                index(pipeline, "{schema}", "{table}"),
+                "keep",
+                "latest");
     }
 
     private String index(Pipeline pipeline, String schema, String table) {
@@ -43,7 +51,9 @@ record SearchCopy(SearchServer server, String round) implements OtherSink {
         ObjectNode row = Json.MAPPER.createObjectNode();
         document.properties().forEach(member -> {
             String name = member.getKey();
-            row.set(name.startsWith(ESCAPE) ? name.substring(ESCAPE.length()).replace("%2E", ".") : name, member.getValue());
+            row.set(
+                    name.startsWith(ESCAPE) ? name.substring(ESCAPE.length()).replace("%2E", ".") : name,
+                    member.getValue());
         });
         return row;
     }

@@ -1,13 +1,13 @@
 package dev.relay.faults.schemas;
 
-import java.util.ArrayList;
-import java.util.List;
 import dev.relay.faults.SinkType;
-import dev.relay.sandbox.SearchServer;
-import dev.relay.sandbox.MariaDb;
 import dev.relay.sandbox.Kafka;
+import dev.relay.sandbox.MariaDb;
 import dev.relay.sandbox.Mongo;
 import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.SearchServer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +28,8 @@ final class Servers implements AutoCloseable {
 
     private final Map<Integer, Pair> postgres = new ConcurrentHashMap<>();
     private @Nullable Mongo mongo;
-private @Nullable MariaDb mariaDb;
-private @Nullable SearchServer search;
+    private @Nullable MariaDb mariaDb;
+    private @Nullable SearchServer search;
 
     Pair postgres(int version) {
         return postgres.computeIfAbsent(version, Servers::start);
@@ -43,25 +43,25 @@ private @Nullable SearchServer search;
     }
 
     synchronized List<OtherSink> otherSinks(Setting setting, String round) {
-    List<OtherSink> sinks = new ArrayList<>();
-    if (setting.mongodb()) {
-        mongo = mongo == null ? Mongo.start() : mongo;
-        sinks.add(new Documents(mongo, round));
+        List<OtherSink> sinks = new ArrayList<>();
+        if (setting.mongodb()) {
+            mongo = mongo == null ? Mongo.start() : mongo;
+            sinks.add(new Documents(mongo, round));
+        }
+        if (setting.sinks().contains(SinkType.HTTP)) {
+            sinks.add(new Webhooks());
+        }
+        if (setting.sinks().contains(SinkType.SQL)) {
+            mariaDb = mariaDb == null ? MariaDb.start() : mariaDb;
+            sinks.add(new PostgresCopy(postgres(setting.postgres()).staging));
+            sinks.add(new MariaDbCopy(mariaDb, round));
+        }
+        if (setting.sinks().contains(SinkType.OPENSEARCH)) {
+            search = search == null ? SearchServer.openSearch() : search;
+            sinks.add(new SearchCopy(search, round));
+        }
+        return sinks;
     }
-    if (setting.sinks().contains(SinkType.HTTP)) {
-        sinks.add(new Webhooks());
-    }
-    if (setting.sinks().contains(SinkType.SQL)) {
-        mariaDb = mariaDb == null ? MariaDb.start() : mariaDb;
-        sinks.add(new PostgresCopy(postgres(setting.postgres()).staging));
-        sinks.add(new MariaDbCopy(mariaDb, round));
-    }
-    if (setting.sinks().contains(SinkType.OPENSEARCH)) {
-        search = search == null ? SearchServer.openSearch() : search;
-        sinks.add(new SearchCopy(search, round));
-    }
-    return sinks;
-}
 
     @Override
     public synchronized void close() {
@@ -71,8 +71,13 @@ private @Nullable SearchServer search;
             pair.primary.close();
         });
         if (mongo != null) {
-            mongo.close(); }
-if (mariaDb != null) { mariaDb.close(); }
-if (search != null) { search.close(); }
+            mongo.close();
+        }
+        if (mariaDb != null) {
+            mariaDb.close();
+        }
+        if (search != null) {
+            search.close();
+        }
     }
 }

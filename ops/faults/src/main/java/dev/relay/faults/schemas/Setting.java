@@ -1,14 +1,21 @@
 package dev.relay.faults.schemas;
 
-import java.util.stream.Collectors;
 import dev.relay.faults.SinkType;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** What all the cases of a round share. Each block of consecutive seeds has one, so a seed also fixes its setting. */
-record Setting(int postgres, Role role, boolean citextOnPath, boolean icu, boolean unusualSettings, boolean mongodb, Set<SinkType> sinks) {
+record Setting(
+        int postgres,
+        Role role,
+        boolean citextOnPath,
+        boolean icu,
+        boolean unusualSettings,
+        boolean mongodb,
+        Set<SinkType> sinks) {
     static final int BLOCK = 50;
     static final List<String> EXTENSIONS = List.of("citext", "hstore", "ltree", "cube");
 
@@ -20,7 +27,7 @@ record Setting(int postgres, Role role, boolean citextOnPath, boolean icu, boole
     }
 
     /** OpenSearch limits the keys that a case can have, so it is in only half of the rounds. MongoDB is in the others. */
-static Setting of(long seed, @Nullable Integer postgres, boolean mongodb, Set<SinkType> sinks) {
+    static Setting of(long seed, @Nullable Integer postgres, boolean mongodb, Set<SinkType> sinks) {
         long block = seed / BLOCK;
         Dice dice = new Dice(~block);
         return new Setting(
@@ -30,7 +37,9 @@ static Setting of(long seed, @Nullable Integer postgres, boolean mongodb, Set<Si
                 dice.percent(30),
                 dice.percent(40),
                 mongodb && block % 4 < 2,
-sinks.stream().filter(sink -> sink != SinkType.OPENSEARCH || block % 4 >= 2).collect(Collectors.toSet()));
+                sinks.stream()
+                        .filter(sink -> sink != SinkType.OPENSEARCH || block % 4 >= 2)
+                        .collect(Collectors.toSet()));
     }
 
     /** Two extensions are in {@code public}, and two in {@code ext}, which is on nobody's search path. */

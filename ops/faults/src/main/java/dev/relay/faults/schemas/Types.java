@@ -12,9 +12,9 @@ final class Types {
     private static final String UPPER = "upper((#)::text)";
 
     /** This is long enough to be stored out of line, and short enough for an index. */
-private static final String LONG_KEY = digests(70, 0);
+    private static final String LONG_KEY = digests(70, 0);
 
-private final Dice dice;
+    private final Dice dice;
     private final Setting setting;
     private final String schema;
     private int made;
@@ -26,7 +26,8 @@ private final Dice dice;
     }
 
     /** One with a series and a B-tree operator class. */
-    Type key() { Type key = oneOf(List.of(
+    Type key() {
+        Type key = oneOf(List.of(
                 Types::integer,
                 this::scalar,
                 this::scalar,
@@ -34,12 +35,12 @@ private final Dice dice;
                 this::citext,
                 this::extension,
                 () -> dice.percent(50) ? domain(key()) : array(dice.percent(50) ? citext() : scalar())));
-if (setting.sinks().contains(SinkType.OPENSEARCH)) {
-    // A document's id has 1 to 512 bytes. The manual makes any other key a dead letter.
-    key.samples.removeAll(List.of("''", LONG_KEY));
-}
-return key;
-}
+        if (setting.sinks().contains(SinkType.OPENSEARCH)) {
+            // A document's id has 1 to 512 bytes. The manual makes any other key a dead letter.
+            key.samples.removeAll(List.of("''", LONG_KEY));
+        }
+        return key;
+    }
 
     /** One with too few values to be a whole key. */
     Type keyPrefix() {
@@ -108,7 +109,6 @@ return key;
                 Types::plainText,
                 () -> plainText().as("varchar(40)"),
                 () -> new Type("char(12)", "a", "B", "", "é").series(WORDS),
-                
                 () -> plainText().sample(LONG_KEY).with(Feature.TYPE_TOAST),
                 () -> plainText().collate(dice.pick(List.of("\"C\"", "\"de-x-icu\"", "\"sv-x-icu\""))),
                 () -> {

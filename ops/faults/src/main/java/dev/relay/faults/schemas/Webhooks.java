@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A receiver that reads its requests in the order of {@code relay-sequence}, as docs/http-sink.md says. */
 final class Webhooks implements OtherSink {
-    private record Request(long sequence, String op, @Nullable String key, JsonNode body) {}
+    private record Request(
+            long sequence, String op, @Nullable String key, JsonNode body) {}
 
     /** By the pipeline's name for a log, and by the schema's and the table's for a mirror. */
     private final Map<List<String>, Queue<Request>> requests = new ConcurrentHashMap<>();
@@ -41,7 +42,9 @@ final class Webhooks implements OtherSink {
         JsonNode body = Json.parse(exchange.getRequestBody().readAllBytes());
         String key = headers.getFirst("relay-key");
         List<String> source = headers.containsKey("relay-table")
-                ? List.of(body.at("/source/schema").asText(), body.at("/source/table").asText())
+                ? List.of(
+                        body.at("/source/schema").asText(),
+                        body.at("/source/table").asText())
                 : List.of(exchange.getRequestURI().getPath().substring(1));
         requests.computeIfAbsent(source, first -> new ConcurrentLinkedQueue<>())
                 .add(new Request(
@@ -56,14 +59,18 @@ final class Webhooks implements OtherSink {
     public List<JsonNode> rows(Pipeline pipeline, SourceTable table) {
         boolean log = pipeline.route() == Case.Route.LOG;
         Map<String, JsonNode> rows = new HashMap<>();
-        requests.getOrDefault(log ? List.of(pipeline.name()) : List.of(table.schema(), table.name()), new ConcurrentLinkedQueue<>())
+        requests
+                .getOrDefault(
+                        log ? List.of(pipeline.name()) : List.of(table.schema(), table.name()),
+                        new ConcurrentLinkedQueue<>())
                 .stream()
                 .sorted(Comparator.comparingLong(Request::sequence))
                 .forEach(request -> {
                     switch (request.op) {
                         case "t" -> rows.clear();
                         case "d" -> rows.remove(key(request, "before", table));
-                        default -> rows.put(key(request, "after", table), log ? request.body : request.body.path("after"));
+                        default ->
+                            rows.put(key(request, "after", table), log ? request.body : request.body.path("after"));
                     }
                 });
         return List.copyOf(rows.values());
@@ -73,7 +80,10 @@ final class Webhooks implements OtherSink {
     private static String key(Request request, String row, SourceTable table) {
         return request.key != null
                 ? request.key
-                : table.key().stream().map(request.body.path(row)::path).toList().toString();
+                : table.key().stream()
+                        .map(request.body.path(row)::path)
+                        .toList()
+                        .toString();
     }
 
     @Override
