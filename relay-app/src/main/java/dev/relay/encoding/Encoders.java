@@ -42,6 +42,9 @@ public record Encoders(EventStream stream) {
     /** A {@code column} or enrichment, if named, is the value. {@code jsonKey} is for a log's key of one column. */
     public MessageEncoder messages(
             FormatConfig config, Encoding encoding, @Nullable String column, boolean jsonKey, String setting) {
+        if (config.isDebezium() && column != null) {
+            return new OutboxMessages(config, encoding, stream, log().publishedColumn(column, setting), key(false));
+        }
         if (config.isDebezium()) {
             return new DebeziumMessages(config, encoding, stream.origin().pipeline());
         }

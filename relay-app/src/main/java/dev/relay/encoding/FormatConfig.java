@@ -24,6 +24,16 @@ public interface FormatConfig {
         return null;
     }
 
+    /** The column of a log that is the whole value. */
+    default @Nullable String value() {
+        return null;
+    }
+
+    /** Whether a log's key is plain text, whatever the format and the encoding are. */
+    default boolean stringKey() {
+        return false;
+    }
+
     default boolean isDebezium() {
         return format().equals("debezium");
     }
@@ -50,8 +60,9 @@ public interface FormatConfig {
 
     /** For the sink's {@code validationError}. */
     default Optional<String> formatError(SourceConfig source) {
-        return isDebezium() && !source.type().equals("tables")
-                ? Optional.of("has format: debezium, which is for a tables source. Remove it")
+        boolean isOutbox = source.type().equals("log") && value() != null;
+        return isDebezium() && !source.type().equals("tables") && !isOutbox
+                ? Optional.of("has format: debezium, which is for a tables source, or a log with a value. Remove it")
                 : Optional.empty();
     }
 }

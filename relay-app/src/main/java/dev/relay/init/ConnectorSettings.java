@@ -38,7 +38,7 @@ final class ConnectorSettings {
     /** With these values, a setting asks for what Relay does anyway. */
     private static final Pattern AS_RELAY_DOES = Pattern.compile("""
             (provide\\.transaction\\.metadata|skip\\.messages\\.without\\.change|include\\.schema\\.comments
-              |.*\\.replace\\.null\\.with\\.default|.*\\.route\\.tombstone\\.on\\.empty\\.payload|topic\\.creation\\.enable)=false
+              |.*\\.replace\\.null\\.with\\.default|topic\\.creation\\.enable)=false
             | (table\\.ignore\\.builtin|publish\\.via\\.partition\\.root|.*\\.auto[.-]register(\\.schemas)?)=true
             | errors\\.tolerance=none | event\\.processing\\.failure\\.handling\\.mode=fail | heartbeat\\.interval\\.ms=0
             | money\\.fraction\\.digits=2 | .*\\.decimal\\.format=base64 | .*\\.topicnamestrategy

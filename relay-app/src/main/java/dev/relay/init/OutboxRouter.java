@@ -1,5 +1,6 @@
 package dev.relay.init;
 
+import dev.relay.encoding.debezium.DebeziumSettings;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.init.Converter.Kind;
@@ -41,13 +42,14 @@ record OutboxRouter(ConnectorSettings settings, String prefix) {
         // The router reads these, but they change nothing that Relay would do otherwise.
         List.of("table.field.event.type", "table.op.invalid.behavior", "table.field.additional.missing")
                 .forEach(setting -> settings.take(prefix + setting));
-        if (settings.takeFlag(prefix + "route.tombstone.on.empty.payload", false)) {
-            settings.lose(
-                    prefix + "route.tombstone.on.empty.payload",
-                    "a NULL is a tombstone, but empty text is sent as it is");
-        }
         boolean expands = settings.takeFlag(prefix + "table.expand.json.payload", false);
         boolean typed = !expands && value.kind() != Kind.RAW && value.kind() != Kind.OTHER;
+        String tombstones = prefix + DebeziumSettings.EMPTY_PAYLOAD;
+        if (typed) {
+            settings.take(tombstones).ifPresent(given -> settings.offer(DebeziumSettings.EMPTY_PAYLOAD, given));
+        } else if (settings.takeFlag(tombstones, false)) {
+            settings.lose(tombstones, "a NULL is a tombstone, but empty text is sent as it is");
+        }
         if (value.kind() == Kind.OTHER) {
             settings.lose(value.setting(), "Relay sends the payload as it is stored");
         } else if (expands && value.kind() != Kind.JSON) {
@@ -60,18 +62,22 @@ record OutboxRouter(ConnectorSettings settings, String prefix) {
         }
         return "value: " + YamlText.value(field("table.field.event.payload", "payload")) + "\n"
                 + (typed ? "format: debezium\n" + value.yaml() : "")
-                + keyFormat(key, typed && key.kind() == value.kind())
+                + keyFormat(key, value, typed)
                 + headers();
     }
 
-    private String keyFormat(Converter key, boolean likeValue) {
-        if (likeValue || key.kind() == Kind.JSON) {
-            return "key_format: " + (likeValue ? "encoded" : "json") + "\n";
+    /** A typed value's encoding is also the key's, unless the key is to be a plain string. */
+    private String keyFormat(Converter key, Converter value, boolean typed) {
+        if (typed && key.kind() == value.kind()) {
+            return "";
+        }
+        if (!typed && key.kind() == Kind.JSON) {
+            return "key_format: json\n";
         }
         if (key.kind() != Kind.RAW) {
             settings.lose(key.setting(), "Relay writes this key as plain text, so keys and partitions will change");
         }
-        return "";
+        return typed ? "key_format: string\n" : "";
     }
 
     private String headers() {

@@ -111,6 +111,26 @@ class FromDebeziumTest {
     }
 
     @Test
+    void anOutboxUnderJsonConverterKeepsItsWrapper() throws IOException {
+        Result result = init(OUTBOX + """
+                key.converter=org.apache.kafka.connect.storage.StringConverter
+                transforms.box.route.tombstone.on.empty.payload=true
+                """);
+
+        assertThat(pipeline(result).at("/sinks/0")).isEqualTo(YAML.readTree("""
+                type: kafka
+                brokers: ${KAFKA_BROKERS:-localhost:9092}
+                topic: outbox.event.{aggregatetype}
+                value: payload
+                format: debezium
+                encoding: connect-json
+                key_format: string
+                debezium: {route.tombstone.on.empty.payload: "true"}
+                """));
+        assertThat(lost(result)).isEmpty();
+    }
+
+    @Test
     void everySettingThatIsNotCarriedOverIsNamed() throws IOException {
         Result result = init(CONNECTOR + """
                 message.key.columns=public.orders:customer

@@ -66,7 +66,7 @@ final class Debezium implements Publisher {
                                                 topic.name().replace(".public.outbox", ""))));
     }
 
-    private Debezium(Outbox outbox, Kafka kafka, Tuning tuning) {
+    Debezium(Outbox outbox, Kafka kafka, Tuning tuning) {
         Database source = outbox.database;
         String slot = "debezium_" + SLOTS.incrementAndGet();
         source.execute("select pg_create_logical_replication_slot('" + slot + "', 'pgoutput')");

@@ -1,5 +1,9 @@
 package dev.relay.encoding.debezium;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import java.time.DateTimeException;
+import dev.relay.encoding.model.Unencodable;
 import static dev.relay.encoding.debezium.SourceBlock.NUMBER;
 import static dev.relay.encoding.debezium.SourceBlock.TEXT;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -67,6 +71,24 @@ public final class DebeziumFormat implements RecordFormat {
                 table.columnsAt(table.keyColumns()).stream().map(this::member).toList();
         DebeziumStruct key = struct(name(table) + ".Key", members);
         return new RecordMapping(key.type(), (event, out) -> key.write(keyOf(event), key.type(), out));
+    }
+
+    /** One column of a log by itself, as the outbox event router sends a key or a payload. */
+    public RecordMapping column(TableSchema log, int index) {
+        Column column = log.columns().get(index);
+        TypeMapping mapping = requireNonNullElse(member(column).mapping(), DebeziumTypes.TEXT.optional(true));
+        return new RecordMapping(mapping.type(), (event, out) -> {
+            byte[] text = requireNonNull(event.after()).text(index);
+            try {
+                if (text == null) {
+                    out.writeNull(mapping.type());
+                } else {
+                    mapping.fromText().write(new String(text, UTF_8), mapping.type(), out);
+                }
+            } catch (IllegalArgumentException | DateTimeException unfit) {
+                throw new Unencodable("the column " + column.name() + " has a value that is not of its type");
+            }
+        });
     }
 
     private static JsonValue keyOf(ChangeEvent event) {

@@ -18,6 +18,9 @@ import java.util.regex.Pattern;
 public record DebeziumSettings(Map<String, String> given) {
     public static final String PREFIX = "topic.prefix";
 
+    /** The one setting that is the outbox event router's. */
+    public static final String EMPTY_PAYLOAD = "route.tombstone.on.empty.payload";
+
     private static final UUID RUN = UUID.randomUUID();
     private static final String CONTEXT = "__debezium.context.";
     private static final String UNKNOWN_TYPES = "include.unknown.datatypes";
@@ -44,6 +47,7 @@ public record DebeziumSettings(Map<String, String> given) {
             entry(UNKNOWN_TYPES, List.of("false", "true")),
             entry("schema.name.adjustment.mode", List.of("none", "avro", "avro_unicode")),
             entry("field.name.adjustment.mode", List.of("none", "avro", "avro_unicode")),
+            entry(EMPTY_PAYLOAD, List.of("false", "true")),
             entry("extended.headers.enabled", List.of("true", "false")));
 
     public static Set<String> names() {
@@ -99,6 +103,10 @@ public record DebeziumSettings(Map<String, String> given) {
 
     public boolean sendsTombstones() {
         return isOn("tombstones.on.delete");
+    }
+
+    public boolean emptyPayloadIsTombstone() {
+        return isOn(EMPTY_PAYLOAD);
     }
 
     /** The headers that every record has, in order. */

@@ -51,7 +51,7 @@ public record KafkaSinkConfig(
         @ConfigKey(optional = true) Map<String, HeaderValue> headers,
 
         @ConfigKey(
-                choices = {"text", "json"},
+                choices = {"text", "json", "string"},
                 orElse = "text")
         String keyFormat,
 
@@ -98,6 +98,9 @@ public record KafkaSinkConfig(
         }
         if (exactlyOnce && !fencing) {
             throw sink.error("has exactly_once, which needs transactions. Remove fencing: false");
+        }
+        if (stringKey() && !isDebezium() && !encoding.equals("json")) {
+            throw sink.error("has key_format: string, which beside an encoding is for format: debezium. Remove it");
         }
         checkFormat(sink);
         checkEncoding(sink);
@@ -150,6 +153,11 @@ public record KafkaSinkConfig(
     /** Whether a mirror's keys are JSON objects with no schema. Keys with one already differ from table to table. */
     boolean hasPlainKeys() {
         return encoding.equals("json");
+    }
+
+    @Override
+    public boolean stringKey() {
+        return keyFormat.equals("string");
     }
 
     boolean jsonKey() {
@@ -207,7 +215,7 @@ public record KafkaSinkConfig(
         if (!source.isMirror()) {
             return Optional.empty();
         }
-        if (value != null || jsonKey() || headers.values().stream().anyMatch(header -> header.text() == null)) {
+        if (value != null || !keyFormat.equals("text") || headers.values().stream().anyMatch(header -> header.text() == null)) {
             return Optional.of(
                     "has value, key_format or headers from columns, which are for a log source. Remove them");
         }
