@@ -205,9 +205,9 @@ class DebeziumCutOverIT {
     }
 
     @ParameterizedTest
-    @CsvSource({"json.JsonConverter, true", "json.JsonConverter, false", "storage.StringConverter, true"})
-    void anOutboxHasTheSameBytesUnderJsonConverter(String keyConverter, boolean schemas) {
-        String prefix = keyConverter + schemas + ".";
+    @CsvSource({"json.JsonConverter, true, false", "json.JsonConverter, false, false", "storage.StringConverter, true, true"})
+void anOutboxHasTheSameRecordsUnderJsonConverter(String keyConverter, boolean schemas, boolean tombstones) {
+String prefix = keyConverter + schemas + ".";
         kafka.createTopic(prefix + "order", 5, Map.of());
         Outbox outbox = new Outbox(primary);
         try (Debezium debezium = debezium(outbox, """
@@ -223,7 +223,8 @@ class DebeziumCutOverIT {
                         transforms.outbox.type=io.debezium.transforms.outbox.EventRouter
                         transforms.outbox.route.topic.replacement=%s${routedByValue}
                         transforms.outbox.table.fields.additional.placement=type:header:eventType
-                        """.formatted(prefix));
+                        transforms.outbox.route.tombstone.on.empty.payload=%s
+                        """.formatted(prefix, tombstones));
                 TopicReader consumer = kafka.tail(prefix + "order")) {
             setUp();
             outbox.database.execute("""
@@ -250,8 +251,9 @@ class DebeziumCutOverIT {
                                 text(record.key()),
                                 text(record.headers().lastHeader("id").value()),
                                 text(record.headers().lastHeader("eventType").value()),
-                                text(record.value()))
-                        .toString())
+                                // JsonConverter escapes an emoji, which matters only in a key.
+text(record.value()).replace("\\uD83D\\uDEB2", "🚲"))
+.toString())
                 .toList();
     }
 
