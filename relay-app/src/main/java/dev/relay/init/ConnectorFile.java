@@ -49,10 +49,13 @@ public final class ConnectorFile {
                 settings.put(strip(name), strip(value));
             }
         });
-        return settings;
-    }
+        if (settings.isEmpty()) {
+    throw Failure.usage(file + " holds no settings. Save them again.");
+}
+return settings;
+}
 
-    /** Text that was copied from a web page may have no-break spaces around it. */
+/** Text that was copied from a web page may have no-break spaces around it. */
     private static String strip(String text) {
         return text.replace('\u00A0', ' ').strip();
     }

@@ -1,5 +1,6 @@
 package dev.relay.init;
 
+import dev.relay.failure.Failure;
 import static java.util.Map.entry;
 
 import java.util.ArrayList;
@@ -80,7 +81,11 @@ final class ConnectorSettings {
     }
 
     boolean takeFlag(String name, boolean otherwise) {
-        return take(name).map(Boolean::parseBoolean).orElse(otherwise);
+        Optional<String> flag = take(name);
+if (flag.filter(text -> !text.matches("(?i)true|false")).isPresent()) {
+    throw Failure.usage(name + " must be true or false, with no comment after it. Correct it.");
+}
+return flag.map(Boolean::parseBoolean).orElse(otherwise);
     }
 
     /** The items of a value with commas. */

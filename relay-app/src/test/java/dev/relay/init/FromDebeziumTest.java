@@ -229,6 +229,9 @@ class FromDebeziumTest {
             connector.class=io.debezium.connector.mysql.MySqlConnector ; knows only Debezium's PostgresConnector
             connector.class=                                           ; has no connector.class
             topic.prefix=                                              ; has no topic.prefix
+            database.port=5432.0                                       ; database.port must be a whole number
+            value.converter.schemas.enable=true # as before            ; schemas.enable must be true or false
+            {}                                                         ; holds no settings
             table.include.list=public.(a                               ; is not a regular expression
             column.exclude.list=${file:/lists:hidden}                  ; comes from a config provider
             transforms=o & transforms.o.type=EventRouter               ; Name the outbox with --table
