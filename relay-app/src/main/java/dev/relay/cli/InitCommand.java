@@ -78,7 +78,7 @@ final class InitCommand implements Runnable {
     @Option(
             names = "--key",
             paramLabel = "COLUMN",
-            description = "What order is kept by. Repeatable. Default: the first foreign key.")
+            description = "What order is kept by. Repeatable. Default: the most selective foreign key.")
     List<String> key = new ArrayList<>();
 
     @Option(

@@ -14,9 +14,7 @@ import java.util.regex.Pattern;
 /** Writes the {@code enrich} section. Lookups of one row are enabled. Arrays have no size limit, so they are commented out. */
 final class Enrichments {
     private static final int MAX_ARRAYS = 10;
-    static final Predicate<String> LOOKS_SECRET = Pattern.compile(
-                    "(?i)passw|passphrase|secret|token|credential|(api|private|access)_?key|card_?n|(^|_)(pwd?|pass|pin|otp|salt|hash|ssn|cvv|cvc|iban)($|_)")
-            .asPredicate();
+    
 
     private final Set<String> taken;
     private final Set<String> keywords;
@@ -53,18 +51,15 @@ final class Enrichments {
     }
 
     private String entry(ForeignKeyPath link) {
-        List<String> withheld = link.readable().stream()
-                .filter(LOOKS_SECRET.and(column -> !link.to().contains(column)))
-                .toList();
         List<String> selected = new ArrayList<>(link.readable());
-        selected.removeAll(withheld);
+StringBuilder body = new StringBuilder();
+body.append(withhold(link, selected, SensitiveColumns::looksSecret, "Left out, since they look secret: "));
+body.append(withhold(link, selected, column -> SensitiveColumns.looksPersonal(link.table().name(), column),
+        "These look personal. Add those that consumers may see: "));
         String query =
                 "select " + selected.stream().map(this::sql).collect(joining(", ")) + " from " + sql(link.table());
 
-        StringBuilder body = new StringBuilder();
-        if (!withheld.isEmpty()) {
-            body.append(YamlText.comment("Left out, since they look secret: " + String.join(", ", withheld)));
-        }
+        
         body.append("query: ")
                 .append(YamlText.value(query))
                 .append("\nmatch: ")
@@ -80,7 +75,14 @@ final class Enrichments {
                 + body.toString().indent(2);
     }
 
-    /** Takes a name that no column or other member has, since it would hide that. */
+    /** Takes the sensitive columns out of the selected ones, unless the match needs them. Returns a comment that names them. */
+private static String withhold(ForeignKeyPath link, List<String> selected, Predicate<String> sensitive, String reason) {
+    List<String> withheld = selected.stream().filter(sensitive.and(column -> !link.to().contains(column))).toList();
+    selected.removeAll(withheld);
+    return withheld.isEmpty() ? "" : YamlText.comment(reason + String.join(", ", withheld));
+}
+
+/** Takes a name that no column or other member has, since it would hide that. */
     static String unused(String base, Set<String> taken) {
         String name = base;
         for (int suffix = 2; !taken.add(name); suffix++) {

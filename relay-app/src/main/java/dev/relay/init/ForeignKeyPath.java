@@ -15,6 +15,8 @@ import org.jdbi.v3.core.Handle;
  * @param required whether every row of the log has a value in {@code from}
  * @param readable the other table's columns that this role may read
  * @param primaryKey the other table's
+ * @param rows how many the other table has, by the server's statistics
+ * @param sharedParents how many of the tables that the log refers to the other table refers to as well
  */
 record ForeignKeyPath(
         List<String> from,
@@ -23,7 +25,9 @@ record ForeignKeyPath(
         boolean many,
         boolean required,
         List<String> readable,
-        List<String> primaryKey) {
+        List<String> primaryKey,
+long rows,
+long sharedParents) {
     /** The tables that the log refers to, then those that refer to the log or to the same rows as it does. */
     static List<ForeignKeyPath> allFrom(Handle primary, long log) {
         return primary.createQuery("""
@@ -42,7 +46,11 @@ record ForeignKeyPath(
                              where attrelid = other and attnum > 0 and not attisdropped
                                and has_schema_privilege(n.oid, 'usage') and has_column_privilege(other, attnum, 'select')
                              order by attnum),
-                       %s
+                       %s,
+                       (select sum(greatest(reltuples::int8, pg_stat_get_live_tuples(oid)))::int8 from pg_class
+                        where oid = any (other || array(select relid::oid from pg_partition_tree(other))) and relkind <> 'p'),
+                       (select count(distinct confrelid) from fk mine join fk its using (confrelid)
+                        where mine.conrelid = :log::oid and its.conrelid = other and confrelid <> other)
                 from link join pg_class c on c.oid = other join pg_namespace n on n.oid = c.relnamespace
                 order by many, own, c.relname, n.nspname, theirs
                 """.formatted(

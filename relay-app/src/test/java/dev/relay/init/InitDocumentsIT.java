@@ -16,7 +16,7 @@ class InitDocumentsIT {
     void theProposedTreeFollowsTheForeignKeysAndCanBeSetUpAsItIs() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute("""
-                    create table sellers (id int primary key, name text, password_hash text);
+                    create table sellers (id int primary key, name text, password_hash text, email text);
                     create table "Tags" (id int primary key, "la: bel" text);
                     create table ads (id int primary key, seller_id int references sellers, parent_id int references ads);
                     create table ad_tags (ad_id int references ads, tag_id int references "Tags", created_at date,
@@ -25,7 +25,7 @@ class InitDocumentsIT {
                     create table details (ad_id int primary key references ads, body text);
                     create table visits (ad_id int references ads);
                     create table reviews (id int primary key, seller_id int references sellers);
-                    insert into sellers values (1, 'Ada', 'hunter2'); insert into "Tags" values (5, 'new');
+                    insert into sellers values (1, 'Ada', 'hunter2', 'ada@example.com'); insert into "Tags" values (5, 'new');
                     insert into ads values (7, 1, null); insert into ad_tags values (7, 5);
                     insert into bids values (1, 7, 1, 30); insert into details values (7, 'A lamp')
                     """);

@@ -46,6 +46,20 @@ class InitIT {
                 create table unlinked (event_id int primary key, note text, account_id int);
                 create table bare (id int, note text);
                 create table nameless (note text);
+                create table tenants (id int primary key);
+                create table shops (id int primary key);
+                create table customers (id int primary key, name text, "contactEmail" text, birth_date date, dob date,
+                    last_ip inet, tax_id text, address_id int, tier text, description text);
+                create table carts (id int primary key, shop_id int references shops);
+                create table payments (id int primary key) partition by hash (id);
+                create table payments_0 partition of payments for values with (modulus 1, remainder 0);
+                create table by_tenant (id int primary key, tenant_id int not null references tenants, cart_id int references carts);
+                create table by_name (id int primary key, tenant_id int not null references tenants, payment_id int);
+                create table by_depth (id int primary key, shop_id int references shops, cart_id int references carts);
+                create table by_size (id int primary key, customer_id int references customers, payment_id int references payments);
+                insert into customers (id) values (1), (2);
+                insert into payments select generate_series(1, 50);
+                analyze customers, payments;
                 """);
     }
 
@@ -75,8 +89,23 @@ class InitIT {
                 """));
     }
 
-    @Test
-    void aProposedMirrorCopiesTheTablesThatMatchAndNamesThoseLeftOut() throws IOException {
+    @ParameterizedTest
+@CsvSource({"by_tenant, cart_id", "by_name, payment_id", "by_depth, cart_id", "by_size, payment_id"})
+void theKeyIsTheMostSelectiveReference(String table, String key) throws IOException {
+    assertThat(new YAMLMapper().readTree(propose(table)).findValue("key")).isEqualTo(Json.parse("[\"" + key + "\"]"));
+}
+
+@Test
+void personalColumnsAreLeftForTheUserToAdd() throws IOException {
+    String yaml = propose("by_size");
+
+    assertThat(new YAMLMapper().readTree(yaml).findValue("enrich").at("/customer/query").asText())
+            .isEqualTo("select id, address_id, tier, description from public.customers");
+    assertThat(yaml).contains("consumers may see: name, contactEmail, birth_date, dob, last_ip, tax_id\n");
+}
+
+@Test
+void aProposedMirrorCopiesTheTablesThatMatchAndNamesThoseLeftOut() throws IOException {
         try (Rig own = new Rig()) {
             own.primary.execute("""
                     create table "a,${B}" (id int primary key);
