@@ -1,5 +1,6 @@
 package dev.relay.staging;
 
+import dev.relay.config.SourceConfig;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -44,7 +45,8 @@ public final class EventSelect {
     private final Database staging;
     private final SinkConfig sink;
     private final QueueFormat format;
-    private final String alias;
+    private final SourceConfig source;
+private final String alias;
 
     private final String named;
     private final EventCopy copy;
@@ -57,6 +59,7 @@ public final class EventSelect {
         this.staging = staging;
         this.sink = sink;
         this.format = format;
+this.source = pipeline.source();
         this.alias = pipeline.source() instanceof LogSource log
                 ? Sql.identifier(log.table().name())
                 : "change";
@@ -110,11 +113,18 @@ public final class EventSelect {
             } catch (SQLException error) {
                 throw SqlFailures.mistakeIn(
                         "sink " + sink.name() + ": where",
-                        error,
-                        "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.");
-            }
-        }));
+                        error, whatAFilterSees());
+}
+}));
+}
+
+private String whatAFilterSees() {
+    if (!source.isMirror()) {
+        return "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.";
     }
+    return "A mirror's sink tests the change, and not the table's columns: op, schema_name, table_name"
+            + (source.hasColumns() ? ", key, before and after. Write a column as after::jsonb ->> 'name'." : " and key.");
+}
 
     public EventStream stream() {
         return format.stream();

@@ -60,9 +60,13 @@ public record Migrations(Database staging) {
     }
 
     public void requireCurrent() {
-        if (!isCurrent()) {
-            throw Failure.needsPerson(staging + " is not set up for this release. Run relay setup.");
-        }
+        int version = version();
+if (version == 0) {
+    throw Failure.needsPerson(staging + " is not set up yet, so nothing is captured. Run relay setup.");
+}
+if (version < VERSION) {
+    throw Failure.needsPerson(staging + " was set up by an earlier release. Run relay setup to upgrade it.");
+}
     }
 
     /** One transaction, under the {@link SetupLock}. It is repeated if it deadlocks with a process of the release before. */

@@ -91,6 +91,9 @@ class ConfigFileTest {
             type: log     | tpye: log     | line 5: pipelines.ads.source has the unknown key "tpye". Did you mean "type"?
             sinks:        | sink:         | line 13: pipelines.ads has the unknown key "sink". Did you mean "sinks"?
             staging: p    | Staging: p    | line 1: the file has the unknown key "Staging". Did you mean "staging"?
+            type: log     | type: tables  | line 7: pipelines.ads.source has "table", which is for type: log or type: documents. The keys here are type, url,
+            key: [ad_id]  | include: [a]  | line 8: pipelines.ads.source has "include", which is for type: tables
+            topic: ads    | path: a.sql   | line 16: pipelines.ads.sinks[0] has "path", which is for type: file. The keys here are
             type: log     | type: logs    | line 5: pipelines.ads.source.type must be log or tables
             key: [ad_id]  | # none        | line 4: pipelines.ads.source needs "key"
             key: [ad_id]  | key: []       | line 8: pipelines.ads.source.key is empty
