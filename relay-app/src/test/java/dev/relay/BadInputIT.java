@@ -182,21 +182,21 @@ class BadInputIT {
     @Test
     void peekBeforeSetupNamesSetup() {
         assertThat(message(rig.configure(VALID).relay("peek", "p"))).contains("is not set up yet", "Run relay setup");
-}
+    }
 
-@Test
-void aMirrorsSinkThatFiltersOnATablesColumnIsShownTheWayToWriteIt() {
-    String mirror = """
+    @Test
+    void aMirrorsSinkThatFiltersOnATablesColumnIsShownTheWayToWriteIt() {
+        String mirror = """
                 p:
                   source: {type: tables, url: "$PRIMARY", include: [ads]}
                   sinks:
                     - {type: kafka, brokers: "$BROKERS", topic: $TOPIC, where: "tags = '{}'"}
                 """;
 
-    assertThat(refusal(rig, mirror))
-            .contains("column \"tags\" does not exist", "after::jsonb ->> 'name'")
-            .doesNotContain("cast as needed");
-}
+        assertThat(refusal(rig, mirror))
+                .contains("column \"tags\" does not exist", "after::jsonb ->> 'name'")
+                .doesNotContain("cast as needed");
+    }
 
     private static String wrongPassword() {
         return rig.primary.server().url(rig.primary.name(), Postgres.SUPERUSER, Postgres.PASSWORD + "2");

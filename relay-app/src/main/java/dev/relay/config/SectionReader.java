@@ -1,8 +1,8 @@
 package dev.relay.config;
 
-import static java.util.stream.Collectors.joining;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
 import java.lang.reflect.Method;
@@ -45,7 +45,7 @@ record SectionReader(List<Class<?>> variants) {
         Class<?> record = type.isInterface() ? variant(type, section) : type;
         List<DeclaredKey> keys = DeclaredKey.of(record);
         refuseKeysOfOtherVariants(type, record, section);
-section.allow(names(record));
+        section.allow(names(record));
         List<@Nullable Object> components =
                 new ArrayList<>(DeclaredKey.isNamed(record) ? List.of(section.key()) : List.of());
         Map<String, @Nullable Object> known = new HashMap<>(enclosing);
@@ -77,32 +77,38 @@ section.allow(names(record));
     }
 
     /** Such a key is spelled right, so the nearest name would be a wrong hint. */
-private void refuseKeysOfOtherVariants(Class<?> type, Class<?> record, Setting section) {
-    List<String> own = names(record);
-    section.entries().forEach((key, value) -> {
-        String others = variants.stream()
-                .filter(other -> type.isAssignableFrom(other) && !own.contains(key) && names(other).contains(key))
-                .map(other -> distinguishingTag(other, record))
-                .distinct()
-                .collect(joining(" or "));
-        if (!others.isEmpty()) {
-            throw section.errorAt(value, "has \"" + key + "\", which is for " + others + ". The keys here are " + String.join(", ", own));
-        }
-    });
-}
+    private void refuseKeysOfOtherVariants(Class<?> type, Class<?> record, Setting section) {
+        List<String> own = names(record);
+        section.entries().forEach((key, value) -> {
+            String others = variants.stream()
+                    .filter(other -> type.isAssignableFrom(other)
+                            && !own.contains(key)
+                            && names(other).contains(key))
+                    .map(other -> distinguishingTag(other, record))
+                    .distinct()
+                    .collect(joining(" or "));
+            if (!others.isEmpty()) {
+                throw section.errorAt(
+                        value,
+                        "has \"" + key + "\", which is for " + others + ". The keys here are "
+                                + String.join(", ", own));
+            }
+        });
+    }
 
-/** The first tag in which a variant differs from another, such as {@code type: log}. */
-private static String distinguishingTag(Class<?> variant, Class<?> other) {
-    List<DeclaredKey> keys = DeclaredKey.of(variant);
-    DeclaredKey tag = keys.get(keys.get(0).choices().equals(DeclaredKey.of(other).get(0).choices()) ? 1 : 0);
-    return tag.name() + ": " + tag.choices().get(0);
-}
+    /** The first tag in which a variant differs from another, such as {@code type: log}. */
+    private static String distinguishingTag(Class<?> variant, Class<?> other) {
+        List<DeclaredKey> keys = DeclaredKey.of(variant);
+        DeclaredKey tag = keys.get(
+                keys.get(0).choices().equals(DeclaredKey.of(other).get(0).choices()) ? 1 : 0);
+        return tag.name() + ": " + tag.choices().get(0);
+    }
 
-private static List<String> names(Class<?> record) {
-    return DeclaredKey.of(record).stream().map(DeclaredKey::name).toList();
-}
+    private static List<String> names(Class<?> record) {
+        return DeclaredKey.of(record).stream().map(DeclaredKey::name).toList();
+    }
 
-private static @Nullable Object leftOut(DeclaredKey key, Setting section, Map<String, @Nullable Object> known) {
+    private static @Nullable Object leftOut(DeclaredKey key, Setting section, Map<String, @Nullable Object> known) {
         if (key.isNullable()) {
             return null;
         }

@@ -92,13 +92,15 @@ public record Setting(String file, Map<String, String> environment, String path,
     }
 
     /** An error of this mapping, at the line of one of its entries. */
-Failure errorAt(Setting entry, String problem) {
-    return new Setting(file, environment, path, entry.key, entry.line, node).error(problem);
-}
+    Failure errorAt(Setting entry, String problem) {
+        return new Setting(file, environment, path, entry.key, entry.line, node).error(problem);
+    }
 
-private Failure unknown(String key, Setting value, List<String> known) {
-String shown = shown(key);
-return errorAt(value, "has the unknown key \"" + shown + "\". "
+    private Failure unknown(String key, Setting value, List<String> known) {
+        String shown = shown(key);
+        return errorAt(
+                value,
+                "has the unknown key \"" + shown + "\". "
                         + (shown.equals(key) ? "" : "A key ends with a colon and a space. ")
                         + Spelling.hint(shown, known));
     }

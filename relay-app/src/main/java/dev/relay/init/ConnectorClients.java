@@ -35,9 +35,9 @@ record ConnectorClients(ConnectorSettings settings, Map<String, String> worker) 
                 .flatMap(name -> part(name, "require").map(value -> name + "=" + value).stream())
                 .collect(joining("&"));
         String port = part("port", "5432").orElse("5432");
-if (!port.matches("[0-9]+|\\$\\{.*")) {
-    throw Failure.usage("database.port must be a whole number, such as 5432. Correct it.");
-}
+        if (!port.matches("[0-9]+|\\$\\{.*")) {
+            throw Failure.usage("database.port must be a whole number, such as 5432. Correct it.");
+        }
         String hosts = Stream.of(host.split(",", -1))
                 .map(each -> each.matches(".*:\\d+") ? each : each + ":" + port)
                 .collect(joining(","));

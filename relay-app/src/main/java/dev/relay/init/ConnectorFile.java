@@ -50,12 +50,12 @@ public final class ConnectorFile {
             }
         });
         if (settings.isEmpty()) {
-    throw Failure.usage(file + " holds no settings. Save them again.");
-}
-return settings;
-}
+            throw Failure.usage(file + " holds no settings. Save them again.");
+        }
+        return settings;
+    }
 
-/** Text that was copied from a web page may have no-break spaces around it. */
+    /** Text that was copied from a web page may have no-break spaces around it. */
     private static String strip(String text) {
         return text.replace('\u00A0', ' ').strip();
     }

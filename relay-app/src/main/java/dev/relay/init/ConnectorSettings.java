@@ -1,8 +1,8 @@
 package dev.relay.init;
 
-import dev.relay.failure.Failure;
 import static java.util.Map.entry;
 
+import dev.relay.failure.Failure;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -82,10 +82,10 @@ final class ConnectorSettings {
 
     boolean takeFlag(String name, boolean otherwise) {
         Optional<String> flag = take(name);
-if (flag.filter(text -> !text.matches("(?i)true|false")).isPresent()) {
-    throw Failure.usage(name + " must be true or false, with no comment after it. Correct it.");
-}
-return flag.map(Boolean::parseBoolean).orElse(otherwise);
+        if (flag.filter(text -> !text.matches("(?i)true|false")).isPresent()) {
+            throw Failure.usage(name + " must be true or false, with no comment after it. Correct it.");
+        }
+        return flag.map(Boolean::parseBoolean).orElse(otherwise);
     }
 
     /** The items of a value with commas. */

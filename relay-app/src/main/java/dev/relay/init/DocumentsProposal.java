@@ -92,11 +92,11 @@ public final class DocumentsProposal implements Proposal {
         TableName table = branch.get(branch.size() - 1);
         List<String> columns = columns(table);
         // The user has asked for the root's rows, but not for the people in other tables.
-List<String> sensitive = columns.stream()
-        .filter(column -> !kept.contains(column))
-        .filter(column -> SensitiveColumns.looksSecret(column)
-                || (branch.size() > 1 && SensitiveColumns.looksPersonal(table.name(), column)))
-        .toList();
+        List<String> sensitive = columns.stream()
+                .filter(column -> !kept.contains(column))
+                .filter(column -> SensitiveColumns.looksSecret(column)
+                        || (branch.size() > 1 && SensitiveColumns.looksPersonal(table.name(), column)))
+                .toList();
         Set<String> taken = new HashSet<>(columns);
         StringBuilder members = new StringBuilder();
         for (ForeignKeyPath path : descends && branch.size() <= MAX_DEPTH ? paths(table) : List.<ForeignKeyPath>of()) {
@@ -107,7 +107,10 @@ List<String> sensitive = columns.stream()
                 members.append(embed(branch, path, taken).indent(2));
             }
         }
-        return (sensitive.isEmpty() ? "" : "# These look secret or personal. Take out those that consumers may see.\nexclude_columns: " + YamlText.words(sensitive) + "\n")
+        return (sensitive.isEmpty()
+                        ? ""
+                        : "# These look secret or personal. Take out those that consumers may see.\nexclude_columns: "
+                                + YamlText.words(sensitive) + "\n")
                 + (members.isEmpty() ? "" : "embed:\n" + members);
     }
 

@@ -9,12 +9,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
 
 /** Writes the {@code enrich} section. Lookups of one row are enabled. Arrays have no size limit, so they are commented out. */
 final class Enrichments {
     private static final int MAX_ARRAYS = 10;
-    
 
     private final Set<String> taken;
     private final Set<String> keywords;
@@ -52,14 +50,16 @@ final class Enrichments {
 
     private String entry(ForeignKeyPath link) {
         List<String> selected = new ArrayList<>(link.readable());
-StringBuilder body = new StringBuilder();
-body.append(withhold(link, selected, SensitiveColumns::looksSecret, "Left out, since they look secret: "));
-body.append(withhold(link, selected, column -> SensitiveColumns.looksPersonal(link.table().name(), column),
-        "These look personal. Add those that consumers may see: "));
+        StringBuilder body = new StringBuilder();
+        body.append(withhold(link, selected, SensitiveColumns::looksSecret, "Left out, since they look secret: "));
+        body.append(withhold(
+                link,
+                selected,
+                column -> SensitiveColumns.looksPersonal(link.table().name(), column),
+                "These look personal. Add those that consumers may see: "));
         String query =
                 "select " + selected.stream().map(this::sql).collect(joining(", ")) + " from " + sql(link.table());
 
-        
         body.append("query: ")
                 .append(YamlText.value(query))
                 .append("\nmatch: ")
@@ -76,13 +76,16 @@ body.append(withhold(link, selected, column -> SensitiveColumns.looksPersonal(li
     }
 
     /** Takes the sensitive columns out of the selected ones, unless the match needs them. Returns a comment that names them. */
-private static String withhold(ForeignKeyPath link, List<String> selected, Predicate<String> sensitive, String reason) {
-    List<String> withheld = selected.stream().filter(sensitive.and(column -> !link.to().contains(column))).toList();
-    selected.removeAll(withheld);
-    return withheld.isEmpty() ? "" : YamlText.comment(reason + String.join(", ", withheld));
-}
+    private static String withhold(
+            ForeignKeyPath link, List<String> selected, Predicate<String> sensitive, String reason) {
+        List<String> withheld = selected.stream()
+                .filter(sensitive.and(column -> !link.to().contains(column)))
+                .toList();
+        selected.removeAll(withheld);
+        return withheld.isEmpty() ? "" : YamlText.comment(reason + String.join(", ", withheld));
+    }
 
-/** Takes a name that no column or other member has, since it would hide that. */
+    /** Takes a name that no column or other member has, since it would hide that. */
     static String unused(String base, Set<String> taken) {
         String name = base;
         for (int suffix = 2; !taken.add(name); suffix++) {

@@ -26,8 +26,8 @@ record ForeignKeyPath(
         boolean required,
         List<String> readable,
         List<String> primaryKey,
-long rows,
-long sharedParents) {
+        long rows,
+        long sharedParents) {
     /** The tables that the log refers to, then those that refer to the log or to the same rows as it does. */
     static List<ForeignKeyPath> allFrom(Handle primary, long log) {
         return primary.createQuery("""

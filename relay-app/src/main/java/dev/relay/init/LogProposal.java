@@ -1,6 +1,5 @@
 package dev.relay.init;
 
-import java.util.stream.Stream;
 import dev.relay.config.Spelling;
 import dev.relay.event.Column;
 import dev.relay.failure.Failure;
@@ -12,6 +11,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A pipeline for one log table. */
@@ -31,9 +31,9 @@ public final class LogProposal implements Proposal {
             @Nullable String topic) {}
 
     /** A column that many of a log's entities share. */
-private static final String TENANT = "(?i)(tenant|org|organi[sz]ation|workspace)_?(id|uuid|key)?";
+    private static final String TENANT = "(?i)(tenant|org|organi[sz]ation|workspace)_?(id|uuid|key)?";
 
-private final Options options;
+    private final Options options;
     private final LogTable table;
     private final List<String> replicated;
     private final List<ForeignKeyPath> links;
@@ -71,28 +71,31 @@ private final Options options;
         if (!options.key().isEmpty()) {
             return known("--key", options.key());
         }
-        return column("aggregate_?id").map(List::of).or(() -> possibleKeys().findFirst()).orElseGet(this::id);
-}
+        return column("aggregate_?id")
+                .map(List::of)
+                .or(() -> possibleKeys().findFirst())
+                .orElseGet(this::id);
+    }
 
-/**
- * The most selective first, since all events of one key go through one worker. Where statistics do not tell, as in
- * an empty database, a table is taken to have more rows than one that it refers to.
- */
-private Stream<List<String>> possibleKeys() {
-    Stream<List<String>> declared = links.stream()
-            .filter(link -> !link.many() && !link.table().equals(options.table()))
-            .sorted(Comparator.comparing(ForeignKeyPath::required)
-                    .thenComparingLong(ForeignKeyPath::rows)
-                    .thenComparingLong(ForeignKeyPath::sharedParents)
-                    .reversed())
-            .map(ForeignKeyPath::from);
-    Stream<List<String>> byName = replicated.stream()
-            .filter(column -> column.endsWith("_id"))
-            .map(List::of)
-            .filter(columns -> !columns.equals(id()));
-    return Stream.concat(declared, byName)
-            .sorted(Comparator.comparing(columns -> columns.stream().allMatch(column -> column.matches(TENANT))));
-}
+    /**
+     * The most selective first, since all events of one key go through one worker. Where statistics do not tell, as in
+     * an empty database, a table is taken to have more rows than one that it refers to.
+     */
+    private Stream<List<String>> possibleKeys() {
+        Stream<List<String>> declared = links.stream()
+                .filter(link -> !link.many() && !link.table().equals(options.table()))
+                .sorted(Comparator.comparing(ForeignKeyPath::required)
+                        .thenComparingLong(ForeignKeyPath::rows)
+                        .thenComparingLong(ForeignKeyPath::sharedParents)
+                        .reversed())
+                .map(ForeignKeyPath::from);
+        Stream<List<String>> byName = replicated.stream()
+                .filter(column -> column.endsWith("_id"))
+                .map(List::of)
+                .filter(columns -> !columns.equals(id()));
+        return Stream.concat(declared, byName)
+                .sorted(Comparator.comparing(columns -> columns.stream().allMatch(column -> column.matches(TENANT))));
+    }
 
     private List<String> id() {
         if (!options.id().isEmpty()) {

@@ -1,8 +1,8 @@
 package dev.relay.init;
 
-import dev.relay.encoding.debezium.DebeziumSettings;
 import static java.util.stream.Collectors.joining;
 
+import dev.relay.encoding.debezium.DebeziumSettings;
 import dev.relay.init.Converter.Kind;
 import java.util.ArrayList;
 import java.util.List;

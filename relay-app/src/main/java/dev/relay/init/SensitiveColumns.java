@@ -27,7 +27,8 @@ final class SensitiveColumns {
 
     static boolean looksPersonal(String table, String column) {
         return PERSONAL.matcher(words(column)).find()
-                || (column.equalsIgnoreCase("name") && PEOPLE.matcher(words(table)).matches());
+                || (column.equalsIgnoreCase("name")
+                        && PEOPLE.matcher(words(table)).matches());
     }
 
     /** {@code homeZip} and {@code home zip} as {@code home_zip}, but for case. */

@@ -1,12 +1,12 @@
 package dev.relay.staging;
 
-import dev.relay.config.SourceConfig;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.config.LogSource;
 import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
+import dev.relay.config.SourceConfig;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.ChangeFormat;
 import dev.relay.event.Column;
@@ -46,7 +46,7 @@ public final class EventSelect {
     private final SinkConfig sink;
     private final QueueFormat format;
     private final SourceConfig source;
-private final String alias;
+    private final String alias;
 
     private final String named;
     private final EventCopy copy;
@@ -59,7 +59,7 @@ private final String alias;
         this.staging = staging;
         this.sink = sink;
         this.format = format;
-this.source = pipeline.source();
+        this.source = pipeline.source();
         this.alias = pipeline.source() instanceof LogSource log
                 ? Sql.identifier(log.table().name())
                 : "change";
@@ -111,20 +111,20 @@ this.source = pipeline.source();
             try {
                 return Sql.rows(connection, sql);
             } catch (SQLException error) {
-                throw SqlFailures.mistakeIn(
-                        "sink " + sink.name() + ": where",
-                        error, whatAFilterSees());
-}
-}));
-}
-
-private String whatAFilterSees() {
-    if (!source.isMirror()) {
-        return "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.";
+                throw SqlFailures.mistakeIn("sink " + sink.name() + ": where", error, whatAFilterSees());
+            }
+        }));
     }
-    return "A mirror's sink tests the change, and not the table's columns: op, schema_name, table_name"
-            + (source.hasColumns() ? ", key, before and after. Write a column as after::jsonb ->> 'name'." : " and key.");
-}
+
+    private String whatAFilterSees() {
+        if (!source.isMirror()) {
+            return "It is SQL on the staged row, which has no generated columns, and where all but integers, numerics, UUIDs and booleans are text: cast as needed.";
+        }
+        return "A mirror's sink tests the change, and not the table's columns: op, schema_name, table_name"
+                + (source.hasColumns()
+                        ? ", key, before and after. Write a column as after::jsonb ->> 'name'."
+                        : " and key.");
+    }
 
     public EventStream stream() {
         return format.stream();

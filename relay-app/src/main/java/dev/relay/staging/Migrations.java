@@ -61,12 +61,12 @@ public record Migrations(Database staging) {
 
     public void requireCurrent() {
         int version = version();
-if (version == 0) {
-    throw Failure.needsPerson(staging + " is not set up yet, so nothing is captured. Run relay setup.");
-}
-if (version < VERSION) {
-    throw Failure.needsPerson(staging + " was set up by an earlier release. Run relay setup to upgrade it.");
-}
+        if (version == 0) {
+            throw Failure.needsPerson(staging + " is not set up yet, so nothing is captured. Run relay setup.");
+        }
+        if (version < VERSION) {
+            throw Failure.needsPerson(staging + " was set up by an earlier release. Run relay setup to upgrade it.");
+        }
     }
 
     /** One transaction, under the {@link SetupLock}. It is repeated if it deadlocks with a process of the release before. */

@@ -90,22 +90,27 @@ class InitIT {
     }
 
     @ParameterizedTest
-@CsvSource({"by_tenant, cart_id", "by_name, payment_id", "by_depth, cart_id", "by_size, payment_id"})
-void theKeyIsTheMostSelectiveReference(String table, String key) throws IOException {
-    assertThat(new YAMLMapper().readTree(propose(table)).findValue("key")).isEqualTo(Json.parse("[\"" + key + "\"]"));
-}
+    @CsvSource({"by_tenant, cart_id", "by_name, payment_id", "by_depth, cart_id", "by_size, payment_id"})
+    void theKeyIsTheMostSelectiveReference(String table, String key) throws IOException {
+        assertThat(new YAMLMapper().readTree(propose(table)).findValue("key"))
+                .isEqualTo(Json.parse("[\"" + key + "\"]"));
+    }
 
-@Test
-void personalColumnsAreLeftForTheUserToAdd() throws IOException {
-    String yaml = propose("by_size");
+    @Test
+    void personalColumnsAreLeftForTheUserToAdd() throws IOException {
+        String yaml = propose("by_size");
 
-    assertThat(new YAMLMapper().readTree(yaml).findValue("enrich").at("/customer/query").asText())
-            .isEqualTo("select id, address_id, tier, description from public.customers");
-    assertThat(yaml).contains("consumers may see: name, contactEmail, birth_date, dob, last_ip, tax_id\n");
-}
+        assertThat(new YAMLMapper()
+                        .readTree(yaml)
+                        .findValue("enrich")
+                        .at("/customer/query")
+                        .asText())
+                .isEqualTo("select id, address_id, tier, description from public.customers");
+        assertThat(yaml).contains("consumers may see: name, contactEmail, birth_date, dob, last_ip, tax_id\n");
+    }
 
-@Test
-void aProposedMirrorCopiesTheTablesThatMatchAndNamesThoseLeftOut() throws IOException {
+    @Test
+    void aProposedMirrorCopiesTheTablesThatMatchAndNamesThoseLeftOut() throws IOException {
         try (Rig own = new Rig()) {
             own.primary.execute("""
                     create table "a,${B}" (id int primary key);

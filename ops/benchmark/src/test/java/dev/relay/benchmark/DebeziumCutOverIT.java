@@ -159,7 +159,8 @@ class DebeziumCutOverIT {
     }
 
     private void write(Database shop) {
-        shop.execute("update orders set version = %1$d, total = total + 0.1 where id = %1$d %% %2$d".formatted(written.get() + 1, BUSY_ROWS));
+        shop.execute("update orders set version = %1$d, total = total + 0.1 where id = %1$d %% %2$d"
+                .formatted(written.get() + 1, BUSY_ROWS));
         written.incrementAndGet();
     }
 
@@ -194,23 +195,32 @@ class DebeziumCutOverIT {
 
     private void assertThatAConsumerCannotTellThemApart() {
         assertThat(consumed.stream().map(Change::schema).distinct()).hasSize(1);
-        assertThat(consumed.stream().map(change -> change.partition() + change.key()).distinct())
+        assertThat(consumed.stream()
+                        .map(change -> change.partition() + change.key())
+                        .distinct())
                 .hasSize(ALL_ROWS);
         List<List<Change>> sentByBoth = consumed.stream().collect(groupingBy(Change::version)).values().stream()
                 .filter(same -> same.stream().map(Change::byRelay).distinct().count() == 2)
                 .toList();
-        assertThat(sentByBoth).isNotEmpty().allSatisfy(same -> assertThat(same)
-                .extracting(Change::after)
-                .containsOnly(same.get(0).after()));
+        assertThat(sentByBoth)
+                .isNotEmpty()
+                .allSatisfy(same -> assertThat(same)
+                        .extracting(Change::after)
+                        .containsOnly(same.get(0).after()));
     }
 
     @ParameterizedTest
-    @CsvSource({"json.JsonConverter, true, false", "json.JsonConverter, false, false", "storage.StringConverter, true, true"})
-void anOutboxHasTheSameRecordsUnderJsonConverter(String keyConverter, boolean schemas, boolean tombstones) {
-String prefix = keyConverter + schemas + ".";
+    @CsvSource({
+        "json.JsonConverter, true, false",
+        "json.JsonConverter, false, false",
+        "storage.StringConverter, true, true"
+    })
+    void anOutboxHasTheSameRecordsUnderJsonConverter(String keyConverter, boolean schemas, boolean tombstones) {
+        String prefix = keyConverter + schemas + ".";
         kafka.createTopic(prefix + "order", 5, Map.of());
         Outbox outbox = new Outbox(primary);
-        try (Debezium debezium = debezium(outbox, """
+        try (Debezium debezium =
+                        debezium(outbox, """
                         key.converter=org.apache.kafka.connect.%s
                         key.converter.schemas.enable=%2$s
                         value.converter=org.apache.kafka.connect.json.JsonConverter
@@ -252,8 +262,8 @@ String prefix = keyConverter + schemas + ".";
                                 text(record.headers().lastHeader("id").value()),
                                 text(record.headers().lastHeader("eventType").value()),
                                 // JsonConverter escapes an emoji, which matters only in a key.
-text(record.value()).replace("\\uD83D\\uDEB2", "🚲"))
-.toString())
+                                text(record.value()).replace("\\uD83D\\uDEB2", "🚲"))
+                        .toString())
                 .toList();
     }
 
@@ -265,7 +275,8 @@ text(record.value()).replace("\\uD83D\\uDEB2", "🚲"))
     private Debezium debezium(Outbox outbox, String worker, String connector) {
         Database source = outbox.database;
         Unchecked.run(() -> {
-            Files.writeString(directory.resolve("worker.properties"), "bootstrap.servers=" + kafka.brokers() + "\n" + worker);
+            Files.writeString(
+                    directory.resolve("worker.properties"), "bootstrap.servers=" + kafka.brokers() + "\n" + worker);
             Files.writeString(directory.resolve("connector.properties"), """
                     name=shop
                     connector.class=io.debezium.connector.postgresql.PostgresConnector
@@ -274,7 +285,8 @@ text(record.value()).replace("\\uD83D\\uDEB2", "🚲"))
                     database.dbname=%s
                     database.user=%s
                     database.password=%s
-                    %s""".formatted(source.port(), source.name(), Postgres.SUPERUSER, Postgres.PASSWORD, connector));
+                    %s""".formatted(
+                            source.port(), source.name(), Postgres.SUPERUSER, Postgres.PASSWORD, connector));
         });
         return new Debezium(outbox, kafka, new Debezium.Tuning(worker, connector));
     }
@@ -305,7 +317,9 @@ text(record.value()).replace("\\uD83D\\uDEB2", "🚲"))
     private RelayProcess start(String... arguments) {
         return RelayProcess.start(
                 Map.of("PRIMARY_PASSWORD", Postgres.PASSWORD, "STAGING_PASSWORD", Postgres.PASSWORD),
-                Stream.concat(Stream.of(arguments), Stream.of("-c", directory.resolve("relay.yaml").toString()))
+                Stream.concat(
+                                Stream.of(arguments),
+                                Stream.of("-c", directory.resolve("relay.yaml").toString()))
                         .toArray(String[]::new));
     }
 

@@ -1,12 +1,10 @@
 package dev.relay.encoding.debezium;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-import java.time.DateTimeException;
-import dev.relay.encoding.model.Unencodable;
 import static dev.relay.encoding.debezium.SourceBlock.NUMBER;
 import static dev.relay.encoding.debezium.SourceBlock.TEXT;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.relay.encoding.debezium.DebeziumStruct.Member;
 import dev.relay.encoding.model.DataType;
@@ -14,6 +12,7 @@ import dev.relay.encoding.model.DataType.Field;
 import dev.relay.encoding.model.JsonValue;
 import dev.relay.encoding.model.RecordFormat;
 import dev.relay.encoding.model.RecordMapping;
+import dev.relay.encoding.model.Unencodable;
 import dev.relay.encoding.model.ValueWriter;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.Column;
@@ -21,6 +20,7 @@ import dev.relay.event.EnrichedField;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
 import dev.relay.postgres.PgType;
+import java.time.DateTimeException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;

@@ -215,7 +215,9 @@ public record KafkaSinkConfig(
         if (!source.isMirror()) {
             return Optional.empty();
         }
-        if (value != null || !keyFormat.equals("text") || headers.values().stream().anyMatch(header -> header.text() == null)) {
+        if (value != null
+                || !keyFormat.equals("text")
+                || headers.values().stream().anyMatch(header -> header.text() == null)) {
             return Optional.of(
                     "has value, key_format or headers from columns, which are for a log source. Remove them");
         }
