@@ -17,6 +17,7 @@ import dev.relay.sink.Destination;
 import dev.relay.source.Source;
 import dev.relay.source.mirror.Mirror;
 import dev.relay.staging.Heartbeat;
+import dev.relay.staging.QueueWatch;
 import dev.relay.staging.SpaceReclaimer;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -50,7 +51,7 @@ final class WorkerPool {
     private record Stuck(Pipeline pipeline, String problem, long since) {}
 
     /** What the pipelines of one staging share. */
-    private record Shared(Heartbeat heartbeat, SpaceReclaimer reclaimer) {}
+    private record Shared(Heartbeat heartbeat, SpaceReclaimer reclaimer, QueueWatch watch) {}
 
     /** One pipeline's threads. */
     private record Running(Pipeline pipeline, Servers servers, List<Runnable> stops) {}
@@ -83,7 +84,11 @@ final class WorkerPool {
         Servers servers = stagings.of(pipeline);
         Database staging = servers.stagingForWorkers();
         Shared own = shared.computeIfAbsent(
-                servers, first -> new Shared(new Heartbeat(staging, process), new SpaceReclaimer(staging).started()));
+                servers,
+                first -> new Shared(
+                        new Heartbeat(staging, process),
+                        new SpaceReclaimer(staging).started(),
+                        new QueueWatch(staging).started()));
         Source source = servers.sourceForWorkers(pipeline);
         Meter meter = meters.apply(pipeline);
         Supplier<Consumer<Optional<Failure>>> observers = () -> observer(pipeline, meter, own.reclaimer());
@@ -92,7 +97,7 @@ final class WorkerPool {
             Function<EventStream, Destination> destination = stream -> Destination.of(sink, stream, staging);
             Route route = new Route(pipeline, sink, staging, source, destination, budget, meter);
             for (int count = 0; count < workersEach; count++) {
-                Worker worker = new Worker(route, own.heartbeat(), observers.get());
+                Worker worker = new Worker(route, own.heartbeat(), own.watch(), observers.get());
                 worker.start();
                 stops.add(() -> worker.stop(STOP_GRACE));
             }
@@ -159,6 +164,7 @@ final class WorkerPool {
             // The heartbeat keeps the leases of this staging's other pipelines too, until they have stopped.
             stopping.add(allStopped().thenRun(() -> {
                 unused.reclaimer().stop();
+                unused.watch().stop();
                 unused.heartbeat().close();
             }));
         }

@@ -7,27 +7,23 @@ import dev.relay.failure.Threads;
 import dev.relay.staging.Heartbeat;
 import dev.relay.staging.LeaseId;
 import dev.relay.staging.ProblemReporter;
+import dev.relay.staging.QueueWatch;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A thread that delivers a pipeline's events to one sink until it is stopped, whatever fails meanwhile. */
 public final class Worker {
-    private static final long SHORTEST_PAUSE = Duration.ofMillis(1).toNanos();
-    private static final long LONGEST_PAUSE = Duration.ofMillis(100).toNanos();
-
-    /** An empty queue is polled at this fraction of the time that it has been empty. */
-    private static final int PAUSE_DIVISOR = 32;
 
     /** Failures that are closer together than this are one outage. */
     private static final Duration OUTAGE_GAP = Duration.ofMinutes(10);
 
     private final Route route;
     private final LeaseId id;
+    private final QueueWatch watch;
     private final Interval outage = new Interval(OUTAGE_GAP);
     private final BatchBudget.Share share;
     private final Retrier retrier;
@@ -43,9 +39,10 @@ public final class Worker {
     private boolean keepsLanes;
 
     /** The observer hears of each failure, and of the end of a run of them. */
-    public Worker(Route route, Heartbeat heartbeat, Consumer<Optional<Failure>> observer) {
+    public Worker(Route route, Heartbeat heartbeat, QueueWatch watch, Consumer<Optional<Failure>> observer) {
         String pipeline = route.pipeline().name();
         this.route = route;
+        this.watch = watch;
         this.id = new LeaseId(route.staging(), heartbeat);
         this.share = route.budget().newShare();
         this.retrier = new Retrier(
@@ -67,10 +64,10 @@ public final class Worker {
 
             WorkerSession.Step step = retrier.get(this::step);
             long now = System.nanoTime();
-            if (step == WorkerSession.Step.IDLE) {
+            WorkerSession current = session;
+            if (step == WorkerSession.Step.IDLE && current != null) {
                 share.rest();
-                long pause = (now - lastDelivery) / PAUSE_DIVISOR;
-                LockSupport.parkNanos(Math.max(SHORTEST_PAUSE, Math.min(pause, LONGEST_PAUSE)));
+                watch.await(current.queue(), now - lastDelivery);
             } else {
                 lastDelivery = now;
             }

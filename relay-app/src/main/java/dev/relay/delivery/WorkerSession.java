@@ -11,6 +11,7 @@ import dev.relay.staging.Lease;
 import dev.relay.staging.LeaseId;
 import dev.relay.staging.QueueAcknowledger;
 import dev.relay.staging.QueueReader;
+import dev.relay.staging.QueueTable;
 import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import dev.relay.staging.RetryReader;
@@ -56,6 +57,7 @@ final class WorkerSession implements AutoCloseable {
     private final EventSelect select;
     private final SinkWriter writer;
     private final BatchMaker batches;
+    private final QueueTable table;
     private final QueueReader queue;
     private final QueueAcknowledger acknowledger;
     private final RetryReader retries;
@@ -94,7 +96,8 @@ final class WorkerSession implements AutoCloseable {
         this.parkedKeys = new ParkedKeys(deadLetters, sink.name());
         this.batches = new BatchMaker(route, share, sink, parkedKeys);
         this.prefetcher = new Prefetcher(pipeline);
-        this.stopwatch = new Stopwatch(route, registration.queue());
+        this.table = registration.queue();
+        this.stopwatch = new Stopwatch(route, table);
         this.lease = new Lease(sink, id);
         this.queue = new QueueReader(sink, lease, select, !route.sink().transactions());
         this.acknowledger = new QueueAcknowledger(sink, lease);
@@ -113,6 +116,10 @@ final class WorkerSession implements AutoCloseable {
         }
         lease.enlist();
         enlisted = true;
+    }
+
+    QueueTable queue() {
+        return table;
     }
 
     Step step() {

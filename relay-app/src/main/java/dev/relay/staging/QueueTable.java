@@ -48,8 +48,11 @@ public record QueueTable(TableName table, String capture) {
 
     /** The highest {@code relay_seq} handed out, to a committed row or not. */
     public long head(Database staging) {
-        String sql = "select case when is_called then last_value else 0 end from " + sequence();
-        return staging.rows(sql, row -> row.getLong(1)).get(0);
+        return staging.rows(headSql(), row -> row.getLong(1)).get(0);
+    }
+
+    String headSql() {
+        return "select case when is_called then last_value else 0 end from " + sequence();
     }
 
     /** The lowest {@code relay_seq} that waits, or Long.MAX_VALUE if the queue is empty. */

@@ -18,6 +18,7 @@ import dev.relay.source.Source;
 import dev.relay.source.log.LogCapture;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Heartbeat;
+import dev.relay.staging.QueueWatch;
 import dev.relay.testing.Db;
 import dev.relay.testing.SharedServers;
 import java.io.IOException;
@@ -102,6 +103,7 @@ class DeliveryLoopIT {
                             new BatchBudget(1),
                             Meter.NONE),
                     heartbeat,
+                    new QueueWatch(staging),
                     failure -> {});
             workers.add(worker);
             worker.start();

@@ -12,6 +12,7 @@ import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
 import dev.relay.source.log.LogCapture;
 import dev.relay.staging.Heartbeat;
+import dev.relay.staging.QueueWatch;
 import dev.relay.testing.Rig;
 import java.time.Duration;
 import java.util.List;
@@ -45,6 +46,7 @@ final class HeldWorker implements AutoCloseable {
                         new BatchBudget(1),
                         Meter.NONE),
                 heartbeat,
+                new QueueWatch(staging),
                 failure -> {});
         worker.start();
         assertThat(holding.await(45, TimeUnit.SECONDS)).isTrue();

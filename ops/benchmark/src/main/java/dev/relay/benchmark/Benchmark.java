@@ -28,7 +28,7 @@ public final class Benchmark implements Runnable {
 
     enum Choice {
         CATCH_UP(CatchUp::new),
-        END_TO_END_10(rig -> new EndToEnd(rig, 10, 1.3)),
+        END_TO_END_10(rig -> new EndToEnd(rig, 10, 1.7)),
         END_TO_END_1(rig -> new EndToEnd(rig, 1, 2)),
         ENRICHMENT(Enrichment::new),
         SCALE_OUT(ScaleOut::new),
@@ -39,7 +39,9 @@ public final class Benchmark implements Runnable {
         TO_MONGODB(ToMongo::new),
         FROM_MONGODB(FromMongo::new),
         TO_HTTP(ToHttp::new),
-        LATENCY(Latency::new),
+        LATENCY(rig -> new Latency(rig, Latency.Pace.BUSY)),
+        TRICKLE(rig -> new Latency(rig, Latency.Pace.TRICKLE)),
+        SINK_DOWN(SinkDown::new),
         EXACTLY_ONCE(ExactlyOnce::new),
         IDLE(Idle::new),
         OPLOG2SQL(Oplog2Sql::new),

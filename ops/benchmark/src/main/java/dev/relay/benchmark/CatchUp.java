@@ -16,7 +16,7 @@ final class CatchUp implements Scenario {
     @Override
     public void measure(Report report) {
         report.figure("Catching up", " events/s", Drain::rate, relay.get(), Target.NONE)
-                .against(debezium.get(), Target.atLeast(3));
+                .against(debezium.get(), Target.atLeast(4));
         report.costs("Catching up", relay.get(), debezium.get());
     }
 }

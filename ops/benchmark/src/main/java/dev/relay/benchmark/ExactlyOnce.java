@@ -41,7 +41,7 @@ final class ExactlyOnce implements Scenario {
                         Target.NONE)
                 .against(without.get().titled(WITHOUT), Target.NONE);
 
-        Latency latency = new Latency(rig);
+        Latency latency = new Latency(rig, Latency.Pace.BUSY);
         Results<Samples> usual =
                 latency.run(Contender.RELAY, (outbox, prefix) -> RelayPipeline.router(rig.servers, outbox, prefix));
         Results<Samples> once = latency.run(

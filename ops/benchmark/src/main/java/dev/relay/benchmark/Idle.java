@@ -10,7 +10,7 @@ final class Idle implements Scenario {
     private static final int EVENTS = 1_000;
     private static final Duration PERIOD = Duration.ofSeconds(10);
 
-    private record Period(double cpuPercent, double primaryWal, double stagingWal) {}
+    private record Period(double cpuPercent, double stagingPercent, double primaryWal, double stagingWal) {}
 
     private final Rig rig;
 
@@ -26,6 +26,7 @@ final class Idle implements Scenario {
         Report.progress("Relay, idle");
         Results<Period> relay = new Results<>(Contender.RELAY, watch());
         report.figure("Idle: process CPU", "% of a core", Period::cpuPercent, relay, Target.atMost(2));
+        report.figure("Idle: staging's CPU", "% of a core", Period::stagingPercent, relay, Target.NONE);
         report.figure("Idle: all WAL on the primary", " bytes/s", Period::primaryWal, relay, Target.NONE);
         report.figure("Idle: all WAL on staging, leases included", " bytes/s", Period::stagingWal, relay, Target.NONE);
     }
@@ -50,10 +51,16 @@ final class Idle implements Scenario {
     private static Period period(ChildProcess process, Database primary, Database staging) {
         long primaryBefore = primary.walBytes();
         long stagingBefore = staging.walBytes();
+        Duration stagingCpu = Usage.cpuWithChildren(staging.serverPid());
         double load = Usage.load(process, PERIOD);
         double seconds = (double) PERIOD.toSeconds();
         return new Period(
                 100 * load,
+                100.0
+                        * Usage.cpuWithChildren(staging.serverPid())
+                                .minus(stagingCpu)
+                                .toNanos()
+                        / PERIOD.toNanos(),
                 (primary.walBytes() - primaryBefore) / seconds,
                 (staging.walBytes() - stagingBefore) / seconds);
     }

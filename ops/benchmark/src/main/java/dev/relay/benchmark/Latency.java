@@ -16,17 +16,31 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
  * periods of one process, which a burst of events has warmed up.
  */
 final class Latency implements Scenario {
-    private static final int RATE = 1_000;
+    /** Events a second, events in a run, and the highest percentile that so many can show. */
+    enum Pace {
+        BUSY(1_000, 7_000, 99),
+        TRICKLE(1, 20, 95);
+
+        private final int rate;
+        private final int perRun;
+        private final int percentile;
+
+        Pace(int rate, int perRun, int percentile) {
+            this.rate = rate;
+            this.perRun = perRun;
+            this.percentile = percentile;
+        }
+    }
 
     /** A fresh broker takes this long to compile its code for small transactions. One in production has long done so. */
-    private static final int SETTLING = 45 * RATE;
-
-    private static final int PER_RUN = 7 * RATE;
+    private static final int SETTLING = 45 * Pace.BUSY.rate;
 
     private final Rig rig;
+    private final Pace pace;
 
-    Latency(Rig rig) {
+    Latency(Rig rig, Pace pace) {
         this.rig = rig;
+        this.pace = pace;
     }
 
     @Override
@@ -35,12 +49,18 @@ final class Latency implements Scenario {
         Results<Samples> untuned = debezium(Contender.DEBEZIUM_DEFAULT, Debezium.Tuning.DEFAULT);
         Results<Samples> relay =
                 run(Contender.RELAY, (outbox, prefix) -> RelayPipeline.router(rig.servers, outbox, prefix));
-        report.figure("Commit to consumer at 1,000 events/s: p50", " ms", Samples::median, relay, Target.NONE)
+        String heading = "Commit to consumer at %,d a second: p".formatted(pace.rate);
+        report.figure(heading + 50, " ms", Samples::median, relay, Target.NONE)
+                .against(tuned, Target.atMost(0.333))
+                .against(untuned, Target.NONE);
+        report.figure(
+                        heading + pace.percentile,
+                        " ms",
+                        run -> run.quantile(pace.percentile / 100.0),
+                        relay,
+                        Target.NONE)
                 .against(tuned, Target.atMost(0.5))
                 .against(untuned, Target.NONE);
-        report.figure("Commit to consumer at 1,000 events/s: p99", " ms", run -> run.quantile(0.99), relay, Target.NONE)
-                .against(tuned, Target.atMost(1))
-                .against(untuned, Target.atMost(0.05));
     }
 
     private Results<Samples> debezium(Contender contender, Debezium.Tuning tuning) {
@@ -58,21 +78,23 @@ final class Latency implements Scenario {
                 ChildProcess process = publisher.start();
                 TopicReader reader = topic.tail()) {
             int burst = Math.min(rig.events, 100_000);
-            int total = burst + SETTLING + rig.runs * PER_RUN;
+            int settled = burst + SETTLING;
+            int total = settled + rig.runs * pace.perRun;
             Arrivals arrivals = Arrivals.ofPayloads(total);
             long[] received = new long[total];
             outbox.load(burst, 1);
             rig.servers.checkpoint();
             receive(reader, arrivals, burst, received);
 
-            CompletableFuture<long[]> writer = PacedWriter.write(outbox, burst, total, RATE);
+            CompletableFuture<long[]> writer = PacedWriter.write(outbox, burst, settled, Pace.BUSY.rate)
+                    .thenCompose(done -> PacedWriter.write(outbox, settled, total, pace.rate));
             receive(reader, arrivals, total - burst, received);
             long[] committed = Unchecked.get(writer::get);
             rig.stop(process);
             return new Results<>(
                     contender,
                     IntStream.range(0, rig.runs)
-                            .mapToObj(run -> millis(committed, received, burst + SETTLING + run * PER_RUN))
+                            .mapToObj(run -> millis(committed, received, settled + run * pace.perRun))
                             .toList());
         }
     }
@@ -92,12 +114,12 @@ final class Latency implements Scenario {
         }
     }
 
-    private static Samples millis(long[] committed, long[] received, int first) {
-        double rate = PER_RUN * 1e9 / (committed[first + PER_RUN - 1] - committed[first]);
-        if (Math.abs(rate / RATE - 1) > 0.05) {
-            Report.progress("Distrust this run: the primary took %,.0f events/s, not %,d".formatted(rate, RATE));
+    private Samples millis(long[] committed, long[] received, int first) {
+        double rate = (pace.perRun - 1) * 1e9 / (committed[first + pace.perRun - 1] - committed[first]);
+        if (Math.abs(rate / pace.rate - 1) > 0.05) {
+            Report.progress("Distrust this run: the primary took %,.1f events/s, not %,d".formatted(rate, pace.rate));
         }
-        return new Samples(IntStream.range(first, first + PER_RUN)
+        return new Samples(IntStream.range(first, first + pace.perRun)
                 .mapToObj(number -> (received[number] - committed[number]) / 1e6)
                 .toList());
     }

@@ -13,7 +13,9 @@ import java.util.stream.Stream;
 final class PacedWriter {
     private static final int CONNECTIONS = 4;
 
-    private final long start = System.nanoTime();
+    /** Leaves time to connect. */
+    private final long start = System.nanoTime() + 200_000_000;
+
     private final int first;
     private final long nanosPerRow;
     private final AtomicInteger next;

@@ -49,6 +49,11 @@ final class RelayPipeline implements Publisher {
                 servers, outbox, servers.kafka().brokers(), topicPrefix, ", value: payload, exactly_once: true", "");
     }
 
+    static RelayPipeline withSecondSink(Servers servers, Outbox outbox, String topicPrefix, String brokers) {
+        String second = "  - {type: kafka, name: second, brokers: \"%s\", topic: second}".formatted(brokers);
+        return new RelayPipeline(servers, outbox, servers.kafka().brokers(), topicPrefix, ", value: payload", second);
+    }
+
     static RelayPipeline enriching(Servers servers, Outbox outbox, String topicPrefix, String enrich) {
         return new RelayPipeline(servers, outbox, servers.kafka().brokers(), topicPrefix, "", enrich);
     }

@@ -95,7 +95,7 @@ final class StreamReader implements AutoCloseable {
         if (isSettled() && wal.reached() > confirmed && idleAdvance.due()) {
             commit(wal.reached());
         }
-        LockSupport.parkNanos(Math.max(SHORTEST_PAUSE, Math.min((now - lastMessage) / 32, LONGEST_PAUSE)));
+        LockSupport.parkNanos(Math.max(SHORTEST_PAUSE, Math.min((now - lastMessage) / 256, LONGEST_PAUSE)));
     }
 
     private void apply(Message message) {
