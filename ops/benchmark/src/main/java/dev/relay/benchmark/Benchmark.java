@@ -42,6 +42,7 @@ public final class Benchmark implements Runnable {
         LATENCY(rig -> new Latency(rig, Latency.Pace.BUSY)),
         TRICKLE(rig -> new Latency(rig, Latency.Pace.TRICKLE)),
         SINK_DOWN(SinkDown::new),
+        RELOAD(Reload::new),
         EXACTLY_ONCE(ExactlyOnce::new),
         IDLE(Idle::new),
         OPLOG2SQL(Oplog2Sql::new),

@@ -99,7 +99,7 @@ final class Latency implements Scenario {
         }
     }
 
-    private static void receive(TopicReader reader, Arrivals arrivals, int count, long[] received) {
+    static void receive(TopicReader reader, Arrivals arrivals, int count, long[] received) {
         int missing = count;
         while (missing > 0) {
             List<ConsumerRecord<byte[], byte[]>> records = reader.take(1, Duration.ofMinutes(1));

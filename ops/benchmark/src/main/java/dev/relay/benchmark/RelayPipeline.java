@@ -14,12 +14,12 @@ final class RelayPipeline implements Publisher {
 
     private final Scratch directory = Scratch.create("pipeline");
     private final String configuration;
+    private final String yaml;
 
     private RelayPipeline(
             Servers servers, Outbox outbox, String brokers, String topicPrefix, String sinkTail, String enrich) {
         Database staging = new Database(servers.staging());
-        String yaml =
-                """
+        yaml = """
                 staging: "%s"
                 pipelines:
                   outbox-%s:
@@ -28,11 +28,21 @@ final class RelayPipeline implements Publisher {
                       - {type: kafka, brokers: "%s", topic: "%s{aggregatetype}"%s}
                 """.formatted(staging.url(), staging.name(), outbox.database.url(), brokers, topicPrefix, sinkTail);
         configuration = directory.write("relay.yaml", yaml + enrich.indent(4)).toString();
-        setupLsn = RelayProcess.run(Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1"), "setup", "-c", configuration)
-                .orThrow()
-                .stdout()
-                .replaceFirst("(?s).* LSN (\\S+) .*", "$1");
+        setupLsn = setUp().replaceFirst("(?s).* LSN (\\S+) .*", "$1");
         subscription = new Subscription(staging);
+    }
+
+    private String setUp() {
+        return RelayProcess.run(Map.of("JAVA_OPTS", "-XX:TieredStopAtLevel=1"), "setup", "-c", configuration)
+                .orThrow()
+                .stdout();
+    }
+
+    /** Gives a router's sink a header with this text, in the file and then by setup. */
+    void changeHeader(String text) {
+        String headers = "value: payload, headers: {id: id, version: {text: %s}}".formatted(text);
+        directory.write("relay.yaml", yaml.replace("value: payload", headers));
+        setUp();
     }
 
     /** The configuration that replaces Debezium's outbox event router. */
