@@ -45,7 +45,8 @@ final class BatchMaker {
         this.share = share;
         this.registration = sink.pipeline();
         this.sink = sink;
-        this.preparation = new Preparation(route.sink(), route.source(), route.staging(), registration);
+        this.preparation =
+                new Preparation(route.pipeline(), route.sink(), route.source(), route.staging(), registration);
         this.parked = parked;
     }
 

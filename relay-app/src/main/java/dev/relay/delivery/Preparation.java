@@ -1,5 +1,6 @@
 package dev.relay.delivery;
 
+import dev.relay.config.Pipeline;
 import dev.relay.config.SinkConfig;
 import dev.relay.enrich.Enricher;
 import dev.relay.event.PendingEvent;
@@ -20,11 +21,12 @@ final class Preparation {
     private final Optional<ChangeFilter> filter;
     private final boolean needsWholeRows;
 
-    Preparation(SinkConfig sink, Source source, Database staging, Registration registration) {
+    Preparation(Pipeline pipeline, SinkConfig sink, Source source, Database staging, Registration registration) {
         this.source = source;
         this.registration = registration;
         this.enricher = source.enricher(registration);
-        this.needsWholeRows = !sink.takesPartialRows();
+        // Without a first copy, the sink may lack the row that a partial update would go into.
+        this.needsWholeRows = !sink.takesPartialRows() || !pipeline.source().copiesExistingRows();
         this.filter = ChangeFilter.ifNeeded(staging, registration, sink);
     }
 

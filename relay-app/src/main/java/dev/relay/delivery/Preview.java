@@ -73,7 +73,7 @@ public record Preview(Pipeline pipeline, Source source, Database staging) {
 
     private void forFirst(
             int count, SinkConfig sink, Registration registration, EventSelect select, Consumer<PendingEvent> action) {
-        Preparation preparation = new Preparation(sink, source, staging, registration);
+        Preparation preparation = new Preparation(pipeline, sink, source, staging, registration);
         long after = 0;
         for (int left = count; left > 0; ) {
             List<PendingEvent> read = select.read(

@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.testing.Rig;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class NoSnapshotIT {
     private static final String PIPELINE = """
@@ -53,6 +56,32 @@ class NoSnapshotIT {
                     .containsExactlyInAnyOrderElementsOf(
                             rig.primary.json("select to_jsonb(item) from item where n < 5"));
             Replayed.assertMirrored(rig, "public.included", "public.bag", "public.created");
+        }
+    }
+
+    @Test
+    void anUpdateThatLeavesALargeValueAloneBringsTheWholeRowThatTheSinkNeverHad(@TempDir Path directory)
+            throws IOException {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute("""
+                    create table item (id int primary key, n int, body text);
+                    insert into item select id, 0, string_agg(md5(id || '.' || n), '')
+                        from generate_series(1, 2) id, generate_series(1, 300) n group by id;
+                    """);
+            Path script = directory.resolve("changes.js");
+            rig.setUp("""
+                    m:
+                      source: {type: tables, url: "$PRIMARY", snapshot: never}
+                      sinks: [{type: file, format: mongo, database: shop, path: "%s"}]
+                    """.formatted(script));
+            rig.primary.execute("update item set n = 1 where id = 1; update item set id = 3 where id = 2");
+            rig.drain().orThrow();
+
+            List<String> lines = Files.readAllLines(script);
+            assertThat(rig.primary.column("select body from item"))
+                    .hasSize(2)
+                    .allSatisfy(body ->
+                            assertThat(lines).anyMatch(line -> line.contains("replaceOne") && line.contains(body)));
         }
     }
 
