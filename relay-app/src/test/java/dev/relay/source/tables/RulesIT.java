@@ -19,7 +19,7 @@ class RulesIT {
 
     private final StringBuilder output = new StringBuilder();
 
-    private static String pipeline(String maskKey, String rules) {
+    static String pipeline(String maskKey, String rules) {
         return """
                 m:
                   source:
@@ -33,7 +33,7 @@ class RulesIT {
                 """.formatted(maskKey, rules.indent(6));
     }
 
-    private static void createTopics(Rig rig, String... tables) {
+    static void createTopics(Rig rig, String... tables) {
         List.of(tables)
                 .forEach(table ->
                         rig.kafka.createTopic(rig.topic + "." + table, 1, Map.of("cleanup.policy", "compact")));
@@ -202,35 +202,6 @@ class RulesIT {
             kept(rig.drain());
             assertThat(rig.problems()).contains("public.renamed is left out: its where fails", "country");
             assertNothingLeaked(rig, "hello", "a", "b", "c", "d", "part", "renamed");
-        }
-    }
-
-    @Test
-    @Tag("long")
-    void changedRulesOrAChangedKeyCorrectTheSinks() throws IOException {
-        try (Rig rig = new Rig()) {
-            rig.primary.execute(Secrets.HASHED + """
-                    create table a (id int primary key, email text, n int); create table b (id int primary key, n int);
-                    insert into a select n, 'a' || n, n from generate_series(1, 6) n; insert into b values (1, 1);
-                    """);
-            createTopics(rig, "a", "b");
-            rig.setUp(pipeline("pepper", "a: {where: n <= 4}\nb: {mask: {id: hash}}"));
-            rig.setUp(pipeline(
-                    "salt", "a: {where: n > 2, mask: {email: hash}, exclude_columns: [n]}\nb: {mask: {id: hash}}"));
-            rig.drain().orThrow();
-            Mirrors.assertHolds(
-                    rig, "a", "select to_jsonb(t) from (select id, hashed(email, 'salt') email from a where n > 2) t");
-            Mirrors.assertHolds(rig, "b", "select to_jsonb(t) from (select hashed(id, 'salt') id, n from b) t");
-
-            rig.setUp(pipeline("salt", "a: {where: 12 / n > 0}"));
-            rig.primary.execute("update a set n = 0 where id = 1; update a set n = 7 where id = 2");
-            rig.drain();
-            assertThat(rig.relay("dead", "list", "m").stdout()).contains("SQLSTATE 22012");
-            rig.primary.execute("update a set n = 1 where id = 1");
-            rig.drain().orThrow();
-            assertThat(rig.status().get("dead_letters").asInt()).isZero();
-            Mirrors.assertEqual(rig, "a");
-            Mirrors.assertEqual(rig, "b");
         }
     }
 
