@@ -56,6 +56,11 @@ public interface SinkConfig extends Section.Named {
         return false;
     }
 
+    /** Whether a key's bytes change with its columns' declarations, as from integer to bigint, though its value does not. */
+    default boolean keysFollowDeclarations() {
+        return false;
+    }
+
     /** Whether it is told of a MongoDB collection's indexes. */
     default boolean takesIndexes() {
         return true;

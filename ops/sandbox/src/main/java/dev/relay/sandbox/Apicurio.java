@@ -52,9 +52,22 @@ public final class Apicurio implements AutoCloseable {
         return "http://127.0.0.1:" + port + API;
     }
 
+    /** Lets a subject that exists take any schema. Through Confluent's API, NONE would only bring back the global rule. */
+    public void liftCompatibility(String subject) {
+        String rules = "http://127.0.0.1:" + port + "/apis/registry/v2/groups/default/artifacts/" + subject + "/rules";
+        HttpResponse<String> answer = sendTo("POST", rules, "{\"type\": \"COMPATIBILITY\", \"config\": \"NONE\"}");
+        if (answer.statusCode() != 204) {
+            throw new IllegalStateException(answer.body());
+        }
+    }
+
     /** The path is below {@link #url}. */
     public HttpResponse<String> send(String method, String path, @Nullable String json) {
-        HttpRequest request = HttpRequest.newBuilder(URI.create(url() + path))
+        return sendTo(method, url() + path, json);
+    }
+
+    private HttpResponse<String> sendTo(String method, String url, @Nullable String json) {
+        HttpRequest request = HttpRequest.newBuilder(URI.create(url))
                 .header("Content-Type", "application/json")
                 .method(
                         method,

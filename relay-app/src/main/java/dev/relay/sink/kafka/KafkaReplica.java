@@ -32,6 +32,7 @@ final class KafkaReplica implements Replica {
     private final TopicIndex index;
     private final ExpectedRecords expected;
     private final boolean hasPlainKeys;
+    private final boolean keysFollowDeclarations;
     private final Map<TableName, TableSchema> layouts = new HashMap<>();
     private final Map<TableName, RowDigest> digests = new HashMap<>();
     private final Map<TableName, View> views = new HashMap<>();
@@ -47,6 +48,7 @@ final class KafkaReplica implements Replica {
         Encoding encoding = clients.config().newEncoding();
         this.expected = new ExpectedRecords(clients.config(), stream, encoding);
         this.hasPlainKeys = clients.config().hasPlainKeys();
+        this.keysFollowDeclarations = clients.config().keysFollowDeclarations();
         String database = tables.isEmpty() ? "" : tables.get(0).database();
         this.index = new TopicIndex(
                 new TopicScanner(clients, admin),
@@ -87,11 +89,20 @@ final class KafkaReplica implements Replica {
 
     @Override
     public void keys(TableName table, Consumer<List<String>> keys) {
+        keys(table, true, keys);
+    }
+
+    @Override
+    public void ownKeys(TableName table, Consumer<List<String>> keys) {
+        keys(table, false, keys);
+    }
+
+    private void keys(TableName table, boolean forPerson, Consumer<List<String>> keys) {
         View view = view(table);
         List<String> some = new ArrayList<>();
         index.forEachRow(view.topic, table, (key, row) -> {
             if (view.isOwn(row) && !view.isTruncated(row)) {
-                some.add(view.rowKey(key, row));
+                some.add(view.rowKey(key, row, forPerson));
             }
             if (some.size() == KEYS_AT_A_TIME) {
                 keys.accept(List.copyOf(some));
@@ -154,12 +165,14 @@ final class KafkaReplica implements Replica {
 
         /**
          * A row's key is written anew when its schema or the format changes. The record under the former bytes is then
-         * stale, but only once the row has one under the new bytes.
+         * stale, but only once the row has one under the new bytes. Where both spell the same key, a consumer may take the
+         * stale one's tombstone for the row's delete, so only a person may ask for it.
          */
-        String rowKey(byte[] recordKey, TopicIndex.Row row) {
+        String rowKey(byte[] recordKey, TopicIndex.Row row, boolean forPerson) {
             String rowKey = index.rowKey(row).orElseGet(() -> keys.rowKey(recordKey));
             boolean isStale = expected.key(schema, rowKey, topic, keys)
-                    .filter(current -> Arrays.equals(current, recordKey) || !index.hasSeen(topic, current))
+                    .filter(current -> Arrays.equals(current, recordKey)
+                            || (keysFollowDeclarations ? !forPerson : !index.hasSeen(topic, current)))
                     .isEmpty();
             return isStale ? KeyFormat.wrap(recordKey) : rowKey;
         }

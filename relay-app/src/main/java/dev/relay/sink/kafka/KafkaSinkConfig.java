@@ -199,6 +199,11 @@ public record KafkaSinkConfig(
     }
 
     @Override
+    public boolean keysFollowDeclarations() {
+        return isDebezium() && !hasPlainKeys();
+    }
+
+    @Override
     public boolean takesIndexes() {
         return false;
     }

@@ -143,7 +143,8 @@ final class TableRecords {
             blindToSchemas(List.of())
                     .ifPresent(done -> snapshots.add(SnapshotRequest.ofKeys(table.name(), List.of(), done, false)));
         }
-        return new Mirrored(table.name(), table.json(), was.problem(), null);
+        String problem = KeySchemas.problem(pipeline, table, earlier).orElse(was.problem());
+        return new Mirrored(table.name(), table.json(), problem, null);
     }
 
     /** For when rows in the stream may differ from the table's. A snapshot that has not begun comes after them, so it is enough. */

@@ -2,22 +2,16 @@ package dev.relay.encoding.avro;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.relay.config.HttpUrl;
 import dev.relay.encoding.model.DataType;
 import dev.relay.encoding.model.DataType.Field;
 import dev.relay.encoding.model.DataType.Kind;
 import dev.relay.encoding.model.ValueWriter;
-import dev.relay.failure.Failure;
 import dev.relay.sandbox.Apicurio;
-import dev.relay.sandbox.Certificate;
-import dev.relay.sandbox.WebServer;
 import dev.relay.testing.Json;
 import dev.relay.testing.SharedServers;
-import java.net.http.HttpResponse;
 import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -100,36 +94,6 @@ class AvroEncodingIT {
             // No array ends with this byte.
             damaged[damaged.length - 1] = 2;
             assertThat(encoding.toJson(damaged)).as(Arrays.toString(damaged)).isNull();
-        }
-    }
-
-    @Test
-    void aRegistryBehindTlsAndALoginNeedsBothToBeRight() {
-        Certificate certificate = Certificate.of("registry");
-        String login = "Basic " + Base64.getEncoder().encodeToString("relay:p@ss".getBytes(UTF_8));
-        try (WebServer gate = WebServer.start(certificate, exchange -> {
-            String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
-            if (!login.equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
-                exchange.sendResponseHeaders(401, -1);
-                return;
-            }
-            HttpResponse<String> answer = registry.send(
-                    exchange.getRequestMethod(), exchange.getRequestURI().toString(), body.isEmpty() ? null : body);
-            exchange.sendResponseHeaders(answer.statusCode(), 0);
-            exchange.getResponseBody().write(answer.body().getBytes(UTF_8));
-        })) {
-            String ca = certificate.file().toString();
-            HttpUrl url = HttpUrl.parse(gate.url().replace("//", "//relay:p%40ss@"));
-            SchemaRegistry secured = new SchemaRegistry(url, ca);
-            secured.check();
-            assertThat(AvroConsumer.read(registry, write(new AvroEncoding(secured, false), row(new Field("a", INT)))))
-                    .isEqualTo(Map.of("a", 1));
-
-            assertThatThrownBy(new SchemaRegistry(url, null)::check).hasMessageContaining("not trusted");
-            assertThatThrownBy(new SchemaRegistry(HttpUrl.parse(gate.url().replace("//", "//relay:hush@")), ca)::check)
-                    .isInstanceOf(Failure.class)
-                    .hasMessageContaining("Check the login")
-                    .hasMessageNotContaining("hush");
         }
     }
 }

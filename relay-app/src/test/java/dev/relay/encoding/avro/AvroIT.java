@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.sandbox.Apicurio;
 import dev.relay.sandbox.TcpProxy;
-import dev.relay.testing.Json;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -25,6 +24,7 @@ import java.util.Map;
 import java.util.UUID;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.json.JsonConverter;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class AvroIT {
@@ -147,6 +147,7 @@ class AvroIT {
     }
 
     @Test
+    @Tag("long")
     void eventsQueuedAroundDdlKeepTheirValuesAndKeys() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute(
@@ -185,6 +186,7 @@ class AvroIT {
     }
 
     @Test
+    @Tag("long")
     void aLogsRowKeepsItsFormerTypeAndAnEnrichmentFollowsDdlAtOnce() throws IOException {
         try (Rig rig = new Rig()) {
             rig.primary.execute("""
@@ -203,7 +205,7 @@ class AvroIT {
             rig.primary.execute("delete from t; alter table t alter code type int using 0");
             rig.start("run");
             eventually(() -> assertThat(values(rig, "log")).hasSize(1));
-            registry.send("PUT", "/config/" + rig.topic + ".log-value", "{\"compatibility\": \"NONE\"}");
+            registry.liftCompatibility(rig.topic + ".log-value");
             rig.primary.execute("""
                     alter table rates alter rate type numeric(8, 3), add source text default 'bank';
                     update rates set rate = 0.125;
@@ -260,10 +262,7 @@ class AvroIT {
                     "delete from t where id < 4; alter table t alter code type text; update t set code = 'A-7'");
             String subject = rig.topic + ".mirror-value";
             eventually(() -> assertThat(rig.problems()).contains("refuses the schema for the subject " + subject));
-            assertThat(Json.parse(registry.send("PUT", "/config/" + subject, "{\"compatibility\": \"NONE\"}")
-                                    .body())
-                            .toString())
-                    .contains("NONE");
+            registry.liftCompatibility(subject);
             eventually(() ->
                     assertThat(values(rig, "mirror")).anyMatch(row -> row != null && "A-7".equals(row.get("code"))));
         }
