@@ -234,7 +234,7 @@ class AvroIT {
             rig.setUp("""
                     mirror:
                       source: {type: tables, url: "$PRIMARY"}
-                      sinks: [%s]
+                      sinks: [%s, {type: kafka, brokers: "$BROKERS", topic: $TOPIC, format: row}]
                     """.formatted(
                             avroSink("mirror", ", format: row").replace(":" + registry.port(), ":" + proxy.port())));
             assertThat(rig.relay("doctor").stdout()).contains("the schema registry");
@@ -262,6 +262,8 @@ class AvroIT {
                     "delete from t where id < 4; alter table t alter code type text; update t set code = 'A-7'");
             String subject = rig.topic + ".mirror-value";
             eventually(() -> assertThat(rig.problems()).contains("refuses the schema for the subject " + subject));
+            eventually(() ->
+                    assertThat(rig.published().toString()).as("the other sink").contains("A-7"));
             registry.liftCompatibility(subject);
             eventually(() ->
                     assertThat(values(rig, "mirror")).anyMatch(row -> row != null && "A-7".equals(row.get("code"))));
