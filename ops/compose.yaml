@@ -15,7 +15,9 @@ x-relay: &relay
   environment:
     STAGING_URL: postgresql://postgres:trial@staging/relay
     PRIMARY_URL: postgresql://postgres:trial@primary/shop
-  volumes: ["./compose/relay.yaml:/etc/relay/relay.yaml:ro"]
+    MASK_KEY: trial
+  # The directory, because a mounted file goes stale when an editor replaces it.
+  volumes: ["./compose:/etc/relay:ro"]
 
 services:
   primary:

@@ -1,4 +1,5 @@
 # Put your own pipelines here. The addresses come from the Secrets that setup.yaml and workers.yaml name.
+# ops/compose/relay.yaml has more examples, and docs/deployment.md#changing-the-file says how to roll out a change.
 staging: ${STAGING_URL}
 pipelines:
   ad-events:

@@ -1,5 +1,4 @@
-# A Job, not an init container: an old pod that restarted would set its old file up again, and workers need none of
-# setup's rights.
+# A Job, not an init container: a changed file needs setup but restarts no pod, and workers need none of setup's rights.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -49,6 +49,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
+            # Without subPath, so that Kubernetes updates the file when the ConfigMap changes.
             - {name: config, mountPath: /etc/relay, readOnly: true}
             - {name: tmp, mountPath: /tmp}
 ---
