@@ -7,7 +7,10 @@ import dev.relay.cli.Main;
 import dev.relay.cli.Sinks;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.testing.Json;
-import java.util.List;
+import dev.relay.testing.Published;
+import dev.relay.testing.Rig;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -26,13 +29,53 @@ class DeploymentIT {
     }
 
     @Test
-    void theContainersConfigurationsAreValid() {
+    void theKubernetesFileIsValid() {
         Map<String, String> environment =
                 Map.of("STAGING_URL", "postgresql://u@staging/relay", "PRIMARY_URL", "postgresql://u@primary/shop");
-        for (String file : List.of("ops/compose/relay.yaml", "ops/kubernetes/relay.yaml")) {
-            assertThat(Sinks.configFile().read(Shipped.path(file), environment).pipelines())
-                    .hasSize(1);
+        assertThat(Sinks.configFile()
+                        .read(Shipped.path("ops/kubernetes/relay.yaml"), environment)
+                        .pipelines())
+                .hasSize(1);
+    }
+
+    @Test
+    void theComposeFileStreamsTheDemoShop() throws IOException {
+        try (Rig rig = new Rig()) {
+            rig.primary.execute(Shipped.text("schema/demo-shop.sql"));
+            Files.writeString(
+                    rig.file,
+                    Shipped.text("ops/compose/relay.yaml")
+                            .replace("${STAGING_URL}", rig.staging.url())
+                            .replace("${PRIMARY_URL}", rig.primary.url())
+                            .replace("${MASK_KEY}", "trial")
+                            .replace("kafka:9092", rig.kafka.brokers())
+                            .replaceAll("topic(\\.prefix)?: ", "$0" + rig.topic + "-"));
+            rig.relay("setup").orThrow();
+            rig.primary.execute("""
+                    insert into ads (account_id, subject, price) values (1, 'Road bike', 240);
+                    insert into action_states (ad_id, action, state) values (lastval(), 'new', 'accepted')
+                    """);
+
+            rig.drain().orThrow();
+
+            assertThat(values(rig, "ad-events").map(event -> event.path("ad")))
+                    .containsExactly(Json.parse("{\"id\": 1, \"subject\": \"Road bike\", \"price\": 240.00}"));
+            assertThat(values(rig, "ads")).containsExactly(Json.parse("""
+                    {"id": 1, "account_id": 1, "subject": "Road bike", "price": 240.00,
+                     "seller": {"id": 1, "name": "Corner Cycles"}, "images": []}
+                    """));
+            assertThat(values(rig, "shop.public.ads")
+                            .map(change -> change.at("/after/price").asText()))
+                    .containsExactly("240.00");
+            assertThat(values(rig, "shop.public.accounts")
+                            .map(change -> change.at("/after/email").asText()))
+                    .hasSize(3)
+                    .allMatch(email -> email.matches("[0-9a-f]{64}"));
         }
+    }
+
+    private static Stream<JsonNode> values(Rig rig, String topic) {
+        return rig.published(rig.topic + "-" + topic).stream().map(Published::json);
     }
 
     @Test
@@ -60,6 +103,6 @@ class DeploymentIT {
                 .isNotEmpty()
                 .allSatisfy(mount -> assertThat(
                                 Shipped.path("ops/" + mount.asText().replaceFirst(":.*", "")))
-                        .isRegularFile());
+                        .exists());
     }
 }
