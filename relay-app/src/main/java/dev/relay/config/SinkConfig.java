@@ -41,6 +41,11 @@ public interface SinkConfig extends Section.Named {
         return true;
     }
 
+    /** If not, an update is passed over before it can take the place of its key's dead letters. */
+    default boolean takesUpdates() {
+        return true;
+    }
+
     /** Whether it ignores a log's replay unless the ids show that to be its key's newest event. */
     default boolean ignoresOldReplays() {
         return false;

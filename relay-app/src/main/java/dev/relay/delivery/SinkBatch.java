@@ -59,9 +59,10 @@ final class SinkBatch {
         long start = System.nanoTime();
         List<PendingEvent> wanted = new ArrayList<>(batch.events().size());
         boolean barrier = false;
+        boolean takesUpdates = config.takesUpdates();
         for (PendingEvent event : batch.events()) {
             barrier |= event.staged().isBarrier();
-            if (event.wanted() && !event.isSkipped()) {
+            if (event.wanted() && !event.isSkipped() && (takesUpdates || event.current().op() != ChangeEvent.Op.UPDATE)) {
                 if (event.current().isBarrier()) {
                     prepareFor(event);
                 }

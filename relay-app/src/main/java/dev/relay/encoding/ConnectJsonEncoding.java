@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class ConnectJsonEncoding implements Encoding {
     @Override
     public ValueWriter writer(DataType type, String topic, boolean isKey) {
-        return new JsonValueWriter(("{\"schema\":" + schema(type) + ",\"payload\":").getBytes(UTF_8), "}");
+        byte[] prefix = ("{\"schema\":" + schema(type) + ",\"payload\":").getBytes(UTF_8);
+        return isKey ? new JsonKeyWriter(prefix, "}") : new JsonValueWriter(prefix, "}");
     }
 
     /** The members are in the converter's order, since a key's bytes choose its partition. */

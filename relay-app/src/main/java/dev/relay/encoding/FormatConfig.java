@@ -44,6 +44,10 @@ public interface FormatConfig {
                 && !new DebeziumSettings(debezium()).skippedOperations().matches("t*");
     }
 
+    default boolean skipsUpdates() {
+        return isDebezium() && new DebeziumSettings(debezium()).skippedOperations().contains("u");
+    }
+
     /** For the sink's {@code check}. */
     default void checkFormat(Setting sink) {
         sink.optional("debezium").ifPresent(all -> {

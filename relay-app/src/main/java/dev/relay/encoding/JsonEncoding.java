@@ -9,7 +9,7 @@ import dev.relay.encoding.model.ValueWriter;
 public final class JsonEncoding implements Encoding {
     @Override
     public ValueWriter writer(DataType type, String topic, boolean isKey) {
-        return new JsonValueWriter();
+        return isKey ? new JsonKeyWriter(new byte[0], "") : new JsonValueWriter();
     }
 
     @Override

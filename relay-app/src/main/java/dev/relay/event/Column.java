@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  * @param withheld it never reaches a sink, whatever it is renamed to
  * @param addedAfter rows up to this {@code relay_seq} were staged before it existed
  * @param notNull no new row under this schema has a NULL in it. A row may still lack it, as an old row or a TOAST value does.
- * @param defaultSql its default, as PostgreSQL prints it: {@code 'new'::text}, {@code now()}
+ * @param defaultSql its default, as PostgreSQL prints it: {@code 'new'::text}, {@code now()}. A column of a domain
+ *     has none here, as in Debezium's schemas.
  * @param mask what sinks get in place of its values, whatever it is renamed to
  */
 public record Column(
@@ -44,7 +45,8 @@ public record Column(
     public static final String CONSTRAINTS_SQL = """
             a.attnotnull or (select typnotnull from pg_type where oid = a.atttypid) as not_null,
             (select pg_get_expr(adbin, 0) from pg_attrdef
-             where adrelid = a.attrelid and adnum = a.attnum and a.attgenerated = '') as default_sql
+             where adrelid = a.attrelid and adnum = a.attnum and a.attgenerated = ''
+               and (select typtype <> 'd' from pg_type where oid = a.atttypid)) as default_sql
             """;
 
     public static Column of(String name, int position, PgType type, boolean generated) {

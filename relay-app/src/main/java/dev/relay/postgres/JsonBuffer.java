@@ -4,10 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /** JSON under construction. Values arrive as UTF-8 and mostly need no escaping, so they are copied, not decoded. */
 public final class JsonBuffer {
     private static final int KEPT_BYTES = 8192;
+
+    /** How a string has each character, up to the last that needs escaping. */
+    private static final byte[][] ESCAPES = IntStream.rangeClosed(0, '\\')
+            .mapToObj(code -> JsonStringEncoder.getInstance().quoteAsUTF8(Character.toString(code)))
+            .toArray(byte[][]::new);
 
     private byte[] bytes;
     private int size;
@@ -53,14 +59,18 @@ public final class JsonBuffer {
     }
 
     public void appendString(byte[] utf8, int from, int to) {
+        reserve(to - from + 2);
+        append('"');
+        int start = from;
         for (int at = from; at < to; at++) {
-            if ((utf8[at] & 0xE0) == 0 || utf8[at] == '"' || utf8[at] == '\\') {
-                appendString(new String(utf8, from, to - from, UTF_8));
-                return;
+            byte next = utf8[at];
+            if ((next & 0xE0) == 0 || next == '"' || next == '\\') {
+                append(utf8, start, at);
+                append(ESCAPES[next]);
+                start = at + 1;
             }
         }
-        append('"');
-        append(utf8, from, to);
+        append(utf8, start, to);
         append('"');
     }
 

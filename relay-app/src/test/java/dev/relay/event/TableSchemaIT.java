@@ -63,7 +63,7 @@ class TableSchemaIT {
                             "numeric(12,2) not null 1.5");
             List<PgType> types =
                     schemas.get(3).columns().stream().map(Column::type).toList();
-            assertThat(describe(schemas.get(3).columns().get(2))).isEqualTo("numeric(7,3) not null 0");
+            assertThat(describe(schemas.get(3).columns().get(2))).isEqualTo("numeric(7,3) not null null");
             assertThat(types.get(3).element().scale()).hasValue(3);
             assertThat(types.get(4).element().scale()).hasValue(-2);
             assertThat(types.get(4).element().precision()).hasValue(3);

@@ -30,18 +30,18 @@ record TimeMappings(String mode) {
     private static final long MICROS_PER_DAY = 86_400_000_000L;
     private static final double DAYS_PER_MONTH = 365.25 / 12;
 
-    /** Debezium's infinities are the JDBC driver's, read as microseconds for a timestamp and wrapped around for a date. */
+    /** Debezium's infinities are the JDBC driver's, in milliseconds. In a finer unit they are the ends of 64 bits. */
     private static final LocalDateTime LAST_MOMENT = moment(9_223_372_036_825_200_000L);
 
     private static final LocalDateTime FIRST_MOMENT = moment(-9_223_372_036_832_400_000L);
-    private static final LocalDate LAST_DAY = LocalDate.of(-5_877_611, 6, 21);
+    private static final LocalDate LAST_DAY = LocalDate.of(5_877_611, 6, 21);
     private static final LocalDate FIRST_DAY = LocalDate.of(-5_877_611, 6, 22);
 
     private static final Pattern INTERVAL = Pattern.compile("(?:([+-]?\\d+) years? ?)?(?:([+-]?\\d+) mons? ?)?"
             + "(?:([+-]?\\d+) days? ?)?(?:([+-]?)(\\d+):(\\d\\d):(\\d\\d(?:\\.\\d+)?))?");
 
-    private static LocalDateTime moment(long micros) {
-        return LocalDateTime.ofInstant(Instant.EPOCH.plus(micros, ChronoUnit.MICROS), UTC);
+    private static LocalDateTime moment(long millis) {
+        return LocalDateTime.ofInstant(Instant.ofEpochMilli(millis), UTC);
     }
 
     TypeMapping date() {
@@ -66,10 +66,11 @@ record TimeMappings(String mode) {
         return switch (unit(timestamp, mode)) {
             case "isostring" ->
                 text("IsoTimestamp", EPOCH, text -> DateTimeFormatter.ISO_LOCAL_DATE_TIME.format(stamp(text)) + "Z");
-            case "nanoseconds" -> number(logical(INT64, "time.NanoTimestamp"), EPOCH, TimeMappings::nanos);
+            case "nanoseconds" ->
+                number(logical(INT64, "time.NanoTimestamp"), EPOCH, text -> since1970(text, 1_000_000_000));
             case "microseconds" ->
-                number(logical(INT64, "time.MicroTimestamp"), EPOCH, text -> since1970(stamp(text), 1_000_000));
-            default -> number(type(INT64, "Timestamp"), EPOCH, text -> since1970(stamp(text), 1000));
+                number(logical(INT64, "time.MicroTimestamp"), EPOCH, text -> since1970(text, 1_000_000));
+            default -> number(type(INT64, "Timestamp"), EPOCH, text -> since1970(text, 1000));
         };
     }
 
@@ -171,14 +172,11 @@ record TimeMappings(String mode) {
         return text.endsWith("infinity") ? text.startsWith("-") ? FIRST_MOMENT : LAST_MOMENT : PgTimes.timestamp(text);
     }
 
-    private static long nanos(String text) {
-        if (text.endsWith("infinity")) {
+    private static long since1970(String text, int perSecond) {
+        if (perSecond > 1000 && text.endsWith("infinity")) {
             return text.startsWith("-") ? Long.MIN_VALUE : Long.MAX_VALUE;
         }
-        return since1970(stamp(text), 1_000_000_000);
-    }
-
-    private static long since1970(LocalDateTime stamp, int perSecond) {
+        LocalDateTime stamp = stamp(text);
         try {
             return Math.addExact(
                     Math.multiplyExact(stamp.toEpochSecond(UTC), perSecond),

@@ -89,6 +89,11 @@ public record HttpSinkConfig(
     }
 
     @Override
+    public boolean takesUpdates() {
+        return !skipsUpdates();
+    }
+
+    @Override
     public boolean takesPartialRows() {
         return false;
     }

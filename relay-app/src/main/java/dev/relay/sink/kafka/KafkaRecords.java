@@ -124,11 +124,11 @@ final class KafkaRecords {
     private void addRowKeys(ChangeEvent event, byte @Nullable [] key, Headers to) {
         byte[] rowKey = event.key().getBytes(UTF_8);
         if (!Arrays.equals(rowKey, key)) {
-            to.add(RecordReader.KEY, rowKey);
+            to.add(RecordReader.KEY, RecordReader.jsonHeader(rowKey));
         }
         String replaced = messages.replacedKey(event);
         if (replaced != null) {
-            to.add(RecordReader.REPLACED_KEY, replaced.getBytes(UTF_8));
+            to.add(RecordReader.REPLACED_KEY, RecordReader.jsonHeader(replaced.getBytes(UTF_8)));
         }
     }
 

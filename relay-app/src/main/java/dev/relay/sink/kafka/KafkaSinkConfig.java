@@ -194,6 +194,11 @@ public record KafkaSinkConfig(
     }
 
     @Override
+    public boolean takesUpdates() {
+        return !skipsUpdates();
+    }
+
+    @Override
     public boolean takesPartialRows() {
         return false;
     }

@@ -156,7 +156,7 @@ final class TopicIndex implements AutoCloseable {
     }
 
     private long keepRowKey(ConsumerRecord<byte[], byte[]> record) {
-        byte[] rowKey = byPartition ? null : RecordReader.header(record, RecordReader.KEY);
+        byte[] rowKey = byPartition ? null : RecordReader.json(record, RecordReader.KEY);
         if (rowKey == null) {
             return 0;
         }
@@ -185,7 +185,7 @@ final class TopicIndex implements AutoCloseable {
     /** A record without a key counts under the one in a header, and in the queue's order, since no partition keeps that. */
     private void put(ConsumerRecord<byte[], byte[]> record, String header, int group, Row row) {
         boolean isKeyed = record.key() != null;
-        byte[] key = isKeyed || byPartition ? record.key() : RecordReader.header(record, header);
+        byte[] key = isKeyed || byPartition ? record.key() : RecordReader.json(record, header);
         if (key != null) {
             rows.put(
                     prefixed(record.topic(), byPartition ? record.partition() : 0, key),
