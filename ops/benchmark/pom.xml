@@ -44,6 +44,12 @@
       <version>3.7.1.Final</version>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <groupId>io.apicurio</groupId>
+      <artifactId>apicurio-registry-utils-converter</artifactId>
+      <version>2.6.13.Final</version>
+      <scope>provided</scope>
+    </dependency>
 
     <!-- Only so that Maven packages the launcher before this module's tests run it. -->
     <dependency>
@@ -73,6 +79,25 @@
             <configuration>
               <excludeGroupIds>dev.relay</excludeGroupIds>
               <outputFile>${project.build.outputDirectory}/dev/relay/benchmark/debezium.classpath</outputFile>
+            </configuration>
+          </execution>
+          <execution>
+            <id>jdbc-sink</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>io.debezium</groupId>
+                  <artifactId>debezium-connector-jdbc</artifactId>
+                  <version>3.6.0.Final</version>
+                  <type>tar.gz</type>
+                  <classifier>plugin</classifier>
+                </artifactItem>
+              </artifactItems>
+              <outputDirectory>${project.build.directory}/connect-plugins</outputDirectory>
             </configuration>
           </execution>
           <execution>

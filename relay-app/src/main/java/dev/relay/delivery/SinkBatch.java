@@ -62,7 +62,9 @@ final class SinkBatch {
         boolean takesUpdates = config.takesUpdates();
         for (PendingEvent event : batch.events()) {
             barrier |= event.staged().isBarrier();
-            if (event.wanted() && !event.isSkipped() && (takesUpdates || event.current().op() != ChangeEvent.Op.UPDATE)) {
+            if (event.wanted()
+                    && !event.isSkipped()
+                    && (takesUpdates || event.current().op() != ChangeEvent.Op.UPDATE)) {
                 if (event.current().isBarrier()) {
                     prepareFor(event);
                 }

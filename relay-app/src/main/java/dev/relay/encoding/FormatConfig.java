@@ -45,7 +45,8 @@ public interface FormatConfig {
     }
 
     default boolean skipsUpdates() {
-        return isDebezium() && new DebeziumSettings(debezium()).skippedOperations().contains("u");
+        return isDebezium()
+                && new DebeziumSettings(debezium()).skippedOperations().contains("u");
     }
 
     /** For the sink's {@code check}. */

@@ -1,5 +1,6 @@
 package dev.relay.benchmark;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.relay.sandbox.TopicReader;
@@ -41,12 +42,21 @@ final class Arrivals {
 
     /** For changes in Debezium's envelope, keyed by the id. One side sends the payload as JSON, the other as a string. */
     static Arrivals ofEnvelopes(int expected) {
+        return ofEnvelopes(expected, "{\"id\":\"".length(), 0, "{\"before\":null,\"after\":{\"id\":\"");
+    }
+
+    /** After Confluent's five bytes come the branches of {@code before} and {@code after}, and the id's length, doubled. */
+    static Arrivals ofAvroEnvelopes(int expected) {
+        return ofEnvelopes(expected, 6, 5, "\0\2" + (char) (2 * 36));
+    }
+
+    private static Arrivals ofEnvelopes(int expected, int idInKey, int header, String beforeId) {
         return new Arrivals(
                 record -> {
-                    String id = new String(record.key(), "{\"id\":\"".length(), 36, UTF_8);
-                    String value = new String(record.value(), UTF_8);
+                    String id = new String(record.key(), idInKey, 36, UTF_8);
+                    String value = new String(record.value(), ISO_8859_1);
                     int number = Outbox.numberOf(id);
-                    return value.startsWith("{\"before\":null,\"after\":{\"id\":\"" + id)
+                    return value.startsWith(beforeId + id, header)
                                     && value.contains(Long.toString(10_000_000_000L + number)
                                             .substring(1))
                             ? number

@@ -8,7 +8,7 @@ final class Outbox implements AutoCloseable {
     static final int PAYLOAD_BYTES = 440;
     static final String AGGREGATE_TYPE = "order";
 
-    private static final String COLUMNS = """
+    static final String COLUMNS = """
             id uuid primary key,
             aggregatetype varchar(255) not null,
             aggregateid varchar(255) not null,

@@ -1,5 +1,6 @@
 package dev.relay.benchmark;
 
+import dev.relay.sandbox.Apicurio;
 import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Mongo;
 import dev.relay.sandbox.SearchServer;
@@ -21,6 +22,7 @@ final class Rig {
     private final Map<List<Integer>, Backlog> backlogs = new HashMap<>();
     private @Nullable Mongo mongo;
     private @Nullable SearchServer openSearch;
+    private @Nullable Apicurio registry;
 
     Rig(
             Servers servers,
@@ -60,12 +62,20 @@ final class Rig {
         return openSearch;
     }
 
+    Apicurio registry() {
+        if (registry == null) {
+            registry = new Apicurio();
+        }
+        return registry;
+    }
+
     /** Stops the servers that only a survey needs. */
     void endSurvey() {
         if (openSearch != null) {
             openSearch.close();
             openSearch = null;
         }
+
         if (mongo != null) {
             mongo.close();
             mongo = null;
