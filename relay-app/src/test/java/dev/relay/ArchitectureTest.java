@@ -74,6 +74,7 @@ class ArchitectureTest {
             entry("sink.http", List.of("staging", "httpclient", "encoding.model")),
             entry("sink.file", List.of("staging", "documents", "encoding.bson")),
             entry("sink.mongodb", List.of("mongo", "encoding.bson")),
+            entry("sink.search", List.of("staging", "httpclient", "encoding.bson")),
             entry("sink.sql", List.of("documents", "encoding.bson")),
             entry("source", List.of("failure", "postgres", "config", "event", "staging", "enrich")),
             entry("source.slot", List.of("failure", "postgres", "config", "event", "staging", "source")),

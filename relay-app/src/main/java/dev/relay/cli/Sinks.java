@@ -7,6 +7,7 @@ import dev.relay.sink.file.SqlFileSinkConfig;
 import dev.relay.sink.http.HttpSinkConfig;
 import dev.relay.sink.kafka.KafkaSinkConfig;
 import dev.relay.sink.mongodb.MongoSinkConfig;
+import dev.relay.sink.search.SearchSinkConfig;
 import dev.relay.sink.sql.SqlSinkConfig;
 import java.util.List;
 
@@ -16,6 +17,7 @@ public final class Sinks {
             KafkaSinkConfig.class,
             HttpSinkConfig.class,
             MongoSinkConfig.class,
+            SearchSinkConfig.class,
             FileSinkConfig.class,
             SqlFileSinkConfig.class,
             SqlSinkConfig.class);

@@ -1,9 +1,7 @@
 package dev.relay.config;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toList;
 
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -66,10 +64,13 @@ record SectionReader(List<Class<?>> variants) {
                 .filter(type::isAssignableFrom)
                 .map(DeclaredKey::of)
                 .toList();
-        for (int index = 0; index == 0 || candidates.size() > 1; index++) {
-            int tag = index;
-            Map<String, List<List<DeclaredKey>>> byTag = candidates.stream()
-                    .collect(groupingBy(keys -> keys.get(tag).choices().get(0), LinkedHashMap::new, toList()));
+        for (int tag = 0; tag == 0 || candidates.size() > 1; tag++) {
+            Map<String, List<List<DeclaredKey>>> byTag = new LinkedHashMap<>();
+            for (List<DeclaredKey> keys : candidates) {
+                for (String choice : keys.get(tag).choices()) {
+                    byTag.computeIfAbsent(choice, first -> new ArrayList<>()).add(keys);
+                }
+            }
             candidates = requireNonNull(
                     byTag.get(section.tag(candidates.get(0).get(tag).name()).oneOf(byTag.keySet())));
         }

@@ -6,7 +6,7 @@ import dev.relay.event.Row;
 import dev.relay.postgres.JsonBuffer;
 
 /** The new row and its enriched fields, as one JSON object. */
-final class RowEncoder implements Encoder {
+public final class RowEncoder implements Encoder {
     @Override
     public byte[] encode(ChangeEvent event) {
         JsonBuffer out = new JsonBuffer(capacity(event));

@@ -113,7 +113,7 @@ public final class PgJson {
         return PgText.canonical(type, new String(utf8, from, to - from, UTF_8));
     }
 
-    private static boolean isJson(byte[] utf8, int from, int to) {
+    public static boolean isJson(byte[] utf8, int from, int to) {
         try (JsonParser parser = FACTORY.createParser(utf8, from, to - from)) {
             return parser.nextToken() != null && parser.skipChildren().nextToken() == null;
         } catch (IOException malformed) {

@@ -119,7 +119,9 @@ class ConfigSchemaTest {
         Class<?> type = key.itemType();
         ObjectNode item = JSON.createObjectNode();
         if (key.name().equals("type")) {
-            return item.put("const", key.choices().get(0));
+            return key.choices().size() == 1
+                    ? item.put("const", key.choices().get(0))
+                    : item.putPOJO("enum", key.choices());
         }
         if (!key.choices().isEmpty()) {
             return item.putPOJO("anyOf", List.of(Map.of("enum", key.choices()), reference("variable")));

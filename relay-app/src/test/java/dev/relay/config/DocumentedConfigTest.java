@@ -46,6 +46,7 @@ class DocumentedConfigTest {
                      format: row, debezium: {}, batch: 10, concurrency: 4, timeout: 1s, ca_file: ca.pem}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,
                      timestamps: text, fencing: false, transactions: false}
+                  - {type: opensearch, name: o, where: k > 5, url: "https://o", index: i, keep: latest, api_key: a2V5, ca_file: ca.pem}
                   - {type: sql, name: w, where: k > 4, url: "mysql://me@w", schema: s, table: "{table}_copy", keep: latest}
                 staging: postgresql://staging/own
                 max_rate: 5
@@ -132,6 +133,7 @@ class DocumentedConfigTest {
                 "masking.md",
                 "mongodb-sink.md",
                 "mongodb-source.md",
+                "search-sink.md",
                 "sql-mirror.md",
                 "sql-sink.md",
                 "tables.md"

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
 import dev.relay.sandbox.MongoShell;
+import dev.relay.sandbox.SearchServer;
 import dev.relay.sandbox.Unchecked;
 import dev.relay.testing.Json;
 import dev.relay.testing.Published;
@@ -17,6 +18,7 @@ import dev.relay.testing.Warehouse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -99,6 +101,22 @@ record ContractSink(ContractSource source, String name, String settings, Supplie
                 () -> documents(database.getCollection(name)),
                 () -> database.runCommand(
                         Document.parse("{collMod: '%s', validator: {text: {$not: /^xxx/}}}".formatted(name))));
+    }
+
+    /** The index has the sink's name. A keyword refuses a text of over 32 kB. */
+    static ContractSink search(SearchServer server, ContractSource source, String name, String more) {
+        String index = "contract-" + name;
+        return new ContractSink(
+                source,
+                name,
+                "%s, index: %s, %s".formatted(server.sinkSettings(), index, more),
+                () -> server.documents(index).values().stream()
+                        .sorted(Comparator.comparingLong(row -> row.path("id").asLong()))
+                        .map(row ->
+                                new Row(row.path("k").asInt(), row.path("text").textValue()))
+                        .toList(),
+                () -> server.call("PUT", "/" + index + "/_mapping", """
+                        {"properties": {"text": {"type": "text", "fields": {"whole": {"type": "keyword"}}}}}"""));
     }
 
     static ContractSink sql(Warehouse warehouse, ContractSource source, String name) {

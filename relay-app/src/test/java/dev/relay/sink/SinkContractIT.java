@@ -87,6 +87,10 @@ class SinkContractIT {
                 ContractSink.typedSql(mariaDb, table, "mysql", ""),
                 ContractSink.sql(postgres, collection, "postgresql"),
                 ContractSink.sql(mariaDb, collection, "mysql"),
+                ContractSink.search(SharedServers.openSearch(), log, "search-events", "keep: events"),
+                ContractSink.search(SharedServers.openSearch(), log, "search-latest", "keep: latest"),
+                ContractSink.search(SharedServers.openSearch(), table, "opensearch", ""),
+                ContractSink.search(SharedServers.elasticsearch(), table, "elasticsearch", ""),
                 ContractSink.http(receivers.get(0), log, "batch: 10"),
                 ContractSink.http(receivers.get(1), table, "format: row"),
                 ContractSink.http(receivers.get(2), collection, ""),
@@ -198,7 +202,7 @@ class SinkContractIT {
             assertThat(errors(sink))
                     .singleElement()
                     .asString()
-                    .containsPattern("(?i)limit|HTTP 413|validator|constraint");
+                    .containsPattern("(?i)limit|HTTP 413|validator|constraint|immense term");
             assertUpToDate(sink);
         });
     }

@@ -1,9 +1,10 @@
 package dev.relay.sink.kafka;
 
+import static dev.relay.encoding.RowDigest.hash;
+
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.UUID;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -120,12 +121,6 @@ final class DiskMap implements AutoCloseable {
 
     private byte[] key(long at) {
         return entries.getBytes(at + VALUE + valueLength);
-    }
-
-    /** 64 bits of MD5. A UUID's halves each have a few fixed bits, but in different places. */
-    static long hash(byte[] bytes) {
-        UUID digest = UUID.nameUUIDFromBytes(bytes);
-        return digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
     }
 
     @Override

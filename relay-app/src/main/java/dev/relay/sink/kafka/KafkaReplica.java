@@ -3,6 +3,7 @@ package dev.relay.sink.kafka;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import dev.relay.encoding.RowDigest;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;

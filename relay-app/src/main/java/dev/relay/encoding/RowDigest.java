@@ -1,4 +1,4 @@
-package dev.relay.sink.kafka;
+package dev.relay.encoding;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
@@ -10,13 +10,14 @@ import dev.relay.postgres.PgJson;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 
 /** Reduces a table's rows to numbers that are equal if the rows' own columns are. */
-final class RowDigest {
+public final class RowDigest {
     private final boolean isCollection;
     private final Set<String> enrichments;
 
-    RowDigest(TableSchema table, List<String> enrichments) {
+    public RowDigest(TableSchema table, List<String> enrichments) {
         this.isCollection = table.isCollection();
         // An enrichment never replaces a column of its name.
         this.enrichments = enrichments.stream()
@@ -28,9 +29,9 @@ final class RowDigest {
      * A document must be the same to the byte. A row's columns may come in any order, as they do from partitions, and a
      * missing one equals NULL, as it does in a record from before the column was added.
      */
-    long of(byte[] json) {
+    public long of(byte[] json) {
         if (isCollection) {
-            return DiskMap.hash(json);
+            return hash(json);
         }
         long sum = 0;
         try (JsonParser parser = PgJson.FACTORY.createParser(json)) {
@@ -39,13 +40,19 @@ final class RowDigest {
                 if (parser.nextToken() == JsonToken.VALUE_NULL || enrichments.contains(name)) {
                     parser.skipChildren();
                 } else {
-                    sum += DiskMap.hash(member(name, parser).getBytes(UTF_8));
+                    sum += hash(member(name, parser).getBytes(UTF_8));
                 }
             }
             return sum;
         } catch (IOException notJson) {
-            return DiskMap.hash(json);
+            return hash(json);
         }
+    }
+
+    /** 64 bits of MD5. A UUID's halves each have a few fixed bits, but in different places. */
+    public static long hash(byte[] bytes) {
+        UUID digest = UUID.nameUUIDFromBytes(bytes);
+        return digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
     }
 
     /** Spells a member by its tokens, so that white space and escapes count for nothing. */

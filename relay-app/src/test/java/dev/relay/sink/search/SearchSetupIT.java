@@ -1,0 +1,161 @@
+package dev.relay.sink.search;
+
+import static dev.relay.testing.Rig.eventually;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.relay.sandbox.RelayProcess;
+import dev.relay.sandbox.RelayProcess.Result;
+import dev.relay.sandbox.SearchServer;
+import dev.relay.testing.Rig;
+import dev.relay.testing.SharedServers;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Logins, rights and TLS, which only the sandbox's Elasticsearch has, and the indexes that setup refuses. */
+class SearchSetupIT {
+    private final SearchRig search = new SearchRig();
+    private final Rig rig = search.rig;
+    private final SearchServer server = SharedServers.elasticsearch();
+
+    @BeforeEach
+    void makeTable() {
+        rig.primary.execute("create table items (id int primary key, n int); insert into items values (1, 1), (2, 2)");
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        search.close();
+    }
+
+    private void configure(String settings) {
+        rig.configure("p: {source: {type: tables, url: \"$PRIMARY\"}, sinks: [{%s, index: \"%s\"}]}"
+                .formatted(settings, search.index("{table}")));
+    }
+
+    private String login(String userAndPassword) {
+        return server.sinkSettings()
+                .replace(SearchServer.SUPERUSER + ":" + SearchServer.PASSWORD + "@", userAndPassword);
+    }
+
+    /** The role in the manual, for this rig's indexes. */
+    private String documentedRole() throws IOException {
+        Matcher example = Pattern.compile("(?s)PUT /_security/role/relay\n(.*?)```")
+                .matcher(Files.readString(Path.of("..", "docs", "search-sink.md")));
+        assertThat(example.find()).isTrue();
+        return example.group(1).replace("shop-*", search.index("*"));
+    }
+
+    private String apiKey(String role) {
+        return server.call(
+                        "POST",
+                        "/_security/api_key",
+                        "{\"name\": \"relay\", \"role_descriptors\": {\"relay\": " + role + "}}")
+                .path("encoded")
+                .asText();
+    }
+
+    private String refusal(String command) {
+        Result result = rig.relay(command);
+        assertThat(result.exitCode()).as("%s", result).isNotZero();
+        return result.stdout() + result.stderr();
+    }
+
+    private void awaitItems() {
+        Map<String, JsonNode> expected = rig.primary.json("select to_jsonb(items) from items").stream()
+                .collect(toMap(row -> row.path("id").asText(), row -> row));
+        eventually(() -> assertThat(server.documents(search.index("items")))
+                .as(rig::problems)
+                .isEqualTo(expected));
+    }
+
+    @Test
+    void doctorNamesAWrongLoginAMissingRightAndAnUntrustedCertificate() throws IOException {
+        configure(login("admin:not-the-password@"));
+        assertThat(refusal("doctor")).contains("401", "Check the login").doesNotContain("not-the-password");
+
+        configure(login("") + ", api_key: bm86a2V5");
+        assertThat(refusal("setup")).contains("401", "api_key").doesNotContain("bm86a2V5");
+
+        configure(login("") + ", api_key: " + apiKey(documentedRole().replace(search.index("*"), "other")));
+        assertThat(refusal("doctor")).contains("403", "search-sink.md");
+
+        configure(login("") + ", api_key: " + apiKey(documentedRole().replace("\"write\", ", "")));
+        assertThat(refusal("doctor")).contains("403", "search-sink.md");
+
+        configure(server.sinkSettings().replaceFirst(", ca_file.*", ""));
+        assertThat(refusal("doctor")).contains("certificate that is not trusted");
+
+        configure(server.sinkSettings());
+        rig.relay("doctor").orThrow();
+    }
+
+    @Test
+    void twoTablesOrTwoPipelinesCannotShareAnIndex() {
+        rig.primary.execute("create table others (id int primary key)");
+        rig.configure(search.mirror("items, others").replace("{table}", "all"));
+        assertThat(refusal("setup")).contains("would hold both");
+
+        String first = search.mirror("items");
+        rig.setUp(first);
+        rig.configure(first + "\nq" + first.substring(1));
+        assertThat(refusal("setup")).contains("belongs to the pipeline p");
+    }
+
+    @Test
+    @Tag("long")
+    void anApiKeyWithTheDocumentedRoleCanDoEverything() throws IOException {
+        configure(login("") + ", api_key: " + apiKey(documentedRole()));
+        rig.relay("setup").orThrow();
+        RelayProcess relay = rig.start("run");
+        awaitItems();
+
+        rig.primary.execute("alter table items alter n type numeric; insert into items values (3, 1.75)");
+        awaitItems();
+        rig.primary.execute("truncate items; insert into items values (4, 4)");
+        awaitItems();
+        rig.relay("verify", "p").orThrow();
+        assertThat(relay.terminate()).isZero();
+        assertThat(relay.log()).doesNotContain("403");
+        rig.relay("teardown", "p", "--force").orThrow();
+    }
+
+    @Test
+    @Tag("long")
+    void aLostRightOrAChangedPasswordIsAnOutageAndNoDeadLetter() throws IOException {
+        String role = "/_security/role/" + rig.topic;
+        String user = "/_security/user/" + rig.topic;
+        String account = "{\"password\": \"%s\", \"roles\": [\"" + rig.topic + "\"]}";
+        server.call("PUT", role, documentedRole());
+        server.call("PUT", user, account.formatted("first-password"));
+        configure(login(rig.topic + ":first-password@"));
+        rig.relay("setup").orThrow();
+        RelayProcess relay = rig.start("run");
+        awaitItems();
+
+        server.call("PUT", role, """
+                {"indices": [{"names": ["relay-records"], "privileges": ["all"]}, {"names": ["%s"], "privileges": ["read", "manage"]}]}
+                """.formatted(search.index("*")));
+        rig.primary.execute("insert into items values (3, 3)");
+        eventually(() -> assertThat(relay.log()).contains("403"));
+        server.call("PUT", role, documentedRole());
+        awaitItems();
+
+        server.call("PUT", user, account.formatted("second-password"));
+        rig.primary.execute("insert into items values (4, 4)");
+        eventually(() -> assertThat(relay.log()).contains("401"));
+        assertThat(search.errors()).isEmpty();
+        server.call("PUT", user, account.formatted("first-password"));
+        awaitItems();
+        assertThat(relay.log()).doesNotContain("first-password");
+    }
+}
