@@ -45,7 +45,7 @@ class PagilaEverywhereIT {
             "alter table customer add loyalty int not null default 3",
             "alter table address rename district to region",
             "alter table film add subtitle text; update film set subtitle = repeat(md5(title), 400) where film_id % 50 = 0",
-            "alter table store alter manager_staff_id type bigint; alter table staff alter username type varchar(200)",
+            "drop view if exists sales_by_store; alter table store alter manager_staff_id type bigint; alter table staff alter username type varchar(200)",
             "alter table address drop address2",
             "alter type mpaa_rating rename value 'NC-17' to 'Adults'",
             "create table review (review_id serial primary key, stars numeric(3, 1), notes jsonb);"

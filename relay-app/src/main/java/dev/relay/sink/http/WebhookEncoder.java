@@ -107,7 +107,7 @@ final class WebhookEncoder {
                             ? "d"
                             : String.valueOf(event.op().letter()));
         }
-        if (isMirror && (alone || !messages.hasEnvelope())) {
+        if (isMirror && (alone || value == null || !messages.hasEnvelope())) {
             headers.put("relay-table", escaped(event.table().toString().getBytes(UTF_8)));
         }
         if (alone) {

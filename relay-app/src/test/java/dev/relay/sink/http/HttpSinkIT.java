@@ -49,7 +49,8 @@ class HttpSinkIT {
     private final Hook debezium = new Hook(rig, "debezium");
     private final Hook outbox = new Hook(rig, "outbox");
     private final Hook documents = new Hook(rig, "documents");
-    private RelayProcess relay;
+    private final Hook orphans = new Hook(rig, "orphans");
+private RelayProcess relay;
 
     @BeforeAll
     void start() {
@@ -68,7 +69,9 @@ class HttpSinkIT {
                 + outbox.pipeline(outbox.sink("value: note, batch: 10"))
                 + "documents: {source: {type: documents, url: \"$PRIMARY\", table: documents, embed: {parts: {table: parts, match: {k: k}, many: true}}}, sinks: [%s]}\n"
                         .formatted(documents.sink(""))
-                + picky.pipeline(picky.sink(""))
+                + "orphans: {source: {type: tables, url: \"$PRIMARY\", include: [orphans]}, enrich: {part: {table: orphans, query: select id from parts, match: {k: id}, missing: delete}}, sinks: [%s]}\n"
+   .formatted(orphans.sink("batch: 10"))
++ picky.pipeline(picky.sink(""))
                 + batches.pipeline(batches.sink("batch: 50, concurrency: 4"))
                 + "items: {source: {type: tables, url: \"$PRIMARY\", include: [items]}, sinks: [%s, %s, %s]}"
                         .formatted(
@@ -82,7 +85,7 @@ class HttpSinkIT {
     void stop() throws IOException {
         rig.close();
         beside.close();
-        Stream.of(plain, headers, flaky, hidden, picky, batches, envelopes, rows, debezium, outbox, documents)
+        Stream.of(plain, headers, flaky, hidden, picky, batches, envelopes, rows, debezium, outbox, documents, orphans)
                 .forEach(hook -> hook.receiver().close());
     }
 
@@ -319,7 +322,15 @@ class HttpSinkIT {
     }
 
     @Test
-    void aColumnIsTheBodyUnlessItWouldBreakItsBatch() {
+void aDeleteThatHasNoEnvelopeNamesItsTableInABatchToo() {
+    orphans.insert(1, "404", "'a'");
+
+    eventually(() -> assertThat(orphans.receiver().taken())
+        .extracting(request -> request.header("relay-op") + " " + request.header("relay-table") + " " + request.body())
+        .contains("d public.orphans [{\"id\":1}]"));
+}
+
+@Test void aColumnIsTheBodyUnlessItWouldBreakItsBatch() {
         outbox.insert(1, "1", "'{\"a\": 1}'");
         outbox.insert(1, "1", "null");
         outbox.insert(1, "2", "'1, {\"forged\": true}'");

@@ -22,8 +22,8 @@ final class Webhooks implements OtherSink {
     private record Request(
             long sequence, String op, @Nullable String key, JsonNode body) {}
 
-    /** By the pipeline's name for a log, and by the schema's and the table's for a mirror. */
-    private final Map<List<String>, Queue<Request>> requests = new ConcurrentHashMap<>();
+    /** By the pipeline's name for a log, and by the table's for a mirror. Quotes are left out of a name. */
+private final Map<String, Queue<Request>> requests = new ConcurrentHashMap<>();
 
     private final WebServer server = WebServer.start(this::handle);
 
@@ -41,19 +41,17 @@ final class Webhooks implements OtherSink {
         Headers headers = exchange.getRequestHeaders();
         JsonNode body = Json.parse(exchange.getRequestBody().readAllBytes());
         String key = headers.getFirst("relay-key");
-        List<String> source = headers.containsKey("relay-table")
-                ? List.of(
-                        body.at("/source/schema").asText(),
-                        body.at("/source/table").asText())
-                : List.of(exchange.getRequestURI().getPath().substring(1));
+String table = headers.getFirst("relay-table");
+String source = table != null ? decoded(table).replace("\"", "") : exchange.getRequestURI().getPath().substring(1);
         requests.computeIfAbsent(source, first -> new ConcurrentLinkedQueue<>())
                 .add(new Request(
                         Long.parseLong(headers.getFirst("relay-sequence")),
                         headers.getFirst("relay-op"),
-                        key == null ? null : URLDecoder.decode(key.replace("+", "%2B"), UTF_8),
-                        body));
-        exchange.sendResponseHeaders(204, -1);
-    }
+                        key == null ? null : decoded(key), body)); exchange.sendResponseHeaders(204, -1); }
+
+private static String decoded(String header) {
+    return URLDecoder.decode(header.replace("+", "%2B"), UTF_8);
+}
 
     @Override
     public List<JsonNode> rows(Pipeline pipeline, SourceTable table) {
@@ -61,7 +59,7 @@ final class Webhooks implements OtherSink {
         Map<String, JsonNode> rows = new HashMap<>();
         requests
                 .getOrDefault(
-                        log ? List.of(pipeline.name()) : List.of(table.schema(), table.name()),
+                        log ? pipeline.name() : (table.schema() + "." + table.name()).replace("\"", ""),
                         new ConcurrentLinkedQueue<>())
                 .stream()
                 .sorted(Comparator.comparingLong(Request::sequence))
@@ -76,15 +74,11 @@ final class Webhooks implements OtherSink {
         return List.copyOf(rows.values());
     }
 
-    /** A key that is too long for its header is taken from the row. */
-    private static String key(Request request, String row, SourceTable table) {
-        return request.key != null
-                ? request.key
-                : table.key().stream()
-                        .map(request.body.path(row)::path)
-                        .toList()
-                        .toString();
-    }
+    /** A key that is too long for its header is taken from the row. A delete with no envelope has the key as its body. */
+private static String key(Request request, String side, SourceTable table) {
+    JsonNode row = request.body.has("source") ? request.body.path(side) : request.body;
+    return request.key != null ? request.key : table.key().stream().map(row::path).toList().toString();
+}
 
     @Override
     public void close() {
