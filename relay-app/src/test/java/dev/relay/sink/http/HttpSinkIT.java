@@ -50,7 +50,7 @@ class HttpSinkIT {
     private final Hook outbox = new Hook(rig, "outbox");
     private final Hook documents = new Hook(rig, "documents");
     private final Hook orphans = new Hook(rig, "orphans");
-private RelayProcess relay;
+    private RelayProcess relay;
 
     @BeforeAll
     void start() {
@@ -70,8 +70,8 @@ private RelayProcess relay;
                 + "documents: {source: {type: documents, url: \"$PRIMARY\", table: documents, embed: {parts: {table: parts, match: {k: k}, many: true}}}, sinks: [%s]}\n"
                         .formatted(documents.sink(""))
                 + "orphans: {source: {type: tables, url: \"$PRIMARY\", include: [orphans]}, enrich: {part: {table: orphans, query: select id from parts, match: {k: id}, missing: delete}}, sinks: [%s]}\n"
-   .formatted(orphans.sink("batch: 10"))
-+ picky.pipeline(picky.sink(""))
+                        .formatted(orphans.sink("batch: 10"))
+                + picky.pipeline(picky.sink(""))
                 + batches.pipeline(batches.sink("batch: 50, concurrency: 4"))
                 + "items: {source: {type: tables, url: \"$PRIMARY\", include: [items]}, sinks: [%s, %s, %s]}"
                         .formatted(
@@ -322,15 +322,17 @@ private RelayProcess relay;
     }
 
     @Test
-void aDeleteThatHasNoEnvelopeNamesItsTableInABatchToo() {
-    orphans.insert(1, "404", "'a'");
+    void aDeleteThatHasNoEnvelopeNamesItsTableInABatchToo() {
+        orphans.insert(1, "404", "'a'");
 
-    eventually(() -> assertThat(orphans.receiver().taken())
-        .extracting(request -> request.header("relay-op") + " " + request.header("relay-table") + " " + request.body())
-        .contains("d public.orphans [{\"id\":1}]"));
-}
+        eventually(() -> assertThat(orphans.receiver().taken())
+                .extracting(request ->
+                        request.header("relay-op") + " " + request.header("relay-table") + " " + request.body())
+                .contains("d public.orphans [{\"id\":1}]"));
+    }
 
-@Test void aColumnIsTheBodyUnlessItWouldBreakItsBatch() {
+    @Test
+    void aColumnIsTheBodyUnlessItWouldBreakItsBatch() {
         outbox.insert(1, "1", "'{\"a\": 1}'");
         outbox.insert(1, "1", "null");
         outbox.insert(1, "2", "'1, {\"forged\": true}'");

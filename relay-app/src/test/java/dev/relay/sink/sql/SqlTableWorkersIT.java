@@ -207,18 +207,21 @@ class SqlTableWorkersIT extends Mirroring {
     }
 
     /** A trigger raises the error that the server has for a full disk. */
-@Test
-void aFullDiskIsAFailureAndRejectsNoRow() {
-    send(sink, row(1, FIRST, "{'id': 1}"));
-    warehouse.run(warehouse.isPostgres() ? """
+    @Test
+    void aFullDiskIsAFailureAndRejectsNoRow() {
+        send(sink, row(1, FIRST, "{'id': 1}"));
+        warehouse.run(warehouse.isPostgres() ? """
             create function shop.full() returns trigger language plpgsql as 'begin raise disk_full; end';
             create trigger no_room before insert on shop.item for each row execute function shop.full()""" : """
             create trigger shop.no_room before insert on shop.item for each row
             signal sqlstate 'HY000' set mysql_errno = 1114, message_text = 'The table is full'""");
-    assertThatThrownBy(() -> send(sink, row(2, FIRST, "{'id': 2}"))).isInstanceOf(Failure.class).hasMessageContaining("full");
-}
+        assertThatThrownBy(() -> send(sink, row(2, FIRST, "{'id': 2}")))
+                .isInstanceOf(Failure.class)
+                .hasMessageContaining("full");
+    }
 
-@Test void aMissingRightIsAFailureAndTheGrantsThatSetupPrintsAreEnough() {
+    @Test
+    void aMissingRightIsAFailureAndTheGrantsThatSetupPrintsAreEnough() {
         String user = "typed" + (worker >> 33);
         sink.close();
         warehouse.run(

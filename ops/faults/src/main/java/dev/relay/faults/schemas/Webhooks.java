@@ -23,7 +23,7 @@ final class Webhooks implements OtherSink {
             long sequence, String op, @Nullable String key, JsonNode body) {}
 
     /** By the pipeline's name for a log, and by the table's for a mirror. Quotes are left out of a name. */
-private final Map<String, Queue<Request>> requests = new ConcurrentHashMap<>();
+    private final Map<String, Queue<Request>> requests = new ConcurrentHashMap<>();
 
     private final WebServer server = WebServer.start(this::handle);
 
@@ -41,17 +41,22 @@ private final Map<String, Queue<Request>> requests = new ConcurrentHashMap<>();
         Headers headers = exchange.getRequestHeaders();
         JsonNode body = Json.parse(exchange.getRequestBody().readAllBytes());
         String key = headers.getFirst("relay-key");
-String table = headers.getFirst("relay-table");
-String source = table != null ? decoded(table).replace("\"", "") : exchange.getRequestURI().getPath().substring(1);
+        String table = headers.getFirst("relay-table");
+        String source = table != null
+                ? decoded(table).replace("\"", "")
+                : exchange.getRequestURI().getPath().substring(1);
         requests.computeIfAbsent(source, first -> new ConcurrentLinkedQueue<>())
                 .add(new Request(
                         Long.parseLong(headers.getFirst("relay-sequence")),
                         headers.getFirst("relay-op"),
-                        key == null ? null : decoded(key), body)); exchange.sendResponseHeaders(204, -1); }
+                        key == null ? null : decoded(key),
+                        body));
+        exchange.sendResponseHeaders(204, -1);
+    }
 
-private static String decoded(String header) {
-    return URLDecoder.decode(header.replace("+", "%2B"), UTF_8);
-}
+    private static String decoded(String header) {
+        return URLDecoder.decode(header.replace("+", "%2B"), UTF_8);
+    }
 
     @Override
     public List<JsonNode> rows(Pipeline pipeline, SourceTable table) {
@@ -75,10 +80,12 @@ private static String decoded(String header) {
     }
 
     /** A key that is too long for its header is taken from the row. A delete with no envelope has the key as its body. */
-private static String key(Request request, String side, SourceTable table) {
-    JsonNode row = request.body.has("source") ? request.body.path(side) : request.body;
-    return request.key != null ? request.key : table.key().stream().map(row::path).toList().toString();
-}
+    private static String key(Request request, String side, SourceTable table) {
+        JsonNode row = request.body.has("source") ? request.body.path(side) : request.body;
+        return request.key != null
+                ? request.key
+                : table.key().stream().map(row::path).toList().toString();
+    }
 
     @Override
     public void close() {
