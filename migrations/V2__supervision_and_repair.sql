@@ -719,6 +719,29 @@ create table relay.name_histories (
 );
 select relay.grant_like_pipelines('relay.name_histories');
 
+-- The status page's charts: a pipeline's totals and backlogs of the last 15 minutes, stored only when they change.
+-- This table and the next have no foreign key, which would make status wait for a setup.
+create table relay.samples (
+    pipeline text not null,
+    taken_at timestamptz not null default clock_timestamp(),
+    recorder bigint not null,                   -- a lease. Between samples of two recorders, nobody was watching.
+    figures  jsonb not null,
+    primary key (pipeline, taken_at)
+);
+select relay.grant_like_pipelines('relay.samples');
+
+-- Each pipeline's last 50 problems.
+create table relay.incidents (
+    pipeline   text not null,
+    signature  int not null,                    -- a hash of the stage and the text, without its figures
+    stage      text not null,
+    problem    text not null,
+    started_at timestamptz not null,
+    ended_at   timestamptz
+);
+create unique index open_incidents on relay.incidents (pipeline, signature) where ended_at is null;
+select relay.grant_like_pipelines('relay.incidents');
+
 -- Workers must be able to start on a full disk, since only they can drain it. So lanes leave room to be updated in place,
 -- and each of Relay's tables keeps a page, which a row that is rolled back allocates here. New tables go above this.
 alter table relay.lanes set (fillfactor = 25);

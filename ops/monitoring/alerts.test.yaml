@@ -8,7 +8,7 @@ tests:
       - {series: 'relay_healthy{instance="1",pipeline="a"}', values: 1x4 0x3 1x11}
       - {series: 'relay_problems{instance="1",pipeline="a",stage="sink:kafka"}', values: 0x4 1x3 0x11}
       - {series: 'relay_backlog_events{instance="1",pipeline="a"}', values: 0x4 500+500x3 0x11}
-      - {series: 'relay_backlog_oldest_age_seconds{instance="1",pipeline="a"}', values: 0x4 60+60x3 0x11}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="1",pipeline="a",sink="kafka"}', values: 0x4 60+60x3 0x11}
       - {series: 'relay_max_backlog_age_seconds{instance="1",pipeline="a"}', values: 900x20}
       - {series: 'relay_wal_held_bytes{instance="1",pipeline="a"}', values: 1024x20}
       - {series: 'relay_max_wal_held_bytes{instance="1",pipeline="a"}', values: 1073741824x20}
@@ -54,9 +54,9 @@ tests:
   - name: each pipeline has its own limits, and two processes make one alert
     interval: 1m
     input_series:
-      - {series: 'relay_backlog_oldest_age_seconds{instance="1",pipeline="a"}', values: 1200x5}
-      - {series: 'relay_backlog_oldest_age_seconds{instance="2",pipeline="a"}', values: 1200x5}
-      - {series: 'relay_backlog_oldest_age_seconds{instance="1",pipeline="b"}', values: 1200x5}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="1",pipeline="a",sink="kafka"}', values: 1200x5}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="2",pipeline="a",sink="kafka"}', values: 1200x5}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="1",pipeline="b",sink="kafka"}', values: 1200x5}
       - {series: 'relay_max_backlog_age_seconds{instance="1",pipeline="a"}', values: 900x5}
       - {series: 'relay_max_backlog_age_seconds{instance="2",pipeline="a"}', values: 900x5}
       - {series: 'relay_max_backlog_age_seconds{instance="1",pipeline="b"}', values: 3600x5}
@@ -75,8 +75,8 @@ tests:
       - alertname: RelayBacklogOld
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {severity: critical, pipeline: a}
-            exp_annotations: {summary: "a: the oldest event has waited 20m 0s."}
+          - exp_labels: {severity: critical, pipeline: a, sink: kafka}
+            exp_annotations: {summary: "a: the oldest event for kafka has waited 20m 0s."}
       - alertname: RelayWalHeld
         eval_time: 2m
         exp_alerts:
@@ -106,3 +106,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, pipeline: a}
             exp_annotations: {summary: a has no worker. relay status says why.}
+
+  - name: of three sinks one is late, one is paused, and one has only just been paused
+    interval: 1m
+    input_series:
+      - {series: 'relay_max_backlog_age_seconds{instance="1",pipeline="a"}', values: 900x5}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="1",pipeline="a",sink="kafka"}', values: 1200x5}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="1",pipeline="a",sink="search"}', values: 1800x5}
+      - {series: 'relay_sink_backlog_oldest_age_seconds{instance="1",pipeline="a",sink="audit"}', values: 60x5}
+      - {series: 'relay_sink_paused{instance="1",pipeline="a",sink="kafka"}', values: 0x5}
+      - {series: 'relay_sink_paused{instance="1",pipeline="a",sink="search"}', values: 1x5}
+      - {series: 'relay_sink_paused{instance="1",pipeline="a",sink="audit"}', values: 1x5}
+    alert_rule_test:
+      - alertname: RelayBacklogOld
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, pipeline: a, sink: kafka}
+            exp_annotations: {summary: "a: the oldest event for kafka has waited 20m 0s."}
+      - alertname: RelayPausedTooLong
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, pipeline: a, sink: search}
+            exp_annotations: {summary: "a: events have waited 30m 0s for a paused sink. Run relay resume a --sink search."}

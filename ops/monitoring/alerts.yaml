@@ -31,11 +31,25 @@ groups:
           summary: "{{ $labels.pipeline }} has a problem at {{ $labels.stage }}. relay status gives the remedy."
 
       - alert: RelayBacklogOld
-        expr: max by (job, pipeline) (relay_backlog_oldest_age_seconds > relay_max_backlog_age_seconds)
+        expr: >
+          max by (job, pipeline, sink) (
+            relay_sink_backlog_oldest_age_seconds > ignoring (sink) group_left relay_max_backlog_age_seconds
+            unless relay_sink_paused == 1)
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.pipeline }}: the oldest event has waited {{ $value | humanizeDuration }}."
+          summary: "{{ $labels.pipeline }}: the oldest event for {{ $labels.sink }} has waited {{ $value | humanizeDuration }}."
+
+      # Someone chose this delay, so it wakes nobody. But staging grows until the sink is resumed.
+      - alert: RelayPausedTooLong
+        expr: >
+          max by (job, pipeline, sink) (
+            relay_sink_backlog_oldest_age_seconds > ignoring (sink) group_left relay_max_backlog_age_seconds
+            and relay_sink_paused == 1)
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }}: events have waited {{ $value | humanizeDuration }} for a paused sink. Run relay resume {{ $labels.pipeline }} --sink {{ $labels.sink }}."
 
       - alert: RelayWalHeld
         expr: max by (job, pipeline) (relay_wal_held_bytes > relay_max_wal_held_bytes)

@@ -65,7 +65,10 @@ final class RunCommand extends ConfiguredCommand {
                 List<Database> probed = used(current, connections).stream()
                         .map(Servers::stagingForStatus)
                         .toList();
-                endpoints.show(current, probed, connections.repeatedStatus());
+                List<Database> all = current.stagings().stream()
+                        .map(url -> connections.at(url).stagingForStatus())
+                        .toList();
+                endpoints.show(current, probed, all, connections.repeatedStatus());
             }
         };
         show.accept(config, stagings);

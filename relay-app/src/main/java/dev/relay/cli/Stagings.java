@@ -6,9 +6,13 @@ import dev.relay.config.Pipeline;
 import dev.relay.mongo.MongoServer;
 import dev.relay.monitoring.CombinedStatus;
 import dev.relay.monitoring.ConnectionBudget;
+import dev.relay.monitoring.HistoryRecorder;
 import dev.relay.monitoring.Placement;
+import dev.relay.monitoring.StatusReader;
 import dev.relay.postgres.ConnectionPool;
+import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
+import dev.relay.staging.Heartbeat;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -81,6 +85,13 @@ final class Stagings implements AutoCloseable {
                 config,
                 url -> at(url).repeatedStatus(config.in(url)),
                 () -> Placement.read(config, url -> at(url).stagingForStatus(), REPEATED_TIMEOUT));
+    }
+
+    HistoryRecorder recorder(Pipeline pipeline, Heartbeat heartbeat) {
+        Servers servers = of(pipeline);
+        Database staging = servers.stagingForWorkers();
+        StatusReader status = new StatusReader(config.with(List.of(pipeline)), staging, servers::sourceForWorkers);
+        return new HistoryRecorder(pipeline, staging, status, heartbeat);
     }
 
     ConnectionBudget connectionBudget() {

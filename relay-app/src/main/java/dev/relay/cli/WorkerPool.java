@@ -106,6 +106,7 @@ final class WorkerPool {
             }
         }
         stops.add(source.start(own.heartbeat(), observers.get()));
+        stops.add(stagings.recorder(pipeline, own.heartbeat()).start());
         Optional.ofNullable(running.put(pipeline.name(), new Running(pipeline, servers, stops)))
                 .ifPresent(this::stop);
     }

@@ -68,6 +68,8 @@ final class Lookup {
 
     private LookupSql prepared() {
         if (replan.due() || sql == null) {
+            // If this fails, the next attempt must not fall back on the old statement, whose error reads differently.
+            sql = null;
             List<PgType> types = matched.stream().map(Column::type).toList();
             sql = reads.connected(handle -> LookupSql.prepare(handle, reads, enrichment, types));
         }
@@ -98,8 +100,8 @@ final class Lookup {
     }
 
     Matches.Found find(List<PendingEvent> events, long budget) {
+        LookupSql prepared = prepared();
         try {
-            LookupSql prepared = prepared();
             Matches matches =
                     new Matches(events, event -> key(event, prepared.statement().keys()));
             LookupRun.serve(reads, prepared.statement(), matches.keyed(), budget);
@@ -111,8 +113,11 @@ final class Lookup {
             replan.expire();
             return find(events, budget);
         } catch (Failure failed) {
-            // The tables may have changed under the statement.
+            // The tables may have changed under the statement. If so, preparing it again fails with the remedy.
             replan.expire();
+            if (failed.kind() == Failure.Kind.NEEDS_PERSON) {
+                prepared();
+            }
             throw failed;
         }
     }

@@ -46,7 +46,9 @@ record LookupSql(LookupRun.Statement statement, Map<String, PgType> fields, List
             throw SqlFailures.mistakeIn(
                     "the query",
                     error,
-                    "Correct it: one SELECT that writes and locks nothing, with no parameters, since Relay adds the lookup.");
+                    SqlFailures.namesSomethingMissing(error)
+                            ? "If that was renamed or dropped, put it back, and delivery goes on by itself. Otherwise correct the query in the file, and run: relay setup"
+                            : "Correct it: one SELECT that writes and locks nothing, with no parameters, since Relay adds the lookup.");
         }
     }
 

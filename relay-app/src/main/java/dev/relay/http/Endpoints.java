@@ -10,6 +10,7 @@ import dev.relay.delivery.Meter;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Threads;
 import dev.relay.monitoring.CombinedStatus;
+import dev.relay.monitoring.History;
 import dev.relay.monitoring.Placement;
 import dev.relay.monitoring.Status;
 import dev.relay.monitoring.StatusText;
@@ -36,17 +37,28 @@ public final class Endpoints {
     private volatile @Nullable Subject subject;
 
     private record Subject(
-            Config config, CachedRead<Status> status, Map<Database, CachedRead<List<String>>> stagingProblems) {}
+            Config config,
+            CachedRead<Status> status,
+            List<CachedRead<List<History>>> histories,
+            Map<Database, CachedRead<List<String>>> stagingProblems) {}
 
-    /** Says what to report on: before {@link #serve}, and again when the process has taken up a changed file. */
-    public void show(Config config, List<Database> stagings, CombinedStatus reader) {
+    /**
+     * Says what to report on: before {@link #serve}, and again when the process has taken up a changed file.
+     *
+     * @param stagings those of this process's pipelines, which decide whether it is ready
+     * @param allStagings those of the whole file
+     */
+    public void show(Config config, List<Database> stagings, List<Database> allStagings, CombinedStatus reader) {
         Map<Database, CachedRead<List<String>>> stagingProblems = new LinkedHashMap<>();
         stagings.forEach(staging -> stagingProblems.put(staging, new CachedRead<>(() -> {
             Findings findings = new Findings();
             findings.check(() -> staging.execute("select"));
             return findings.problems();
         })));
-        subject = new Subject(config, new CachedRead<>(reader::read), stagingProblems);
+        List<CachedRead<List<History>>> histories = allStagings.stream()
+                .map(staging -> new CachedRead<>(() -> History.of(staging)))
+                .toList();
+        subject = new Subject(config, new CachedRead<>(reader::read), histories, stagingProblems);
     }
 
     private Subject subject() {
@@ -63,10 +75,13 @@ public final class Endpoints {
         paths.put("/healthz", () -> Response.text(200, "alive"));
         paths.put("/readyz", this::ready);
         paths.put("/status", this::status);
+        paths.put("/history", this::history);
         paths.put("/metrics", this::metrics);
         paths.put("/", file("page.html", "text/html"));
         paths.put("/page.css", file("page.css", "text/css"));
-        paths.put("/page.js", file("page.js", "text/javascript"));
+        for (String script : List.of("page.js", "card.js", "charts.js", "dom.js")) {
+            paths.put("/" + script, file(script, "text/javascript"));
+        }
         return new Listener(paths).listen(address);
     }
 
@@ -84,6 +99,18 @@ public final class Endpoints {
     private Response status() {
         Status now = subject().status().fresh();
         return new Response(now.healthy() ? 200 : 503, "application/json", StatusText.json(now) + "\n");
+    }
+
+    /** Leaves out the pipelines of a staging that does not answer. */
+    private Response history() {
+        List<History> all =
+                Threads.map(
+                                subject().histories(),
+                                staging -> staging.within(TIMEOUT).orElse(List.of()))
+                        .stream()
+                        .flatMap(List::stream)
+                        .toList();
+        return new Response(200, "application/json", StatusText.json(all) + "\n");
     }
 
     private Response metrics() {

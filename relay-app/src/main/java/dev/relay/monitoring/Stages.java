@@ -7,6 +7,7 @@ import dev.relay.config.Pipeline;
 import dev.relay.failure.Findings;
 import dev.relay.failure.Stage;
 import dev.relay.monitoring.PipelineStatus.StageStatus;
+import dev.relay.staging.Incidents;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -59,6 +60,13 @@ final class Stages {
     /** A stage that this file does not have, such as a sink that has left it, is added at the end. */
     Findings at(Stage stage) {
         return stages.computeIfAbsent(stage, unknown -> new Entry("", "")).findings();
+    }
+
+    List<Incidents.Problem> problems() {
+        return stages.entrySet().stream()
+                .flatMap(stage -> stage.getValue().findings().problems().stream()
+                        .map(text -> new Incidents.Problem(stage.getKey(), text)))
+                .toList();
     }
 
     List<String> warnings() {

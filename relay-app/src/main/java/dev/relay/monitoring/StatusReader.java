@@ -16,6 +16,7 @@ import dev.relay.postgres.Database;
 import dev.relay.source.CaptureState;
 import dev.relay.source.Source;
 import dev.relay.staging.Backlog;
+import dev.relay.staging.Incidents;
 import dev.relay.staging.Migrations;
 import dev.relay.staging.Pauses;
 import dev.relay.staging.Registration;
@@ -108,11 +109,27 @@ public final class StatusReader {
         return registered.stream()
                 .filter(registration -> registration.name().equals(name))
                 .findAny()
-                .map(registration -> read(registration, stages))
+                .map(registration -> read(registration, stages, true))
                 .orElseGet(() -> unknown(name, "it is not set up, so nothing is captured. Run relay setup.", stages));
     }
 
-    private PipelineStatus read(Registration registration, Stages stages) {
+    /** Reads one pipeline's status, without asking its sinks, only so that its problems are remembered. */
+    void updateIncidents(String name) {
+        read(new Registry(staging).get(name), new Stages(config.find(name)), false);
+    }
+
+    private PipelineStatus read(Registration registration, Stages stages, boolean asksSinks) {
+        PipelineStatus status = measure(registration, stages, asksSinks);
+        // What is wrong with some other version of the file is no part of the pipeline's history.
+        config.find(registration.name())
+                .ifPresent(pipeline -> BestEffort.run(() -> {
+                    registration.agreeingWith(pipeline);
+                    new Incidents(staging, pipeline.name()).update(stages.problems());
+                }));
+        return status;
+    }
+
+    private PipelineStatus measure(Registration registration, Stages stages, boolean asksSinks) {
         String name = registration.name();
         Optional<Pipeline> pipeline = config.find(name);
         Findings inStaging = stages.at(Stage.STAGING);
@@ -129,7 +146,7 @@ public final class StatusReader {
         LiveWorkers live =
                 inStaging.attempt(() -> LiveWorkers.of(staging, name)).orElse(LiveWorkers.NONE);
         live.reported().forEach((problem, stage) -> stages.at(stage).problem(problem));
-        SinkNotes.Reading sinks = pipeline.filter(found -> !registration.isLog())
+        SinkNotes.Reading sinks = pipeline.filter(found -> asksSinks && !registration.isLog())
                 .flatMap(found -> Optional.ofNullable(sinkNotes.get(found))
                         .map(notes -> notes.get(registration.stream(found, staging))))
                 .orElse(SinkNotes.Reading.NONE);

@@ -8,6 +8,7 @@ import dev.relay.monitoring.PipelineStatus.SinkStatus;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -35,6 +36,10 @@ public final class StatusText {
 
     public static String json(Status status) {
         return JSON.valueToTree(status).toString();
+    }
+
+    public static String json(List<History> histories) {
+        return JSON.valueToTree(Map.of("pipelines", histories)).toString();
     }
 
     public static String table(Status status) {

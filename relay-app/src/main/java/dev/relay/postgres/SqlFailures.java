@@ -44,6 +44,11 @@ public final class SqlFailures {
         return causedByData(error) || stateClass(error).equals("42");
     }
 
+    /** The statement names a table, column, function, type or schema that does not exist. */
+    public static boolean namesSomethingMissing(SQLException error) {
+        return Set.of("42P01", "42703", "42883", "42704", "3F000").contains(String.valueOf(error.getSQLState()));
+    }
+
     public static boolean timedOut(SQLException error) {
         return "57014".equals(error.getSQLState());
     }

@@ -1,9 +1,11 @@
 package dev.relay.staging;
 
+import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Stage;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -59,6 +61,9 @@ public final class ProblemReporter implements Consumer<Optional<Failure>> {
                 with stale as (delete from relay.problems where not relay.is_alive(id))
                 insert into relay.problems (id, pipeline, process, stage, problem) values (?, ?, ?, ?, ?)
                 """, held, pipeline, heartbeat.process(), failure.stage().id(), failure.text());
+        // It may be over before any status has seen it.
+        BestEffort.run(() -> new Incidents(staging, pipeline)
+                .open(new Incidents.Problem(failure.stage(), failure.text()), Duration.ZERO));
     }
 
     /** What the pipeline's live processes are stuck on, each with its stage. */

@@ -59,7 +59,17 @@ final class Browser implements AutoCloseable {
                 .newWebSocketBuilder()
                 .buildAsync(URI.create(tab.path("webSocketDebuggerUrl").asText()), new Replies())
                 .join();
+        open(page);
+    }
+
+    void open(URI page) {
         call("Page.navigate", Map.of("url", page.toString()));
+    }
+
+    void resize(int width, int height) {
+        call(
+                "Emulation.setDeviceMetricsOverride",
+                Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
     }
 
     /** The value of a JavaScript expression in the page. Missing while the page cannot give one. */

@@ -115,7 +115,7 @@ class MonitoringIT {
                 .containsExactly(
                         cause("the row gives its topic an illegal name", 2),
                         cause("the sink's where fails on this row", 1)));
-        for (String path : List.of("/status", "/metrics", "/readyz")) {
+        for (String path : List.of("/status", "/history", "/metrics", "/readyz")) {
             assertThat(relay.get(path).body()).doesNotContain("secret", "payload", "postgresql://");
         }
     }
@@ -131,7 +131,7 @@ class MonitoringIT {
                 assertThat(page.each("#summary", "innerText")).containsExactly("5 of 6 pipelines unhealthy");
                 Troubles.STUCK.forEach(
                         (name, stages) -> assertThat(page.each("[data-pipeline=" + name + "] .stuck", "dataset.stage"))
-                                .isEqualTo(stages));
+                                .isEqualTo(name.equals("rejected") ? List.of() : stages));
                 assertThat(page.each("[data-pipeline=sound] .stage", "dataset.stage"))
                         .containsExactly("source", "staging", "workers", "enrichment", "sink:kafka", "sink:even");
                 assertThat(page.each("[data-pipeline=broken] .problem", "innerText"))
@@ -142,8 +142,8 @@ class MonitoringIT {
                         .singleElement()
                         .asString()
                         .containsPattern("lag 6\\d min");
-                assertThat(page.each(".causes td", "innerText"))
-                        .startsWith("2", "kafka", "the row gives its topic an illegal name");
+                assertThat(page.each(".causes li > *", "innerText"))
+                        .startsWith("2 for kafka", "the row gives its topic an illegal name");
                 assertThat(page.each("[data-pipeline=sound] .workers td", "innerText"))
                         .map(cell -> cell.startsWith(relay.process().pid() + "@") ? "this process" : cell)
                         .containsExactlyInAnyOrder("this process", "kafka", "64", "this process", "even", "64");

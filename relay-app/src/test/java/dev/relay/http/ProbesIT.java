@@ -42,28 +42,4 @@ class ProbesIT {
             assertThat(relay.process().terminate()).isZero();
         }
     }
-
-    @Test
-    void anOpenPageChartsNewEventsAndSaysSoWhenItsProcessHasGone() throws IOException {
-        try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE)) {
-            Served relay = Served.start(rig);
-            try (Browser page = new Browser(relay.page())) {
-                eventually(() -> {
-                    assertThat(page.each("#summary", "innerText")).containsExactly("1 pipeline healthy");
-                    assertThat(page.each("figcaption b", "innerText")).containsExactly("in 0", "out 0", "0");
-                });
-
-                eventually(() -> {
-                    rig.primary.execute("insert into log (k) select generate_series(1, 10)");
-                    assertThat(page.each("figcaption .second", "innerText").get(0))
-                            .matches("out [1-9].*");
-                    assertThat(page.each("path.second", "getBBox().height > 0")).startsWith("true");
-                });
-
-                relay.process().kill();
-                eventually(() ->
-                        assertThat(page.each("#summary", "innerText").get(0)).contains("out of date"));
-            }
-        }
-    }
 }
