@@ -9,6 +9,7 @@ import dev.relay.postgres.Database;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
+import dev.relay.postgres.UnsteadySql;
 import dev.relay.source.slot.Tuple;
 import dev.relay.source.tables.Rules.Treatment;
 import java.sql.Connection;
@@ -23,8 +24,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,11 +39,6 @@ final class RowEvaluator {
                        from pg_attrdef where adrelid = attrelid and adnum = attnum) end, attname::text
             from pg_attribute where attrelid = ?::oid and attnum > 0 and not attisdropped
             """;
-
-    /** What a plan shows of a condition that can change while its row does not. Quoted text is matched to skip it. */
-    private static final Pattern UNSTEADY = Pattern.compile(
-            "'[^']*'|\\b(Scan on \\S+|(?:now|random|timeofday"
-                    + "|(?:clock|statement|transaction)_timestamp)(?=\\()|CURRENT_(?:DATE|TIME|TIMESTAMP)\\b|LOCALTIME(?:STAMP)?\\b)");
 
     /** A column of the rows: its name, its {@code attnum}, and its type's OID. */
     record Input(String name, int position, long type) {}
@@ -161,21 +155,12 @@ final class RowEvaluator {
                         Failure wrong = SqlFailures.mistakeIn("its where", error, "Correct it and run relay setup");
                         return Optional.of(wrong.text());
                     }
-                    return unsteadyPart(plan.toString())
+                    return UnsteadySql.partOf(plan.toString())
                             .map(
                                     part -> "its where reads " + part
                                             + ", so a row could stop matching without being changed,"
                                             + " and sinks would keep it. Use only the row's own columns and constants, and run relay setup");
                 });
-    }
-
-    private static Optional<String> unsteadyPart(String plan) {
-        for (Matcher part = UNSTEADY.matcher(plan.replaceAll("(Function|Subquery|Values) Scan", "")); part.find(); ) {
-            if (part.group(1) != null) {
-                return Optional.of(part.group(1).replace("Scan on", "the table"));
-            }
-        }
-        return Optional.empty();
     }
 
     boolean isNeeded() {

@@ -12,6 +12,7 @@ import dev.relay.postgres.Operators;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.postgres.TableName;
+import dev.relay.postgres.UnsteadySql;
 import dev.relay.source.tree.Level.Attribute;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -25,6 +26,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -247,12 +249,19 @@ final class TreeResolver {
 
     /** Inside a document's statement, a name that the table lacks could silently mean a column of a level above. */
     private void tryCondition(Level level, String setting) {
-        primary.jdbc(connection -> {
+        String plan = primary.jdbc(connection -> {
             try {
-                return Sql.rows(connection, LevelFilter.trialSql(level));
+                return Sql.rows(connection, "explain (verbose, costs off) " + LevelFilter.trialSql(level)).stream()
+                        .map(line -> line.get(0))
+                        .collect(Collectors.joining("\n"));
             } catch (SQLException error) {
                 throw SqlFailures.mistakeIn(setting, error, "It is SQL on the columns of " + level.table() + " alone.");
             }
+        });
+        UnsteadySql.partOf(plan).ifPresent(part -> {
+            throw Failure.needsPerson(
+                    setting + " reads " + part + ", so a document could change with no change to its rows."
+                            + " Use only the row's own columns and constants.");
         });
     }
 }

@@ -196,13 +196,24 @@ class DocumentsLifecycleIT {
                 .contains("CREATE INDEX ON public.photos (ad_id)", "CREATE INDEX CONCURRENTLY ON public.stars (ad_id)");
 
         Map.of(
-                        "table: photo, match: {id: ad_id}", "Did you mean \"public.photos\"",
-                        "table: visits, match: {id: ad_id}", "Give it a primary key",
-                        "table: photos, match: {id: ad}", "source.embed.photos.match names the column \"ad\"",
-                        "table: photos, match: {id: url}", "compares id (integer) with url (text)",
-                        "table: stars, match: {id: weight}", "type real",
-                        "table: photos, match: {id: ad_id}, mask: {uri: redact}", "names the column \"uri\"",
-                        "table: photos, match: {id: ad_id}, where: title = ''", "source.embed.photos.where fails")
+                        "table: photo, match: {id: ad_id}",
+                        "Did you mean \"public.photos\"",
+                        "table: visits, match: {id: ad_id}",
+                        "Give it a primary key",
+                        "table: photos, match: {id: ad}",
+                        "source.embed.photos.match names the column \"ad\"",
+                        "table: photos, match: {id: url}",
+                        "compares id (integer) with url (text)",
+                        "table: stars, match: {id: weight}",
+                        "type real",
+                        "table: photos, match: {id: ad_id}, mask: {uri: redact}",
+                        "names the column \"uri\"",
+                        "table: photos, match: {id: ad_id}, where: title = ''",
+                        "source.embed.photos.where fails",
+                        "table: photos, match: {id: ad_id}, where: url < now()::text",
+                        "where reads now",
+                        "table: photos, match: {id: ad_id}, where: id in (select id from ads)",
+                        "where reads the table public.ads")
                 .forEach((embed, message) -> {
                     RelayProcess.Result setup = rig.configure(ADS.replace("table: photos, match: {id: ad_id}", embed))
                             .relay("setup");
