@@ -103,6 +103,12 @@ final class Relay implements AutoCloseable {
                 });
     }
 
+    void killWorkers() {
+        if (workers != null) {
+            workers.kill();
+        }
+    }
+
     void stopWorkers() {
         if (workers != null && workers.terminate() != 0) {
             throw new IllegalStateException("After SIGTERM, relay run did not exit with 0:\n" + workers.log());

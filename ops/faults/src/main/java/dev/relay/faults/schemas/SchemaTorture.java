@@ -50,6 +50,12 @@ public final class SchemaTorture extends TortureCommand {
     @Option(names = "--cases", paramLabel = "N", description = "Default: ${DEFAULT-VALUE}.")
     private int cases = 1000;
 
+    @Option(
+            names = "--trees",
+            paramLabel = "N",
+            description = "Random trees of live documents, with the same seeds. Default: one for every 50 cases.")
+    private @Nullable Integer trees;
+
     @Option(names = "--postgres", paramLabel = "VERSION", description = "15 or 18. Default: the rounds take turns.")
     private @Nullable Integer postgres;
 
@@ -83,10 +89,16 @@ public final class SchemaTorture extends TortureCommand {
 
     @Override
     public Integer call() {
-        if (seed < 0 || cases < 1 || roundsAtOnce < 1 || (postgres != null && postgres != 15 && postgres != 18)) {
+        int treeCount = trees == null ? cases / 50 : trees;
+        if (seed < 0
+                || cases < 0
+                || treeCount < 0
+                || cases + treeCount < 1
+                || roundsAtOnce < 1
+                || (postgres != null && postgres != 15 && postgres != 18)) {
             throw new ParameterException(
                     spec.commandLine(),
-                    "--seed must be at least 0, --cases and --rounds-at-once at least 1, and --postgres 15 or 18.");
+                    "--seed, --cases and --trees must be at least 0, with one case or tree in all. --rounds-at-once must be at least 1, and --postgres 15 or 18.");
         }
         List<Case> all = LongStream.range(seed, seed + cases)
                 .mapToObj(each -> CaseGenerator.generate(each, setting(each)))
@@ -96,7 +108,8 @@ public final class SchemaTorture extends TortureCommand {
             return 0;
         }
         long start = System.nanoTime();
-        System.out.printf("Seeds %d to %d. Relay's logs go to %s.%n", seed, seed + cases - 1, logs);
+        System.out.printf(
+                "Seeds %d to %d. Relay's logs go to %s.%n", seed, seed + Math.max(cases, treeCount) - 1, logs);
         Launcher launcher =
                 new Launcher(relay != null ? relay : RelayProcess.repository().resolve("relay-app/target/relay"));
         try (Servers servers = new Servers()) {
@@ -110,18 +123,42 @@ public final class SchemaTorture extends TortureCommand {
                     .stream()
                     .flatMap(List::stream)
                     .toList();
-            System.out.println(totals.tally());
+            if (cases > 0) {
+                System.out.println(totals.tally());
+            }
+            int failedTrees = runTrees(rig, treeCount);
             long seconds = Duration.ofNanos(System.nanoTime() - start).toSeconds();
             Set<Finding.Kind> kinds = new HashSet<>();
             inParallel(failures.stream()
                     .filter(failed -> kinds.add(failed.finding.kind()))
                     .map(failed -> Executors.callable(() -> report(rig, failed)))
                     .toList());
+            boolean passed = failures.isEmpty() && failedTrees == 0;
             System.out.printf(
-                    "%s: %,d of %,d cases passed, in %d s.%n",
-                    failures.isEmpty() ? "PASSED" : "FAILED", cases - failures.size(), cases, seconds);
-            return failures.isEmpty() ? 0 : 1;
+                    "%s: %,d of %,d cases and %,d of %,d trees passed, in %d s.%n",
+                    passed ? "PASSED" : "FAILED",
+                    cases - failures.size(),
+                    cases,
+                    treeCount - failedTrees,
+                    treeCount,
+                    seconds);
+            return passed ? 0 : 1;
         }
+    }
+
+    /** Returns how many failed. Trees are fewer than cases, so their setting changes with each round. */
+    private int runTrees(Round.Rig rig, int count) {
+        List<Callable<Map<Long, String>>> rounds = new ArrayList<>();
+        LongStream.range(seed, seed + count)
+                .boxed()
+                .collect(groupingBy(each -> each / TreeRound.SIZE, TreeMap::new, toList()))
+                .forEach((round, seeds) -> rounds.add(() -> TreeRound.run(rig, setting(round * Setting.BLOCK), seeds)));
+        Map<Long, String> failures = new TreeMap<>();
+        inParallel(rounds).forEach(failures::putAll);
+        failures.forEach((failed, reason) -> System.out.printf(
+                "%nTree %d: %s%nTo repeat it: ops/torture --schemas --seed %1$d --cases 0 --trees 1%s%n",
+                failed, reason, postgres == null ? "" : " --postgres " + postgres));
+        return failures.size();
     }
 
     private Setting setting(long ofSeed) {
