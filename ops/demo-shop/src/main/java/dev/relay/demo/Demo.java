@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.awaitility.Awaitility;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -21,6 +23,7 @@ import picocli.CommandLine.Option;
 @Command(name = "ops/demo", description = "Runs Relay on a sample shop, with servers of its own, until Ctrl-C.")
 public final class Demo implements Callable<Integer> {
     private static final int ROUNDS_FOR_ONCE = 4;
+    private static final int ROUNDS_BETWEEN_RENAMES = 4;
     private static final int ROUNDS_BETWEEN_HINTS = 5;
     private static final Duration PAUSE = Duration.ofSeconds(4);
     private static final Duration PATIENCE = Duration.ofMinutes(1);
@@ -48,33 +51,46 @@ public final class Demo implements Callable<Integer> {
         RelayProcess.Result setup =
                 RelayProcess.run("setup", "-c", site.configuration()).orThrow();
         System.out.print(setup.stdout());
-        System.out.println("\n$ relay run --http " + site.http());
-        RelayProcess relay = RelayProcess.start("run", "--http", site.http(), "-c", site.configuration());
-        System.out.println(site.hints());
+        RunningRelay relay = new RunningRelay(site);
+        System.out.println(site.hints(relay.process().pid()));
 
         Optional<Mirrors> mirrors = mongodb ? Optional.of(Mirrors.start(site)) : Optional.empty();
         mirrors.map(Mirrors::hints).ifPresent(System.out::println);
-        Shop shop = new Shop(site.connectToShop(), site.connectToShop());
+        Shop shop = new Shop(site);
         TopicReader reader = site.kafka().tail(Site.TOPIC);
+        LiveAds ads = new LiveAds(site);
         if (once) {
-            tradeAndCheck(site, shop, reader, relay);
+            tradeAndCheck(site, shop, ads, reader, relay.process());
             if (mirrors.isPresent()) {
                 mirrors.get().check(PATIENCE);
             }
             return 0;
         }
         for (int round = 1; ; round++) {
-            shop.trade();
+            try {
+                shop.trade();
+                if (round % ROUNDS_BETWEEN_RENAMES == 0) {
+                    ads.renameSeller();
+                }
+            } catch (SQLException failure) {
+                String reason =
+                        String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
+                System.out.println("The shop could not write, and will try again. " + reason);
+            }
             Instant next = Instant.now().plus(PAUSE);
             while (Instant.now().isBefore(next)) {
-                relay.requireAlive();
+                relay.supervise();
                 show(reader.poll());
+                ads.show();
             }
-            System.out.println(round % ROUNDS_BETWEEN_HINTS == 0 ? site.hints() : "");
+            System.out.println(
+                    round % ROUNDS_BETWEEN_HINTS == 0
+                            ? site.hints(relay.process().pid())
+                            : "");
         }
     }
 
-    private static void tradeAndCheck(Site site, Shop shop, TopicReader reader, RelayProcess relay)
+    private static void tradeAndCheck(Site site, Shop shop, LiveAds ads, TopicReader reader, RelayProcess relay)
             throws SQLException {
         List<ConsumerRecord<byte[], byte[]>> events = new ArrayList<>();
         for (int round = 1; round <= ROUNDS_FOR_ONCE; round++) {
@@ -89,20 +105,29 @@ public final class Demo implements Callable<Integer> {
             }
             System.out.println();
         }
+        // The events hold the seller as it was when they were sent, so they are checked before the rename.
+        Audit.check(site.connectToShop(), shop.committed(), events);
+        ads.renameSeller();
+        Awaitility.await("the seller's ads").atMost(PATIENCE).pollInSameThread().until(ads::show);
         if (relay.terminate() != 0) {
             throw new IllegalStateException("Relay did not stop cleanly:\n" + relay.log());
         }
-        events.addAll(show(reader.readToEnd()));
-        Audit.check(site.connectToShop(), shop.committed(), events);
+        if (!show(reader.readToEnd()).isEmpty()) {
+            throw new IllegalStateException("More events arrived than the shop committed.");
+        }
         System.out.printf(
                 "All %d events arrived, equal to what SQL gives, each ad's in commit order.%n", events.size());
     }
 
     private static List<ConsumerRecord<byte[], byte[]>> show(List<ConsumerRecord<byte[], byte[]>> events) {
         for (ConsumerRecord<byte[], byte[]> event : events) {
-            System.out.printf(
-                    "event out  key %s  %s%n", new String(event.key(), UTF_8), new String(event.value(), UTF_8));
+            System.out.printf("event out  key %s  %s%n", text(event.key()), text(event.value()));
         }
         return events;
+    }
+
+    /** A visitor may have produced a record with no key or value. */
+    private static String text(byte @Nullable [] bytes) {
+        return bytes == null ? "null" : new String(bytes, UTF_8);
     }
 }

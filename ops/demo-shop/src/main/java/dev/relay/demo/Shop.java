@@ -23,16 +23,12 @@ final class Shop {
     private static final String LOG =
             "insert into action_states (ad_id, action, state) values (?, ?, ?) returning state_id";
 
-    private final Connection quick;
-    private final Connection slow;
+    private final Site site;
     private final List<LogRow> committed = new ArrayList<>();
     private int rounds;
 
-    Shop(Connection quick, Connection slow) throws SQLException {
-        this.quick = quick;
-        this.slow = slow;
-        quick.setAutoCommit(false);
-        slow.setAutoCommit(false);
+    Shop(Site site) {
+        this.site = site;
     }
 
     /** In commit order. */
@@ -40,8 +36,18 @@ final class Shop {
         return List.copyOf(committed);
     }
 
-    /** An ad is placed and reviewed. The review takes its id first, but the seller's edit commits before it. */
+    /** Each trade has connections of its own, so one that fails leaves nothing behind for the next. */
     void trade() throws SQLException {
+        try (Connection quick = site.connectToShop();
+                Connection slow = site.connectToShop()) {
+            quick.setAutoCommit(false);
+            slow.setAutoCommit(false);
+            trade(quick, slow);
+        }
+    }
+
+    /** An ad is placed and reviewed. The review takes its id first, but the seller's edit commits before it. */
+    private void trade(Connection quick, Connection slow) throws SQLException {
         String subject = SUBJECTS.get(rounds % SUBJECTS.size());
         long ad = insert(quick, PLACE_AD, rounds % 3 + 1, subject, 40 + rounds * 35 % 300, (rounds + 1) % 3);
         commit(quick, log(quick, ad, "new", "pending"));

@@ -12,6 +12,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
 
@@ -34,6 +35,7 @@ record Site(Postgres primary, Postgres staging, Kafka kafka, String configuratio
         staging.execute("postgres", "create database " + STAGING);
         Kafka kafka = Unchecked.get(broker::get);
         kafka.createTopic(TOPIC, 3, Map.of());
+        kafka.createTopic(LiveAds.TOPIC, 3, Map.of("cleanup.policy", "compact"));
 
         String yaml = template().formatted(staging.url(STAGING), primary.url(SHOP), kafka.brokers());
         return new Site(
@@ -44,11 +46,16 @@ record Site(Postgres primary, Postgres staging, Kafka kafka, String configuratio
                 "127.0.0.1:" + Ports.free());
     }
 
+    /** Without a timeout, a visitor's ALTER TABLE between the shop's two transactions would stop the demo for good. */
     Connection connectToShop() throws SQLException {
-        return primary.connect(SHOP);
+        Connection connection = primary.connect(SHOP);
+        try (Statement statement = connection.createStatement()) {
+            statement.execute("set lock_timeout = '3s'");
+        }
+        return connection;
     }
 
-    String hints() {
+    String hints(long relayPid) {
         return """
 
                 The status page is at http://%s/
@@ -57,6 +64,10 @@ record Site(Postgres primary, Postgres staging, Kafka kafka, String configuratio
                   psql %s -c 'table relay.backlog'
                   kcat -C -b %s -t %s -f '%%k %%s\\n'
                   %s status --watch -c %s
+                Or break something. The demo goes on, and Relay catches up once it is mended.
+                  psql %2$s -c 'alter table ad_images rename to pictures'
+                  psql %2$s -c 'alter table pictures rename to ad_images'
+                  kill -9 %8$d
                 """.formatted(
                         http,
                         primary.url(SHOP),
@@ -64,7 +75,8 @@ record Site(Postgres primary, Postgres staging, Kafka kafka, String configuratio
                         kafka.brokers(),
                         TOPIC,
                         RelayProcess.launcher(),
-                        configuration);
+                        configuration,
+                        relayPid);
     }
 
     private static String template() {

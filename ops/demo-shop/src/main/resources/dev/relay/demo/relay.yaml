@@ -19,3 +19,15 @@ pipelines:
       - type: kafka
         brokers: "%s"
         topic: ad-events
+  ads:
+    source:
+      type: documents
+      url: "%2$s"
+      table: public.ads
+      embed:
+        seller: {table: accounts, match: {account_id: id}, columns: [name]}
+        images: {table: ad_images, match: {id: ad_id}, many: true, columns: [url]}
+    sinks:
+      - type: kafka
+        brokers: "%3$s"
+        topic: ads

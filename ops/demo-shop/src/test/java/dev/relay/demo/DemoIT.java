@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Starts the demo's class rather than ops/demo, which could run a second Maven inside this one. */
@@ -26,7 +28,8 @@ class DemoIT {
 
         assertThat(demo.awaitExit(Duration.ofMinutes(2))).as(demo.log()).isZero();
         assertThat(demo.stdout())
-                .contains("psql postgresql://", "kcat -C", "committed after a higher id", "All 12 events arrived");
+                .contains("psql postgresql://", "kcat -C", "committed after a higher id", "All 12 events arrived")
+                .contains("The seller's 2 ads arrived again");
         assertThat(temporary).isEmptyDirectory();
     }
 
@@ -46,6 +49,50 @@ class DemoIT {
         assertThat(children).as("Kafka and Relay").hasSize(2).noneMatch(ProcessHandle::isAlive);
         assertThat(temporary).isEmptyDirectory();
         assertThat(demo.log()).isEmpty();
+    }
+
+    @Test
+    @Tag("long")
+    void theFailuresThatItSuggestsAreSurvivedAndEveryEventStillArrives() throws IOException {
+        ChildProcess demo = start();
+        awaitNew(demo, "event out");
+
+        runHint(demo, "rename to pictures");
+        awaitNew(demo, "The shop could not write");
+        await().atMost(Duration.ofMinutes(1)).until(() -> demo.stdout().matches("(?s).*relay log [^\n]*ad_images.*"));
+        runHint(demo, "rename to ad_images");
+        awaitNew(demo, "event out");
+
+        runHint(demo, "kill -9");
+        awaitNew(demo, "Relay has ended with code 137");
+        awaitNew(demo, "$ relay run");
+        List<String> written = Pattern.compile("row in +state_id (\\d+)")
+                .matcher(demo.stdout())
+                .results()
+                .map(row -> "\"state_id\":" + row.group(1) + ",")
+                .toList();
+        awaitNew(demo, "ads arrived again");
+        await().atMost(Duration.ofMinutes(1))
+                .untilAsserted(() -> assertThat(demo.stdout()).contains(written));
+        demo.terminate();
+        assertThat(temporary).isEmptyDirectory();
+    }
+
+    private static void awaitNew(ChildProcess demo, String text) {
+        int seen = demo.stdout().length();
+        await().atMost(Duration.ofMinutes(2))
+                .failFast(demo::requireAlive)
+                .untilAsserted(() -> assertThat(demo.stdout().substring(seen)).contains(text));
+    }
+
+    private static void runHint(ChildProcess demo, String text) {
+        String command = demo.stdout()
+                .lines()
+                .filter(line -> line.contains(text))
+                .findFirst()
+                .orElseThrow();
+        ChildProcess shell = new ChildProcess(new ProcessBuilder("sh", "-c", command));
+        assertThat(shell.awaitExit()).as(shell.log()).isZero();
     }
 
     private ChildProcess start(String... arguments) throws IOException {
