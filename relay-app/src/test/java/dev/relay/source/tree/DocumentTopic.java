@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.TopicReader;
+import dev.relay.testing.Db;
 import dev.relay.testing.Json;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
@@ -32,16 +33,19 @@ final class DocumentTopic implements AutoCloseable {
      * Returns the records that have come since the last call.
      */
     List<Published> awaitEqual(String oracle) {
-        String lsn = rig.primary.value("select pg_current_wal_lsn()");
-        Map<JsonNode, JsonNode> expected = rig
-                .primary
-                .json("select jsonb_build_array(key, document) from (" + oracle + ") pairs (key, document)")
-                .stream()
-                .collect(toMap(pair -> pair.get(0), pair -> pair.get(1)));
+        return awaitEqual(rig.primary, oracle);
+    }
+
+    List<Published> awaitEqual(Db primary, String oracle) {
+        String lsn = primary.value("select pg_current_wal_lsn()");
+        Map<JsonNode, JsonNode> expected =
+                primary
+                        .json("select jsonb_build_array(key, document) from (" + oracle + ") pairs (key, document)")
+                        .stream()
+                        .collect(toMap(pair -> pair.get(0), pair -> pair.get(1)));
         eventually(() -> {
-            assertThat(rig.primary.number(
-                            "select count(*) from pg_replication_slots where database = current_database()"
-                                    + " and not temporary and confirmed_flush_lsn >= '" + lsn + "'"))
+            assertThat(primary.number("select count(*) from pg_replication_slots where database = current_database()"
+                            + " and not temporary and confirmed_flush_lsn >= '" + lsn + "'"))
                     .as("captured")
                     .isOne();
             assertThat(rig.staging.number("""
