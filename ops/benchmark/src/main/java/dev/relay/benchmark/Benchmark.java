@@ -41,6 +41,7 @@ public final class Benchmark implements Runnable {
         TO_MONGODB(ToMongo::new),
         FROM_MONGODB(FromMongo::new),
         TO_HTTP(ToHttp::new),
+        DOCUMENTS(LiveDocuments::new),
         TO_OPENSEARCH(ToOpenSearch::new),
         LATENCY(rig -> new Latency(rig, Latency.Pace.BUSY)),
         TRICKLE(rig -> new Latency(rig, Latency.Pace.TRICKLE)),

@@ -7,6 +7,7 @@ enum Contender {
     RELAY("Relay"),
     DEBEZIUM("tuned Debezium"),
     DEBEZIUM_DEFAULT("default Debezium"),
+    FLINK("Flink SQL"),
     SUBSCRIPTION("bare subscription"),
     LOOP("one at a time"),
     DRIVER("MongoDB's driver"),
