@@ -50,7 +50,8 @@ final class LiveDocuments implements Scenario {
             from orders o join customers c on c.id = customer_id
             """;
 
-    private static final String ROWS = "select count(*) from (select from customers union all select from products union all select from orders union all select from lines) all_rows";
+    private static final String ROWS =
+            "select count(*) from (select from customers union all select from products union all select from orders union all select from lines) all_rows";
 
     private record Run(
             double loadRate, double changeRate, double latencyMillis, double rssMegabytes, double linkBytes) {}
@@ -117,7 +118,8 @@ final class LiveDocuments implements Scenario {
             relay.setUpQuickly();
         }
         ChildProcess process = publisher.start();
-        while (!shop.holds("exists (select from pg_stat_activity where datname = current_database() and backend_type = 'walsender')")) {
+        while (!shop.holds(
+                "exists (select from pg_stat_activity where datname = current_database() and backend_type = 'walsender')")) {
             process.requireAlive();
             Unchecked.run(() -> Thread.sleep(10));
         }

@@ -67,15 +67,9 @@ public final class Demo implements Callable<Integer> {
             return 0;
         }
         for (int round = 1; ; round++) {
-            try {
-                shop.trade();
-                if (round % ROUNDS_BETWEEN_RENAMES == 0) {
-                    ads.renameSeller();
-                }
-            } catch (SQLException failure) {
-                String reason =
-                        String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
-                System.out.println("The shop could not write, and will try again. " + reason);
+            attempt(shop::trade);
+            if (round % ROUNDS_BETWEEN_RENAMES == 0) {
+                attempt(ads::renameSeller);
             }
             Instant next = Instant.now().plus(PAUSE);
             while (Instant.now().isBefore(next)) {
@@ -87,6 +81,21 @@ public final class Demo implements Callable<Integer> {
                     round % ROUNDS_BETWEEN_HINTS == 0
                             ? site.hints(relay.process().pid())
                             : "");
+        }
+    }
+
+    private interface Write {
+        void run() throws SQLException;
+    }
+
+    /** A visitor may have broken the shop's tables on purpose. */
+    private static void attempt(Write write) {
+        try {
+            write.run();
+        } catch (SQLException failure) {
+            String reason =
+                    String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
+            System.out.println("The shop could not write, and will try again. " + reason);
         }
     }
 

@@ -59,7 +59,8 @@ class DemoIT {
 
         runHint(demo, "rename to pictures");
         awaitNew(demo, "The shop could not write");
-        await().atMost(Duration.ofMinutes(1)).until(() -> demo.stdout().matches("(?s).*relay log [^\n]*ad_images.*"));
+        await().atMost(Duration.ofMinutes(1))
+                .untilAsserted(() -> assertThat(demo.stdout()).containsPattern("relay log .*ad_images"));
         runHint(demo, "rename to ad_images");
         awaitNew(demo, "event out");
 

@@ -53,15 +53,17 @@ class ManyDocumentsIT {
                     """.formatted(ADS));
             rig.setUp(PIPELINE);
             try (RelayProcess first = start()) {
-                readUntil(
-                        first,
-                        () -> rig.staging.number(
+                await().atMost(Duration.ofMinutes(5))
+                        .pollInterval(Duration.ofMillis(10))
+                        .failFast(first::requireAlive)
+                        .until(() -> rig.staging.number(
                                         "select count(*) from relay.copies where table_name = 'ads' and copied > "
                                                 + ADS / 3)
                                 > 0);
+                rig.primary.execute("begin; set local lock_timeout = '2s'; lock table ads, sellers; commit");
+                first.kill();
                 assertThat(rig.status().path("notes").toString())
                         .containsPattern("copying public.ads, with \\d+ rows done");
-                rig.primary.execute("begin; set local lock_timeout = '2s'; lock table ads, sellers; commit");
             }
             try (RelayProcess second = start()) {
                 readUntil(second, () -> current.cardinality() == ADS);
