@@ -59,6 +59,17 @@ public final class Worker {
     }
 
     private void work() {
+        try {
+            deliverUntilStopped();
+        } finally {
+            share.rest();
+            // The last step may have outlasted the wait in stop.
+            stepping.lock();
+            finish();
+        }
+    }
+
+    private void deliverUntilStopped() {
         long lastDelivery = System.nanoTime();
         while (!stopping) {
 
@@ -72,7 +83,6 @@ public final class Worker {
                 lastDelivery = now;
             }
         }
-        share.rest();
     }
 
     private WorkerSession.Step step() {
@@ -143,19 +153,28 @@ public final class Worker {
         }
     }
 
-    /** Lets the batch under way finish, then hands back the lanes. A step that outlasts the grace is interrupted. */
+    /**
+     * Lets the batch under way finish, then hands back the lanes. A step that outlasts the grace is interrupted. If it
+     * hangs even then, the lease ends, and the next worker fences this one as it would a frozen process.
+     */
     public void stop(Duration grace) {
         stopping = true;
         if (!betweenSteps(grace)) {
             thread.interrupt();
             if (!betweenSteps(Duration.ofSeconds(3))) {
+                id.release();
                 return;
             }
         }
+        finish();
+    }
+
+    /** The caller has taken the lock, which this gives back. */
+    private void finish() {
         try {
             endSession();
         } catch (RuntimeException stagingIsDown) {
-            // The lease ends with the process, and the next worker fences it.
+            // The lease has ended all the same, and the next worker fences it.
         } finally {
             stepping.unlock();
         }

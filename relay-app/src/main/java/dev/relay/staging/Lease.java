@@ -113,11 +113,14 @@ public final class Lease {
                 """, count);
     }
 
-    /** Gives up so many lanes. The caller must have no write to the sink in flight. */
+    /**
+     * Gives up so many lanes. The caller must have no write to the sink in flight. A lost lease gives up none: its last
+     * acknowledgement may have been ignored, and whoever fences it settles that before the lanes move.
+     */
     public void release(int count) {
         lanes &= ~change("""
                 with chosen as (select lane from relay.lanes where pipeline = :pipeline and sink = :sink and owner = :id
-                                order by lane desc limit :count)
+                                and relay.is_alive(:id) order by lane desc limit :count)
                 update relay.lanes set owner = null
                 where pipeline = :pipeline and sink = :sink and lane in (select lane from chosen)
                 returning lane

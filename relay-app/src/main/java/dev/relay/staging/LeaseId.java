@@ -1,16 +1,17 @@
 package dev.relay.staging;
 
 import dev.relay.postgres.Database;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A worker's id, which it may keep from one {@link Lease} to the next. An id is used again only while its lock has
- * never been let go, so no other worker can be about to dismiss it. One thread at a time.
+ * never been let go, so no other worker can be about to dismiss it. Any thread may release it.
  */
 public final class LeaseId {
     private final Database staging;
     private final Heartbeat heartbeat;
-    private @Nullable Long id;
+    private final AtomicReference<@Nullable Long> id = new AtomicReference<>();
 
     public LeaseId(Database staging, Heartbeat heartbeat) {
         this.staging = staging;
@@ -23,17 +24,19 @@ public final class LeaseId {
 
     /** The same as before, unless that was released or has expired. */
     long get() {
-        if (id == null || !staging.holds("relay.is_alive(" + id + ")")) {
-            id = heartbeat.hold();
+        Long held = id.get();
+        if (held == null || !staging.holds("relay.is_alive(" + held + ")")) {
+            held = heartbeat.hold();
+            id.set(held);
         }
-        return id;
+        return held;
     }
 
     /** Ends the lease. Another worker fences this id, and then takes any lanes that it still has. */
     public void release() {
-        if (id != null) {
-            heartbeat.release(id);
+        Long held = id.getAndSet(null);
+        if (held != null) {
+            heartbeat.release(held);
         }
-        id = null;
     }
 }

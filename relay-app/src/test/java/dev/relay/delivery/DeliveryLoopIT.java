@@ -18,7 +18,12 @@ import dev.relay.source.Source;
 import dev.relay.source.log.LogCapture;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.Heartbeat;
+import dev.relay.staging.Lease;
+import dev.relay.staging.LeaseId;
 import dev.relay.staging.QueueWatch;
+import dev.relay.staging.Registration;
+import dev.relay.staging.Registry;
+import dev.relay.staging.SinkRecord;
 import dev.relay.testing.Db;
 import dev.relay.testing.SharedServers;
 import java.io.IOException;
@@ -194,6 +199,50 @@ class DeliveryLoopIT {
         first.wake();
         assertThat(first.refusedLateWrite.await(45, TimeUnit.SECONDS)).isTrue();
         assertThat(first.received()).isEqualTo(written());
+    }
+
+    /** As a reload does, after which the process and its heartbeat live on. */
+    private void stopAWorkerThatHangs() throws Exception {
+        setUp(1);
+        first.faults.add(Fault.HANG);
+        startProcess();
+        insert(100);
+        assertThat(first.hanging.await(45, TimeUnit.SECONDS)).isTrue();
+        workers.get(0).stop(Duration.ZERO);
+    }
+
+    @Test
+    void aWorkerThatIsStoppedWhileItHangsLosesItsLanes() throws Exception {
+        stopAWorkerThatHangs();
+        startProcess();
+
+        awaitEachOnce(first);
+    }
+
+    @Test
+    void aWorkerThatIsStoppedWhileItHangsClosesItsSinkWhenItWakes() throws Exception {
+        stopAWorkerThatHangs();
+        first.wake();
+
+        eventually(() -> assertThat(first.connections).hasValue(0));
+    }
+
+    @Test
+    void theLanesOfALostLeaseAreNotFreeUntilItIsFenced() throws IOException {
+        setUp(1);
+        Registration registration = new Registry(staging).get("p");
+        heartbeats.add(new Heartbeat(staging, "test"));
+        LeaseId id = new LeaseId(staging, heartbeats.get(0));
+        Lease lease = new Lease(new SinkRecord(staging, registration, "first"), id);
+        lease.enlist();
+        lease.claim(
+                Lease.LANES,
+                new EventSelect(staging, pipeline, pipeline.sinks().get(0), registration.queueFormat(pipeline, staging)));
+        lease.release(4);
+        id.release();
+        lease.release(10);
+
+        assertThat(queue.number("select count(*) from relay.lanes where owner is null")).isEqualTo(4);
     }
 
     @Test

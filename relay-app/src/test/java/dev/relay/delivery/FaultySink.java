@@ -5,11 +5,9 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.relay.event.ChangeEvent;
 import dev.relay.failure.Failure;
-import dev.relay.failure.Waits;
 import dev.relay.sink.Destination;
 import dev.relay.sink.Rejections;
 import dev.relay.sink.Sink;
-import dev.relay.testing.Rig;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,8 +16,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A sink in memory that fences as a real one does, and whose next write can be made to go wrong. */
 final class FaultySink implements Destination {
@@ -28,19 +28,20 @@ final class FaultySink implements Destination {
         FAIL,
         /** All is written, and the worker is told that it failed. */
         LOSE_ACKNOWLEDGEMENT,
-        /** The write waits for {@link #wake}. */
+        /** The write waits for {@link #wake}. Like a read from a socket, it ignores interrupts. */
         HANG
     }
 
     final Queue<Fault> faults = new ConcurrentLinkedQueue<>();
     final CountDownLatch hanging = new CountDownLatch(1);
     final CountDownLatch refusedLateWrite = new CountDownLatch(1);
-    private final CountDownLatch woken = new CountDownLatch(1);
+    final AtomicInteger connections = new AtomicInteger();
+    private final CompletableFuture<Boolean> woken = new CompletableFuture<>();
     private final Map<String, List<Integer>> idsByKey = new HashMap<>();
     private final Set<Long> fenced = new HashSet<>();
 
     void wake() {
-        woken.countDown();
+        woken.complete(true);
     }
 
     /** Each key's ids, in the order of their arrival. */
@@ -63,13 +64,14 @@ final class FaultySink implements Destination {
 
     @Override
     public Sink open(long worker, long bufferBytes) {
+        connections.incrementAndGet();
         return new Sink() {
             @Override
             public Optional<String> write(List<ChangeEvent> events, Rejections rejections) {
                 Fault fault = faults.poll();
                 if (fault == Fault.HANG) {
                     hanging.countDown();
-                    Waits.until(Rig.PATIENCE, () -> woken.getCount() == 0);
+                    woken.join();
                 }
                 if (fault != Fault.FAIL) {
                     append(worker, events);
@@ -86,7 +88,9 @@ final class FaultySink implements Destination {
             }
 
             @Override
-            public void close() {}
+            public void close() {
+                connections.decrementAndGet();
+            }
         };
     }
 
