@@ -237,12 +237,14 @@ class DeliveryLoopIT {
         lease.enlist();
         lease.claim(
                 Lease.LANES,
-                new EventSelect(staging, pipeline, pipeline.sinks().get(0), registration.queueFormat(pipeline, staging)));
+                new EventSelect(
+                        staging, pipeline, pipeline.sinks().get(0), registration.queueFormat(pipeline, staging)));
         lease.release(4);
         id.release();
         lease.release(10);
 
-        assertThat(queue.number("select count(*) from relay.lanes where owner is null")).isEqualTo(4);
+        assertThat(queue.number("select count(*) from relay.lanes where owner is null"))
+                .isEqualTo(4);
     }
 
     @Test
