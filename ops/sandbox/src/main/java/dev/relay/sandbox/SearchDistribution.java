@@ -20,8 +20,7 @@ final class SearchDistribution {
     private SearchDistribution() {}
 
     /** The files go into its configuration directory. */
-    static Daemon start(String product, Map<String, String> files) {
-        Scratch directory = Scratch.create(product);
+    static Daemon start(String product, Scratch directory, Map<String, String> files) {
         Path home = directory.path();
         Unchecked.run(() -> unzip(archive(product), home));
         files.forEach((name, text) -> directory.write("config/" + name, text));

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.sun.net.httpserver.HttpExchange;
 import java.io.IOException;
 import java.net.http.HttpResponse;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Stands in front of a search server, so that bulk requests can be recorded, held back or refused. */
 public final class SearchProxy implements AutoCloseable {
@@ -19,6 +21,7 @@ public final class SearchProxy implements AutoCloseable {
     }
 
     private final SearchServer server;
+    private final Set<String> logins = ConcurrentHashMap.newKeySet();
     private final WebServer front = WebServer.start(this::handle);
     private volatile BulkHandler bulks = this::forward;
 
@@ -31,6 +34,11 @@ public final class SearchProxy implements AutoCloseable {
         return "type: %s, url: \"%s\"".formatted(server, front.url());
     }
 
+    /** The Authorization headers that requests have had. The proxy itself logs in as the superuser. */
+    public Set<String> logins() {
+        return Set.copyOf(logins);
+    }
+
     public void onBulk(BulkHandler handler) {
         bulks = handler;
     }
@@ -41,6 +49,7 @@ public final class SearchProxy implements AutoCloseable {
     }
 
     private void handle(HttpExchange exchange) throws IOException {
+        logins.add(String.valueOf(exchange.getRequestHeaders().getFirst("Authorization")));
         Request request = new Request(
                 exchange.getRequestMethod(),
                 exchange.getRequestURI().toString(),

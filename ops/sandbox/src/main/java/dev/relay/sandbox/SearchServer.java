@@ -1,6 +1,7 @@
 package dev.relay.sandbox;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
@@ -37,6 +38,9 @@ public final class SearchServer implements AutoCloseable {
             .build();
 
     private final int port = Ports.free();
+    private final Map<String, String> passwords = new TreeMap<>(Map.of(SUPERUSER, PASSWORD));
+    private final Map<String, String> roles = new TreeMap<>();
+    private final Scratch home = Scratch.create("search");
     private final String product;
     private final @Nullable Certificate certificate;
     private final HttpClient client;
@@ -74,7 +78,8 @@ public final class SearchServer implements AutoCloseable {
         if (certificate != null) {
             settings += "xpack.security.http.ssl: {enabled: true, certificate: tls.crt, key: tls.key}\n";
             files.putAll(Map.of("tls.crt", certificate.pem(), "tls.key", certificate.keyPem()));
-            files.putAll(Map.of("users", SUPERUSER + ":" + PASSWORD, "users_roles", "superuser:" + SUPERUSER));
+            settings += "resource.reload.interval.high: 200ms\n";
+            files.putAll(accountFiles());
             builder.sslContext(certificate.trusted());
         }
         files.put(product + ".yml", settings);
@@ -82,10 +87,42 @@ public final class SearchServer implements AutoCloseable {
         files.put(
                 "jvm.options", (heap + " -XX:+UseSerialGC -XX:-UsePerfData -Djava.io.tmpdir=logs").replace(' ', '\n'));
         this.client = builder.build();
-        this.daemon = SearchDistribution.start(product, files);
+        this.daemon = SearchDistribution.start(product, home, files);
         daemon.await(
                 product,
                 () -> send("GET", "/_cluster/health?wait_for_status=yellow", "").statusCode() == 200);
+    }
+
+    /**
+     * Makes or changes a user of Elasticsearch, with a role's JSON. This build cannot create the index in which the
+     * server's API keeps users and API keys, so they are kept in files.
+     */
+    public synchronized void grant(String user, String password, String role) {
+        // The mark shows when the server has read the new role.
+        String mark = "mark" + System.nanoTime();
+        passwords.put(user, password);
+        roles.put(
+                user,
+                role.replaceFirst("\\{", "{\"run_as\": [\"" + mark + "\"], ").replace('\n', ' '));
+        accountFiles().forEach((name, text) -> home.write("config/" + name, text));
+        daemon.await(
+                user,
+                () -> send(user + ":" + password, "GET", "/_security/user/_privileges", "")
+                        .body()
+                        .contains(mark));
+    }
+
+    private Map<String, String> accountFiles() {
+        return Map.of(
+                "users", lines(passwords, "%s:%s\n"),
+                "users_roles", "superuser:" + SUPERUSER + "\n" + lines(roles, "%1$s:%1$s\n"),
+                "roles.yml", lines(roles, "%s: %s\n"));
+    }
+
+    private static String lines(Map<String, String> entries, String format) {
+        return entries.entrySet().stream()
+                .map(entry -> format.formatted(entry.getKey(), entry.getValue()))
+                .collect(joining());
     }
 
     public int port() {
@@ -112,7 +149,11 @@ public final class SearchServer implements AutoCloseable {
 
     /** A request by the superuser. */
     public HttpResponse<String> send(String method, String path, String body) {
-        String login = Base64.getEncoder().encodeToString((SUPERUSER + ":" + PASSWORD).getBytes(UTF_8));
+        return send(SUPERUSER + ":" + PASSWORD, method, path, body);
+    }
+
+    private HttpResponse<String> send(String userAndPassword, String method, String path, String body) {
+        String login = Base64.getEncoder().encodeToString(userAndPassword.getBytes(UTF_8));
         HttpRequest request = HttpRequest.newBuilder(URI.create(address() + path))
                 .header("Authorization", "Basic " + login)
                 .header("Content-Type", "application/json")

@@ -12,6 +12,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +47,17 @@ record IndexRebuild(IndexKeeper keeper, WriteAliases aliases, String name, Table
         return !attempts.isEmpty();
     }
 
+    /** Workers that begin at the same moment each make a new index. Once one has won, the others never can. */
+    void discardRivals(IndexDescription current) {
+        Matcher prefix =
+                Pattern.compile(Pattern.quote(name) + "-relay-\\p{XDigit}{8}-").matcher(current.concrete());
+        if (prefix.lookingAt()) {
+            IndexDescription.all(client(), prefix.group() + "*").stream()
+                    .filter(rival -> !rival.concrete().equals(current.concrete()))
+                    .forEach(rival -> client().find("DELETE", segment(rival.concrete()), null));
+        }
+    }
+
     void run(IndexDescription old, ObjectNode mappings) {
         List<IndexDescription> earlier = IndexDescription.all(client(), prefix(old) + "*");
         if (earlier.stream().anyMatch(aliases::isInUse)) {
@@ -77,7 +89,12 @@ record IndexRebuild(IndexKeeper keeper, WriteAliases aliases, String name, Table
         mappings.path("properties").fieldNames().forEachRemaining(added::remove);
         client().call("PUT", segment(next) + "/_mapping", Map.of("properties", added));
         copy(old.concrete(), alias);
-        swap(IndexDescription.get(client(), old.concrete()), IndexDescription.get(client(), next), alias);
+        IndexDescription copied = IndexDescription.get(client(), old.concrete());
+        if (!copied.concrete().equals(old.concrete())) {
+            // A rival has won, and its index has newer writes. If it wins after this look, the server refuses the swap.
+            throw WriteAliases.fenced(client());
+        }
+        swap(copied, IndexDescription.get(client(), next), alias);
     }
 
     /** Adding an alias to the old index fails once that is gone, and one of these attempts may have taken its place. */

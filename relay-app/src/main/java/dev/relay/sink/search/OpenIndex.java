@@ -26,6 +26,7 @@ final class OpenIndex {
         this.description =
                 rebuild.resume(found) ? IndexDescription.get(keeper.records().client(), name) : found;
         this.alias = aliases.add(name, description.concrete());
+        rebuild.discardRivals(description);
     }
 
     /** What every write must name. */
@@ -53,6 +54,7 @@ final class OpenIndex {
             rebuild.run(description, mappings);
             description = IndexDescription.get(client, name);
             alias = aliases.add(name, description.concrete());
+            rebuild.discardRivals(description);
         });
     }
 

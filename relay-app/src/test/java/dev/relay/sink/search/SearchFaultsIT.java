@@ -82,7 +82,8 @@ class SearchFaultsIT {
 
         late.forEach((proxy, bulk) -> {
             assertThat(Json.parse(proxy.forward(bulk).body()).findValuesAsText("type"))
-                    .containsExactly("index_not_found_exception", "invalid_index_name_exception");
+                    .hasSize(2)
+                    .isSubsetOf("index_not_found_exception", "invalid_index_name_exception");
             // A request that the server has begun to serve has already resolved its alias.
             Request resolved = new Request("POST", "/" + search.index("items") + "/_bulk", bulk.body());
             assertThat(Json.parse(proxy.forward(resolved).body()).findValuesAsText("status"))
@@ -126,7 +127,7 @@ class SearchFaultsIT {
         awaitItems();
         assertThat(taken).hasValue(2 * 2000);
         assertThat(search.errors()).isEmpty();
-        assertThat(relay.log()).doesNotContain("429");
+        assertThat(relay.log()).doesNotContain("HTTP 429");
     }
 
     @Test

@@ -155,10 +155,10 @@ class SearchMirrorIT {
                 "alter table altered alter code type text, drop weight; update altered set code = 'a b' where id = 1");
         search.awaitRows("altered", "id", "table altered");
         search.assertFinds("users-name", "code:b", "1");
-        search.servers.forEach(server -> assertThat(
-                        server.call("GET", "/" + search.index("altered*") + "/_settings", "")
+        search.servers.forEach(server ->
+                eventually(() -> assertThat(server.call("GET", "/" + search.index("altered*") + "/_settings", "")
                                 .findValuesAsText("refresh_interval"))
-                .containsExactly("7s"));
+                        .containsExactly("7s")));
     }
 
     @Test

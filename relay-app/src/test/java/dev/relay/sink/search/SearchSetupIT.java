@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.sandbox.RelayProcess.Result;
+import dev.relay.sandbox.SearchProxy;
 import dev.relay.sandbox.SearchServer;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -55,13 +56,9 @@ class SearchSetupIT {
         return example.group(1).replace("shop-*", search.index("*"));
     }
 
-    private String apiKey(String role) {
-        return server.call(
-                        "POST",
-                        "/_security/api_key",
-                        "{\"name\": \"relay\", \"role_descriptors\": {\"relay\": " + role + "}}")
-                .path("encoded")
-                .asText();
+    private void configureUserWith(String role) {
+        server.grant(rig.topic, "first-password", role);
+        configure(login(rig.topic + ":first-password@"));
     }
 
     private String refusal(String command) {
@@ -84,12 +81,12 @@ class SearchSetupIT {
         assertThat(refusal("doctor")).contains("401", "Check the login").doesNotContain("not-the-password");
 
         configure(login("") + ", api_key: bm86a2V5");
-        assertThat(refusal("setup")).contains("401", "api_key").doesNotContain("bm86a2V5");
+        assertThat(refusal("doctor")).contains("401", "api_key").doesNotContain("bm86a2V5");
 
-        configure(login("") + ", api_key: " + apiKey(documentedRole().replace(search.index("*"), "other")));
+        configureUserWith(documentedRole().replace(search.index("*"), search.index("items")));
         assertThat(refusal("doctor")).contains("403", "search-sink.md");
 
-        configure(login("") + ", api_key: " + apiKey(documentedRole().replace("\"write\", ", "")));
+        configureUserWith(documentedRole().replace("\"write\", ", ""));
         assertThat(refusal("doctor")).contains("403", "search-sink.md");
 
         configure(server.sinkSettings().replaceFirst(", ca_file.*", ""));
@@ -97,6 +94,16 @@ class SearchSetupIT {
 
         configure(server.sinkSettings());
         rig.relay("doctor").orThrow();
+    }
+
+    /** The sandbox's Elasticsearch cannot make API keys. */
+    @Test
+    void everyRequestCarriesTheApiKey() {
+        try (SearchProxy proxy = new SearchProxy(server)) {
+            configure(proxy.sinkSettings() + ", api_key: aWQ6a2V5");
+            rig.relay("setup").orThrow();
+            assertThat(proxy.logins()).containsExactly("ApiKey aWQ6a2V5");
+        }
     }
 
     @Test
@@ -113,8 +120,8 @@ class SearchSetupIT {
 
     @Test
     @Tag("long")
-    void anApiKeyWithTheDocumentedRoleCanDoEverything() throws IOException {
-        configure(login("") + ", api_key: " + apiKey(documentedRole()));
+    void theDocumentedRoleCanDoEverything() throws IOException {
+        configureUserWith(documentedRole());
         rig.relay("setup").orThrow();
         RelayProcess relay = rig.start("run");
         awaitItems();
@@ -125,36 +132,29 @@ class SearchSetupIT {
         awaitItems();
         rig.relay("verify", "p").orThrow();
         assertThat(relay.terminate()).isZero();
-        assertThat(relay.log()).doesNotContain("403");
+        assertThat(relay.log()).doesNotContain("HTTP 403");
         rig.relay("teardown", "p", "--force").orThrow();
     }
 
     @Test
     @Tag("long")
     void aLostRightOrAChangedPasswordIsAnOutageAndNoDeadLetter() throws IOException {
-        String role = "/_security/role/" + rig.topic;
-        String user = "/_security/user/" + rig.topic;
-        String account = "{\"password\": \"%s\", \"roles\": [\"" + rig.topic + "\"]}";
-        server.call("PUT", role, documentedRole());
-        server.call("PUT", user, account.formatted("first-password"));
-        configure(login(rig.topic + ":first-password@"));
+        configureUserWith(documentedRole());
         rig.relay("setup").orThrow();
         RelayProcess relay = rig.start("run");
         awaitItems();
 
-        server.call("PUT", role, """
-                {"indices": [{"names": ["relay-records"], "privileges": ["all"]}, {"names": ["%s"], "privileges": ["read", "manage"]}]}
-                """.formatted(search.index("*")));
+        server.grant(rig.topic, "first-password", documentedRole().replace("\"write\", ", ""));
         rig.primary.execute("insert into items values (3, 3)");
-        eventually(() -> assertThat(relay.log()).contains("403"));
-        server.call("PUT", role, documentedRole());
+        eventually(() -> assertThat(relay.log()).contains("HTTP 403"));
+        server.grant(rig.topic, "first-password", documentedRole());
         awaitItems();
 
-        server.call("PUT", user, account.formatted("second-password"));
+        server.grant(rig.topic, "second-password", documentedRole());
         rig.primary.execute("insert into items values (4, 4)");
-        eventually(() -> assertThat(relay.log()).contains("401"));
+        eventually(() -> assertThat(relay.log()).contains("HTTP 401"));
         assertThat(search.errors()).isEmpty();
-        server.call("PUT", user, account.formatted("first-password"));
+        server.grant(rig.topic, "first-password", documentedRole());
         awaitItems();
         assertThat(relay.log()).doesNotContain("first-password");
     }
