@@ -6,14 +6,15 @@ import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Rig;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 
 /**
- * Uses locks in staging to freeze a process at the worst moment: each of its workers has a batch, and has just been told
+ * Uses locks in staging to freeze processes at the worst moment: each of their workers has a batch, and has just been told
  * that its lease is alive. The pipelines need a {@code max_rate}, whose statement comes between the read and that check.
  */
 record Freezer(Rig rig, int workers) {
     /** The workers hold what {@code first} writes. {@code later} runs while they wait. Their leases end afterwards. */
-    void freezeBeforeWriting(RelayProcess process, Runnable first, Runnable later) throws SQLException {
+    void freezeBeforeWriting(List<RelayProcess> processes, Runnable first, Runnable later) throws SQLException {
         rig.staging.execute("""
                 create table gate ();
                 create function pass() returns trigger language plpgsql as 'begin perform from public.gate; return null; end';
@@ -27,7 +28,7 @@ record Freezer(Rig rig, int workers) {
             try (Connection lastLook = rig.staging.begin("lock table relay.dead_letters")) {
                 gate.rollback();
                 awaitWaiting("is_alive.*dead_letters", workers);
-                process.freeze();
+                processes.forEach(RelayProcess::freeze);
                 lastLook.rollback();
             }
         }

@@ -246,7 +246,10 @@ class SinkContractIT {
         rig.awaitBacklog(0);
         assertThat(relay.terminate()).isZero();
         rig.staging.execute("delete from relay.dead_letters");
-        RelayProcess frozen = rig.start("run");
+        // Each waiting worker holds a connection to staging, and one process has too few for all the sinks.
+        List<RelayProcess> frozen = sources.stream()
+                .map(source -> rig.start("run", "--pipeline", source.pipeline()))
+                .toList();
         new Freezer(rig, sinks.size()).freezeBeforeWriting(frozen, () -> change(Map.of(firstKey, "stale")), () -> {
             change(Collections.singletonMap(firstKey, null));
             change(Map.of(firstKey + 1, "newer"));
@@ -255,9 +258,9 @@ class SinkContractIT {
 
         relay = rig.start("run", "--workers", "2");
         rig.awaitBacklog(0);
-        frozen.thaw();
-        // It finishes its batches first.
-        assertThat(frozen.terminate()).isZero();
+        frozen.forEach(RelayProcess::thaw);
+        // They finish their batches first.
+        frozen.forEach(process -> assertThat(process.terminate()).isZero());
 
         assertThat(unfenced.newest()).containsEntry(firstKey, "stale");
         return inEach(sink -> !sink.equals(unfenced), this::assertUpToDate);

@@ -77,12 +77,17 @@ final class SearchDestination implements Destination {
     private void check(IndexKeeper keeper, String name, TableName table, Findings findings) {
         SearchClient client = keeper.records().client();
         String subject = "the index " + name + " of " + client;
-        // No index has this name, so the delete only tries the right to write, and whether that covers Relay's aliases.
-        client.find("DELETE", segment(name + "-relay-check") + "/_doc/check", null);
+        // No index has this name. Asking for it shows whether the role covers Relay's aliases and rebuilt indexes.
+        IndexDescription.find(client, name + "-relay-check");
         IndexClaim claim = keeper.claim(name);
         Optional<SearchRecords.Stored> owner = claim.find();
         owner.flatMap(found -> claim.conflict(found.content(), table)).ifPresent(findings::problem);
         IndexDescription.find(client, name).ifPresent(index -> {
+            if (!index.isBlocked()) {
+                // No document meets this condition, so the delete only tries the right to write.
+                String never = "/_doc/relay-check?if_seq_no=0&if_primary_term=" + Integer.MAX_VALUE;
+                client.attempt("DELETE", segment(name) + never, null, "version_conflict_engine_exception"::equals);
+            }
             if (owner.isEmpty()
                     && client.call("GET", segment(name) + "/_count", null)
                                     .path("count")

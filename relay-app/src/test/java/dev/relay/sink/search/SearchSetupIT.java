@@ -86,14 +86,14 @@ class SearchSetupIT {
         configureUserWith(documentedRole().replace(search.index("*"), search.index("items")));
         assertThat(refusal("doctor")).contains("403", "search-sink.md");
 
+        search.callEach("PUT", "items", "", "");
         configureUserWith(documentedRole().replace("\"write\", ", ""));
         assertThat(refusal("doctor")).contains("403", "search-sink.md");
 
         configure(server.sinkSettings().replaceFirst(", ca_file.*", ""));
         assertThat(refusal("doctor")).contains("certificate that is not trusted");
 
-        configure(server.sinkSettings());
-        rig.relay("doctor").orThrow();
+        rig.configure(search.mirror("items")).relay("doctor").orThrow();
     }
 
     /** The sandbox's Elasticsearch cannot make API keys. */
