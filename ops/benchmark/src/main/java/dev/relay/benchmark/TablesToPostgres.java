@@ -80,14 +80,18 @@ final class TablesToPostgres implements Scenario {
         };
     }
 
-    /** The clock runs from the target's first row to its last. */
+    /**
+     * The clock runs from when the slot is first read until the target has the last row. The target's first row would be
+     * too late, since Kafka or staging may by then hold much of the backlog.
+     */
     private Drain drain(Publisher publisher, Outbox outbox, Database target, int count) {
         // Counting all rows again and again would take CPU from the contender. These are enough to be in every lane.
         String lastIds = outbox.database.value(
                 "select array_agg(id) from (%s) last".formatted(Outbox.rows("" + (count - 500), "" + (count - 1))));
         rig.servers.checkpoint();
         ChildProcess process = publisher.start();
-        target.await("exists (select from outbox)", OFTEN);
+        outbox.database.await(
+                "exists (select from pg_replication_slots where active and database = current_database())", OFTEN);
         Instant began = Instant.now();
         target.await(
                 "not exists (select from unnest('%s'::uuid[]) wanted where (select true from outbox where id = wanted) is null)"

@@ -100,7 +100,10 @@ record ColumnKind(String sql, Function<Random, String> values) {
     static List<ColumnKind> all() {
         List<ColumnKind> all = new ArrayList<>(KEYS);
         all.addAll(ELEMENTS);
-        List.copyOf(all).forEach(element -> all.add(element.array()));
+        // Debezium leaves out an array of a domain.
+        List.copyOf(all).stream()
+                .filter(kind -> !kind.sql().equals("code"))
+                .forEach(element -> all.add(element.array()));
         all.addAll(SCALARS);
         return all;
     }
@@ -109,12 +112,12 @@ record ColumnKind(String sql, Function<Random, String> values) {
         return "'" + values.apply(random).replace("'", "''") + "'";
     }
 
-    /** Debezium's schema for an array of enums or of a domain has no room for a NULL. */
+    /** Debezium's schema for an array of enums has no room for a NULL. */
     private ColumnKind array() {
         return new ColumnKind(
                 sql + "[]",
                 random -> IntStream.range(0, random.nextInt(4))
-                        .mapToObj(index -> random.nextInt(5) == 0 && !sql.matches("mood|code")
+                        .mapToObj(index -> random.nextInt(5) == 0 && !sql.equals("mood")
                                 ? "NULL"
                                 : '"'
                                         + values.apply(random)

@@ -10,6 +10,7 @@ import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.TopicReader;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -152,6 +153,9 @@ class FormatParityIT {
                                 .map(value -> "{\"n\":" + EdgeValues.row(value) + "}")
                                 .toList());
             }
+            // One wrong schema makes the same difference in every record, so each is named once.
+            Set<String> named = new HashSet<>();
+            differences.removeIf(line -> !named.add(line.substring(line.indexOf('/') + 1)));
             softly.assertThat(differences).as("with -Dseed=" + SEED).isEmpty();
             softly.assertAll();
         }

@@ -88,7 +88,7 @@ record TimeMappings(String mode) {
                 : logical(kind, "time." + name);
     }
 
-    /** In UTC, with as many digits of a second as the column has. */
+    /** In UTC, with as many digits of a second as the column has. With none, its default still keeps those that it needs. */
     static TypeMapping timestampWithZone(PgType timestamp) {
         int digits = timestamp.timePrecision().orElse(MICROS);
         return text("ZonedTimestamp", EPOCH, text -> text.endsWith("infinity") ? text : inUtc(stamp(text), digits))
@@ -100,9 +100,13 @@ record TimeMappings(String mode) {
         text.append(stamp.getHour() / 10).append(stamp.getHour() % 10).append(':');
         text.append(stamp.getMinute() / 10).append(stamp.getMinute() % 10).append(':');
         text.append(stamp.getSecond() / 10).append(stamp.getSecond() % 10);
-        if (digits > 0) {
-            text.append('.')
-                    .append(Integer.toString(1_000_000_000 + stamp.get(ChronoField.NANO_OF_SECOND)), 1, 1 + digits);
+        String fraction = Integer.toString(1_000_000_000 + stamp.get(ChronoField.NANO_OF_SECOND));
+        int end = digits > 0 ? 1 + digits : fraction.length();
+        while (end > 1 + digits && fraction.charAt(end - 1) == '0') {
+            end--;
+        }
+        if (end > 1) {
+            text.append('.').append(fraction, 1, end);
         }
         return text.append('Z').toString();
     }
