@@ -15,6 +15,7 @@ import dev.relay.config.DocumentsSource;
 import dev.relay.config.LogSource;
 import dev.relay.config.MongoSource;
 import dev.relay.config.PostgresSource;
+import dev.relay.config.SourceConfig;
 import dev.relay.config.TablesSource;
 import dev.relay.event.ChangeFormat;
 import dev.relay.event.JsonRow;
@@ -154,6 +155,8 @@ class ArchitectureTest {
                         JsonRow.class))
                 .orShould()
                 .callMethod(Definition.class, "sourceType")
+                .orShould()
+                .callMethod(SourceConfig.class, "type")
                 .orShould()
                 .callMethod(Registration.class, "isLog")
                 .check(PRODUCT);

@@ -65,8 +65,8 @@ public interface FormatConfig {
 
     /** For the sink's {@code validationError}. */
     default Optional<String> formatError(SourceConfig source) {
-        boolean isOutbox = source.type().equals("log") && value() != null;
-        return isDebezium() && !source.type().equals("tables") && !isOutbox
+        boolean suits = source.isMirror() ? source.hasColumns() && source.hasEnvelopes() : value() != null;
+        return isDebezium() && !suits
                 ? Optional.of("has format: debezium, which is for a tables source, or a log with a value. Remove it")
                 : Optional.empty();
     }

@@ -80,16 +80,30 @@ public final class Sweeper {
                 () -> stopped,
                 new ProblemReporter(staging, heartbeat, pipeline.name()).andThen(observer));
         Threads.start(pipeline.name() + "-sweep", () -> {
-            while (retrier.get(() -> !stopped && sweepIfDue())) {
+            while (retrier.get(this::step)) {
                 Waits.sleep(PAUSE);
             }
         });
         return () -> stopped = true;
     }
 
-    private boolean sweepIfDue() {
+    /** Returns false once this has been stopped. A sweep that was under way stays due. */
+    private boolean step() {
+        try {
+            if (!stopped) {
+                sweepIfDue();
+            }
+        } catch (Failure failure) {
+            if (!stopped) {
+                throw failure;
+            }
+        }
+        return !stopped;
+    }
+
+    private void sweepIfDue() {
         if (!mirror.isCapturing() || due().isEmpty()) {
-            return true;
+            return;
         }
         // The stream may ask for the same sweeps again as it catches up.
         awaitDelivery(registration());
@@ -99,7 +113,6 @@ public final class Sweeper {
 
         List<TableSchema> layouts = mirror.layouts(registration);
         Stage.sink(sink.name()).run(() -> sweep(due, registration, layouts));
-        return true;
     }
 
     private List<Sweeps.Sweep> due() {
@@ -198,8 +211,11 @@ public final class Sweeper {
         requests.clear();
     }
 
-    private static void await(BooleanSupplier condition) {
+    private void await(BooleanSupplier condition) {
         for (long pause = 50; !condition.getAsBoolean(); pause = Math.min(2 * pause, 2_000)) {
+            if (stopped) {
+                throw Failure.unavailable("the sweep has been stopped.");
+            }
             Waits.sleep(Duration.ofMillis(pause));
         }
     }
