@@ -110,8 +110,8 @@ final class Servers implements AutoCloseable {
         return source(pipeline, doctor(pipeline));
     }
 
-    Source source(Pipeline pipeline, Source.Fit fit) {
-        return source(pipeline, staging(), this::primary, fit);
+    Source source(Pipeline pipeline, Source.SinkCheck sinkCheck) {
+        return source(pipeline, staging(), this::primary, sinkCheck);
     }
 
     Source sourceForWorkers(Pipeline pipeline) {
@@ -120,17 +120,17 @@ final class Servers implements AutoCloseable {
 
     /** Each type of source, and the code that serves it. This and {@link #tearDown} are the only places that list them. */
     private Source source(
-            Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.Fit fit) {
+            Pipeline pipeline, Database staging, Function<PostgresUrl, Database> primary, Source.SinkCheck sinkCheck) {
         if (pipeline.source() instanceof TablesSource tables) {
-            return new TablesMirror(pipeline, tables, primary.apply(tables.url()), staging, fit);
+            return new TablesMirror(pipeline, tables, primary.apply(tables.url()), staging, sinkCheck);
         }
         if (pipeline.source() instanceof DocumentsSource documents) {
-            return new DocumentsMirror(pipeline, documents, primary.apply(documents.url()), staging, fit);
+            return new DocumentsMirror(pipeline, documents, primary.apply(documents.url()), staging, sinkCheck);
         }
         if (pipeline.source() instanceof MongoSource) {
-            return new MongoMirror(deployment(pipeline, staging), fit);
+            return new MongoMirror(deployment(pipeline, staging), sinkCheck);
         }
-        return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, fit);
+        return new LogCapture(pipeline, primary.apply(pipeline.log().url()), staging, sinkCheck);
     }
 
     /**

@@ -140,12 +140,12 @@ final class SetupCommand extends ConfiguredCommand {
         Findings findings = new Findings();
         String name = pipeline.name();
         List<TableSchema> tables = new ArrayList<>();
-        Source.Fit fit = (surveyed, layouts, found) -> {
-            tables.addAll(layouts);
-            servers.doctor(pipeline).check(surveyed, layouts, found);
+        Source.SinkCheck sinkCheck = (surveyed, schemas, found) -> {
+            tables.addAll(schemas);
+            servers.doctor(pipeline).check(surveyed, schemas, found);
         };
         noteRestoredSinks(pipeline, servers);
-        Runnable awaitCapture = servers.source(pipeline, fit).setUp(findings, report(name));
+        Runnable awaitCapture = servers.source(pipeline, sinkCheck).setUp(findings, report(name));
         // Capture must not wait for a sink: the queue is there to outlast its outages.
         Findings sinks = new Findings();
         servers.doctor(pipeline).checkSinks(sinks);

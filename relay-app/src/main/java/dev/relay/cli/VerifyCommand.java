@@ -114,14 +114,14 @@ final class VerifyCommand extends ConfiguredCommand {
         private final Registration registration;
         private final Mirror mirror;
         private final Servers servers;
-        private final Map<TableName, TableSchema> layouts = new LinkedHashMap<>();
+        private final Map<TableName, TableSchema> schemas = new LinkedHashMap<>();
 
         Comparison(Pipeline pipeline, Registration registration, Mirror mirror, Servers servers) {
             this.pipeline = pipeline;
             this.registration = registration;
             this.mirror = mirror;
             this.servers = servers;
-            mirror.layouts(registration).forEach(layout -> layouts.put(layout.table(), layout));
+            mirror.schemas(registration).forEach(schema -> schemas.put(schema.table(), schema));
         }
 
         void compare(SinkConfig sink, List<TableName> tables) {
@@ -134,7 +134,7 @@ final class VerifyCommand extends ConfiguredCommand {
             int leftOut = 0;
             try (Replica replica = Destination.of(
                             sink, registration.stream(pipeline, servers.staging()), servers.staging())
-                    .replica(List.copyOf(layouts.values()))
+                    .replica(List.copyOf(schemas.values()))
                     .orElseThrow()) {
                 for (TableName table : tables) {
                     Optional<ExpectedRows> expected = expected(sink, table);
@@ -159,10 +159,10 @@ final class VerifyCommand extends ConfiguredCommand {
         /** Whether a row was skipped or deleted for want of a match depends on when it was sent, so it cannot be checked. */
         private ExpectedRows allowingForEnrichments(
                 ExpectedRows expected, Replica replica, SinkConfig sink, TableName table) {
-            TableSchema layout = layouts.get(table);
+            TableSchema schema = schemas.get(table);
             List<Enrichment.Missing> fates = pipeline.enrichments().stream()
                     .filter(each -> each.missing() != Enrichment.Missing.KEEP)
-                    .filter(each -> layout != null && layout.isEnrichedBy(each))
+                    .filter(each -> schema != null && schema.isEnrichedBy(each))
                     .map(Enrichment::missing)
                     .toList();
             if (fates.isEmpty()) {
@@ -176,12 +176,12 @@ final class VerifyCommand extends ConfiguredCommand {
                     : new ExpectedRows(rows -> replica.held(expected.required().apply(rows)), false);
         }
 
-        /** The replica reports a table that has no layout, since it can no longer be mirrored. */
+        /** The replica reports a table that has no schema, since it can no longer be mirrored. */
         private Optional<ExpectedRows> expected(SinkConfig sink, TableName table) {
-            TableSchema layout = layouts.get(table);
-            return layout == null
+            TableSchema schema = schemas.get(table);
+            return schema == null
                     ? Optional.of(ExpectedRows.ALL)
-                    : ExpectedRows.of(servers.staging(), registration, sink, layout);
+                    : ExpectedRows.of(servers.staging(), registration, sink, schema);
         }
 
         private void list(SinkConfig sink, TableName table, List<Verifier.Difference> found) {

@@ -72,7 +72,7 @@ final class ExactlyOnce {
     }
 
     /** Acknowledges what a worker has committed. It is one that has been fenced, or this one between two batches. */
-    void settle(long other) {
+    void resolveReceipts(long other) {
         for (String found : prepared.receipts(other)) {
             if (found.equals(receipt) ? committed : stage.get(() -> sink.hasCommitted(other, found))) {
                 prepared.acknowledge(other, found);

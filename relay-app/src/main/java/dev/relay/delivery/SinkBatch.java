@@ -73,7 +73,7 @@ final class SinkBatch {
                 leftOut.add(event.seq());
             }
         }
-        settle(wanted);
+        writeInRounds(wanted);
         meter.settled(config.name(), written, writtenBytes, letters.size(), System.nanoTime() - start);
         long[] seqs = batch.events().stream().mapToLong(PendingEvent::seq).toArray();
         postponed.sort(Comparator.comparingLong(PendingEvent::seq));
@@ -96,7 +96,7 @@ final class SinkBatch {
     }
 
     /** An event that was stopped by one that it supersedes goes in another round, with the rest of its key. */
-    private void settle(List<PendingEvent> events) {
+    private void writeInRounds(List<PendingEvent> events) {
         List<PendingEvent> round = events;
         while (!round.isEmpty()) {
             Rejections rejections = write(round);

@@ -47,11 +47,11 @@ final class SinkWriter implements AutoCloseable {
                 : null;
         try {
             if (stream.isMirror()) {
-                SinkInstances stores =
+                SinkInstances instances =
                         new SinkInstances(route.staging(), route.pipeline().name());
                 stage.run(() -> config.instanceId()
-                        .ifPresent(store -> stores.require(
-                                config.name(), store, record.pipeline().revision())));
+                        .ifPresent(instance -> instances.require(
+                                config.name(), instance, record.pipeline().revision())));
             }
         } catch (RuntimeException failed) {
             sink.close();
@@ -113,13 +113,13 @@ final class SinkWriter implements AutoCloseable {
             sink.fence(workers);
             workers.forEach(worker -> formerSinks.apply(worker).forEach(name -> sink.fenceFormer(worker, name)));
         });
-        workers.forEach(this::settle);
+        workers.forEach(this::resolveReceipts);
     }
 
     /** Comes before a worker's rows are read again, by anyone. See {@link ExactlyOnce#settle}. */
-    void settle(long worker) {
+    void resolveReceipts(long worker) {
         if (once != null) {
-            once.settle(worker);
+            once.resolveReceipts(worker);
         }
     }
 

@@ -180,9 +180,9 @@ public final class Worker {
         }
     }
 
-    private boolean betweenSteps(Duration patience) {
+    private boolean betweenSteps(Duration timeout) {
         try {
-            return stepping.tryLock(patience.toMillis(), TimeUnit.MILLISECONDS);
+            return stepping.tryLock(timeout.toMillis(), TimeUnit.MILLISECONDS);
         } catch (InterruptedException interrupted) {
             return false;
         }

@@ -69,7 +69,7 @@ final class WorkerSession implements AutoCloseable {
     private final Interval review = new Interval(Duration.ofMillis(500));
 
     /** Picks up any row that an operator has moved behind the reader, as by changing its key. */
-    private final Interval sweep = new Interval(Duration.ofMinutes(1));
+    private final Interval rescan = new Interval(Duration.ofMinutes(1));
 
     private final Interval deadLetterNotice = new Interval(Duration.ofMinutes(1));
     private final Interval sinkReview = new Interval(Duration.ofSeconds(3));
@@ -161,14 +161,14 @@ final class WorkerSession implements AutoCloseable {
             return Step.OVER;
         }
         if (standing.paused()) {
-            restart();
+            rewind();
             review.expire();
             return Step.IDLE;
         }
         parkedKeys.noteExist(standing.hasDeadLetters());
         Set<String> parked = target instanceof RetryReader ? Set.of() : parkedKeys.among(batch.events());
         if (!parkedKeys.stillFollow(batch.events(), parked)) {
-            restart();
+            rewind();
             return Step.DELIVERED;
         }
         Acknowledger.Outcome outcome = writer.deliver(batch, parked, target instanceof RetryReader);
@@ -204,7 +204,7 @@ final class WorkerSession implements AutoCloseable {
         boolean lookedPast = stuck.exist();
         stuck.note(batch, retried ? Postponed.NOTHING : left);
         if (lookedPast || stuck.exist()) {
-            restart();
+            rewind();
         } else if (!retried && !left.events().isEmpty()) {
             prefetcher.putBack(new BatchMaker.Batch(left.events(), batch.through(), batch.full(), batch.readAhead()));
         }
@@ -244,8 +244,8 @@ final class WorkerSession implements AutoCloseable {
         int surplus = standing.paused() ? Long.bitCount(lease.lanes()) : lease.surplus(fleet);
         boolean claims = surplus < 0 && fleet.hasFreeLanes();
         // A batch read ahead must not outlive a retry of its keys: its enrichment would be the older, and come last.
-        if (sweep.due() || surplus > 0 || claims || fleet.hasRetries()) {
-            restart();
+        if (rescan.due() || surplus > 0 || claims || fleet.hasRetries()) {
+            rewind();
         }
         if (surplus > 0) {
             lease.release(surplus);
@@ -263,7 +263,7 @@ final class WorkerSession implements AutoCloseable {
         return pipeline + " (sink " + route.sink().name() + ")";
     }
 
-    private void restart() {
+    private void rewind() {
         try {
             prefetcher.drain();
         } finally {
@@ -277,12 +277,12 @@ final class WorkerSession implements AutoCloseable {
             return true;
         }
         try {
-            restart();
+            rewind();
             review.expire();
             if (!enlisted || writer.broken() || !lease.isAsRecorded()) {
                 return false;
             }
-            writer.settle(lease.id());
+            writer.resolveReceipts(lease.id());
             try {
                 requireSource();
             } catch (Failure unreachable) {
@@ -304,7 +304,7 @@ final class WorkerSession implements AutoCloseable {
     void leave() {
         prefetcher.awaitRecorded();
         if (!writer.broken()) {
-            writer.settle(lease.id());
+            writer.resolveReceipts(lease.id());
             lease.leave();
         }
     }

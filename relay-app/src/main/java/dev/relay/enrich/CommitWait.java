@@ -26,7 +26,7 @@ final class CommitWait {
     /** To look up so many rows costs the primary more than to list its locks. */
     private static final int MANY_EVENTS = 500;
 
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
     /**
      * The transactions that have written to the table and may be committing. They hold their locks until all can see
@@ -74,7 +74,7 @@ final class CommitWait {
             if (waited.compareTo(GRACE) > 0 && writers.values().stream().allMatch("running"::equals)) {
                 return;
             }
-            if (waited.compareTo(PATIENCE) > 0) {
+            if (waited.compareTo(TIMEOUT) > 0) {
                 throw Failure.unavailable(
                         writers.containsValue("hidden")
                                 ? "delivery cannot tell whether an open transaction on " + primary

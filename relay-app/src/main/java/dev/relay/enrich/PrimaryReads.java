@@ -14,7 +14,7 @@ final class PrimaryReads {
     /** All pipelines share a few connections, so none may sit on one while it waits for a lock. */
     static final String LOCK_TIMEOUT = "50ms";
 
-    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration LONGEST_LOCK_WAIT = Duration.ofSeconds(5);
     private static final long LONGEST_PAUSE_MILLIS = 1_000;
 
     private final Database primary;
@@ -37,7 +37,7 @@ final class PrimaryReads {
                 if (!failure.isContention()) {
                     throw failure;
                 }
-                if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
+                if (System.nanoTime() - start > LONGEST_LOCK_WAIT.toNanos()) {
                     throw Failure.contention(
                             "a table that events are looked up in is locked on " + primary
                                     + ". Delivery goes on when the transaction that holds the lock ends; pg_locks shows which it is.");

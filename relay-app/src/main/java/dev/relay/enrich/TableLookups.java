@@ -21,11 +21,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Which lookups the changes of each mirrored table need: the read of their own row, and the enrichments that fit it. */
 final class TableLookups implements EventLookups {
-    private record OfLayout(List<RowLookup> ownRow, boolean hasGenerated, List<Lookup> enrichments) {}
+    private record OfSchema(List<RowLookup> ownRow, boolean hasGenerated, List<Lookup> enrichments) {}
 
     private final Database primary;
     private final Pipeline pipeline;
-    private final Map<TableSchema, OfLayout> byLayout = new HashMap<>();
+    private final Map<TableSchema, OfSchema> bySchema = new HashMap<>();
 
     TableLookups(Database primary, Pipeline pipeline) {
         this.primary = primary;
@@ -39,7 +39,7 @@ final class TableLookups implements EventLookups {
 
     @Override
     public List<RowLookup> ownRow(PendingEvent event) {
-        OfLayout lookups = of(event);
+        OfSchema lookups = of(event);
         return (lookups.hasGenerated() || event.needsWhole()) && event.current().after() != null
                 ? lookups.ownRow()
                 : List.of();
@@ -61,33 +61,33 @@ final class TableLookups implements EventLookups {
                 .toList();
     }
 
-    private OfLayout of(PendingEvent event) {
-        return byLayout.computeIfAbsent(event.staged().schema(), this::lookups);
+    private OfSchema of(PendingEvent event) {
+        return bySchema.computeIfAbsent(event.staged().schema(), this::lookups);
     }
 
     private static byte[] after(PendingEvent event) {
         return requireNonNull(event.current().after()).json();
     }
 
-    private OfLayout lookups(TableSchema layout) {
+    private OfSchema lookups(TableSchema schema) {
         List<Lookup> enrichments = new ArrayList<>();
         for (Enrichment enrichment : pipeline.enrichments()) {
-            matched(enrichment, layout)
-                    .ifPresent(columns -> enrichments.add(new Lookup(primary, enrichment, layout, columns)));
+            matched(enrichment, schema)
+                    .ifPresent(columns -> enrichments.add(new Lookup(primary, enrichment, schema, columns)));
         }
-        return new OfLayout(
-                List.of(rowLookup(layout)), layout.columns().stream().anyMatch(Column::generated), enrichments);
+        return new OfSchema(
+                List.of(rowLookup(schema)), schema.columns().stream().anyMatch(Column::generated), enrichments);
     }
 
-    private RowLookup rowLookup(TableSchema layout) {
-        List<Column> key = layout.columnsAt(layout.keyColumns());
+    private RowLookup rowLookup(TableSchema schema) {
+        List<Column> key = schema.columnsAt(schema.keyColumns());
         PrimaryReads reads = new PrimaryReads(primary);
-        OwnTable table = new OwnTable(reads, layout.table(), layout.oid(), layout.columns(), key, false);
+        OwnTable table = new OwnTable(reads, schema.table(), schema.oid(), schema.columns(), key, false);
         return new RowLookup(
                 reads,
                 table,
-                layout.columns(),
-                event -> layout.keyless()
+                schema.columns(),
+                event -> schema.keyless()
                         ? List.of(new String(after(event), UTF_8))
                         : keyInputs(RowJson.split(event.staged().key().getBytes(UTF_8)), key));
     }
@@ -105,16 +105,16 @@ final class TableLookups implements EventLookups {
     }
 
     /** The columns that an enrichment matches, if it is for this table. It never replaces a column. */
-    private static Optional<List<Integer>> matched(Enrichment enrichment, TableSchema layout) {
+    private static Optional<List<Integer>> matched(Enrichment enrichment, TableSchema schema) {
 
         List<Integer> columns = enrichment.match().keySet().stream()
-                .flatMap(name -> Column.find(layout.columns(), name).stream())
-                .filter(column -> !layout.columns().get(column).generated()
-                        && layout.columns().get(column).mask() == null)
+                .flatMap(name -> Column.find(schema.columns(), name).stream())
+                .filter(column -> !schema.columns().get(column).generated()
+                        && schema.columns().get(column).mask() == null)
                 .toList();
-        boolean fits = layout.isEnrichedBy(enrichment)
+        boolean fits = schema.isEnrichedBy(enrichment)
                 && columns.size() == enrichment.match().size()
-                && layout.column(enrichment.name()).isEmpty();
+                && schema.column(enrichment.name()).isEmpty();
         return fits ? Optional.of(columns) : Optional.empty();
     }
 

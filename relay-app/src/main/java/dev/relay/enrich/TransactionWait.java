@@ -9,7 +9,7 @@ import java.util.List;
 
 /** Like {@link CommitWait}, for changes, which name their transactions. */
 public record TransactionWait(Database primary) {
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
     /** The stream's ids are 32 bits wide. One this far ahead of the primary's is from the previous time round. */
     private static final long AHEAD = 100_000_000;
@@ -23,7 +23,7 @@ public record TransactionWait(Database primary) {
     }
 
     public void untilVisible(long[] xids) {
-        if (xids.length > 0 && !Waits.until(PATIENCE, () -> areVisible(xids))) {
+        if (xids.length > 0 && !Waits.until(TIMEOUT, () -> areVisible(xids))) {
             throw Failure.unavailable(
                     "a lookup waits for a commit to finish on " + primary + ". Check its synchronous standbys.");
         }

@@ -34,7 +34,7 @@ public final class ChangeFormat implements QueueFormat {
     private static final int BEFORE = 4;
     private static final int AFTER = 5;
     private static final int UNCHANGED = 6;
-    private static final int LAYOUT = 7;
+    private static final int SCHEMA_VERSION = 7;
     private static final int XID = 8;
     private static final int LSN = 9;
     private static final int COMMITTED = 10;
@@ -57,7 +57,7 @@ public final class ChangeFormat implements QueueFormat {
         ChangeEvent.Op op = ChangeEvent.Op.of(row.firstByte(OP));
         // The row's own table counts, and not its schema's, since a person may have mended it in a dead letter.
         TableName table = new TableName(requireNonNull(row.text(SCHEMA)), requireNonNull(row.text(TABLE)));
-        TableSchema schema = schemas.computeIfAbsent(new Version(table, row.number(LAYOUT)), this::schema);
+        TableSchema schema = schemas.computeIfAbsent(new Version(table, row.number(SCHEMA_VERSION)), this::schema);
         ChangeDetails details = ChangeDetails.parse(row.bytes(DETAILS));
         return new ChangeEvent(
                 op,

@@ -51,13 +51,13 @@ public final class RowJson {
     }
 
     /** The row with more values, all in the order of its table's columns. */
-    public static byte[] with(byte[] row, TableSchema layout, Map<String, byte[]> added) {
+    public static byte[] with(byte[] row, TableSchema schema, Map<String, byte[]> added) {
         Map<String, byte[]> values = split(row);
         values.putAll(added);
         JsonBuffer out = new JsonBuffer(row.length
                 + added.values().stream().mapToInt(value -> value.length + 72).sum());
         out.append('{');
-        for (Column column : layout.columns()) {
+        for (Column column : schema.columns()) {
             byte[] value = values.get(column.name());
             if (value != null) {
                 out.appendLabel(JsonBuffer.label(column.name()));

@@ -28,7 +28,7 @@ import java.util.function.Supplier;
  * @param primaryIdentity reads the source's {@link dev.relay.postgres.Server#RUNNING_IDENTITY}; empty unless it is PostgreSQL
  */
 public record Doctor(Pipeline pipeline, Database staging, Supplier<Optional<String>> primaryIdentity)
-        implements Source.Fit {
+        implements Source.SinkCheck {
     @Override
     public void check(QueueFormat format, List<TableSchema> tables, Findings findings) {
         for (SinkConfig sink : pipeline.sinks()) {

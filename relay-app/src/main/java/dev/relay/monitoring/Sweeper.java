@@ -111,8 +111,8 @@ public final class Sweeper {
         Registration registration = registration();
         awaitDelivery(registration);
 
-        List<TableSchema> layouts = mirror.layouts(registration);
-        Stage.sink(sink.name()).run(() -> sweep(due, registration, layouts));
+        List<TableSchema> schemas = mirror.schemas(registration);
+        Stage.sink(sink.name()).run(() -> sweep(due, registration, schemas));
     }
 
     private List<Sweeps.Sweep> due() {
@@ -138,8 +138,8 @@ public final class Sweeper {
     }
 
     private void sweep(List<Sweeps.Sweep> due, Registration registration, List<TableSchema> present) {
-        Map<TableName, TableSchema> layouts = present.stream().collect(toMap(TableSchema::table, layout -> layout));
-        Map<TableName, TableSchema> gone = gone(due, layouts.keySet());
+        Map<TableName, TableSchema> schemas = present.stream().collect(toMap(TableSchema::table, schema -> schema));
+        Map<TableName, TableSchema> gone = gone(due, schemas.keySet());
         List<Sweeps.Sweep> asked = new ArrayList<>();
         Interval finishing = new Interval(FINISH_EVERY);
         finishing.restart();
@@ -149,10 +149,10 @@ public final class Sweeper {
                 .orElse(null)) {
             for (Sweeps.Sweep sweep : due) {
                 TableSweep table = new TableSweep(pipeline, registration, staging, sink, sweep, this::request);
-                TableSchema layout = layouts.getOrDefault(sweep.table(), gone.get(sweep.table()));
+                TableSchema schema = schemas.getOrDefault(sweep.table(), gone.get(sweep.table()));
                 try {
-                    if (layout != null && sweeps.begin(sweep)) {
-                        table.run(gone.containsKey(sweep.table()) ? null : mirror.rows(), replica, layout);
+                    if (schema != null && sweeps.begin(sweep)) {
+                        table.run(gone.containsKey(sweep.table()) ? null : mirror.rows(), replica, schema);
                     }
                     asked.add(sweep);
                 } catch (Failure failure) {
@@ -173,7 +173,7 @@ public final class Sweeper {
         failures.problems().stream().findFirst().ifPresent(Failure::raise);
     }
 
-    /** The last layouts of the tables that are to be repaired and that the source no longer has, if they ever had rows. */
+    /** The last schemas of the tables that are to be repaired and that the source no longer has, if they ever had rows. */
     private Map<TableName, TableSchema> gone(List<Sweeps.Sweep> due, Set<TableName> present) {
         Map<TableName, TableSchema> gone = new HashMap<>();
 
@@ -186,7 +186,7 @@ public final class Sweeper {
                 throw Failure.unavailable(table + " can no longer be read, which capture has yet to notice.");
             }
             if (sweep.repair()) {
-                mirror.lastLayout(table).ifPresent(layout -> gone.put(table, layout));
+                mirror.lastSchema(table).ifPresent(schema -> gone.put(table, schema));
             }
         }
         return gone;

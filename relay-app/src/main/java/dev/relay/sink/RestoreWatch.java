@@ -33,7 +33,7 @@ import org.apache.commons.io.function.Uncheck;
  * counter is the lower has gone back in time. Staging is always read first, since other workers raise both meanwhile.
  * Staging also lists the sink's tables, to notice one that is dropped or restored by itself.
  */
-public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store) {
+public record RestoreWatch(SinkInstances instances, String sink, SinkInstance instance) {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private static final Duration SECOND_LOOK = Duration.ofMillis(200);
@@ -42,9 +42,9 @@ public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store
 
     /** For a command: connects to a mirror's sink, and returns why it cannot be trusted. A loss is recorded in staging. */
     public static Optional<String> inspect(SinkConfig sink, Origin origin, Database staging) {
-        return Connector.of(sink).openInstance(origin).flatMap(store -> {
-            try (store) {
-                return new RestoreWatch(new SinkInstances(staging, origin.pipeline()), sink.name(), store)
+        return Connector.of(sink).openInstance(origin).flatMap(instance -> {
+            try (instance) {
+                return new RestoreWatch(new SinkInstances(staging, origin.pipeline()), sink.name(), instance)
                         .problem(true);
             }
         });
@@ -58,34 +58,37 @@ public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store
 
     /** Writes nothing unless something has changed. */
     Optional<String> problem(boolean withContents) {
-        return stores.find(sink, withContents)
-                .flatMap(row -> stores.problem(sink, row, store.name())
-                        .or(() -> wentBack(row) ? stores.recordLoss(sink, row, WENT_BACK) : Optional.empty())
+        return instances
+                .find(sink, withContents)
+                .flatMap(row -> instances
+                        .problem(sink, row, instance.name())
+                        .or(() -> wentBack(row) ? instances.recordLoss(sink, row, WENT_BACK) : Optional.empty())
                         .or(() -> withContents ? Uncheck.apply(this::compareContents, row) : Optional.empty()));
     }
 
     /** A write confirms it, since a deposed primary or a standby may answer a read with an old figure. */
     private boolean wentBack(SinkInstances.Row row) {
-        return store.writes() < row.writes() && store.countWrite(row.writes()).isEmpty();
+        return instance.writes() < row.writes()
+                && instance.countWrite(row.writes()).isEmpty();
     }
 
     /** After a batch has been written, and before it leaves the queue. */
     void countWrite() {
-        stores.find(sink, false).ifPresent(row -> {
-            OptionalLong writes = row.loss() == null ? store.countWrite(row.writes()) : OptionalLong.empty();
+        instances.find(sink, false).ifPresent(row -> {
+            OptionalLong writes = row.loss() == null ? instance.countWrite(row.writes()) : OptionalLong.empty();
             if (writes.isEmpty()) {
                 throw Failure.needsPerson(problem(false).orElse("sink " + sink + " " + WENT_BACK + "."));
             }
-            stores.recordWrites(sink, row.store(), writes.getAsLong());
+            instances.recordWrites(sink, row.instance(), writes.getAsLong());
         });
     }
 
     private Optional<String> compareContents(SinkInstances.Row row) throws IOException {
         SinkInstance.Contents before =
                 row.contents() == null ? null : JSON.readValue(row.contents(), SinkInstance.Contents.class);
-        SinkInstance.Contents found = store.contents();
+        SinkInstance.Contents found = instance.contents();
         // What is left of a table that is no longer mirrored is the user's to drop.
-        Set<String> mirrored = Mirrored.tables(stores.staging(), stores.pipeline()).stream()
+        Set<String> mirrored = Mirrored.tables(instances.staging(), instances.pipeline()).stream()
                 .map(TableName::toString)
                 .collect(toSet());
         SinkInstance.Contents now = only(mirrored, found);
@@ -95,11 +98,11 @@ public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store
         } else if (lost.isPresent()) {
             // MariaDB's catalog can miss a table at the moment when an ALTER swaps its files.
             Waits.sleep(SECOND_LOOK);
-            return lostPart(only(mirrored, before), store.contents())
-                    .flatMap(loss -> stores.recordLoss(sink, row, loss));
+            return lostPart(only(mirrored, before), instance.contents())
+                    .flatMap(loss -> instances.recordLoss(sink, row, loss));
         }
         if (!now.equals(before)) {
-            stores.recordContents(sink, row, JSON.writeValueAsString(now));
+            instances.recordContents(sink, row, JSON.writeValueAsString(now));
         }
         return Optional.empty();
     }
@@ -110,7 +113,7 @@ public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store
      */
     private void repairDropped(SinkInstance.Contents found, Set<String> mirrored) {
         Definition definition =
-                new Registry(stores.staging()).reread(stores.pipeline()).definition();
+                new Registry(instances.staging()).reread(instances.pipeline()).definition();
         if (!definition.mirrorsDrops()) {
             return;
         }
@@ -120,7 +123,7 @@ public record RestoreWatch(SinkInstances stores, String sink, SinkInstance store
                 .distinct()
                 .filter(source -> !mirrored.contains(source))
                 .map(TableName::parse)
-                .forEach(repairs(stores.staging(), stores.pipeline(), sink));
+                .forEach(repairs(instances.staging(), instances.pipeline(), sink));
     }
 
     private static SinkInstance.Contents only(Set<String> sources, SinkInstance.Contents contents) {

@@ -30,9 +30,9 @@ public final class WatchedSink implements Sink {
     private int listedGrowth;
     private boolean failed;
 
-    /** The store is checked before the sink is opened, since opening it writes there. They share a connection. */
-    public WatchedSink(Database staging, Origin origin, String name, SinkInstance store, Supplier<Growing> opener) {
-        this.watch = new RestoreWatch(new SinkInstances(staging, origin.pipeline()), name, store);
+    /** The instance is checked before the sink is opened, since opening it writes there. They share a connection. */
+    public WatchedSink(Database staging, Origin origin, String name, SinkInstance instance, Supplier<Growing> opener) {
+        this.watch = new RestoreWatch(new SinkInstances(staging, origin.pipeline()), name, instance);
         check(true);
         this.sink = opener.get();
     }

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Source {
     /** Checks the rest of a pipeline against the events that the source would give, and for a mirror against its tables. */
-    public interface Fit {
+    public interface SinkCheck {
         void check(QueueFormat format, List<TableSchema> tables, Findings findings);
     }
 
@@ -54,15 +54,15 @@ public abstract class Source {
 
     protected final Pipeline pipeline;
     protected final Database staging;
-    protected final Fit fit;
+    protected final SinkCheck sinkCheck;
     private final SourceServer server;
     private final Registry registry;
 
-    protected Source(Pipeline pipeline, SourceServer server, Database staging, Fit fit) {
+    protected Source(Pipeline pipeline, SourceServer server, Database staging, SinkCheck sinkCheck) {
         this.pipeline = pipeline;
         this.server = server;
         this.staging = staging;
-        this.fit = fit;
+        this.sinkCheck = sinkCheck;
         this.registry = new Registry(staging);
     }
 
@@ -177,7 +177,7 @@ public abstract class Source {
         return true;
     }
 
-    /** Reads the servers, notes what would stop setup, and checks the {@link Fit}. The registration is null for a new pipeline. */
+    /** Reads the servers, notes what would stop setup, and checks the {@link SinkCheck}. The registration is null for a new pipeline. */
     protected abstract SetupPlan plan(
             Server stagingServer, @Nullable Registration registered, boolean rebuilding, Findings findings);
 

@@ -14,7 +14,7 @@ import java.util.Set;
  * read have gone, every number up to that head is committed or never will be.
  */
 final class CommitWatermark {
-    private static final long PATIENCE_NANOS = Duration.ofMillis(100).toNanos();
+    private static final long LONGEST_WAIT_NANOS = Duration.ofMillis(100).toNanos();
 
     private final Database staging;
     private final QueueTable queue;
@@ -48,7 +48,7 @@ final class CommitWatermark {
             }
         }
         return new ReadLimit(
-                keepsCheckpoints && System.nanoTime() - movedAt < PATIENCE_NANOS ? settled : head, settled);
+                keepsCheckpoints && System.nanoTime() - movedAt < LONGEST_WAIT_NANOS ? settled : head, settled);
     }
 
     private Set<String> writers() {

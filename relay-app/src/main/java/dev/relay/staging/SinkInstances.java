@@ -17,7 +17,7 @@ public record SinkInstances(Database staging, String pipeline) {
 
     /** One sink's row. The migration explains each field. */
     public record Row(
-            String store,
+            String instance,
             long writes,
             @Nullable String contents,
             @Nullable String loss) {}
@@ -45,20 +45,20 @@ public record SinkInstances(Database staging, String pipeline) {
                         """, Row.class, withContents, pipeline, sink);
     }
 
-    /** For a worker that has reached a sink. Records the first store that is seen, and refuses any other. */
-    public void require(String sink, String store, long revision) {
+    /** For a worker that has reached a sink. Records the first instance that is seen, and refuses any other. */
+    public void require(String sink, String instance, long revision) {
         staging.update("""
                 insert into relay.stores select name, ?, ? from relay.pipelines where name = ? and revision = ? for share on conflict do nothing
-                """, sink, store, pipeline, revision);
-        find(sink, false).flatMap(row -> problem(sink, row, store)).ifPresent(Failure::raise);
+                """, sink, instance, pipeline, revision);
+        find(sink, false).flatMap(row -> problem(sink, row, instance)).ifPresent(Failure::raise);
     }
 
     /** Why the database that has this name must not be written to. */
-    public Optional<String> problem(String sink, Row row, String store) {
+    public Optional<String> problem(String sink, Row row, String instance) {
         if (row.loss() != null) {
             return Optional.of(lossProblem(sink, row.loss()));
         }
-        return row.store().equals(store)
+        return row.instance().equals(instance)
                 ? Optional.empty()
                 : Optional.of(
                         "sink " + sink + " is not the database that this mirror has been written to, or has been wiped."
@@ -75,11 +75,11 @@ public record SinkInstances(Database staging, String pipeline) {
      * Does not wait for the disk. The batch leaves the queue in a later commit, so a crash that undoes this one has the
      * batch written again.
      */
-    public void recordWrites(String sink, String store, long writes) {
+    public void recordWrites(String sink, String instance, long writes) {
         staging.update("""
                 update relay.stores set writes = ? from set_config('synchronous_commit', 'off', true)
                 where pipeline = ? and sink = ? and store = ? and writes < ?
-                """, writes, pipeline, sink, store, writes);
+                """, writes, pipeline, sink, instance, writes);
     }
 
     /** Does nothing if the contents have changed since the row was read. */
@@ -99,7 +99,7 @@ public record SinkInstances(Database staging, String pipeline) {
                 update relay.stores set %s where pipeline = ? and sink = ? and store = ? and writes >= ?
                 and contents is not distinct from coalesce(?::jsonb, contents)
                 """.formatted(assignment);
-        return staging.update(sql, value, pipeline, sink, read.store(), read.writes(), read.contents()) > 0;
+        return staging.update(sql, value, pipeline, sink, read.instance(), read.writes(), read.contents()) > 0;
     }
 
     /** For a sink whose tables have all been compared with the source, with the repairs queued. */
@@ -109,15 +109,16 @@ public record SinkInstances(Database staging, String pipeline) {
                 """, pipeline, sink);
     }
 
-    /** Leaves these sinks with these stores, and all others with none. What is known of one that stays is kept. */
-    public String replaceSql(Map<String, String> stores) {
+    /** Leaves these sinks with these instances, and all others with none. What is known of one that stays is kept. */
+    public String replaceSql(Map<String, String> instances) {
         String name = Sql.literal(pipeline);
         StringBuilder sql = new StringBuilder("delete from relay.stores where pipeline = %s and sink <> all (%s);\n"
-                .formatted(name, Sql.arrayLiteral(stores.keySet())));
-        stores.forEach((sink, store) -> sql.append("""
+                .formatted(name, Sql.arrayLiteral(instances.keySet())));
+        instances.forEach(
+                (sink, instance) -> sql.append("""
                 delete from relay.stores where pipeline = %1$s and sink = %2$s and %4$s <> %3$s;
                 insert into relay.stores values (%1$s, %2$s, %3$s) on conflict do nothing;
-                """.formatted(name, Sql.literal(sink), Sql.literal(store), NAME)));
+                """.formatted(name, Sql.literal(sink), Sql.literal(instance), NAME)));
         return sql.toString();
     }
 }

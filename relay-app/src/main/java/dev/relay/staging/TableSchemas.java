@@ -36,24 +36,24 @@ public final class TableSchemas {
                 .map(this::get);
     }
 
-    /** What the newest layout calls the primary. Empty before the first. */
+    /** What the newest schema calls the primary. Empty before the first. */
     public Optional<String> cluster() {
         String sql = "select layout ->> 'cluster' from relay.layouts where pipeline = ? order by id desc limit 1";
         return new Migrations(staging).version() == 0 ? Optional.empty() : staging.find(sql, String.class, pipeline);
     }
 
-    /** Stores the layout, unless it is there. */
-    public long idOf(TableSchema layout) {
-        return stored.computeIfAbsent(layout, this::store);
+    /** Stores the schema, unless it is there. */
+    public long idOf(TableSchema schema) {
+        return stored.computeIfAbsent(schema, this::store);
     }
 
-    private long store(TableSchema layout) {
+    private long store(TableSchema schema) {
         return staging.one(
                 """
                 with given (pipeline, layout) as (select ?::text, ?::jsonb),
                      found as (select id from relay.layouts join given using (pipeline, layout) limit 1),
                      added as (insert into relay.layouts (pipeline, layout) select * from given where not exists (table found) returning id)
                 table found union all table added
-                """, long.class, pipeline, Registry.JSON.valueToTree(layout).toString());
+                """, long.class, pipeline, Registry.JSON.valueToTree(schema).toString());
     }
 }

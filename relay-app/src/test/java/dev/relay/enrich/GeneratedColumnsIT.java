@@ -36,23 +36,23 @@ class GeneratedColumnsIT {
                     size int generated always as (cardinality(tags)) stored, fixed int generated always as (7) stored);
                 insert into t values (1, 'a', '{"a": 1}', null)
                 """);
-        TableSchema layout = layout(db.number("select 't'::regclass::oid"), TableSchema.ROW_KEY);
+        TableSchema schema = schema(db.number("select 't'::regclass::oid"), TableSchema.ROW_KEY);
         String generated = db.value("select to_jsonb(t) - '{n,Word,doc,tags}'::text[] from t");
         db.execute("delete from t");
 
-        assertThat(Json.parse(members(layout, "{\"n\":1,\"Word\":\"a\",\"doc\":{\"a\": 1},\"tags\":null}")))
+        assertThat(Json.parse(members(schema, "{\"n\":1,\"Word\":\"a\",\"doc\":{\"a\": 1},\"tags\":null}")))
                 .isEqualTo(Json.parse(generated));
     }
 
     @Test
-    void aLayoutThatWasStoredWithoutAnOidGoesByTheTablesName() {
+    void aSchemaThatWasStoredWithoutAnOidGoesByTheTablesName() {
         db.execute(
                 "create table t (id int primary key, twice int generated always as (id * 2) stored); insert into t values (4)");
 
-        assertThat(members(layout(0, "id"), "{\"id\":4}")).isEqualTo("{\"twice\":8}");
+        assertThat(members(schema(0, "id"), "{\"id\":4}")).isEqualTo("{\"twice\":8}");
     }
 
-    private TableSchema layout(long oid, String key) {
+    private TableSchema schema(long oid, String key) {
         List<Column> columns = primary.query(handle -> handle.select(
                         "select attname, atttypid, attgenerated <> '' from pg_attribute where attrelid = 't'::regclass and attnum > 0")
                 .map((row, context) ->
@@ -61,13 +61,13 @@ class GeneratedColumnsIT {
         return new TableSchema("c", "d", new TableName("public", "t"), oid, columns, List.of(key));
     }
 
-    private String members(TableSchema layout, String row) {
+    private String members(TableSchema schema, String row) {
         ChangeEvent change = ChangeEvent.of(
                 ChangeEvent.Op.CREATE,
-                layout,
+                schema,
                 row,
                 null,
-                new JsonRow(layout, row.getBytes(UTF_8)),
+                new JsonRow(schema, row.getBytes(UTF_8)),
                 ChangeEvent.Commit.NONE);
         PendingEvent event = new PendingEvent(change, row.length());
         Pipeline pipeline = new Pipeline("p", null, null, null, List.of(), List.of(), 0, Duration.ZERO);

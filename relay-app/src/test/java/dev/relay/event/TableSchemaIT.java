@@ -52,7 +52,7 @@ class TableSchemaIT {
                     .staging
                     .json("select l.layout from queued q join relay.layouts l on l.id = q.layout order by relay_seq")
                     .stream()
-                    .map(layout -> JSON.convertValue(layout, TableSchema.class))
+                    .map(schema -> JSON.convertValue(schema, TableSchema.class))
                     .toList();
             assertThat(schemas)
                     .map(schema -> describe(schema.columns().get(1)))

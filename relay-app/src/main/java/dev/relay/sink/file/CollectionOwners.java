@@ -27,11 +27,11 @@ final class CollectionOwners {
      * Throws a {@link Failure} if the table shares its collection. If it is no longer mirrored, as after that was
      * mended, returns why its last changes cannot be written.
      */
-    Optional<String> refusal(TableSchema layout) {
-        return verdicts.computeIfAbsent(layout.table(), table -> {
-            String collection = collection(layout, table);
+    Optional<String> refusal(TableSchema schema) {
+        return verdicts.computeIfAbsent(schema.table(), table -> {
+            String collection = collection(schema, table);
             if (!owners.getOrDefault(collection, List.of()).contains(table)) {
-                owners = mirrored.get().stream().collect(groupingBy(other -> collection(layout, other)));
+                owners = mirrored.get().stream().collect(groupingBy(other -> collection(schema, other)));
             }
             List<TableName> sharing = owners.getOrDefault(collection, List.of());
             if (!sharing.contains(table)) {

@@ -19,7 +19,7 @@ final class Greeting {
     private static final byte[] REQUEST = {0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 1, -1, -1};
 
     private static final int TLS_ALERT = 0x15;
-    private static final int PATIENCE_MS = 1_500;
+    private static final int TIMEOUT_MS = 1_500;
     private static final Set<String> ANSWERED = ConcurrentHashMap.newKeySet();
 
     private Greeting() {}
@@ -31,8 +31,8 @@ final class Greeting {
         }
         for (String broker : config.brokers().split(",", -1)) {
             try (Socket socket = new Socket()) {
-                socket.connect(new InetSocketAddress(Utils.getHost(broker), Utils.getPort(broker)), PATIENCE_MS);
-                socket.setSoTimeout(PATIENCE_MS);
+                socket.connect(new InetSocketAddress(Utils.getHost(broker), Utils.getPort(broker)), TIMEOUT_MS);
+                socket.setSoTimeout(TIMEOUT_MS);
                 socket.getOutputStream().write(REQUEST);
                 int first = new DataInputStream(socket.getInputStream()).readUnsignedByte();
                 if (first == 0) {

@@ -34,7 +34,7 @@ final class KafkaReplica implements Replica {
     private final ExpectedRecords expected;
     private final boolean hasPlainKeys;
     private final boolean keysFollowDeclarations;
-    private final Map<TableName, TableSchema> layouts = new HashMap<>();
+    private final Map<TableName, TableSchema> schemas = new HashMap<>();
     private final Map<TableName, RowDigest> digests = new HashMap<>();
     private final Map<TableName, View> views = new HashMap<>();
 
@@ -43,7 +43,7 @@ final class KafkaReplica implements Replica {
         this.claims = claims;
         this.admin = new KafkaAdmin(clients);
         for (TableSchema table : tables) {
-            layouts.put(table.table(), table);
+            schemas.put(table.table(), table);
             digests.put(table.table(), new RowDigest(table, stream.enrichments()));
         }
         Encoding encoding = clients.config().newEncoding();
@@ -66,7 +66,7 @@ final class KafkaReplica implements Replica {
 
     @Override
     public boolean isReadable(TableName table) {
-        String topic = template.fill(requireNonNull(layouts.get(table)));
+        String topic = template.fill(requireNonNull(schemas.get(table)));
         return !TopicTemplate.isLegal(topic) || !admin.describe(topic).denies(AclOperation.READ);
     }
 
@@ -137,21 +137,21 @@ final class KafkaReplica implements Replica {
         private final boolean appliesTruncates;
 
         View(TableName table) {
-            TableSchema layout = layouts.get(table);
-            if (layout == null) {
+            TableSchema schema = schemas.get(table);
+            if (schema == null) {
                 throw Failure.needsPerson(table + " can no longer be mirrored. See why with relay status.");
             }
             this.table = table;
-            this.schema = layout;
-            this.topic = template.fill(layout);
+            this.schema = schema;
+            this.topic = template.fill(schema);
             if (TopicTemplate.isLegal(topic)) {
                 index.catchUp(topic);
             }
             this.history = index.history(topic, table);
             // A staging that has gone back in time may have forgotten the claim under which the table's rows were sent.
             KeyFormat labelled = history.hasOwnRows()
-                    ? new KeyFormat(claims.claim(topic, layout, admin::clusterId))
-                    : claims.label(topic, layout).map(KeyFormat::new).orElse(KeyFormat.PLAIN);
+                    ? new KeyFormat(claims.claim(topic, schema, admin::clusterId))
+                    : claims.label(topic, schema).map(KeyFormat::new).orElse(KeyFormat.PLAIN);
             this.keys = hasPlainKeys ? labelled : KeyFormat.PLAIN;
             // Once a topic has been made compacted, its cleaner drops the truncates and keeps the rows before them.
             this.appliesTruncates = !history.hasTruncates()

@@ -136,15 +136,15 @@ final class MongoDestination implements Destination {
                                     + target.collection() + "\": " + flaw + ". Name one in its collection."),
                             () -> collections.put(target.collection(), log.table()));
         }
-        for (TableSchema layout : tables) {
-            WriteEncoder.Target table = writes.target(layout);
+        for (TableSchema schema : tables) {
+            WriteEncoder.Target table = writes.target(schema);
             TableName other =
-                    table.flaw().isEmpty() ? collections.putIfAbsent(table.collection(), layout.table()) : null;
+                    table.flaw().isEmpty() ? collections.putIfAbsent(table.collection(), schema.table()) : null;
             table.flaw()
                     .ifPresent(flaw -> findings.warning(
-                            "sink " + config.name() + " takes no row of " + layout.table() + ": " + flaw + "."));
+                            "sink " + config.name() + " takes no row of " + schema.table() + ": " + flaw + "."));
             if (other != null) {
-                findings.problem(Owners.shared("the collection " + table.collection(), other, layout.table()));
+                findings.problem(Owners.shared("the collection " + table.collection(), other, schema.table()));
             }
         }
         return collections;

@@ -35,7 +35,7 @@ final class BulkWriter {
 
     private static final byte[] NO_ERRORS = "{\"errors\":false".getBytes(UTF_8);
     private static final Duration FIRST_PAUSE = Duration.ofMillis(50);
-    private static final Duration PATIENCE = Duration.ofSeconds(15);
+    private static final Duration TIMEOUT = Duration.ofSeconds(15);
     private static final Pattern HELD_VERSION = Pattern.compile("current version \\[(\\d+)] is higher [^]]*]$");
 
     /** The errors that are a document's own fault. The same type also serves for some faults of the index. */
@@ -162,10 +162,10 @@ final class BulkWriter {
 
     /** Each pause is twice the last. When they grow long, the server counts as down, so that status says why. */
     private void slowDown(Supplier<Failure> failure, Duration asked) {
-        if (pause.compareTo(PATIENCE) > 0) {
+        if (pause.compareTo(TIMEOUT) > 0) {
             throw failure.get();
         }
-        Waits.sleep(Collections.min(List.of(Collections.max(List.of(pause, asked)), PATIENCE)));
+        Waits.sleep(Collections.min(List.of(Collections.max(List.of(pause, asked)), TIMEOUT)));
         pause = pause.multipliedBy(2);
     }
 }

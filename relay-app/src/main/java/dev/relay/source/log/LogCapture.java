@@ -30,8 +30,8 @@ public final class LogCapture extends Source {
     private final SchemaFollower follower;
     private final LogInspector inspector;
 
-    public LogCapture(Pipeline pipeline, Database primary, Database staging, Fit fit) {
-        super(pipeline, new Primary(pipeline, primary, staging), staging, fit);
+    public LogCapture(Pipeline pipeline, Database primary, Database staging, SinkCheck sinkCheck) {
+        super(pipeline, new Primary(pipeline, primary, staging), staging, sinkCheck);
         this.primary = primary;
         this.follower = new SchemaFollower(pipeline, primary, staging.untimed());
         this.inspector = new LogInspector(pipeline, primary, staging);
@@ -58,7 +58,7 @@ public final class LogCapture extends Source {
         SetupState state = new LogChecks(pipeline, primary, staging, findings).read(stagingServer, registered);
         findings.attempt(state::queueFormat).ifPresent(format -> {
             findings.check(() -> Enricher.checkLog(primary, pipeline, format.schema(), findings));
-            fit.check(format, List.of(), findings);
+            sinkCheck.check(format, List.of(), findings);
         });
         return new LogSetup(pipeline, primary, staging, state);
     }

@@ -65,15 +65,15 @@ public abstract class Mirror extends Source {
     private volatile @Nullable Capturer capturer;
 
     /** {@code tableNoun} is what messages call a table of this source. */
-    protected Mirror(Pipeline pipeline, SourceServer server, Database staging, Fit fit, String tableNoun) {
+    protected Mirror(Pipeline pipeline, SourceServer server, Database staging, SinkCheck sinkCheck, String tableNoun) {
 
-        super(pipeline, server, staging, fit);
+        super(pipeline, server, staging, sinkCheck);
 
         this.tableNoun = tableNoun;
         this.snapshots = new SnapshotRequests(staging, pipeline.name());
     }
 
-    /** Notes what would stop mirroring, and returns the layouts of the tables that would be mirrored. Throws if the source cannot be seen. */
+    /** Notes what would stop mirroring, and returns the schemas of the tables that would be mirrored. Throws if the source cannot be seen. */
     protected abstract List<TableSchema> checkTables(String capture, boolean setUp, Findings findings);
 
     /** Makes what capture needs on the source, in place of any leftovers. */
@@ -106,7 +106,7 @@ public abstract class Mirror extends Source {
     protected abstract boolean isKnown(Registration registration, Map<TableName, Mirrored> known);
 
     /** For a table that the source no longer has. Empty if it never had a row. */
-    public abstract Optional<TableSchema> lastLayout(TableName table);
+    public abstract Optional<TableSchema> lastSchema(TableName table);
 
     public abstract SourceRows rows();
 
@@ -116,7 +116,7 @@ public abstract class Mirror extends Source {
     }
 
     /** Of the tables that can be mirrored now. */
-    public final List<TableSchema> layouts(Registration registration) {
+    public final List<TableSchema> schemas(Registration registration) {
         return checkTables(registration.capture(), true, new Findings());
     }
 
@@ -125,7 +125,7 @@ public abstract class Mirror extends Source {
             Server stagingServer, @Nullable Registration registered, boolean rebuilding, Findings findings) {
         Origin origin = registered == null ? new Origin(pipeline.name(), captureName(), 0) : registered.origin();
         List<TableSchema> tables = checkTables(origin.capture(), registered != null && !rebuilding, findings);
-        fit.check(
+        sinkCheck.check(
                 new ChangeFormat(pipeline, origin, new TableSchemas(staging, pipeline.name())::get), tables, findings);
         return new MirrorSetup(pipeline, staging, this, stagingServer, origin.capture(), tables, registered);
     }

@@ -96,7 +96,7 @@ record MirrorSetup(
         if (forPrimary) {
             return mirror.sourceScript(capture);
         }
-        // Asking a sink for its store may write there, so a script leaves sinks that have moved to relay setup.
+        // Asking a sink for its instance may write there, so a script leaves sinks that have moved to relay setup.
         return "begin;\n"
                 + (registration == null
                         ? registrationSql(null)

@@ -29,7 +29,7 @@ final class MirrorUpdate {
     private final Pipeline pipeline;
     private final Definition before;
     private final Definition after;
-    private final SinkInstances stores;
+    private final SinkInstances instances;
     private final Sweeps sweeps;
     private final Map<String, String> kept = new LinkedHashMap<>();
 
@@ -44,27 +44,27 @@ final class MirrorUpdate {
             Pipeline pipeline,
             Registration registered,
             Database staging,
-            Function<SinkConfig, Optional<String>> storeOf) {
+            Function<SinkConfig, Optional<String>> instanceOf) {
         this.pipeline = pipeline;
         this.before = registered.definition();
         this.after = Definition.of(pipeline);
-        this.stores = new SinkInstances(staging, pipeline.name());
+        this.instances = new SinkInstances(staging, pipeline.name());
         this.sweeps = new Sweeps(staging, pipeline.name());
-        Map<String, String> recorded = stores.recorded();
+        Map<String, String> recorded = instances.recorded();
         for (SinkConfig sink : pipeline.sinks()) {
             String was = recorded.get(sink.name());
             if (was != null && before.sendsAlike(sink.name(), after, sink.name())) {
-                String now = BestEffort.find(() -> storeOf.apply(sink)).orElse(was);
+                String now = BestEffort.find(() -> instanceOf.apply(sink)).orElse(was);
                 kept.put(sink.name(), now);
                 if (!now.equals(was)) {
                     replaced.add(sink.name());
                 }
             } else if (!formerNames(sink).isEmpty()) {
-                // Definitions hold no address, so only the store tells a new name from another database.
-                BestEffort.get(() -> storeOf.apply(sink)).ifPresent(store -> {
-                    store.ifPresent(now -> kept.put(sink.name(), now));
+                // Definitions hold no address, so only the instance tells a new name from another database.
+                BestEffort.get(() -> instanceOf.apply(sink)).ifPresent(instance -> {
+                    instance.ifPresent(now -> kept.put(sink.name(), now));
                     if (formerNames(sink).stream()
-                            .anyMatch(former -> store.equals(Optional.ofNullable(recorded.get(former))))) {
+                            .anyMatch(former -> instance.equals(Optional.ofNullable(recorded.get(former))))) {
                         renamed.add(sink.name());
                     }
                 });
@@ -100,7 +100,7 @@ final class MirrorUpdate {
         return acknowledge
                 + "update relay.pipelines set definition = %s, revision = revision + 1 where name = %s;\n"
                         .formatted(Sql.literal(after.yaml()), name)
-                + stores.replaceSql(kept)
+                + instances.replaceSql(kept)
                 + snapshotSql(known, this::mustBeEmptied, true)
                 + snapshotSql(known, sink -> !mustBeEmptied(sink), false)
                 + sweepSql(known)

@@ -27,8 +27,8 @@ public final class MongoMirror extends Mirror {
     private final Deployment deployment;
     private final Scope scope;
 
-    public MongoMirror(Deployment deployment, Fit fit) {
-        super(deployment.pipeline(), deployment, deployment.staging(), fit, "collection");
+    public MongoMirror(Deployment deployment, SinkCheck sinkCheck) {
+        super(deployment.pipeline(), deployment, deployment.staging(), sinkCheck, "collection");
         this.deployment = deployment;
         this.scope = deployment.scope();
     }
@@ -150,7 +150,7 @@ public final class MongoMirror extends Mirror {
     }
 
     @Override
-    public Optional<TableSchema> lastLayout(TableName collection) {
+    public Optional<TableSchema> lastSchema(TableName collection) {
         return Optional.of(TableSchema.ofCollection(collection));
     }
 

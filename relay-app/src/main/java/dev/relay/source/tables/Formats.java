@@ -20,13 +20,13 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes the layouts of a primary's tables, from its catalog or from the stream. One thread. */
+/** Makes the schemas of a primary's tables, from its catalog or from the stream. One thread. */
 final class Formats {
     /** An enum is loaded again when the catalog has other labels for it. */
     private record Declared(long type, int modifier, Map<Long, String> labels) {}
 
     private final Database primary;
-    private final TableSchemas layouts;
+    private final TableSchemas schemas;
     private final SourceEncoding encoding;
     private final @Nullable MaskKey maskKey;
     private final String cluster;
@@ -34,14 +34,14 @@ final class Formats {
     private final Map<Declared, PgType> types = new HashMap<>();
 
     /** The server's own {@code cluster_name} counts only once: collections and topics are named after it. */
-    Formats(Database primary, TablesSource config, TableSchemas layouts) {
+    Formats(Database primary, TablesSource config, TableSchemas schemas) {
         this.primary = primary;
-        this.layouts = layouts;
+        this.schemas = schemas;
         this.maskKey = config.maskKey();
         this.encoding = SourceEncoding.of(primary);
         this.database = primary.one("select current_database()", String.class);
         this.cluster = Optional.ofNullable(config.clusterName())
-                .or(layouts::cluster)
+                .or(schemas::cluster)
                 .orElseGet(() -> primary.one(
                         "select coalesce(nullif(current_setting('cluster_name'), ''), current_database())",
                         String.class));
@@ -56,18 +56,18 @@ final class Formats {
         return maskKey;
     }
 
-    /** Masks a tuple that starts with the columns of the table's layout. */
+    /** Masks a tuple that starts with the columns of the table's schema. */
     UnaryOperator<Tuple> masksOf(SourceTable table) {
         if (table.rules() == null) {
             return UnaryOperator.identity();
         }
-        TableSchema layout = of(table);
-        return new Projection(layout.columns().stream().map(Column::name).toList(), layout, maskKey);
+        TableSchema schema = of(table);
+        return new Projection(schema.columns().stream().map(Column::name).toList(), schema, maskKey);
     }
 
-    /** Stores the layout in staging, for the changes to name. */
-    RowFormat rows(TableSchema layout) {
-        return new RowFormat(layout, layouts::idOf);
+    /** Stores the schema in staging, for the changes to name. */
+    RowFormat rows(TableSchema schema) {
+        return new RowFormat(schema, schemas::idOf);
     }
 
     RowFormat rowsOf(SourceTable table) {
@@ -76,18 +76,18 @@ final class Formats {
 
     /** For a table that is gone. Empty if no row of it was ever staged. */
     Optional<RowFormat> lastRowsOf(TableName table) {
-        return layouts.last(table).map(this::rows);
+        return schemas.last(table).map(this::rows);
     }
 
     /** For rows as sinks should hold them, with the generated columns that delivery adds to a staged row. */
     RowFormat wholeRowsOf(SourceTable table) {
-        TableSchema layout = of(table);
-        return new RowFormat(layout, layouts::idOf, layout.columns());
+        TableSchema schema = of(table);
+        return new RowFormat(schema, schemas::idOf, schema.columns());
     }
 
     /** As the sinks see it. */
     TableSchema of(SourceTable table) {
-        TableSchema whole = layout(
+        TableSchema whole = schema(
                 table.name(),
                 table.oid(),
                 table.attributes().stream().map(attribute -> column(attribute)).toList(),
@@ -115,14 +115,14 @@ final class Formats {
                     .filter(attribute -> attribute.computed() && !names.contains(attribute.name()))
                     .forEach(attribute -> columns.add(column(attribute)));
         }
-        return layout(
+        return schema(
                 table != null && table.oid() != relation.oid() ? table.name() : relation.table(),
                 table == null ? relation.oid() : table.oid(),
                 columns,
                 key);
     }
 
-    private TableSchema layout(TableName table, long oid, List<Column> columns, List<String> key) {
+    private TableSchema schema(TableName table, long oid, List<Column> columns, List<String> key) {
         return new TableSchema(
                 cluster,
                 database,

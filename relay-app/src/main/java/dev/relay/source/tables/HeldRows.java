@@ -64,7 +64,7 @@ final class HeldRows {
 
         /** Where there is a key, {@link MatchingRows} knows whether the old row matched. */
         private boolean isOldEvaluated() {
-            return before != null && table.format().layout().keyless();
+            return before != null && table.format().schema().keyless();
         }
     }
 

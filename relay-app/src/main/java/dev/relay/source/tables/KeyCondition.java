@@ -21,12 +21,12 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Makes the SQL that is true of the rows with some keys, given as changes spell them. */
-record KeyCondition(Connection source, TableSchema layout, KeyOrder order, SourceTable table) {
+record KeyCondition(Connection source, TableSchema schema, KeyOrder order, SourceTable table) {
     /** A key that is no value of the key's types matches no row. */
     String of(List<String> keys) throws SQLException {
         List<List<String>> rows = valid(
                 keys.stream().filter(this::hasKeyColumns).map(this::values).toList());
-        if (!rows.isEmpty() && layout.key().stream().anyMatch(this::isArray)) {
+        if (!rows.isEmpty() && schema.key().stream().anyMatch(this::isArray)) {
             rows = presentKeys(rows);
         }
         return rows.isEmpty() ? "false" : isAmong(rows, order::isEqualTo);
@@ -40,11 +40,11 @@ record KeyCondition(Connection source, TableSchema layout, KeyOrder order, Sourc
 
         String condition = isAmong(
                 rows,
-                (index, wanted) -> isArray(layout.key().get(index))
+                (index, wanted) -> isArray(schema.key().get(index))
                         ? "to_jsonb(%s) = %s"
-                                .formatted(Sql.identifier(layout.key().get(index)), wanted)
+                                .formatted(Sql.identifier(schema.key().get(index)), wanted)
                         : order.isEqualTo(index, wanted));
-        String texts = layout.key().stream()
+        String texts = schema.key().stream()
                 .map(column -> "format('%s', " + Sql.identifier(column) + ")")
                 .collect(joining(", "));
         Sql.execute(source, "set local row_security = off");
@@ -57,7 +57,7 @@ record KeyCondition(Connection source, TableSchema layout, KeyOrder order, Sourc
     private String isAmong(List<List<String>> rows, BiFunction<Integer, String, String> equality) {
         List<String> equalities = new ArrayList<>();
         StringBuilder constants = new StringBuilder();
-        for (String column : layout.key()) {
+        for (String column : schema.key()) {
             int index = equalities.size();
             equalities.add(equality.apply(index, "relay_wanted.relay_" + index));
             // Only a list of constants lets the planner leave partitions out, and so lock just the others.
@@ -83,13 +83,13 @@ record KeyCondition(Connection source, TableSchema layout, KeyOrder order, Sourc
     }
 
     private boolean hasKeyColumns(String json) {
-        return layout.key().stream()
+        return schema.key().stream()
                 .allMatch(column -> JsonFields.text(json.getBytes(UTF_8), column) != null
                         || type(column).kind() == PgType.Kind.JSON);
     }
 
     private PgType type(String column) {
-        return layout.column(column).orElseThrow().type();
+        return schema.column(column).orElseThrow().type();
     }
 
     /** Halves the rows until it has those that the server refuses. */
@@ -117,7 +117,7 @@ record KeyCondition(Connection source, TableSchema layout, KeyOrder order, Sourc
     private List<String> values(String key) {
         List<String> types = order.types();
         return IntStream.range(0, types.size())
-                .mapToObj(index -> value(key, layout.key().get(index), types.get(index)))
+                .mapToObj(index -> value(key, schema.key().get(index), types.get(index)))
                 .toList();
     }
 

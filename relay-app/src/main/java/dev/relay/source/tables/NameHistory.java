@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * @param server the identity of the database in which the OID counts
  * @param names the table's, the newest last
  * @param partitions the OIDs of all that it has had, each of which keeps the rules if it is detached
- * @param layouts each list of columns that has been seen, with their positions, the newest last
+ * @param schemas each list of columns that has been seen, with their positions, the newest last
  * @param rules the file's rules for the table, as text
  * @param ruledAs the table's name when they last changed
  * @param meanings the position of the column that the rules mean by each name
@@ -29,7 +29,7 @@ record NameHistory(
         long oid,
         List<TableName> names,
         Set<Long> partitions,
-        List<Map<String, Integer>> layouts,
+        List<Map<String, Integer>> schemas,
         String rules,
         String ruledAs,
         Map<String, Integer> meanings) {
@@ -39,21 +39,21 @@ record NameHistory(
 
     /** Rules that have just been changed mean the names of today. Otherwise a name stays with its column until that is dropped. */
     NameHistory seeing(SourceTable table, List<TableName> tableNames, String presentRules) {
-        Map<String, Integer> layout = table.layout();
+        Map<String, Integer> schema = table.schema();
         boolean changed = !rules.equals(presentRules);
         Map<String, Integer> bound = new LinkedHashMap<>(meanings);
-        layout.forEach((name, position) ->
-                bound.merge(name, position, (old, now) -> changed || !layout.containsValue(old) ? now : old));
+        schema.forEach((name, position) ->
+                bound.merge(name, position, (old, now) -> changed || !schema.containsValue(old) ? now : old));
         Set<Long> parts = Stream.concat(partitions.stream(), table.partitions().keySet().stream())
                 .collect(toSet());
         String as = changed ? table.name().name() : ruledAs;
-        return new NameHistory(server, oid, tableNames, parts, withLast(layouts, layout), presentRules, as, bound);
+        return new NameHistory(server, oid, tableNames, parts, withLast(schemas, schema), presentRules, as, bound);
     }
 
     /** The start of the history of a table that replaces this one, or was a partition of it. Only names tie their columns together. */
     NameHistory continuedBy(String itsServer, SourceTable table) {
-        Map<String, Integer> last = layouts.get(layouts.size() - 1);
-        Map<String, Integer> theirs = table.layout();
+        Map<String, Integer> last = schemas.get(schemas.size() - 1);
+        Map<String, Integer> theirs = table.schema();
         Map<String, Integer> bound = new LinkedHashMap<>();
         meanings.forEach((name, position) -> last.keySet().stream()
                 .filter(column -> position.equals(last.get(column)) && theirs.containsKey(column))
@@ -64,9 +64,9 @@ record NameHistory(
     }
 
     /** For columns that only the stream has shown, and that have gone again. */
-    NameHistory withPast(Map<String, Integer> layout) {
+    NameHistory withPast(Map<String, Integer> schema) {
         List<Map<String, Integer>> all =
-                Stream.concat(Stream.of(layout), layouts.stream()).toList();
+                Stream.concat(Stream.of(schema), schemas.stream()).toList();
         return new NameHistory(server, oid, names, partitions, all, rules, ruledAs, meanings);
     }
 
@@ -79,21 +79,21 @@ record NameHistory(
 
     /** Every name of every column that has had this one. */
     Set<String> aliases(String name) {
-        Set<Integer> positions = layouts.stream()
-                .flatMap(layout -> Stream.ofNullable(layout.get(name)))
+        Set<Integer> positions = schemas.stream()
+                .flatMap(schema -> Stream.ofNullable(schema.get(name)))
                 .collect(toSet());
-        return layouts.stream()
-                .flatMap(layout -> layout.keySet().stream().filter(other -> positions.contains(layout.get(other))))
+        return schemas.stream()
+                .flatMap(schema -> schema.keySet().stream().filter(other -> positions.contains(schema.get(other))))
                 .collect(toSet());
     }
 
-    /** The positions of the stream's columns, which it does not give. Empty if no layout has had them, in this order if that counts. */
+    /** The positions of the stream's columns, which it does not give. Empty if no schema has had them, in this order if that counts. */
     Optional<Map<String, Integer>> positionsOf(Collection<String> streamed, boolean inOrder) {
-        for (int index = layouts.size() - 1; index >= 0; index--) {
-            Map<String, Integer> layout = layouts.get(index);
-            if (layout.keySet().containsAll(streamed)) {
+        for (int index = schemas.size() - 1; index >= 0; index--) {
+            Map<String, Integer> schema = schemas.get(index);
+            if (schema.keySet().containsAll(streamed)) {
                 Map<String, Integer> found = new LinkedHashMap<>();
-                streamed.forEach(name -> found.put(name, layout.get(name)));
+                streamed.forEach(name -> found.put(name, schema.get(name)));
                 if (!inOrder || found.values().stream().sorted().toList().equals(List.copyOf(found.values()))) {
                     return Optional.of(found);
                 }

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the tuples of one table, under one layout, into changes. */
+/** Turns the tuples of one table, under one schema, into changes. */
 final class RowFormat {
     /** What the stream sends of a row as it was before a change. */
     enum OldRow {
@@ -37,7 +37,7 @@ final class RowFormat {
 
     private static final Pattern ZEROS_OF_A_FRACTION = Pattern.compile("(?:(\\.\\d*[1-9])|\\.)0+(?!\\d)");
 
-    private final TableSchema layout;
+    private final TableSchema schema;
     private final TableSchema stored;
     private final NullCheck nulls;
     private final List<Column> sent;
@@ -49,19 +49,19 @@ final class RowFormat {
     /** Partitions may have their columns in different orders. */
     private final int[] byName;
 
-    RowFormat(TableSchema layout, ToLongFunction<TableSchema> versions) {
+    RowFormat(TableSchema schema, ToLongFunction<TableSchema> versions) {
         this(
-                layout,
+                schema,
                 versions,
-                layout.columns().stream().filter(column -> !column.generated()).toList());
+                schema.columns().stream().filter(column -> !column.generated()).toList());
     }
 
     /** For tuples that have these columns. */
-    RowFormat(TableSchema layout, ToLongFunction<TableSchema> versions, List<Column> sent) {
-        this.layout = layout;
-        this.stored = layout.stored(layout.table(), versions.applyAsLong(layout));
+    RowFormat(TableSchema schema, ToLongFunction<TableSchema> versions, List<Column> sent) {
+        this.schema = schema;
+        this.stored = schema.stored(schema.table(), versions.applyAsLong(schema));
         this.nulls =
-                new NullCheck(stored, sent, relaxed -> relaxed.stored(layout.table(), versions.applyAsLong(relaxed)));
+                new NullCheck(stored, sent, relaxed -> relaxed.stored(schema.table(), versions.applyAsLong(relaxed)));
         this.sent = sent;
         this.labels =
                 sent.stream().map(column -> JsonBuffer.label(column.name())).toList();
@@ -73,16 +73,16 @@ final class RowFormat {
                 .sorted()
                 .mapToInt(names::indexOf)
                 .toArray();
-        this.key = layout.keyless()
+        this.key = schema.keyless()
                 ? new int[0]
-                : layout.key().stream().mapToInt(names::indexOf).toArray();
+                : schema.key().stream().mapToInt(names::indexOf).toArray();
         this.arraysOfKey = Arrays.stream(key)
                 .filter(column -> column >= 0 && sent.get(column).type().element() != null)
                 .toArray();
     }
 
-    TableSchema layout() {
-        return layout;
+    TableSchema schema() {
+        return schema;
     }
 
     /** The columns that its tuples have. */
@@ -129,7 +129,7 @@ final class RowFormat {
         }
 
         String newKey = key(after);
-        if (newKey.equals(oldKey) && !layout.keyless()) {
+        if (newKey.equals(oldKey) && !schema.keyless()) {
             TableSchema schema = nulls.schemaOf(wasNull.or(after::isNull));
             changes.accept(
                     written(ChangeEvent.Op.UPDATE, schema, newKey, oldRow == OldRow.KEY ? null : old, after, commit));
@@ -137,7 +137,7 @@ final class RowFormat {
         }
         delete = delete.withCounterpart(new ChangeEvent.Counterpart(newKey, null));
         ChangeEvent create = withoutOldRow(ChangeEvent.Op.CREATE, newKey, after, commit)
-                .withCounterpart(new ChangeEvent.Counterpart(oldKey, layout.keyless() ? old : null));
+                .withCounterpart(new ChangeEvent.Counterpart(oldKey, schema.keyless() ? old : null));
         if (create.isWhole()) {
             changes.accept(delete);
             changes.accept(create);
@@ -192,7 +192,7 @@ final class RowFormat {
 
     /** For a keyless table, a hash that {@link EqualRows} makes a key of. NULLs are left out, so that a new column changes none. */
     private String key(Tuple row) {
-        if (!layout.keyless()) {
+        if (!schema.keyless()) {
             return new String(json(row, key), UTF_8);
         }
         return UUID.nameUUIDFromBytes(json(row, notNull(row, byName))).toString();

@@ -40,7 +40,7 @@ final class RowStager {
 
     void truncate(RowFormat format, ChangeEvent.Commit commit) {
         held.flush();
-        TableName table = format.layout().table();
+        TableName table = format.schema().table();
         queue.forget(table);
         queue.add(new SourceChange(format.removal("", commit), null), false, false, List.of());
     }
@@ -82,7 +82,7 @@ final class RowStager {
     /** The dead letter is a delete, so that retrying it cannot send a row that the condition was to keep back. */
     private void reject(HeldRows.Pending pending, Tuple row, String sqlState) {
         RowFormat format = pending.table.format();
-        boolean keyless = format.layout().keyless();
+        boolean keyless = format.schema().keyless();
         String key = format.whole(ChangeEvent.Op.CREATE, row, pending.commit).key();
         SourceChange letter = new SourceChange(
                 format.removal(keyless ? EqualRows.key(key, 0) : key, pending.commit),
@@ -108,7 +108,7 @@ final class RowStager {
     }
 
     private void add(StreamedTables.Table table, SourceChange change) {
-        boolean keyless = table.format().layout().keyless();
+        boolean keyless = table.format().schema().keyless();
         if (!keyless && table.rules() != null && table.rules().filtered()) {
             queue.addFiltered(change, false, List.of());
         } else {

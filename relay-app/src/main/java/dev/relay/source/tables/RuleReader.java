@@ -22,13 +22,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides what the names in the file's rules mean for one layout of a table. A name that hides a column covers every
+ * Decides what the names in the file's rules mean for one schema of a table. A name that hides a column covers every
  * column that it could mean. One that lets a column through, or that a condition reads, means exactly one.
  *
  * @param lineage the table's history, and those of earlier tables of its name
- * @param layout the positions of its columns
+ * @param schema the positions of its columns
  */
-record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory> lineage, Map<String, Integer> layout) {
+record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory> lineage, Map<String, Integer> schema) {
     Rules read(List<String> key, @Nullable MaskKey maskKey) {
         Map<String, Treatment> hidden = new TreeMap<>();
         BinaryOperator<Treatment> stricter = BinaryOperator.maxBy(Comparator.naturalOrder());
@@ -39,13 +39,13 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
             Set<String> excluded = rule.excludeColumns().stream()
                     .flatMap(name -> aliases(name).stream())
                     .collect(toSet());
-            layout.keySet().stream()
+            schema.keySet().stream()
                     .filter(column ->
                             excluded.contains(column) || !(rule.columns().isEmpty() || listed.contains(column)))
                     .forEach(column -> hidden.put(column, Treatment.EXCLUDE));
             rule.mask()
                     .forEach((name, mask) -> aliases(name).stream()
-                            .filter(layout::containsKey)
+                            .filter(schema::containsKey)
                             .forEach(column -> hidden.merge(
                                     column, mask == Mask.HASH ? Treatment.HASH : Treatment.REDACT, stricter)));
         }
@@ -63,7 +63,7 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
         }
         Map<String, String> names = new HashMap<>();
         lineage.stream()
-                .flatMap(known -> known.layouts().stream())
+                .flatMap(known -> known.schemas().stream())
                 .flatMap(columns -> columns.keySet().stream())
                 .distinct()
                 .forEach(name -> meant(name).ifPresent(column -> names.put(name, column)));
@@ -76,15 +76,15 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
                 .flatMap(TableRules::namedColumns)
                 .filter(name -> aliases(name).isEmpty())
                 .map(name -> "its rules name the column \"" + name + "\", which it does not have. "
-                        + Spelling.hint(name, layout.keySet()) + " Correct the file and run relay setup");
+                        + Spelling.hint(name, schema.keySet()) + " Correct the file and run relay setup");
         Stream<String> lostKey = key.stream()
                 .filter(column -> hidden.containsKey(column) && hidden.get(column) != Treatment.HASH)
                 .map(column ->
                         "its rules exclude or redact \"" + column + "\", which is in its key, and sinks need that"
                                 + " to tell rows apart. Send the column, or hide it with mask: {" + column
                                 + ": hash}, and run relay setup");
-        Stream<String> empty = !layout.isEmpty()
-                        && layout.keySet().stream().allMatch(column -> hidden.get(column) == Treatment.EXCLUDE)
+        Stream<String> empty = !schema.isEmpty()
+                        && schema.keySet().stream().allMatch(column -> hidden.get(column) == Treatment.EXCLUDE)
                 ? Stream.of(
                         "its rules leave no column. Put it in the source's exclude, or correct them, and run relay setup")
                 : Stream.of();
@@ -106,14 +106,14 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
         String name = aliasesOf(written).isEmpty() ? TableName.unquote(written) : written;
         Integer position = history.meanings().get(name);
         if (position != null) {
-            return layout.keySet().stream()
-                    .filter(column -> position.equals(layout.get(column)))
+            return schema.keySet().stream()
+                    .filter(column -> position.equals(schema.get(column)))
                     .findAny()
-                    .or(() -> Optional.of(name).filter(layout::containsKey));
+                    .or(() -> Optional.of(name).filter(schema::containsKey));
         }
         // The table has taken the place of another, as after a restore, in which the column had been renamed.
         List<String> renamed =
-                aliasesOf(name).stream().filter(layout::containsKey).toList();
+                aliasesOf(name).stream().filter(schema::containsKey).toList();
         return renamed.size() == 1 ? Optional.of(renamed.get(0)) : Optional.empty();
     }
 }

@@ -35,7 +35,7 @@ final class Rulebook {
     private final Set<Long> unsaved = new HashSet<>();
 
     /** The rules for the rows of a stream, and the positions of its columns. */
-    record Streamed(Rules rules, Map<String, Integer> layout) {}
+    record Streamed(Rules rules, Map<String, Integer> schema) {}
 
     private Rulebook(List<TableRules> rules, @Nullable MaskKey maskKey, String server, List<NameHistory> histories) {
         this.rules = rules;
@@ -136,12 +136,12 @@ final class Rulebook {
 
     /** For a table that has been through {@link #apply}. */
     RuleReader readerOf(SourceTable table) {
-        return reader(table.oid(), table.name(), table.layout());
+        return reader(table.oid(), table.name(), table.schema());
     }
 
-    private RuleReader reader(long oid, TableName name, Map<String, Integer> layout) {
+    private RuleReader reader(long oid, TableName name, Map<String, Integer> schema) {
         List<TableName> names = namesOf(oid, name);
-        return new RuleReader(matching(names), historyOf(oid), lineage(names), layout);
+        return new RuleReader(matching(names), historyOf(oid), lineage(names), schema);
     }
 
     /** The table with its rules, if it has any. Rules that do not fit it make it unfit, so nothing of it is sent. */
@@ -191,11 +191,11 @@ final class Rulebook {
             keep(history.withPast(counted));
             positions = Optional.of(counted);
         }
-        return positions.map(layout -> {
+        return positions.map(schema -> {
             table.attributes().stream()
                     .filter(SourceTable.Attribute::computed)
-                    .forEach(computed -> layout.putIfAbsent(computed.name(), computed.position()));
-            return new Streamed(reader(table.oid(), table.name(), layout).read(key, maskKey), layout);
+                    .forEach(computed -> schema.putIfAbsent(computed.name(), computed.position()));
+            return new Streamed(reader(table.oid(), table.name(), schema).read(key, maskKey), schema);
         });
     }
 }

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** How the stream's rows of a table with rules, under one layout, become rows of the schema that the sinks see. */
+/** How the stream's rows of a table with rules, under one schema, become rows of the schema that the sinks see. */
 record RuledTable(
         TableSchema schema, boolean filtered, ToastReader toast, RowEvaluator evaluator, Projection projection) {
     /**
@@ -33,7 +33,7 @@ record RuledTable(
         List<Input> columns = IntStream.range(0, names.size())
                 .mapToObj(index -> new Input(
                         names.get(index),
-                        Objects.requireNonNull(found.layout().get(names.get(index))),
+                        Objects.requireNonNull(found.schema().get(names.get(index))),
                         index < streamed
                                 ? relation.attributes().get(index).type()
                                 : whole.columns().get(index).type().oid()))

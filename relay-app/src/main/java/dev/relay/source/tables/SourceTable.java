@@ -161,10 +161,10 @@ record SourceTable(
     }
 
     /** The positions of its columns. */
-    Map<String, Integer> layout() {
-        Map<String, Integer> layout = new LinkedHashMap<>();
-        attributes.forEach(column -> layout.put(column.name(), column.position()));
-        return layout;
+    Map<String, Integer> schema() {
+        Map<String, Integer> schema = new LinkedHashMap<>();
+        attributes.forEach(column -> schema.put(column.name(), column.position()));
+        return schema;
     }
 
     @JsonIgnore
@@ -210,7 +210,7 @@ record SourceTable(
         return (rules == null || earlier.rules == null)
                 ? !Objects.equals(rules, earlier.rules)
                 : !rules.filtersAs(earlier.rules)
-                        || rules.changes(List.copyOf(earlier.layout().keySet()), earlier.rules);
+                        || rules.changes(List.copyOf(earlier.schema().keySet()), earlier.rules);
     }
 
     /** ALTER … USING can keep the type, and a new column's default can be gone again. Either leaves a new file. */

@@ -128,7 +128,7 @@ final class StreamReader implements AutoCloseable {
         Set<TableName> emptied = new HashSet<>();
         for (long oid : oids) {
             StreamedTables.Table table = tables.of(oid, commit);
-            if (table.taken() && emptied.add(table.format().layout().table())) {
+            if (table.taken() && emptied.add(table.format().schema().table())) {
                 stager.truncate(table.format(), commit);
                 tables.truncated(oid, oids, commit);
             }

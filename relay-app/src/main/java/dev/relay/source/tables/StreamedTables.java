@@ -93,24 +93,24 @@ final class StreamedTables {
 
     private Table derive(Message.Relation relation, ChangeEvent.Commit commit) {
         Optional<SourceTable> now = describe(relation.oid(), commit).or(() -> watch.lastSeen(relation.oid()));
-        TableSchema layout = watch.formats().of(relation, now.orElse(null));
-        recorded(relation.oid(), commit).ifPresent(table -> check(table, relation, layout, commit));
+        TableSchema schema = watch.formats().of(relation, now.orElse(null));
+        recorded(relation.oid(), commit).ifPresent(table -> check(table, relation, schema, commit));
 
-        Mirrored named = records.of(layout.table());
+        Mirrored named = records.of(schema.table());
         // These rows go under a name that another table has now.
         TableRecords.state(named)
-                .filter(other -> other.oid() != layout.oid())
+                .filter(other -> other.oid() != schema.oid())
                 .ifPresent(other -> records.snapshotAgain(other, true));
-        boolean hasRules = catalog.rulebook().covers(layout.oid(), layout.table());
+        boolean hasRules = catalog.rulebook().covers(schema.oid(), schema.table());
         RuledTable rules = hasRules
-                ? now.flatMap(table -> rulesFor(table, relation, layout, commit))
+                ? now.flatMap(table -> rulesFor(table, relation, schema, commit))
                         .orElse(null)
                 : null;
         boolean unsafe = hasRules && rules == null;
         return new Table(
                 unsafe
-                        ? new RowFormat(layout, unstored -> 0)
-                        : watch.formats().rows(rules == null ? layout : rules.schema()),
+                        ? new RowFormat(schema, unstored -> 0)
+                        : watch.formats().rows(rules == null ? schema : rules.schema()),
                 !relation.fullIdentity()
                         ? RowFormat.OldRow.KEY
                         : sendingKeys.getOrDefault(relation.oid(), Set.of()).isEmpty()
@@ -119,23 +119,23 @@ final class StreamedTables {
                 rules,
                 !unsafe
                         && named.state() != null
-                        && catalog.selection().takes(layout.table())
+                        && catalog.selection().takes(schema.table())
                         && now.filter(SourceTable::narrowed).isEmpty());
     }
 
     /** Empty if the rules cannot be applied to the rows with certainty. They are then dropped, and the table is read anew. */
     private Optional<RuledTable> rulesFor(
-            SourceTable table, Message.Relation relation, TableSchema layout, ChangeEvent.Commit commit) {
+            SourceTable table, Message.Relation relation, TableSchema schema, ChangeEvent.Commit commit) {
         Optional<RuledTable> rules = catalog.rulebook()
                 .ofStream(
                         relation,
                         table,
                         describe(relation.oid(), commit).isPresent(),
-                        layout.keyless() ? List.of() : layout.key())
+                        schema.keyless() ? List.of() : schema.key())
                 .flatMap(found -> RuledTable.of(
                         catalog.primary(),
                         relation,
-                        layout,
+                        schema,
                         found,
                         watch.formats().maskKey()));
         if (rules.isEmpty()) {
@@ -171,10 +171,10 @@ final class StreamedTables {
                 .flatMap(now -> TableRecords.state(records.of(now.name())).filter(known -> known.oid() == now.oid()));
     }
 
-    private void check(SourceTable table, Message.Relation relation, TableSchema layout, ChangeEvent.Commit commit) {
+    private void check(SourceTable table, Message.Relation relation, TableSchema schema, ChangeEvent.Commit commit) {
         // Sinks have nothing yet of a table that is new under its name, so its first snapshot is enough.
-        boolean wentAstray = !table.name().equals(layout.table()) && !records.isBeforeRecord(table.oid(), commit);
-        if (wentAstray || !table.key().equals(layout.keyless() ? List.of() : layout.key())) {
+        boolean wentAstray = !table.name().equals(schema.table()) && !records.isBeforeRecord(table.oid(), commit);
+        if (wentAstray || !table.key().equals(schema.keyless() ? List.of() : schema.key())) {
             records.snapshotAgain(table, true);
         } else if (!table.hasColumns(relation.attributes())) {
             records.snapshotAgain(table, table.key().isEmpty());

@@ -122,7 +122,7 @@ final class TableReader {
         for (int from = 0; from < all.size(); from += step) {
             List<String> some = all.subList(from, Math.min(all.size(), from + step));
             String condition = transactions.read(
-                    source -> new KeyCondition(source, format.layout(), order(source), table).of(some));
+                    source -> new KeyCondition(source, format.schema(), order(source), table).of(some));
             walk(transactions, condition, new ScanPosition(0, List.of()), chunks);
         }
     }

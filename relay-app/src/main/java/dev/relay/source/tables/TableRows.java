@@ -16,7 +16,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A primary's rows, for {@code verify} and {@code backfill}. A read that has given way to the application is repeated. */
-record TableRows(Database primary, TableCatalog catalog, TablesSource config, TableSchemas layouts)
+record TableRows(Database primary, TableCatalog catalog, TablesSource config, TableSchemas schemas)
         implements SourceRows {
     @Override
     public long count(TableName name, @Nullable String condition, boolean exactly) {
@@ -106,7 +106,7 @@ record TableRows(Database primary, TableCatalog catalog, TablesSource config, Ta
     }
 
     private Formats formats() {
-        return new Formats(primary, config, layouts);
+        return new Formats(primary, config, schemas);
     }
 
     private SourceTable find(TableName name) {

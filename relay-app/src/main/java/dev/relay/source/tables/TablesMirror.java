@@ -48,8 +48,9 @@ public class TablesMirror extends Mirror {
     private final TablesInspector inspector;
     private final AtomicReference<TablesChangeReader.@Nullable First> first = new AtomicReference<>();
 
-    public TablesMirror(Pipeline pipeline, TablesSource config, Database primary, Database staging, Fit fit) {
-        super(pipeline, new Primary(pipeline, primary, staging), staging, fit, "table");
+    public TablesMirror(
+            Pipeline pipeline, TablesSource config, Database primary, Database staging, SinkCheck sinkCheck) {
+        super(pipeline, new Primary(pipeline, primary, staging), staging, sinkCheck, "table");
         this.config = config;
         this.primary = primary;
         this.inspector = new TablesInspector(pipeline, primary, staging);
@@ -240,7 +241,7 @@ public class TablesMirror extends Mirror {
     }
 
     @Override
-    public Optional<TableSchema> lastLayout(TableName table) {
+    public Optional<TableSchema> lastSchema(TableName table) {
         return new TableSchemas(staging, pipeline.name()).last(table);
     }
 

@@ -30,8 +30,9 @@ public final class DocumentsMirror extends TablesMirror {
     private final Database primary;
     private final TreeRecord record;
 
-    public DocumentsMirror(Pipeline pipeline, DocumentsSource config, Database primary, Database staging, Fit fit) {
-        super(pipeline, config.captured(), primary, staging, fit);
+    public DocumentsMirror(
+            Pipeline pipeline, DocumentsSource config, Database primary, Database staging, SinkCheck sinkCheck) {
+        super(pipeline, config.captured(), primary, staging, sinkCheck);
         this.config = config;
         this.primary = primary;
         this.record = new TreeRecord(staging, pipeline.name());
@@ -115,7 +116,7 @@ public final class DocumentsMirror extends TablesMirror {
     }
 
     @Override
-    public Optional<TableSchema> lastLayout(TableName table) {
+    public Optional<TableSchema> lastSchema(TableName table) {
         return record.read().filter(stored -> sends(table)).map(TreeRecord.Stored::document);
     }
 

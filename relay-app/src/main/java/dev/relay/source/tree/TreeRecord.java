@@ -17,10 +17,10 @@ record TreeRecord(Queries staging, String pipeline) {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     /** The ids are those of the levels, by their places. */
-    record Stored(Tree tree, Map<String, Integer> ids, long layout) {
+    record Stored(Tree tree, Map<String, Integer> ids, long schema) {
         /** As events name it. */
         TableSchema document() {
-            return tree.document().stored(tree.document().table(), layout);
+            return tree.document().stored(tree.document().table(), schema);
         }
     }
 
@@ -52,7 +52,7 @@ record TreeRecord(Queries staging, String pipeline) {
     }
 
     /** Levels that have left the tree take their links along. */
-    Stored store(Tree tree, long layout, Registration registration) {
+    Stored store(Tree tree, long schema, Registration registration) {
         String[] places = tree.levels().stream().map(Level::place).toArray(String[]::new);
         staging.update("delete from relay.tree_levels where pipeline = ? and place <> all (?)", pipeline, places);
         staging.update("""
@@ -65,7 +65,7 @@ record TreeRecord(Queries staging, String pipeline) {
                         row -> Map.entry(row.getString(1), row.getInt(2)),
                         pipeline)
                 .forEach(level -> ids.put(level.getKey(), level.getValue()));
-        Stored stored = new Stored(tree, ids, layout);
+        Stored stored = new Stored(tree, ids, schema);
         staging.update(
                 """
                 insert into relay.trees (pipeline, definition, tree) values (?, ?, ?)

@@ -34,7 +34,7 @@ final class TreeTarget implements ChangeTarget {
     private final CaptureWriter captureWriter;
     private final Function<@Nullable Tree, Tree> resolver;
     private final TreeRecord record;
-    private final TableSchemas layouts;
+    private final TableSchemas schemas;
     private final PagePacer pacer;
     private final List<String> sinks;
     private final boolean filtered;
@@ -58,7 +58,7 @@ final class TreeTarget implements ChangeTarget {
         this.captureWriter = captureWriter;
         this.resolver = resolver;
         this.record = new TreeRecord(captureWriter, captureWriter.pipeline().name());
-        this.layouts = new TableSchemas(staging, captureWriter.pipeline().name());
+        this.schemas = new TableSchemas(staging, captureWriter.pipeline().name());
         this.pacer = new PagePacer(staging, captureWriter.pipeline());
         this.sinks = pipeline.sinkNames();
         this.filtered = pipeline.sinks().stream().anyMatch(sink -> sink.where() != null);
@@ -147,7 +147,7 @@ final class TreeTarget implements ChangeTarget {
                         .isPresent()) {
             return;
         }
-        TreeRecord.Stored stored = record.store(now, layouts.idOf(now.document()), captureWriter.pipeline());
+        TreeRecord.Stored stored = record.store(now, schemas.idOf(now.document()), captureWriter.pipeline());
         if (earlier != null) {
             record.trimLinks(stored, earlier);
         }

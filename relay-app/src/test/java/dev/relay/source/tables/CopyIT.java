@@ -120,7 +120,7 @@ class CopyIT {
                 new TableSchemas(primary, "unused"));
         TableReader reader = new TableReader(
                 table,
-                new RowFormat(formats.of(table), layout -> 0),
+                new RowFormat(formats.of(table), schema -> 0),
                 unmasked -> unmasked,
                 formats.encoding(),
                 ChangeEvent.Commit.NONE);

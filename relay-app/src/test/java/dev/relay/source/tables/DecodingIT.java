@@ -100,7 +100,7 @@ class DecodingIT {
         List<ChangeEvent> changes = streamed(formats, table);
         new TableReader(
                         table,
-                        new RowFormat(formats.of(table), layout -> 0),
+                        new RowFormat(formats.of(table), schema -> 0),
                         unmasked -> unmasked,
                         formats.encoding(),
                         ChangeEvent.Commit.NONE)
@@ -128,7 +128,7 @@ class DecodingIT {
             if (message instanceof Message.Relation described) {
                 relation = described;
             } else if (message instanceof Message.Row change) {
-                new RowFormat(formats.of(relation, table), layout -> 0)
+                new RowFormat(formats.of(relation, table), schema -> 0)
                         .translate(
                                 change,
                                 relation.fullIdentity() ? RowFormat.OldRow.WHOLE : RowFormat.OldRow.KEY,
