@@ -41,11 +41,10 @@ final class ExactlyOnce implements Scenario {
                         Target.NONE)
                 .against(without.get().titled(WITHOUT), Target.NONE);
 
-        Latency latency = new Latency(rig, Latency.Pace.BUSY);
-        Results<Samples> usual =
-                latency.run(Contender.RELAY, (outbox, prefix) -> RelayPipeline.router(rig.servers, outbox, prefix));
-        Results<Samples> once = latency.run(
-                Contender.RELAY, (outbox, prefix) -> RelayPipeline.exactlyOnce(rig.servers, outbox, prefix));
+        Latency latency = new Latency(rig);
+        Results<Samples> usual = latency.busy((outbox, prefix) -> RelayPipeline.router(rig.servers, outbox, prefix));
+        Results<Samples> once =
+                latency.busy((outbox, prefix) -> RelayPipeline.exactlyOnce(rig.servers, outbox, prefix));
         report.figure("Exactly once: p50 at 1,000 events/s", " ms", Samples::median, once.titled(WITH), Target.NONE)
                 .against(usual.titled(WITHOUT), Target.atMost(1.5));
     }

@@ -4,6 +4,7 @@ import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.TopicReader;
 import dev.relay.sandbox.Unchecked;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -17,7 +18,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
  */
 final class Latency implements Scenario {
     /** Events a second, events in a run, and the highest percentile that so many can show. */
-    enum Pace {
+    private enum Pace {
         BUSY(1_000, 7_000, 99),
         TRICKLE(1, 20, 95);
 
@@ -32,44 +33,52 @@ final class Latency implements Scenario {
         }
     }
 
+    private static final List<Pace> PACES = List.of(Pace.values());
+
     /** A fresh broker takes this long to compile its code for small transactions. One in production has long done so. */
     private static final int SETTLING = 45 * Pace.BUSY.rate;
 
     private final Rig rig;
-    private final Pace pace;
 
-    Latency(Rig rig, Pace pace) {
+    Latency(Rig rig) {
         this.rig = rig;
-        this.pace = pace;
     }
 
     @Override
     public void measure(Report report) {
-        Results<Samples> tuned = debezium(Contender.DEBEZIUM, Debezium.Tuning.TUNED);
-        Results<Samples> untuned = debezium(Contender.DEBEZIUM_DEFAULT, Debezium.Tuning.DEFAULT);
-        Results<Samples> relay =
-                run(Contender.RELAY, (outbox, prefix) -> RelayPipeline.router(rig.servers, outbox, prefix));
-        String heading = "Commit to consumer at %,d a second: p".formatted(pace.rate);
-        report.figure(heading + 50, " ms", Samples::median, relay, Target.NONE)
-                .against(tuned, Target.atMost(0.333))
-                .against(untuned, Target.NONE);
-        report.figure(
-                        heading + pace.percentile,
-                        " ms",
-                        run -> run.quantile(pace.percentile / 100.0),
-                        relay,
-                        Target.NONE)
-                .against(tuned, Target.atMost(0.5))
-                .against(untuned, Target.NONE);
+        List<Results<Samples>> tuned = debezium(Contender.DEBEZIUM, Debezium.Tuning.TUNED);
+        List<Results<Samples>> untuned = debezium(Contender.DEBEZIUM_DEFAULT, Debezium.Tuning.DEFAULT);
+        List<Results<Samples>> relay =
+                run(Contender.RELAY, (outbox, prefix) -> RelayPipeline.router(rig.servers, outbox, prefix), PACES);
+        for (int index = 0; index < PACES.size(); index++) {
+            Pace pace = PACES.get(index);
+            String heading = "Commit to consumer at %,d a second: p".formatted(pace.rate);
+            report.figure(heading + 50, " ms", Samples::median, relay.get(index), Target.NONE)
+                    .against(tuned.get(index), Target.atMost(0.333))
+                    .against(untuned.get(index), Target.NONE);
+            double tail = pace.percentile / 100.0;
+            report.figure(heading + pace.percentile, " ms", run -> run.quantile(tail), relay.get(index), Target.NONE)
+                    .against(tuned.get(index), Target.atMost(0.5))
+                    .against(untuned.get(index), Target.NONE);
+        }
     }
 
-    private Results<Samples> debezium(Contender contender, Debezium.Tuning tuning) {
-        return run(contender, (outbox, prefix) -> new Debezium(outbox, rig.servers.kafka(), prefix, tuning));
+    private List<Results<Samples>> debezium(Contender contender, Debezium.Tuning tuning) {
+        return run(contender, (outbox, prefix) -> new Debezium(outbox, rig.servers.kafka(), prefix, tuning), PACES);
     }
 
-    Results<Samples> run(Contender contender, BiFunction<Outbox, String, Publisher> setUp) {
+    /** Relay, set up in some way, at the higher pace. */
+    Results<Samples> busy(BiFunction<Outbox, String, Publisher> setUp) {
+        return run(Contender.RELAY, setUp, List.of(Pace.BUSY)).get(0);
+    }
+
+    /** Returns the results of each pace. */
+    private List<Results<Samples>> run(
+            Contender contender, BiFunction<Outbox, String, Publisher> setUp, List<Pace> paces) {
         if (!rig.includes(contender)) {
-            return new Results<>(contender, List.of());
+            return paces.stream()
+                    .map(pace -> new Results<Samples>(contender, List.of()))
+                    .toList();
         }
         Report.progress("Latency of " + contender.title());
         try (Outbox outbox = new Outbox(rig.servers.primary());
@@ -79,23 +88,33 @@ final class Latency implements Scenario {
                 TopicReader reader = topic.tail()) {
             int burst = Math.min(rig.events, 100_000);
             int settled = burst + SETTLING;
-            int total = settled + rig.runs * pace.perRun;
+            int total = settled
+                    + paces.stream().mapToInt(pace -> rig.runs * pace.perRun).sum();
             Arrivals arrivals = Arrivals.ofPayloads(total);
             long[] received = new long[total];
             outbox.load(burst, 1);
             rig.servers.checkpoint();
             receive(reader, arrivals, burst, received);
 
-            CompletableFuture<long[]> writer = PacedWriter.write(outbox, burst, settled, Pace.BUSY.rate)
-                    .thenCompose(done -> PacedWriter.write(outbox, settled, total, pace.rate));
-            receive(reader, arrivals, total - burst, received);
-            long[] committed = Unchecked.get(writer::get);
+            CompletableFuture<long[]> settling = PacedWriter.write(outbox, burst, settled, Pace.BUSY.rate);
+            receive(reader, arrivals, SETTLING, received);
+            Unchecked.get(settling::get);
+            List<Results<Samples>> results = new ArrayList<>();
+            int next = settled;
+            for (Pace pace : paces) {
+                int first = next;
+                next += rig.runs * pace.perRun;
+                CompletableFuture<long[]> writer = PacedWriter.write(outbox, first, next, pace.rate);
+                receive(reader, arrivals, next - first, received);
+                long[] committed = Unchecked.get(writer::get);
+                results.add(new Results<>(
+                        contender,
+                        IntStream.range(0, rig.runs)
+                                .mapToObj(run -> millis(pace, committed, received, first + run * pace.perRun))
+                                .toList()));
+            }
             rig.stop(process);
-            return new Results<>(
-                    contender,
-                    IntStream.range(0, rig.runs)
-                            .mapToObj(run -> millis(committed, received, settled + run * pace.perRun))
-                            .toList());
+            return results;
         }
     }
 
@@ -114,7 +133,7 @@ final class Latency implements Scenario {
         }
     }
 
-    private Samples millis(long[] committed, long[] received, int first) {
+    private static Samples millis(Pace pace, long[] committed, long[] received, int first) {
         double rate = (pace.perRun - 1) * 1e9 / (committed[first + pace.perRun - 1] - committed[first]);
         if (Math.abs(rate / pace.rate - 1) > 0.05) {
             Report.progress("Distrust this run: the primary took %,.1f events/s, not %,d".formatted(rate, pace.rate));

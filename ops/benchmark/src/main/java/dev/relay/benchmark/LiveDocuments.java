@@ -17,6 +17,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
@@ -25,6 +26,7 @@ final class LiveDocuments implements Scenario {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int SINGLE_CHANGES = 100;
     private static final Duration QUIET = Duration.ofSeconds(2);
+    private static final Duration STALLED = Duration.ofSeconds(90);
 
     private static final String SHOP = """
             create table customers (id int primary key, name text);
@@ -190,16 +192,20 @@ final class LiveDocuments implements Scenario {
 
         /** Returns the broker's time of the last record, once every document equals SQL. */
         long awaitAll() {
-            long deadline = System.nanoTime() + Duration.ofMinutes(15).toNanos();
-            while (System.nanoTime() < deadline) {
+            long grew = System.nanoTime();
+            Optional<String> difference = Optional.of("The topic is empty.");
+            while (System.nanoTime() - grew < STALLED.toNanos()) {
                 process.requireAlive();
                 Unchecked.run(() -> Thread.sleep(QUIET.toMillis()));
                 long before = length;
                 length = topic.length();
-                if (length == before && length > 0) {
+                if (length > before) {
+                    grew = System.nanoTime();
+                } else if (length > 0) {
                     reader.readToEnd(
                             record -> last.put(parse(record.key()).path("id").asInt(), record));
-                    if (Unchecked.get(this::equalsSql)) {
+                    difference = Unchecked.get(this::differenceFromSql);
+                    if (difference.isEmpty()) {
                         return last.values().stream()
                                 .mapToLong(ConsumerRecord::timestamp)
                                 .max()
@@ -207,20 +213,19 @@ final class LiveDocuments implements Scenario {
                     }
                 }
             }
-            throw new IllegalStateException("The documents differ from SQL.\n" + process.log());
+            throw new IllegalStateException(difference.orElseThrow() + "\n" + process.log());
         }
 
-        private boolean equalsSql() throws SQLException {
+        private Optional<String> differenceFromSql() throws SQLException {
             try (Connection connection = shop.connect()) {
                 for (ResultSet row = connection.createStatement().executeQuery(EXPECTED); row.next(); ) {
                     ConsumerRecord<byte[], byte[]> record = last.get(row.getInt(1));
-                    if (record == null
-                            || record.value() == null
-                            || !sorted(parse(record.value())).equals(parse(row.getBytes(2)))) {
-                        return false;
+                    JsonNode found = record == null || record.value() == null ? null : sorted(parse(record.value()));
+                    if (!parse(row.getBytes(2)).equals(found)) {
+                        return Optional.of("SQL gives " + row.getString(2) + ", but the topic has " + found + ".");
                     }
                 }
-                return true;
+                return Optional.empty();
             }
         }
 
