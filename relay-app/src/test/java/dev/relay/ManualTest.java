@@ -1,5 +1,6 @@
 package dev.relay;
 
+import dev.relay.sandbox.RelayProcess;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.cli.Main;
@@ -20,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Checks that whatever sends a reader to the manual leads to a page and a heading that exist. */
 class ManualTest {
-    private static final Path ROOT = Path.of("..");
+    private static final Path ROOT = RelayProcess.repository();
     private static final Pattern LINK = Pattern.compile("]\\((?!\\w+:)([^)\\s]+)\\)");
     private static final Pattern HEADING = Pattern.compile("(?m)^#+ (.+)$|<a id=\"([^\"]+)\">");
 

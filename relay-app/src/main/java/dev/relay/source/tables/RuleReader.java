@@ -26,9 +26,9 @@ import org.jspecify.annotations.Nullable;
  * column that it could mean. One that lets a column through, or that a condition reads, means exactly one.
  *
  * @param lineage the table's history, and those of earlier tables of its name
- * @param schema the positions of its columns
+ * @param positions the positions of its columns
  */
-record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory> lineage, Map<String, Integer> schema) {
+record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory> lineage, Map<String, Integer> positions) {
     Rules read(List<String> key, @Nullable MaskKey maskKey) {
         Map<String, Treatment> hidden = new TreeMap<>();
         BinaryOperator<Treatment> stricter = BinaryOperator.maxBy(Comparator.naturalOrder());
@@ -39,13 +39,13 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
             Set<String> excluded = rule.excludeColumns().stream()
                     .flatMap(name -> aliases(name).stream())
                     .collect(toSet());
-            schema.keySet().stream()
+            positions.keySet().stream()
                     .filter(column ->
                             excluded.contains(column) || !(rule.columns().isEmpty() || listed.contains(column)))
                     .forEach(column -> hidden.put(column, Treatment.EXCLUDE));
             rule.mask()
                     .forEach((name, mask) -> aliases(name).stream()
-                            .filter(schema::containsKey)
+                            .filter(positions::containsKey)
                             .forEach(column -> hidden.merge(
                                     column, mask == Mask.HASH ? Treatment.HASH : Treatment.REDACT, stricter)));
         }
@@ -76,15 +76,15 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
                 .flatMap(TableRules::namedColumns)
                 .filter(name -> aliases(name).isEmpty())
                 .map(name -> "its rules name the column \"" + name + "\", which it does not have. "
-                        + Spelling.hint(name, schema.keySet()) + " Correct the file and run relay setup");
+                        + Spelling.hint(name, positions.keySet()) + " Correct the file and run relay setup");
         Stream<String> lostKey = key.stream()
                 .filter(column -> hidden.containsKey(column) && hidden.get(column) != Treatment.HASH)
                 .map(column ->
                         "its rules exclude or redact \"" + column + "\", which is in its key, and sinks need that"
                                 + " to tell rows apart. Send the column, or hide it with mask: {" + column
                                 + ": hash}, and run relay setup");
-        Stream<String> empty = !schema.isEmpty()
-                        && schema.keySet().stream().allMatch(column -> hidden.get(column) == Treatment.EXCLUDE)
+        Stream<String> empty = !positions.isEmpty()
+                        && positions.keySet().stream().allMatch(column -> hidden.get(column) == Treatment.EXCLUDE)
                 ? Stream.of(
                         "its rules leave no column. Put it in the source's exclude, or correct them, and run relay setup")
                 : Stream.of();
@@ -106,14 +106,14 @@ record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory>
         String name = aliasesOf(written).isEmpty() ? TableName.unquote(written) : written;
         Integer position = history.meanings().get(name);
         if (position != null) {
-            return schema.keySet().stream()
-                    .filter(column -> position.equals(schema.get(column)))
+            return positions.keySet().stream()
+                    .filter(column -> position.equals(positions.get(column)))
                     .findAny()
-                    .or(() -> Optional.of(name).filter(schema::containsKey));
+                    .or(() -> Optional.of(name).filter(positions::containsKey));
         }
         // The table has taken the place of another, as after a restore, in which the column had been renamed.
         List<String> renamed =
-                aliasesOf(name).stream().filter(schema::containsKey).toList();
+                aliasesOf(name).stream().filter(positions::containsKey).toList();
         return renamed.size() == 1 ? Optional.of(renamed.get(0)) : Optional.empty();
     }
 }
