@@ -233,6 +233,9 @@
             <!-- A zone far from UTC exposes code that leans on the default. -->
             <argLine>-Duser.timezone=Asia/Kathmandu -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <systemPropertyVariables>
+              <relay.root>${maven.multiModuleProjectDirectory}</relay.root>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>
