@@ -68,7 +68,7 @@ record RuleCheck(Database primary, Rulebook rulebook, List<SourceTable> tables, 
         if (matched.stream().allMatch(table -> table.aliases(name).isEmpty())) {
             if (rule.name().contains("*")) {
                 List<String> columns = matched.stream()
-                        .flatMap(table -> table.schema().keySet().stream())
+                        .flatMap(table -> table.positions().keySet().stream())
                         .toList();
                 findings.problem(subject + ", which none of those tables has. " + Spelling.hint(name, columns));
             }
