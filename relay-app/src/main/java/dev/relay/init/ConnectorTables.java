@@ -7,7 +7,6 @@ import dev.relay.failure.Failure;
 import dev.relay.postgres.Sql;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -17,22 +16,21 @@ import java.util.stream.Stream;
 final class ConnectorTables {
     private static final List<String> ALL = List.of(ANY, ANY);
 
-    private static final class Rules {
-        final Set<String> columns = new LinkedHashSet<>();
-        final Set<String> excluded = new LinkedHashSet<>();
-        final Map<String, String> masks = new LinkedHashMap<>();
-    }
-
     private final ConnectorSettings settings;
+    private final ConnectorCatalog catalog;
+    private final boolean readsPrimary;
     private final RegexNames regexes;
-    private final List<List<String>> include;
+    private List<List<String>> include;
     private final List<List<String>> exclude;
-    private final Map<List<String>, Rules> rules = new LinkedHashMap<>();
+    private final Map<List<String>, ConnectorRules> rules = new LinkedHashMap<>();
     private boolean hashes;
 
-    ConnectorTables(ConnectorSettings settings, RegexNames regexes) {
+    /** Unless it {@code readsPrimary}, it uses the catalog only for an expression that no pattern can stand for. */
+    ConnectorTables(ConnectorSettings settings, ConnectorCatalog catalog, boolean readsPrimary) {
         this.settings = settings;
-        this.regexes = regexes;
+        this.catalog = catalog;
+        this.readsPrimary = readsPrimary;
+        this.regexes = new RegexNames(catalog, readsPrimary);
         List<List<String>> schemas = takeOr("schema.include.list", List.of(ANY));
         this.include = takeOr("table.include.list", ALL).stream()
                 .flatMap(table -> schemas.stream().flatMap(schema -> within(schema, table)))
@@ -42,10 +40,15 @@ final class ConnectorTables {
                         take("schema.exclude.list", 1).stream().map(schema -> List.of(schema.get(0), ANY)),
                         take("table.exclude.list", 2).stream())
                 .toList();
-        if (include.isEmpty()) {
-            throw Failure.usage(
-                    "the connector's table.include.list and schema.include.list match no table. Correct them.");
+        narrow(include, "table.include.list and schema.include.list match");
+    }
+
+    private void narrow(List<List<String>> tables, String cause) {
+        if (tables.isEmpty()) {
+            throw Failure.usage("the connector's " + cause
+                    + " no table. Correct that, or name the right primary with --source URL.");
         }
+        include = tables;
     }
 
     private static Stream<List<String>> within(List<String> schema, List<String> table) {
@@ -88,12 +91,12 @@ final class ConnectorTables {
 
     /** The keys from {@code include} on. */
     String yaml() {
+        List<ConnectorCatalog.Table> known = readsPrimary ? catalog.tables() : List.of();
+        known.stream().filter(table -> isIncluded(table.name())).forEach(this::warnOfOtherRecords);
+        takePublishedTables(known);
         takeColumnLists();
+        known.stream().filter(table -> isCaptured(table.name())).forEach(this::takePublishedRows);
         settings.names("column.mask.").forEach(this::takeMask);
-        if (!regexes.checksAll() && !(exclude.isEmpty() && rules.isEmpty())) {
-            settings.note("Debezium ignores case in the names that it hides, and Relay does not. If any table or column"
-                    + " has capitals, add --source URL, and init checks the lists against the primary.");
-        }
         StringBuilder yaml = new StringBuilder("include: " + patterns(include) + "\n");
         if (!exclude.isEmpty()) {
             yaml.append("exclude: " + patterns(exclude) + "\n");
@@ -103,22 +106,77 @@ final class ConnectorTables {
         }
         yaml.append(rules.isEmpty() ? "" : "tables:\n");
         rules.forEach((table, own) -> yaml.append(
-                "  " + YamlText.key(pattern(table)) + ":\n" + yaml(own).indent(4)));
+                "  " + YamlText.key(pattern(table)) + ":\n" + own.yaml().indent(4)));
         return yaml.toString();
     }
 
-    private static String yaml(Rules own) {
-        return (own.columns.isEmpty() ? "" : "columns: " + YamlText.words(List.copyOf(own.columns)) + "\n")
-                + (own.excluded.isEmpty() ? "" : "exclude_columns: " + YamlText.words(List.copyOf(own.excluded)) + "\n")
-                + (own.masks.isEmpty()
-                        ? ""
-                        : own.masks.entrySet().stream()
-                                .map(mask -> YamlText.key(mask.getKey()) + ": " + mask.getValue())
-                                .collect(joining(", ", "mask: {", "}\n")));
+    private void warnOfOtherRecords(ConnectorCatalog.Table table) {
+        String name = pattern(table.name());
+        if (table.byPartition()) {
+            settings.note(
+                    "Debezium sends each partition of " + name + " to a topic of its own. Relay has only the parent's"
+                            + " topic, and applies a list that names one partition to the whole table. Check the lists, and have consumers read that topic too.");
+        }
+        if (table.otherKey() && isCaptured(table.name())) {
+            settings.note(
+                    "Debezium and Relay choose different keys for " + name + ", so its keys and partitions will change."
+                            + " To keep them, give it Debezium's key as a primary key that is not DEFERRABLE, with REPLICA IDENTITY DEFAULT or FULL.");
+        }
+    }
+
+    /** Debezium uses a publication as it finds it, unless it is told to fit it to the lists. */
+    private void takePublishedTables(List<ConnectorCatalog.Table> known) {
+        if (!readsPrimary) {
+            settings.note(
+                    "init has not checked the primary. The connector's publication may hide tables, rows or columns that"
+                            + " this file sends, and its lists may match names with capitals or partitions. Run init again with --source URL.");
+            return;
+        }
+        String mode = "publication.autocreate.mode";
+        if (settings.take(mode).filter("filtered"::equalsIgnoreCase).isEmpty() && catalog.isSelective()) {
+            List<List<String>> published = known.stream()
+                    .filter(table -> table.published() && isCaptured(table.name()))
+                    .map(ConnectorCatalog.Table::name)
+                    .toList();
+            if (!Set.copyOf(published).equals(Set.copyOf(include))) {
+                narrow(published, "lists and its publication share");
+                settings.note("include lists the tables that the publication " + catalog.publication()
+                        + " has today. Add later ones yourself.");
+            }
+        }
+        if (catalog.skipsOperations()) {
+            settings.lose(
+                    "publication.name",
+                    "it leaves out inserts, updates or deletes. Name those in skipped.operations, under debezium");
+        }
+    }
+
+    private void takePublishedRows(ConnectorCatalog.Table table) {
+        if (table.filter() != null) {
+            rulesOf(table.name()).where = table.filter();
+        }
+        if (!table.columns().isEmpty()) {
+            ConnectorRules own = rulesOf(table.name());
+            List<String> sent = table.columns().stream()
+                    .filter(column ->
+                            (own.columns.isEmpty() || own.columns.contains(column)) && !own.excluded.contains(column))
+                    .toList();
+            if (sent.isEmpty()) {
+                throw Failure.usage("the connector's lists and its publication share no column of "
+                        + pattern(table.name()) + ". Exclude the table.");
+            }
+            own.excluded.clear();
+            own.columns.clear();
+            own.columns.addAll(sent);
+        }
     }
 
     private void takeColumnLists() {
+        boolean isListed = settings.names("column.include.list").contains("column.include.list");
         List<List<String>> wanted = take("column.include.list", 3);
+        if (isListed) {
+            keepOnly(wanted.stream().map(column -> column.subList(0, 2)).toList());
+        }
         for (List<String> column : wanted) {
             List<List<String>> applying = wanted.stream()
                     .filter(other -> RegexNames.covers(other.subList(0, 2), column))
@@ -128,16 +186,25 @@ final class ConnectorTables {
                 applying.forEach(other -> rulesOf(column).columns.add(other.get(2)));
             }
         }
-        for (List<String> table : wanted.isEmpty() ? wanted : include) {
-            if (wanted.stream().noneMatch(column -> RegexNames.covers(column.subList(0, 2), table))) {
+        columns("column.exclude.list", "column.exclude.list")
+                .forEach(column -> rulesOf(column).excluded.add(column.get(2)));
+    }
+
+    /** Debezium sends no column of a table that column.include.list does not name, where Relay would send them all. */
+    private void keepOnly(List<List<String>> named) {
+        List<List<String>> kept = new ArrayList<>();
+        for (List<String> table : include) {
+            if (named.stream().anyMatch(each -> RegexNames.covers(each, table))) {
+                kept.add(table);
+            } else {
+                named.stream().filter(each -> RegexNames.covers(table, each)).forEach(kept::add);
                 settings.lose(
                         "column.include.list",
                         "where it names no column of a table in " + pattern(table)
-                                + ", Debezium sends none and Relay would send all. Exclude those tables, or list their columns");
+                                + ", Debezium sends empty rows, and the file leaves the table out");
             }
         }
-        columns("column.exclude.list", "column.exclude.list")
-                .forEach(column -> rulesOf(column).excluded.add(column.get(2)));
+        narrow(kept.stream().distinct().toList(), "column.include.list names a column of");
     }
 
     private void takeMask(String setting) {
@@ -168,12 +235,15 @@ final class ConnectorTables {
     private boolean isCaptured(List<String> column) {
         List<String> table = column.subList(0, 2);
         return !RegexNames.isPlain(table)
-                || (include.stream().anyMatch(each -> RegexNames.covers(each, table))
-                        && exclude.stream().noneMatch(each -> RegexNames.covers(each, table)));
+                || (isIncluded(table) && exclude.stream().noneMatch(each -> RegexNames.covers(each, table)));
     }
 
-    private Rules rulesOf(List<String> column) {
-        return rules.computeIfAbsent(column.subList(0, 2), table -> new Rules());
+    private boolean isIncluded(List<String> table) {
+        return include.stream().anyMatch(each -> RegexNames.covers(each, table));
+    }
+
+    private ConnectorRules rulesOf(List<String> column) {
+        return rules.computeIfAbsent(column.subList(0, 2), table -> new ConnectorRules());
     }
 
     private static String patterns(List<List<String>> tables) {

@@ -56,11 +56,11 @@ public final class DebeziumProposal implements Proposal {
             throw Failure.usage("connector.class is " + type + ", and init knows only Debezium's PostgresConnector.");
         }
         this.name = YamlText.pipelineName(settings.take("name").orElse(""), "debezium");
-        this.tables = new ConnectorTables(
-                settings,
-                options.source() == null
-                        ? new RegexNames(() -> ConnectorClients.login(connector), false)
-                        : new RegexNames(options::source, true));
+        PostgresUrl source = options.source();
+        ConnectorCatalog catalog = new ConnectorCatalog(
+                () -> source == null ? ConnectorClients.login(connector) : source,
+                connector.getOrDefault("publication.name", "dbz_publication"));
+        this.tables = new ConnectorTables(settings, catalog, source != null);
         for (String transform : settings.takeList("transforms")) {
             String prefix = "transforms." + transform + ".";
             transforms.put(prefix, settings.take(prefix + "type").orElse("a transform with no type"));
@@ -78,13 +78,6 @@ public final class DebeziumProposal implements Proposal {
         String brokers = options.brokers() == null ? ownBrokers.orElse(DEFAULT_BROKERS) : options.brokers();
         Converter key = Converter.take("key.converter", settings, options.worker());
         Converter value = Converter.take("value.converter", settings, options.worker());
-        settings.take("publication.autocreate.mode")
-                .filter("disabled"::equalsIgnoreCase)
-                .ifPresent(
-                        mode -> settings.lose(
-                                "publication.autocreate.mode",
-                                "Relay makes a publication of its own. If the"
-                                        + " connector's leaves out tables, rows or columns, do so here with exclude, where and columns"));
         Parts parts = takeTransform("EventRouter")
                 .map(prefix -> outbox(new OutboxRouter(settings, prefix), key, value))
                 .orElseGet(() -> mirror(key, value));
@@ -110,6 +103,12 @@ public final class DebeziumProposal implements Proposal {
             settings.lose(
                     "table.include.list", "this pipeline reads only " + table + ". Give each other table another");
         }
+        settings.take("publication.autocreate.mode")
+                .filter("disabled"::equalsIgnoreCase)
+                .ifPresent(
+                        mode -> settings.lose(
+                                "publication.autocreate.mode",
+                                "Relay makes a publication of its own. If the connector's leaves out rows, give the sink a where"));
         // These shape the envelope that the router throws away.
         List.of("topic.prefix", "tombstones.on.delete", "skipped.operations").forEach(settings::take);
         String records = router.records(key, value);
@@ -159,6 +158,10 @@ public final class DebeziumProposal implements Proposal {
                 transform,
                 "the file has format: row, which also sends the row alone, and a"
                         + " tombstone for a delete. But its dates, decimals and other types are not Debezium's"));
+        if (flattens.isEmpty()) {
+            // Consumers have never had such columns. Without this, each row that has one would be a dead letter.
+            settings.offer(DebeziumSettings.UNKNOWN_TYPES, "false");
+        }
         return new Parts(
                 "tables",
                 "# The topics already hold the existing rows.\nsnapshot: never\n" + tables.yaml(),

@@ -1,13 +1,11 @@
 package dev.relay.init;
 
 import dev.relay.failure.Failure;
-import dev.relay.postgres.Database;
-import dev.relay.postgres.PostgresUrl;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
@@ -28,18 +26,14 @@ final class RegexNames {
     private static final Pattern TOKEN = Pattern.compile(
             "(?<any>(?:\\.|\\[\\^\\\\?\\.])[*+])|(?<dot>\\\\?\\.|\\[\\.])|\\\\([$ -])|([\\p{L}\\p{M}\\p{N}_ -])|[\"^$]");
 
-    private final Supplier<PostgresUrl> primary;
+    private final ConnectorCatalog catalog;
     private final boolean checksAll;
-    private @Nullable List<List<String>> columns;
+    private @Nullable List<ConnectorCatalog.Column> columns;
 
     /** Unless it {@code checksAll}, it connects only for an expression that such names cannot stand for. */
-    RegexNames(Supplier<PostgresUrl> primary, boolean checksAll) {
-        this.primary = primary;
+    RegexNames(ConnectorCatalog catalog, boolean checksAll) {
+        this.catalog = catalog;
         this.checksAll = checksAll;
-    }
-
-    boolean checksAll() {
-        return checksAll;
     }
 
     /** Names that mean the same as the expression or, failing that, those that it matches on the primary. */
@@ -49,31 +43,31 @@ final class RegexNames {
         if (general.isPresent() && !checksAll) {
             return general.get();
         }
-        List<List<String>> known = columns(setting, regex).stream()
-                .map(name -> name.subList(0, parts))
-                .distinct()
-                .toList();
-        List<List<String>> matched = known.stream()
-                .filter(name -> pattern.matcher(String.join(".", name)).matches())
-                .toList();
-        // Debezium ignores case and Relay does not, so the two may disagree even on a plain name.
-        return general.filter(names -> matched.equals(known.stream()
-                        .filter(name -> names.stream().anyMatch(each -> covers(each, name)))
-                        .toList()))
+        List<ConnectorCatalog.Column> known = columns(setting, regex);
+        List<List<String>> matched = namesOf(
+                known,
+                parts,
+                column -> pattern.matcher(String.join(".", column.inDebezium().subList(0, parts)))
+                        .matches());
+        // Debezium ignores case and sees partitions, so the two may disagree even on a plain name.
+        return general.filter(names -> matched.equals(namesOf(
+                        known, parts, column -> names.stream().anyMatch(each -> covers(each, column.inRelay())))))
                 .orElse(matched);
     }
 
-    private List<List<String>> columns(String setting, String regex) {
+    private static List<List<String>> namesOf(
+            List<ConnectorCatalog.Column> columns, int parts, Predicate<ConnectorCatalog.Column> chosen) {
+        return columns.stream()
+                .filter(chosen)
+                .map(column -> column.inRelay().subList(0, parts))
+                .distinct()
+                .toList();
+    }
+
+    private List<ConnectorCatalog.Column> columns(String setting, String regex) {
         try {
             if (columns == null) {
-                columns = Database.direct("the primary", primary.get())
-                        .list("""
-                        select nspname, relname, attname
-                        from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = relnamespace
-                        where relkind in ('r', 'p') and not relispartition and attnum > 0 and not attisdropped
-                          and nspname !~ '^pg_|^information_schema$'
-                        order by nspname, relname, attnum
-                        """, row -> List.of(row.getString(1), row.getString(2), row.getString(3)));
+                columns = catalog.columns();
             }
             return columns;
         } catch (Failure unreachable) {

@@ -2,7 +2,11 @@ package dev.relay.init;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import dev.relay.sandbox.Postgres;
+import dev.relay.sandbox.RelayProcess.Result;
 import dev.relay.testing.Db;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
@@ -44,5 +48,40 @@ class FromDebeziumIT {
                         .orThrow()
                         .stdout())
                 .contains("include: [public.shard_1, 'public.\"Users\"']");
+    }
+
+    @Test
+    void whatThePublicationOrAPartitionsNameHidesStaysHidden(@TempDir Path directory) throws IOException {
+        Db primary = Db.on(SharedServers.postgres(18));
+        primary.execute("""
+                create table people (id int primary key, name text, ssn text, pin text, land text);
+                create table salaries (id int primary key);
+                create table payment (id int primary key, card text) partition by hash (id);
+                create table payment_1 partition of payment for values with (modulus 1, remainder 0);
+                create table codes (code text not null unique);
+                alter table codes replica identity full;
+                create publication dbz_publication for table people (id, name, pin) where (id > 7), payment, codes
+                """);
+        Path file = Files.writeString(directory.resolve("connector.properties"), """
+                name=shop
+                connector.class=io.debezium.connector.postgresql.PostgresConnector
+                topic.prefix=eu
+                column.exclude.list=public.payment_[0-9]+.card,public.people.pin
+                """);
+
+        Result result = Rig.command("init", "--from-debezium", file.toString(), "-o", "-", "--source", primary.url())
+                .orThrow();
+
+        YAMLMapper yaml = new YAMLMapper();
+        ObjectNode source = (ObjectNode) yaml.readTree(result.stdout()).at("/pipelines/shop/source");
+        assertThat((JsonNode) source.retain("include", "tables")).isEqualTo(yaml.readTree("""
+                include: [public.codes, public.payment, public.people]
+                tables:
+                  public.payment: {exclude_columns: [card]}
+                  public.people: {columns: [id, name], where: (id > 7)}
+                """));
+        assertThat(result.stderr())
+                .contains("each partition of public.payment", "different keys for public.codes")
+                .doesNotContain("different keys for public.p");
     }
 }

@@ -78,7 +78,7 @@ class FromDebeziumTest {
                     topic: eu.{schema}.{table}
                     format: debezium
                     encoding: connect-json
-                    debezium: {topic.prefix: eu, decimal.handling.mode: string}
+                    debezium: {topic.prefix: eu, decimal.handling.mode: string, include.unknown.datatypes: "false"}
                     exactly_once: true
                     properties: {compression.type: zstd, sasl.jaas.config: "${KAFKA_SASL_JAAS_CONFIG}"}
                 """));
@@ -172,6 +172,8 @@ class FromDebeziumTest {
             column.include.list=public.a.(x|y),.*\\\\.id,public.b.*        ; /source/tables  ; {public.a: {columns: [x, y, id]}, '*.*': {columns: [id]}}
             database.hostname=${env:DB} & database.password=${file:/s:pw}  ; /source/url     ; 'postgresql://cdc:${PRIMARY_PASSWORD}@${DB}:5432/shop'
             database.user=me@cloud & database.password=${env:PW}           ; /source/url     ; 'postgresql://me%40cloud:${PW}@127.0.0.1:5432/shop'
+            column.include.list=public.a.(id|x)                            ; /source/include ; [public.a]
+            table.include.list=public.a,public.b & column.include.list=public.a.id ; /source/include ; [public.a]
             topic.delimiter=_                                              ; /sinks/0/topic  ; 'eu_{schema}_{table}'
             value.converter.schemas.enable=False                           ; /sinks/0/encoding ; json
             transforms=r & transforms.r.type=org.apache.kafka.connect.transforms.RegexRouter & transforms.r.regex=([^.]+)\\\\.([^.]+)\\\\.([^.]+) & transforms.r.replacement=$3 ; /sinks/0/topic ; '{table}'

@@ -17,13 +17,14 @@ import java.util.regex.Pattern;
 /** The connector's settings that Relay supports, with the connector's defaults. */
 public record DebeziumSettings(Map<String, String> given) {
     public static final String PREFIX = "topic.prefix";
+    public static final String UNKNOWN_TYPES = "include.unknown.datatypes";
 
     /** The one setting that is the outbox event router's. */
     public static final String EMPTY_PAYLOAD = "route.tombstone.on.empty.payload";
 
     private static final UUID RUN = UUID.randomUUID();
     private static final String CONTEXT = "__debezium.context.";
-    private static final String UNKNOWN_TYPES = "include.unknown.datatypes";
+
     private static final String SKIPPED = "skipped.operations";
     private static final Pattern OPERATIONS = Pattern.compile("none|[cudt](\\s*,\\s*[cudt])*");
     private static final Pattern TOPIC_PART = Pattern.compile("[a-zA-Z0-9._-]+");
