@@ -93,7 +93,7 @@ final class SearchDocuments {
 
     /** The new row, which a log's tombstone also has. */
     byte[] row(ChangeEvent event) {
-        return fields(event.schema()).document(requireNonNull(rows.encode(event)));
+        return fields(event.schema()).document(RepeatedMembers.removed(requireNonNull(rows.encode(event))));
     }
 
     FieldNames fields(TableSchema schema) {

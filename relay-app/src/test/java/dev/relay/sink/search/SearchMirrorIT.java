@@ -116,9 +116,9 @@ class SearchMirrorIT {
     void aRowThatTheServerRefusesIsADeadLetterWithItsReason() {
         rig.primary.execute("""
                 insert into own values ('a', '12', 1, e'{"on":\\n"two lines"}'), ('b', 'a-private-value', 2, null), ('c', '7', 1.75, null),
-                                       (repeat('k', 513), '1', 1, null), ('', '1', 1, null), ('twice', '1', 1, '{"x": 1, "x": 2}')""");
+                                       (repeat('k', 513), '1', 1, null), ('', '1', 1, null), ('d', '1', 1, '[{"x": 1, "x": 2}]')""");
 
-        search.awaitRows("own", "id", "select * from own where id in ('a', 'c')");
+        search.awaitRows("own", "id", "select * from own where id in ('a', 'c', 'd')");
         search.assertFinds("own", "amount:[5 TO 9] AND price:[1.5 TO 2]", "c");
         for (SearchServer server : search.servers) {
             eventually(() -> assertThat(search.errors())
@@ -126,7 +126,6 @@ class SearchMirrorIT {
                     .satisfiesExactlyInAnyOrder(
                             error -> assertThat(error)
                                     .contains("parsing_exception", "failed to parse field [amount] of type [integer]"),
-                            error -> assertThat(error).contains("Duplicate field"),
                             error -> assertThat(error).contains("513 bytes"),
                             error -> assertThat(error).contains("_id would be empty")));
         }

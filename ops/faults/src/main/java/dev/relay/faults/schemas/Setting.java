@@ -26,7 +26,7 @@ record Setting(
         OWNER
     }
 
-    /** OpenSearch limits the keys and values that a case can have, so it is in only half of the rounds. MongoDB is in the others. */
+    /** OpenSearch limits the keys that a case can have, so it is in only half of the rounds. MongoDB is in the others. */
     static Setting of(long seed, @Nullable Integer postgres, boolean mongodb, Set<SinkType> sinks) {
         long block = seed / BLOCK;
         Dice dice = new Dice(~block);

@@ -139,11 +139,8 @@ final class Types {
     }
 
     private Type unordered() {
-        // OpenSearch refuses an object that has a member twice, so its row is a dead letter there.
-        String object =
-                setting.sinks().contains(SinkType.OPENSEARCH) ? "{\"b\": 1,  \"a\": 2}" : "{\"a\": 1,  \"a\": 2}";
         return dice.pick(List.of(
-                new Type("json", object, "[1.0e2, \"\\u00e9\"]", "null", " true "),
+                new Type("json", "{\"a\": 1,  \"a\": 2}", "[1.0e2, \"\\u00e9\"]", "null", " true "),
                 new Type("point", "(1.5,-2)", "(0.1,1e30)"),
                 new Type("tsvector", "a:1 'b c'", ""),
                 new Type("timetz", "12:00+05:45", "00:00:00.5-08"),
