@@ -15,11 +15,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.postgresql.util.PGbytea;
 
 /**
- * Compares a log's topic with the rows that were committed. The log's key is {@code n}, which no two rows share. An
+ * Compares a log's topic, or what another sink holds of it, with the rows that were committed. The log's key is {@code n}, which no two rows share. An
  * event may have waited through a migration, so it is judged by docs/schema-changes.md.
  *
  * @param present the rows that the table has now
@@ -31,6 +32,15 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
         LIVE,
         REPLAY,
         ANY
+    }
+
+    /** How a sink holds values, as {@link OtherSink#comparable} and {@link OtherSink#converts} say. */
+    record Spelling(UnaryOperator<JsonNode> comparable, boolean converts) {
+        static final Spelling AS_SENT = new Spelling(value -> value, false);
+
+        boolean same(JsonNode one, JsonNode other) {
+            return Json.canonical(comparable.apply(one)).equals(Json.canonical(comparable.apply(other)));
+        }
     }
 
     /** One column, through its renames and changes of type. */
@@ -56,15 +66,20 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
 
     /** A {@code computed} value is not replicated, and is read from the primary at delivery. */
     record Value(History column, int retypes, SourceTable.Cell cell, boolean computed) {
-        boolean matches(JsonNode sent) {
-            Stream<JsonNode> respelled = retypes == column.retypes
+        /**
+         * A sink that converts may hold any value as text, in a column that had to be widened. A value that it has
+         * converted need only be there.
+         */
+        boolean matches(JsonNode sent, Spelling spelling) {
+            if (spelling.converts && retypes != column.retypes && cell.text() != null && !Json.isAbsent(sent)) {
+                return true;
+            }
+            Stream<JsonNode> respelled = retypes == column.retypes && !spelling.converts
                     ? Stream.of()
                     : Stream.of(cell.text(), cell.printed())
                             .flatMap(Stream::ofNullable)
                             .flatMap(text -> Stream.of(TextNode.valueOf(text), Json.parse(text)));
-            return Stream.concat(Stream.of(cell.json()), respelled)
-                            .map(Json::canonical)
-                            .anyMatch(Json.canonical(sent)::equals)
+            return Stream.concat(Stream.of(cell.json()), respelled).anyMatch(value -> spelling.same(value, sent))
                     || (retypes != column.retypes && isInPrimarysSettings(sent.asText()));
         }
 
@@ -106,18 +121,39 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                 .findFirst();
     }
 
+    /** For a sink that holds one event of each key, which may be of any version of its row. */
+    Optional<Finding> withRows(List<JsonNode> held, Spelling spelling) {
+        Map<String, List<Version>> known =
+                Stream.concat(versions.stream(), present.stream()).collect(groupingBy(Version::n));
+        Map<String, List<Version>> now = present.stream().collect(groupingBy(Version::n));
+        return held.stream()
+                .flatMap(row -> {
+                    String n = row.path("n").asText();
+                    return ofNoVersion(
+                            n, known.getOrDefault(n, List.of()), now.getOrDefault(n, List.of()), row, spelling)
+                            .stream();
+                })
+                .findFirst();
+    }
+
+    private Optional<Finding> ofNoVersion(
+            String n, List<Version> known, List<Version> now, JsonNode sent, Spelling spelling) {
+        if (known.isEmpty()) {
+            return found(Kind.EXTRA_ROW, n, "no such row was committed, but it has the event " + Json.show(sent));
+        }
+        return known.stream()
+                        .allMatch(version ->
+                                mismatch(version, known, now, sent, spelling).isPresent())
+                ? mismatch(known.get(0), known, now, sent, spelling)
+                : Optional.empty();
+    }
+
     private Optional<Finding> compare(String n, List<Version> row, List<Version> now, List<Message> events) {
         List<Version> known = Stream.concat(row.stream(), now.stream()).toList();
         for (Message event : events) {
-            if (known.isEmpty()) {
-                return found(
-                        Kind.EXTRA_ROW,
-                        n,
-                        "no such row was committed, but it has the event " + Json.show(event.value()));
-            }
-            if (known.stream()
-                    .allMatch(version -> mismatch(version, known, now, event).isPresent())) {
-                return mismatch(known.get(0), known, now, event);
+            Optional<Finding> wrong = ofNoVersion(n, known, now, event.value(), Spelling.AS_SENT);
+            if (wrong.isPresent()) {
+                return wrong;
             }
         }
         if (events.stream()
@@ -141,16 +177,18 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                         n,
                         version.need == Need.REPLAY ? "the backfill did not send the row" : "the insert has no event");
             }
-            if (version.need == Need.LIVE
-                    && mismatch(version, known, now, candidates.get(0)).isPresent()) {
-                return mismatch(version, known, now, candidates.get(0));
+            Optional<Finding> wrong = version.need == Need.LIVE
+                    ? mismatch(version, known, now, candidates.get(0).value(), Spelling.AS_SENT)
+                    : Optional.empty();
+            if (wrong.isPresent()) {
+                return wrong;
             }
         }
         return Optional.empty();
     }
 
-    private Optional<Finding> mismatch(Version version, List<Version> known, List<Version> now, Message event) {
-        JsonNode sent = event.value();
+    private Optional<Finding> mismatch(
+            Version version, List<Version> known, List<Version> now, JsonNode sent, Spelling spelling) {
         if (version.tombstone || sent.isNull()) {
             return version.tombstone == sent.isNull()
                     ? Optional.empty()
@@ -167,7 +205,7 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                             && now.stream()
                                     .flatMap(row -> row.values.stream())
                                     .noneMatch(later -> later.column.equals(value.column) && later.computed));
-            if (!mayLack && value.column.names.stream().noneMatch(name -> value.matches(sent.path(name)))) {
+            if (!mayLack && value.column.names.stream().noneMatch(name -> value.matches(sent.path(name), spelling))) {
                 return found(
                         Kind.WRONG_VALUE,
                         version.n,
@@ -175,7 +213,7 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                                 .formatted(value.column.name, Json.show(value.cell.json()), Json.show(sent)));
             }
         }
-        if (!Json.canonical(sent.path(enrichment)).equals(Json.canonical(version.enrichment))) {
+        if (!spelling.same(sent.path(enrichment), version.enrichment)) {
             return found(
                     Kind.WRONG_ENRICHMENT,
                     version.n,
@@ -190,8 +228,8 @@ record LogComparison(String enrichment, List<Version> versions, List<Version> pr
                 .filter(member ->
                         !member.getValue().isNull() && !member.getKey().equals(enrichment))
                 .filter(member -> sources.stream()
-                        .noneMatch(value ->
-                                value.column.names.contains(member.getKey()) && value.matches(member.getValue())))
+                        .noneMatch(value -> value.column.names.contains(member.getKey())
+                                && value.matches(member.getValue(), spelling)))
                 .findFirst()
                 .flatMap(member -> found(
                         Kind.WRONG_VALUE,

@@ -94,10 +94,11 @@ final class LogOracle implements Oracle {
     @Override
     public Optional<Finding> compare() {
         List<Message> topic = topics.of(pipeline.topic(Pipeline.MAIN_SINK, "", ""));
-        return new LogComparison(subject.enrichment(), versions, present(Need.NONE))
+        LogComparison committed = new LogComparison(subject.enrichment(), versions, present(Need.NONE));
+        return committed
                 .with(topic)
                 .or(() -> others.stream()
-                        .flatMap(sink -> sink.compareLog(pipeline, look(site.primary), topic).stream())
+                        .flatMap(sink -> sink.compareLog(pipeline, look(site.primary), topic, committed).stream())
                         .findFirst());
     }
 

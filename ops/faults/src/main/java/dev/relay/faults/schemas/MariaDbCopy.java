@@ -68,6 +68,11 @@ final class MariaDbCopy implements OtherSink {
     }
 
     @Override
+    public boolean converts() {
+        return true;
+    }
+
+    @Override
     public JsonNode comparable(JsonNode row) {
         return Json.mapScalars(row, this::spelled);
     }

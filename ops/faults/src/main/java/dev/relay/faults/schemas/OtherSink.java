@@ -37,8 +37,14 @@ interface OtherSink extends AutoCloseable {
                 .withRows(rows(pipeline, table).stream().map(this::comparable).toList());
     }
 
-    /** It must have the events that the log's topic has. Only their keys are compared. */
-    default Optional<Finding> compareLog(Pipeline pipeline, SourceTable table, List<Message> topic) {
+    /** Whether it keeps a column's values in one type, and so converts the older ones when a log's column gets another. */
+    default boolean converts() {
+        return false;
+    }
+
+    /** It must have the keys that the log's topic has, each with the values of a row that was committed. */
+    default Optional<Finding> compareLog(
+            Pipeline pipeline, SourceTable table, List<Message> topic, LogComparison committed) {
         List<ObjectNode> expected = topic.stream()
                 .collect(Collectors.toMap(Message::key, Message::value, (older, newer) -> newer))
                 .values()
@@ -46,10 +52,13 @@ interface OtherSink extends AutoCloseable {
                 .filter(JsonNode::isObject)
                 .map(this::keyOf)
                 .toList();
-        return new MirrorComparison("the log in " + name(), List.of("n"), expected)
-                .withRows(rows(pipeline, table).stream()
-                        .<JsonNode>map(this::keyOf)
-                        .toList());
+        List<JsonNode> rows = rows(pipeline, table);
+        String subject = "the log in " + name();
+        return new MirrorComparison(subject, List.of("n"), expected)
+                .withRows(rows.stream().<JsonNode>map(this::keyOf).toList())
+                .or(() -> committed
+                        .withRows(rows, new LogComparison.Spelling(this::comparable, converts()))
+                        .map(found -> new Finding(found.kind(), subject + ": " + found.detail())));
     }
 
     private ObjectNode keyOf(JsonNode event) {

@@ -47,6 +47,11 @@ final class PostgresCopy implements OtherSink {
     }
 
     @Override
+    public boolean converts() {
+        return true;
+    }
+
+    @Override
     public void close() {
         session.close();
         server.execute("postgres", "drop database " + database + " with (force)");

@@ -48,14 +48,48 @@ class LogComparisonTest {
         }
     }
 
-    private Optional<Kind> compare(Need need, Message... events) {
-        code.saw("code", "text");
-        SourceTable.Cell cell = new SourceTable.Cell(Json.parse("\"007\""), "007", "007");
-        List<LogComparison.Value> values = List.of(new LogComparison.Value(code, code.retypes, cell, false));
-        LogComparison.Version row = new LogComparison.Version("0", values, Json.parse("{\"k\":1}"), false, need);
-        return new LogComparison("ad", List.of(row), List.of())
-                .with(List.of(events))
+    @Test
+    void anotherSinksRowIsComparedInEveryValue() {
+        LogComparison log = committed(Need.LIVE);
+
+        assertThat(held(log, "'code':'007','ad':{'k':1}", true)).isEmpty();
+        assertThat(held(log, "'code':'7','ad':{'k':1}", true)).contains(Kind.WRONG_VALUE);
+        assertThat(held(log, "'code':'007','ad':{'k':2}", true)).contains(Kind.WRONG_ENRICHMENT);
+    }
+
+    @Test
+    void onlyASinkThatConvertsMayChangeAValueForItsColumnsNewTypeAndNoneMayLoseIt() {
+        LogComparison log = committed(Need.LIVE);
+        code.retype("integer");
+
+        assertThat(held(log, "'code':7,'ad':{'k':1}", true)).isEmpty();
+        assertThat(held(log, "'code':7,'ad':{'k':1}", false)).contains(Kind.WRONG_VALUE);
+        assertThat(held(log, "'code':null,'ad':{'k':1}", true)).contains(Kind.WRONG_VALUE);
+    }
+
+    private static Optional<Kind> held(LogComparison log, String members, boolean converts) {
+        return log.withRows(
+                        List.of(event("{'n':0," + members + "}", "1").value()),
+                        new LogComparison.Spelling(value -> value, converts))
                 .map(Finding::kind);
+    }
+
+    private Optional<Kind> compare(Need need, Message... events) {
+        return committed(need).with(List.of(events)).map(Finding::kind);
+    }
+
+    private LogComparison committed(Need need) {
+        code.saw("code", "text");
+        LogComparison.History n = new LogComparison.History();
+        n.saw("n", "integer");
+        // The topic's events above leave it out.
+        n.dropped = true;
+        SourceTable.Cell cell = new SourceTable.Cell(Json.parse("\"007\""), "007", "007");
+        List<LogComparison.Value> values = List.of(
+                new LogComparison.Value(code, code.retypes, cell, false),
+                new LogComparison.Value(n, n.retypes, new SourceTable.Cell(Json.parse("0"), "0", "0"), false));
+        LogComparison.Version row = new LogComparison.Version("0", values, Json.parse("{\"k\":1}"), false, need);
+        return new LogComparison("ad", List.of(row), List.of());
     }
 
     private static Message event(String value, String id) {
