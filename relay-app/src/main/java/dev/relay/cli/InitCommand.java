@@ -9,6 +9,7 @@ import dev.relay.init.DebeziumProposal;
 import dev.relay.init.DocumentsProposal;
 import dev.relay.init.LogProposal;
 import dev.relay.init.Proposal;
+import dev.relay.init.SinksProposal;
 import dev.relay.init.TablesProposal;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.PostgresUrl;
@@ -92,6 +93,13 @@ final class InitCommand implements Runnable {
     String staging;
 
     @Option(
+            names = "--sink",
+            paramLabel = "TYPE",
+            split = ",",
+            description = "In place of Kafka, any of ${COMPLETION-CANDIDATES}. Repeatable.")
+    List<SinksProposal.Type> sinks = new ArrayList<>();
+
+    @Option(
             names = "--brokers",
             paramLabel = "HOST:PORT",
             description = "Default: the file reads $KAFKA_BROKERS, or uses localhost:9092.")
@@ -120,7 +128,13 @@ final class InitCommand implements Runnable {
     @Override
     public void run() {
         String stagingAddress = stagingAddress();
-        Proposal proposal = propose();
+        if (!sinks.isEmpty() && (connector != null || ownBrokers != null || topic != null)) {
+            throw Failure.usage(
+                    "--sink takes the place of Kafka, so it cannot go with --brokers, --topic or --from-debezium.");
+        }
+        Proposal proposal = sinks.isEmpty()
+                ? propose()
+                : new SinksProposal(propose(), sinks.stream().distinct().toList());
         variables.putAll(proposal.variables());
         String yaml = proposal.yaml(stagingAddress);
         proposal.warnings()
@@ -205,7 +219,8 @@ final class InitCommand implements Runnable {
                 .distinct()
                 .map(pattern -> Options.parse("--tables", pattern, NamePattern::parse))
                 .toList();
-        return new TablesProposal(reach(primary), new TablesProposal.Options(url, brokers, patterns, topic));
+        return new TablesProposal(
+                reach(primary), new TablesProposal.Options(url, brokers, patterns, topic, sinks.isEmpty()));
     }
 
     private static Database reach(PostgresUrl url) {

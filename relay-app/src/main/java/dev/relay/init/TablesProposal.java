@@ -22,12 +22,13 @@ public final class TablesProposal implements Proposal {
 
     private static final Pattern FIT_FOR_A_TOPIC = Pattern.compile("[\\w.-]+");
 
-    /** What the user has said. The address and the brokers may hold variables. */
+    /** What the user has said. The address and the brokers may hold variables. {@code kafka} is false if other sinks take its place. */
     public record Options(
             String source,
             String brokers,
             List<NamePattern> patterns,
-            @Nullable String topic) {}
+            @Nullable String topic,
+            boolean kafka) {}
 
     private final Options options;
     private final String name;
@@ -77,7 +78,8 @@ public final class TablesProposal implements Proposal {
         if (table.unfit() != null) {
             return named + " is left out: " + table.unfit();
         }
-        return options.topic() == null
+        return options.kafka()
+                        && options.topic() == null
                         && !FIT_FOR_A_TOPIC
                                 .matcher(named.schema() + named.name())
                                 .matches()

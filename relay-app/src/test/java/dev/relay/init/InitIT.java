@@ -184,6 +184,7 @@ class InitIT {
             bare     | --key=nite    | 2 | Did you mean "note"?
             bare     | --topic=a b   | 2 | is not a topic name
             bare     | --brokers=k   | 2 | must be host:port
+            bare     | --sink=solr   | 2 | opensearch
             bare     | --staging=s   | 2 | --staging is not a PostgreSQL address
             """)
     void aMistakeIsNamedAndNothingIsWritten(String table, String option, int exitCode, String message) {
@@ -192,6 +193,30 @@ class InitIT {
         assertThat(result.exitCode()).isEqualTo(exitCode);
         assertThat(result.stderr()).contains(message);
         assertThat(result.stdout()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"--table, outbox, outbox", "--documents, shops, shops", "--tables, *.*, '-{schema}-{table}'"})
+    void otherSinksTakeThePlaceOfKafka(String option, String table, String index) throws IOException {
+        Result result = init(
+                        "--source",
+                        rig.primary.url(),
+                        option,
+                        table,
+                        "--sink",
+                        "http,opensearch",
+                        "--sink",
+                        "sql,mongodb",
+                        "-o",
+                        "-")
+                .orThrow();
+
+        JsonNode sinks = new YAMLMapper().readTree(result.stdout()).findValue("sinks");
+        assertThat(sinks.findValuesAsText("type")).containsExactly("http", "opensearch", "sql", "mongodb");
+        assertThat(sinks.findValuesAsText("url"))
+                .containsExactly("${HTTP_URL}", "${OPENSEARCH_URL}", "${SQL_URL}", "${MONGODB_URL}");
+        assertThat(sinks.at("/1/index").asText()).endsWith(index);
+        assertThat(result.stdout() + result.stderr()).doesNotContain("kafka", "topic");
     }
 
     @Test
