@@ -1,5 +1,6 @@
 package dev.relay.source.tables;
 
+import java.util.Optional;
 import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import java.util.List;
@@ -29,7 +30,12 @@ public interface ChangeTarget {
         return table;
     }
 
-    /** Some of the table's rows have gone with no delete. Returns whether the target needs a new snapshot of it. */
+    /** Empty if all of the table's columns count, later ones too. */
+    default Optional<UsedColumns> usedColumns(TableName table) {
+        return Optional.empty();
+    }
+
+    /** Some of the table's rows may have gone with no delete. Returns whether the target needs a new snapshot of it. */
     default boolean lostRows(TableName table) {
         return false;
     }

@@ -214,7 +214,7 @@ record SourceTable(
     }
 
     /** ALTER … USING can keep the type, and a new column's default can be gone again. Either leaves a new file. */
-    private Stream<Attribute> recomputed(SourceTable earlier) {
+    Stream<Attribute> recomputed(SourceTable earlier) {
         boolean hasNewFile = file != earlier.file
                 || partitions.entrySet().stream().anyMatch(now -> {
                     Partition old = earlier.partitions.get(now.getKey());

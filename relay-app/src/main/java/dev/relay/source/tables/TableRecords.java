@@ -116,6 +116,8 @@ final class TableRecords {
             } else {
                 snapshots.add(SnapshotRequest.ofTable(
                         table.name(), List.of(), was.state() != null, false, catalog.estimate(table.oid())));
+                // While it was not published, documents may have shown rows that have since been deleted.
+                target.lostRows(table.name());
             }
             recordedAt.put(table.oid(), lsn);
             table.partitions().keySet().forEach(partition -> recordedAt.put(partition, lsn));
@@ -124,7 +126,10 @@ final class TableRecords {
         List<Long> attached = table.attachedSince(earlier);
         attached.forEach(partition -> recordedAt.put(partition, lsn));
         boolean lostRows = table.lostRows(earlier);
-        if (table.rewrites(earlier)) {
+        if (table.rewrites(earlier)
+                && target.usedColumns(table.name())
+                        .map(used -> used.areRewritten(table, earlier))
+                        .orElse(true)) {
             // A walk cannot go on from a key that may have been rewritten.
             replace(whole(table, List.of(), false), lostRows);
         } else if (table.key().isEmpty() && !attached.isEmpty()) {

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reduces the values of a join's columns to a number. Values that the primary holds equal get the same one, whatever
- * their types. Others may too, which only sends a document in vain.
+ * their types. Others may too, which only sends a document in vain, since a link's digest tells them apart.
  */
 final class JoinValue {
     private static final Pattern MIDNIGHT_AND_ZONE = Pattern.compile("T00:00:00(?![.\\d])|\\+00:00");

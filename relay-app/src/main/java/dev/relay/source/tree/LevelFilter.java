@@ -1,5 +1,7 @@
 package dev.relay.source.tree;
 
+import org.jspecify.annotations.Nullable;
+import dev.relay.event.Row;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -63,33 +65,38 @@ record LevelFilter(Database primary, Level level) {
         }
         List<Attribute> columns = List.copyOf(where.columns().values());
         List<Integer> tested = new ArrayList<>();
-        List<Map<String, byte[]>> rows = new ArrayList<>();
+        List<List<@Nullable String>> rows = new ArrayList<>();
         for (int index = 0; index < verdicts.length; index++) {
             if (verdicts[index] == Verdict.IN) {
                 verdicts[index] = Verdict.UNKNOWN;
-                Map<String, byte[]> row =
-                        RowJson.split(requireNonNull(changes.get(index).after()).json());
-                if (columns.stream().allMatch(column -> isKnown(column, row))) {
+                Row row = requireNonNull(changes.get(index).after());
+                Map<String, byte[]> values = RowJson.split(row.json());
+                // The stream leaves out large values that did not change, and some generated columns.
+                if (columns.stream().map(Attribute::name).allMatch(values::containsKey)) {
                     tested.add(index);
-                    rows.add(row);
+                    rows.add(inputs(columns, values, row.exactTexts()));
                 }
             }
         }
-        List<Boolean> results = rows.isEmpty() ? List.of() : evaluate(columns, rows);
+        List<Boolean> results = rows.isEmpty() ? List.of() : evaluate(columns.size(), rows);
         for (int index = 0; index < results.size(); index++) {
             verdicts[tested.get(index)] = results.get(index) ? Verdict.IN : Verdict.OUT;
         }
         return verdicts;
     }
 
-    /** The stream leaves out large values that did not change, and a row's JSON does not tell NULL from JSON's null. */
-    private static boolean isKnown(Attribute column, Map<String, byte[]> row) {
-        byte[] value = row.get(column.name());
-        return value != null && (value[0] != 'n' || column.type().kind() != PgType.Kind.JSON);
+    private static List<@Nullable String> inputs(
+            List<Attribute> columns, Map<String, byte[]> values, Map<String, String> exactTexts) {
+        List<@Nullable String> inputs = new ArrayList<>();
+        for (Attribute column : columns) {
+            String exact = exactTexts.get(column.name());
+            inputs.add(exact != null ? exact : RowJson.input(column.type(), values.get(column.name())));
+        }
+        return inputs;
     }
 
     /** Empty if the condition fails on one of the rows. */
-    private List<Boolean> evaluate(List<Attribute> columns, List<Map<String, byte[]>> rows) {
+    private List<Boolean> evaluate(int columns, List<List<@Nullable String>> rows) {
         String sql = """
                 select (select (%s) is true from (select %s) %s)
                 from unnest(array_fill(0, array[%d])%s) relay_given (n%s)
@@ -98,19 +105,15 @@ record LevelFilter(Database primary, Level level) {
                         columns(level, true),
                         Sql.identifier(level.table().name()),
                         rows.size(),
-                        ", ?::text[]".repeat(columns.size()),
-                        IntStream.range(0, columns.size())
+                        ", ?::text[]".repeat(columns),
+                        IntStream.range(0, columns)
                                 .mapToObj(index -> ", v" + index)
                                 .collect(joining()));
         return primary.jdbc(connection -> {
             try (PreparedStatement select = connection.prepareStatement(sql)) {
-                for (int index = 0; index < columns.size(); index++) {
-                    Attribute column = columns.get(index);
-                    select.setObject(
-                            index + 1,
-                            rows.stream()
-                                    .map(row -> RowJson.input(column.type(), row.get(column.name())))
-                                    .toArray(String[]::new));
+                for (int index = 0; index < columns; index++) {
+                    int column = index;
+                    select.setObject(index + 1, rows.stream().map(row -> row.get(column)).toArray(String[]::new));
                 }
                 List<Boolean> results = new ArrayList<>();
                 for (ResultSet result = select.executeQuery(); result.next(); ) {

@@ -1,5 +1,6 @@
 package dev.relay.source.tree;
 
+import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -42,22 +43,23 @@ final class LinkFormat {
     LinkFormat(Level level, byte[] secret) {
         this.level = level;
         this.secret = secret;
-        this.names = Stream.concat(level.watched().stream(), joined())
-                .map(Attribute::name)
-                .distinct()
-                .toList();
+        // Join values can be equal for rows that do not join, such as "a" and "a ", so those columns are in the digest too.
+        List<Attribute> digested =
+                Stream.concat(level.watched().stream(), joined()).distinct().toList();
+        this.names = digested.stream().map(Attribute::name).toList();
         this.columns = new JsonMembers(names);
         this.keyColumns =
                 new JsonMembers(level.key().stream().map(Attribute::name).toList());
         this.keyIsIntegers = !level.key().isEmpty()
                 && level.key().size() <= 2
                 && level.key().stream().allMatch(column -> column.type().kind() == PgType.Kind.INTEGER);
-        this.onlyPresenceShows = new boolean[level.watched().size()];
+        this.onlyPresenceShows = new boolean[digested.size()];
         boolean computes = level.used().anyMatch(Attribute::computed);
         for (int index = 0; index < onlyPresenceShows.length; index++) {
-            Attribute column = level.watched().get(index);
+            Attribute column = digested.get(index);
             onlyPresenceShows[index] = !computes
                     && level.shown().contains(new Level.Shown(column, Mask.REDACT))
+                    && joined().noneMatch(column::equals)
                     && level.order().stream().map(Level.Order::column).noneMatch(column::equals);
         }
     }
@@ -128,6 +130,7 @@ final class LinkFormat {
 
     private byte[] digest(ChangeEvent change, @Nullable JsonValue[] values, @Nullable Link old) {
         int count = onlyPresenceShows.length;
+        Map<String, String> exactTexts = requireNonNull(change.after()).exactTexts();
         ByteBuffer digest =
                 ByteBuffer.allocate(Long.BYTES + ENTRY_BYTES * count).position(Long.BYTES);
         for (int index = 0; index < count; index++) {
@@ -149,7 +152,8 @@ final class LinkFormat {
             } else if (value != null && !isLarge(value)) {
                 md5.update(value.json(), value.from(), value.to() - value.from());
             }
-            md5.update((byte) 0);
+            // JSON does not tell NULL from JSON's null, but a mask does.
+            md5.update((byte) (exactTexts.containsKey(names.get(index)) ? 3 : 0));
         }
         return Arrays.copyOf(digest.putLong(0, finish()).array(), digest.position());
     }

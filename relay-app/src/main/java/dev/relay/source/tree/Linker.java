@@ -129,7 +129,10 @@ final class Linker {
             UUID id = ids.get(index);
             Link old = written.containsKey(id) ? written.get(id) : before.get(id);
             Link link = verdicts[index] == Verdict.OUT ? null : format.of(event, old);
-            boolean differs = link == null ? old != null : !link.isLike(old) || verdicts[index] == Verdict.UNKNOWN;
+            if (link != null && verdicts[index] == Verdict.UNKNOWN) {
+                link = link.doubtful();
+            }
+            boolean differs = link == null ? old != null : !link.isLike(old);
             if (differs || (link != null && event.op() != Op.UPDATE)) {
                 written.put(id, link);
             }

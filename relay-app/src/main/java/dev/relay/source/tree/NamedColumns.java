@@ -77,15 +77,25 @@ final class NamedColumns {
         return found;
     }
 
-    /** For a column that the tree cannot do without. */
+    /** For a column that the tree cannot do without. A migration that gives its name to another column means that one. */
     Attribute required(String name, String setting) {
-        return find(name).stream().findFirst().orElseThrow(() -> missing(name, setting));
+        return current(name).orElseThrow(() -> missing(name, setting));
+    }
+
+    /** The column that has the name, or else the last that had it. */
+    private Optional<Attribute> current(String name) {
+        List<Attribute> found = find(name);
+        return spelled(name).or(() -> found.stream().reduce((older, newer) -> newer));
+    }
+
+    private Optional<Attribute> spelled(String name) {
+        return called(name).or(() -> called(TableName.unquote(name)));
     }
 
     private List<Attribute> find(String name) {
         Stream<Attribute> former = earlier.getOrDefault(name, List.of()).stream()
                 .flatMap(position -> all.stream().filter(column -> column.position() == position));
-        List<Attribute> found = Stream.concat(former, called(name).or(() -> called(TableName.unquote(name))).stream())
+        List<Attribute> found = Stream.concat(former, spelled(name).stream())
                 .distinct()
                 .toList();
         asked.put(name, found.stream().map(Attribute::position).toList());
@@ -110,13 +120,7 @@ final class NamedColumns {
         Map<String, Attribute> read = new LinkedHashMap<>();
         Stream.concat(all.stream().map(Attribute::name), earlier.keySet().stream())
                 .filter(name -> wholeRow || mention(name, "").matcher(condition).find())
-                .forEach(name -> {
-                    Attribute first = find(name).stream().findFirst().orElse(null);
-                    Attribute column = called(name).orElse(first);
-                    if (column != null) {
-                        read.put(name, column);
-                    }
-                });
+                .forEach(name -> current(name).ifPresent(column -> read.put(name, column)));
         return read;
     }
 

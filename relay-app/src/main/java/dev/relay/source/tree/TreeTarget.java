@@ -1,5 +1,8 @@
 package dev.relay.source.tree;
 
+import static java.util.stream.Collectors.toSet;
+import java.util.stream.Stream;
+import dev.relay.source.tables.UsedColumns;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.config.DocumentsSource;
@@ -109,6 +112,17 @@ final class TreeTarget implements ChangeTarget {
     @Override
     public TableName sentAs(TableName table) {
         return config.table();
+    }
+
+    /** A column that documents come to hold changes the tree, and that asks for its own snapshot. */
+    @Override
+    public Optional<UsedColumns> usedColumns(TableName table) {
+        return Optional.ofNullable(tree)
+                .map(known -> new UsedColumns(known.levels().stream()
+                        .filter(level -> level.table().equals(table))
+                        .flatMap(level -> Stream.concat(level.used(), level.watched().stream()))
+                        .map(Level.Attribute::position)
+                        .collect(toSet())));
     }
 
     @Override
