@@ -59,8 +59,8 @@ final class ConfigWatch {
             Waits.sleep(PERIOD);
             try {
                 read();
-            } catch (Failure broken) {
-                warnOnce("the changed file is not taken up, and nothing has changed: " + broken.text());
+            } catch (RuntimeException broken) {
+                warnOnce("the changed file is not taken up, and nothing has changed: " + Failure.of(broken).text());
             }
             if (waiting != null && takeUp(waiting)) {
                 waiting = null;

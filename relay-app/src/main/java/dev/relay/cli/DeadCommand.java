@@ -86,8 +86,11 @@ final class DeadCommand extends ConfiguredCommand {
 
     private long discardFirst(DeadLetters letters) {
         long discarded = tell(letters.discardFirst(requireNonNull(key)), "discarded");
-        tell(letters.retry(key, letters.pipeline().definition().sinkNames()), RETRIED);
-        return discarded;
+        long retried = tell(letters.retry(key, letters.pipeline().definition().sinkNames()), RETRIED);
+        if (discarded == 0 && retried > 0) {
+            say(name + ": nothing was discarded, since none of the key's remaining events has failed.");
+        }
+        return discarded + retried;
     }
 
     /** PostgreSQL leaves some control characters in JSON as they are, and a row must not steer the terminal. */

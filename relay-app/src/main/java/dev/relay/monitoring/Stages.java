@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 final class Stages {
     /** The settings that tell one source or sink from another of its type. None of them is a server's address. */
     private static final List<String> NAMING_SETTINGS =
-            List.of("table", "include", "topic", "database", "collection", "path", "dialect");
+            List.of("table", "include", "topic", "index", "database", "collection", "path", "dialect");
 
     private record Entry(String type, String detail, Findings findings) {
         Entry(String type, String detail) {

@@ -119,12 +119,12 @@ public record DeadLetters(Database staging, Registration pipeline) {
                 """, pipeline.name(), key, pipeline.name(), key);
     }
 
-    /** Deletes each sink's first letter of a key, and returns how many that was. */
+    /** Deletes each sink's first letter of a key, unless that one has never failed. Returns how many it deleted. */
     public long discardFirst(String key) {
         return staging.update("""
-                delete from relay.dead_letters where (pipeline, sink, seq) in (
+                delete from relay.dead_letters where error <> ? and (pipeline, sink, seq) in (
                     select pipeline, sink, min(seq) from relay.dead_letters where pipeline = ? and key = ? group by 1, 2)
-                """, pipeline.name(), key);
+                """, FOLLOWS, pipeline.name(), key);
     }
 
     /** Gives a key's letters in order, each as one line of JSON, and returns how many there are. */

@@ -74,6 +74,10 @@ class DeadLetterIT {
                     .containsExactly(false, true, true);
 
             rig.relay("dead", "discard", "p", "--key", "1", "--first").orThrow();
+            assertThat(rig.relay("dead", "discard", "p", "--key", "1", "--first")
+                            .orThrow()
+                            .stderr())
+                    .contains("nothing was discarded");
             RelayProcess relay = rig.start("run", "--until-empty", "--log-level", "debug");
             assertThat(relay.awaitExit()).isOne();
             assertThat(relay.log()).contains("DEBUG p (sink kafka): a batch of 2 is done");
