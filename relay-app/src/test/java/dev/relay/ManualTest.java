@@ -1,10 +1,10 @@
 package dev.relay;
 
-import dev.relay.sandbox.RelayProcess;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.cli.Main;
 import dev.relay.cli.Sinks;
+import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Page;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -60,7 +60,8 @@ final class ConfigWatch {
             try {
                 read();
             } catch (RuntimeException broken) {
-                warnOnce("the changed file is not taken up, and nothing has changed: " + Failure.of(broken).text());
+                warnOnce("the changed file is not taken up, and nothing has changed: "
+                        + Failure.of(broken).text());
             }
             if (waiting != null && takeUp(waiting)) {
                 waiting = null;

@@ -1,9 +1,9 @@
 package dev.relay.source.tables;
 
-import java.util.Optional;
 import dev.relay.event.ChangeEvent;
 import dev.relay.postgres.TableName;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**

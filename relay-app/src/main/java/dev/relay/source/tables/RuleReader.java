@@ -28,7 +28,8 @@ import org.jspecify.annotations.Nullable;
  * @param lineage the table's history, and those of earlier tables of its name
  * @param positions the positions of its columns
  */
-record RuleReader(List<TableRules> rules, NameHistory history, List<NameHistory> lineage, Map<String, Integer> positions) {
+record RuleReader(
+        List<TableRules> rules, NameHistory history, List<NameHistory> lineage, Map<String, Integer> positions) {
     Rules read(List<String> key, @Nullable MaskKey maskKey) {
         Map<String, Treatment> hidden = new TreeMap<>();
         BinaryOperator<Treatment> stricter = BinaryOperator.maxBy(Comparator.naturalOrder());

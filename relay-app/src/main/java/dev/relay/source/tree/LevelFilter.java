@@ -1,14 +1,12 @@
 package dev.relay.source.tree;
 
-import org.jspecify.annotations.Nullable;
-import dev.relay.event.Row;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.event.ChangeEvent;
+import dev.relay.event.Row;
 import dev.relay.event.RowJson;
 import dev.relay.postgres.Database;
-import dev.relay.postgres.PgType;
 import dev.relay.postgres.Sql;
 import dev.relay.postgres.SqlFailures;
 import dev.relay.source.tree.Level.Attribute;
@@ -20,6 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Has the primary test changed rows against a level's {@code where}, so that a change to a row which no document holds
@@ -101,19 +100,18 @@ record LevelFilter(Database primary, Level level) {
                 select (select (%s) is true from (select %s) %s)
                 from unnest(array_fill(0, array[%d])%s) relay_given (n%s)
                 """.formatted(
-                        Sql.withoutParameters(condition(level)),
-                        columns(level, true),
-                        Sql.identifier(level.table().name()),
-                        rows.size(),
-                        ", ?::text[]".repeat(columns),
-                        IntStream.range(0, columns)
-                                .mapToObj(index -> ", v" + index)
-                                .collect(joining()));
+                Sql.withoutParameters(condition(level)),
+                columns(level, true),
+                Sql.identifier(level.table().name()),
+                rows.size(),
+                ", ?::text[]".repeat(columns),
+                IntStream.range(0, columns).mapToObj(index -> ", v" + index).collect(joining()));
         return primary.jdbc(connection -> {
             try (PreparedStatement select = connection.prepareStatement(sql)) {
                 for (int index = 0; index < columns; index++) {
                     int column = index;
-                    select.setObject(index + 1, rows.stream().map(row -> row.get(column)).toArray(String[]::new));
+                    select.setObject(
+                            index + 1, rows.stream().map(row -> row.get(column)).toArray(String[]::new));
                 }
                 List<Boolean> results = new ArrayList<>();
                 for (ResultSet result = select.executeQuery(); result.next(); ) {

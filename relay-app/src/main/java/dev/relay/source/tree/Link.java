@@ -27,7 +27,8 @@ record Link(
 
     /** Whether the documents are the same with either. */
     boolean isLike(@Nullable Link other) {
-        return other != null && digest.length > 0
+        return other != null
+                && digest.length > 0
                 && Objects.equals(up, other.up)
                 && downs.equals(other.downs)
                 && Arrays.equals(digest, other.digest);

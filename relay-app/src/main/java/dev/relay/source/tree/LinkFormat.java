@@ -1,6 +1,5 @@
 package dev.relay.source.tree;
 
-import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -16,6 +15,7 @@ import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +43,8 @@ final class LinkFormat {
     LinkFormat(Level level, byte[] secret) {
         this.level = level;
         this.secret = secret;
-        // Join values can be equal for rows that do not join, such as "a" and "a ", so those columns are in the digest too.
+        // Join values can be equal for rows that do not join, such as "a" and "a ", so those columns are in the digest
+        // too.
         List<Attribute> digested =
                 Stream.concat(level.watched().stream(), joined()).distinct().toList();
         this.names = digested.stream().map(Attribute::name).toList();

@@ -95,9 +95,8 @@ final class NamedColumns {
     private List<Attribute> find(String name) {
         Stream<Attribute> former = earlier.getOrDefault(name, List.of()).stream()
                 .flatMap(position -> all.stream().filter(column -> column.position() == position));
-        List<Attribute> found = Stream.concat(former, spelled(name).stream())
-                .distinct()
-                .toList();
+        List<Attribute> found =
+                Stream.concat(former, spelled(name).stream()).distinct().toList();
         asked.put(name, found.stream().map(Attribute::position).toList());
         return found;
     }

@@ -1,9 +1,7 @@
 package dev.relay.source.tree;
 
-import static java.util.stream.Collectors.toSet;
-import java.util.stream.Stream;
-import dev.relay.source.tables.UsedColumns;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.relay.config.DocumentsSource;
 import dev.relay.config.Pipeline;
@@ -15,6 +13,7 @@ import dev.relay.postgres.RowEstimate;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Lsn;
 import dev.relay.source.tables.ChangeTarget;
+import dev.relay.source.tables.UsedColumns;
 import dev.relay.staging.CaptureWriter;
 import dev.relay.staging.EventSelect;
 import dev.relay.staging.SnapshotRequest;
@@ -25,6 +24,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes what capture reads of a tree's tables. It follows their DDL, and passes their changes to a {@link Linker} in batches. */
