@@ -65,7 +65,7 @@ class BadInputIT {
             {ad_id: id}   | {ad_id: ad_id}  | which the query does not select. Add it
             {ad_id: id}   | {ad_id: tags}   | which is an array
             select id     | selct id        | enrichment ad: the query fails: syntax error
-            from ads      | from adverts    | relation "adverts" does not exist. Correct it
+            from ads      | from adverts    | relation "adverts" does not exist. If that was renamed
             id, tags      | id, id          | two columns called "id". Rename one
             from ads      | from ads where id = ?      | with no parameters
             from ads      | from ads where id = $1     | with no parameters
