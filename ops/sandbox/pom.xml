@@ -144,7 +144,6 @@
             </goals>
             <configuration>
               <outputFile>${project.build.outputDirectory}/dev/relay/sandbox/broker.classpath</outputFile>
-              <includeScope>compile</includeScope>
               <excludeTypes>zip</excludeTypes>
             </configuration>
           </execution>
