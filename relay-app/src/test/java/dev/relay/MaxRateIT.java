@@ -6,10 +6,12 @@ import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class MaxRateIT {
     @Test
+    @Tag("long")
     void theRateHoldsOverAllProcessesTogether() throws Exception {
         try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE + "  max_rate: 100")) {
             rig.start("run");

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -79,6 +80,7 @@ class ShardsIT {
     }
 
     @Test
+    @Tag("long")
     void commandsUseThePipelinesOwnStagingWhileAnotherIsDown() throws IOException {
         insert("us", 1);
         toAsia.refuse();

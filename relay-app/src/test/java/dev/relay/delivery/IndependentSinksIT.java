@@ -18,6 +18,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -163,6 +164,7 @@ class IndependentSinksIT {
     }
 
     @Test
+    @Tag("long")
     void removingASinkThatIsBehindEmptiesTheQueueAndRepeatsNothing() throws Exception {
         try (Rig rig = new Rig().withLog(LOG.formatted(behindLink))) {
             RelayProcess worker = rig.start("run");
@@ -179,6 +181,7 @@ class IndependentSinksIT {
     }
 
     @Test
+    @Tag("long")
     void eachSinkOfAMirrorPassesATruncateAndSweepsAtItsOwnPace() throws Exception {
         try (Rig rig = new Rig()) {
             rig.primary.execute("""

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.kafka.clients.admin.Admin;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Guarantees 1, 6 and 7 while servers are down. */
@@ -32,6 +33,7 @@ class OutageIT {
             "insert into log (k, note) select n % 7, 'payload-marker' from generate_series(1, 100) n";
 
     @Test
+    @Tag("long")
     void aProcessOutlivesEachServerAtStartUpAndLater() throws Exception {
         try (Postgres primary = Postgres.start(15, Map.of());
                 Postgres staging = Postgres.start(15, Map.of());
@@ -93,6 +95,7 @@ class OutageIT {
     }
 
     @Test
+    @Tag("long")
     void aSinkThatCannotBeWrittenKeepsItsRowsAndCostsTheOthersNoRepeats() throws Exception {
         try (Kafka kafka = Kafka.start(Map.of("auto.create.topics.enable", "false"));
                 Rig rig = new Rig(SharedServers.postgres(18), SharedServers.postgres(18), kafka)) {

@@ -8,6 +8,7 @@ import dev.relay.testing.Orders;
 import dev.relay.testing.Rig;
 import java.sql.Connection;
 import java.time.Duration;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Guarantees 1, 3 and 5 when a worker dies or freezes. */
@@ -31,6 +32,7 @@ class TakeoverIT {
     }
 
     @Test
+    @Tag("long")
     void aFrozenProcessLosesItsLanesWithinThirtySecondsAndRejoinsWhenItWakes() throws Exception {
         try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE)) {
             RelayProcess frozen = rig.start("run");

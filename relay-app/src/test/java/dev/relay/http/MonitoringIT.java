@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -181,6 +182,7 @@ class MonitoringIT {
     }
 
     @Test
+    @Tag("long")
     void alertsRiseForThePipelinesInTrouble() {
         eventually(() -> assertThat(prometheus.query("ALERTS{alertname!='RelayNoWorkers'}"))
                 .map(alert -> alert.at("/metric/alertname").asText() + " "
@@ -213,6 +215,7 @@ class MonitoringIT {
     }
 
     @Test
+    @Tag("long")
     void watchRepeatsTheTableWithRatesAndMarksTheStuckStage() {
         try (RelayProcess watch = rig.start("status", "--watch")) {
             eventually(() -> assertThat(watch.stdout()).containsPattern("(?m)^sound +healthy .* 2 +\\d+ +\\d+$"));

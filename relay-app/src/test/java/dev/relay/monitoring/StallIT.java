@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.bson.Document;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A pipeline is unhealthy when its changes wait too long, wherever that is, and only then. */
@@ -36,6 +37,7 @@ class StallIT {
     private static final String ROWS = "insert into log (k) values (1); insert into t default values";
 
     @Test
+    @Tag("long")
     void aStandbyThatHoldsChangesBackIsNamedOnceOneOfThemIsOverdue() throws Exception {
         try (Postgres server = Postgres.start(18, Map.of());
                 Rig rig = new Rig(server, SharedServers.postgres(18), SharedServers.kafka())) {
@@ -127,6 +129,7 @@ class StallIT {
     }
 
     @Test
+    @Tag("long")
     void eachSourceIsHealthyWhileOnlyOthersChangeAndUnhealthyBehindAFrozenProcess() throws Exception {
         try (Rig rig = new Rig();
                 MongoClient mongo = MongoClients.create(SharedServers.mongo().url())) {
@@ -164,6 +167,7 @@ class StallIT {
     }
 
     @Test
+    @Tag("long")
     void aCaptureThatStreamsForAWhileBeforeEachFailureIsUnhealthyThroughout() throws Exception {
         try (Rig rig = new Rig(SharedServers.postgres(15), SharedServers.postgres(18), SharedServers.kafka())) {
             rig.primary.execute(TABLES);

@@ -20,6 +20,7 @@ import java.util.TreeSet;
 import java.util.stream.LongStream;
 import org.bson.BsonDocument;
 import org.bson.BsonTimestamp;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -54,6 +55,7 @@ class RealOplogIT {
 
     @ParameterizedTest
     @MethodSource("seeds")
+    @Tag("long")
     void tablesEqualTheCollectionsAfterRandomOperations(long seed) {
         String database = "random" + seed;
         List<BsonDocument> oplog = logged(() -> {

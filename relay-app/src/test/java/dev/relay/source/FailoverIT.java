@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -200,6 +201,7 @@ class FailoverIT {
 
     @ParameterizedTest
     @ValueSource(strings = {"setup", "recover outbox", "recover outbox --force"})
+    @Tag("long")
     void whatTheSlotHoldsArrivesFromThePrimarysNewAddress(String command) throws Exception {
         try (Site site = new Site(18, true)) {
             site.setUp(site.paired().url());
@@ -219,6 +221,7 @@ class FailoverIT {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("long")
     void aLaggingStandbyIsReportedWithTheEventsThatItNeverHadAndItsOwnStillArrive(boolean oldHostGoesSilent)
             throws Exception {
         try (Site site = new Site(18, true);
@@ -264,6 +267,7 @@ class FailoverIT {
     }
 
     @Test
+    @Tag("long")
     void nothingThatAQueryReadsIsSentBeforeTheAwaitedStandbyHasIt() throws Exception {
         try (Site site = new Site(18, true)) {
             site.primary()

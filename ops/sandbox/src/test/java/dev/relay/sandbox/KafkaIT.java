@@ -9,10 +9,12 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class KafkaIT {
     @Test
+    @Tag("long")
     void servesOnlyCommittedRecordsBeforeAndAfterACrash() {
         try (Kafka kafka = Kafka.start(Map.of());
                 TopicReader early = kafka.tail("t")) {

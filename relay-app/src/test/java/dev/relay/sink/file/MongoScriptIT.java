@@ -22,6 +22,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.RawBsonDocument;
 import org.bson.codecs.BsonDocumentCodec;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -124,6 +125,7 @@ class MongoScriptIT {
 
     @ParameterizedTest
     @ValueSource(strings = {"plain", "whole"})
+    @Tag("long")
     void theShellLoadsTheDocumentsThatTheLiveSinkWrites(String mode) {
         MongoDatabase loaded = mongo.getDatabase(rig.topic + "-" + mode);
         loaded.getCollection("large").createIndex(Indexes.ascending("code"), new IndexOptions().unique(true));

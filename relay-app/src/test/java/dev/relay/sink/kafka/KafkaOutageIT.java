@@ -7,6 +7,7 @@ import dev.relay.sandbox.KafkaCluster;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class KafkaOutageIT {
@@ -27,6 +28,7 @@ class KafkaOutageIT {
     }
 
     @Test
+    @Tag("long")
     void aTopicUnderMinInSyncReplicasIsNamedWithTheBrokerThatItLacks() throws Exception {
         try (KafkaCluster cluster = KafkaCluster.start(3, Map.of("min.insync.replicas", "3"));
                 Rig rig = new Rig(

@@ -27,6 +27,7 @@ import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -71,6 +72,7 @@ class StrictBrokerIT {
     }
 
     @Test
+    @Tag("long")
     void aRowWhoseTopicIsMissingDeniedOrDeletedHoldsUpOnlyItsKeyUntilThatIsMended() throws Exception {
         List.of("ok_1", "ok_2", "denied").forEach(name -> rig.kafka.createTopic(topic(name), 1, Map.of()));
         allow(AclOperation.WRITE, ResourceType.TOPIC, topic("ok"));

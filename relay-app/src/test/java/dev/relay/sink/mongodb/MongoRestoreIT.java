@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.bson.BsonDocument;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -27,6 +28,7 @@ class MongoRestoreIT {
     }
 
     @Test
+    @Tag("long")
     void eachKindOfRestoreIsNoticedAndSetupMendsIt() {
         rig.primary.execute("create table t (id int primary key); insert into t values (1), (2), (3)");
         RelayProcess run = rig.setUp(Target.mirror("p", "")).start("run", "--workers", "2");

@@ -13,6 +13,7 @@ import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.io.IOException;
 import java.net.URI;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -59,6 +60,7 @@ class MongoSetupIT {
     }
 
     @Test
+    @Tag("long")
     void aSinkThatWasAwayOrIsAnotherDatabaseEndsUpEqual() {
         String here = Target.mirror("p", "");
         rig.setUp(here).drain().orThrow();
@@ -157,6 +159,7 @@ class MongoSetupIT {
     }
 
     @Test
+    @Tag("long")
     void aStandaloneServerIsRefusedUnlessFencingIsOff() {
         try (Mongo standalone = Mongo.startStandalone();
                 MongoClient client = standalone.client()) {

@@ -6,6 +6,7 @@ import dev.relay.testing.Rig;
 import java.io.IOException;
 import java.util.List;
 import org.bson.BsonDocument;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Schema changes that leave little or no trace in the catalog by the time that capture looks. */
@@ -14,6 +15,7 @@ class UnwatchedChangesIT {
             List.of("recomputed", "renumbered", "stamped", "scratch", "reloaded", "rekeyed", "away");
 
     @Test
+    @Tag("long")
     void theMirrorEndsUpEqualAllTheSame() throws IOException {
         try (Rig rig = new Rig()) {
             TABLES.forEach(table -> rig.primary.execute(

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Which event a log's backfill leaves each key on. In these tables, {@code n} rises with each commit. */
@@ -24,6 +25,7 @@ class BackfillOrderIT {
     private static final int KEYS = 40;
 
     @Test
+    @Tag("long")
     void everyKeyEndsOnItsNewestEventThoughTheBackfillIsKilledAndTheLiveRowsAreDeleted() throws Exception {
         try (Rig rig = new Rig(15)) {
             // The live rows' ids are not in the order of their commits.

@@ -10,6 +10,7 @@ import dev.relay.testing.Page;
 import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -23,6 +24,7 @@ class DurabilityIT {
 
     @ParameterizedTest
     @ValueSource(ints = {15, 18})
+    @Tag("long")
     void aStalledWalWriterAndARestartedApplyWorkerAndACrashLoseNoRow(int version) throws Exception {
         try (Postgres staging = Postgres.startLocal(version, Map.of("autovacuum", "off"));
                 Rig rig = new Rig(SharedServers.postgres(version), staging, SharedServers.kafka())) {

@@ -8,6 +8,7 @@ import dev.relay.testing.Rig;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -98,6 +99,7 @@ class GapIT {
     }
 
     @Test
+    @Tag("long")
     void theBackfillAfterALostQueueCoversItsBacklogButNotWhatWasDeliveredLongBefore() throws Exception {
         try (Rig rig = new Rig()) {
             String pipeline = Logs.create(rig, "log");
@@ -179,6 +181,7 @@ class GapIT {
 
     @ParameterizedTest
     @ValueSource(ints = {15, 18})
+    @Tag("long")
     void recoverQueuesWhatASlotHoldsBehindATransactionThatCannotBeSentOrForATableThatIsGone(int version)
             throws Exception {
         try (Rig rig = new Rig(version)) {

@@ -8,10 +8,12 @@ import dev.relay.sandbox.RelayProcess.Result;
 import dev.relay.testing.Rig;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class HealthIT {
     @Test
+    @Tag("long")
     void statusAndUntilEmptyNameEachPipelineThatNeedsAPersonWhileTheOthersRun() throws Exception {
         try (Rig rig = new Rig()) {
             String pipelines = Logs.create(rig, "paused", "broken", "rejected", "sound") + "  max_backlog_age: 1s\n";

@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -23,6 +24,7 @@ class SchemaChangeIT {
 
     @ParameterizedTest
     @ValueSource(ints = {15, 18})
+    @Tag("long")
     void runningWorkersFollowEveryChange(int version) throws Exception {
         try (Rig rig = new Rig(version)) {
             rig.primary.execute("""

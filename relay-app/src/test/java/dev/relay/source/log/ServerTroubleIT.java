@@ -9,6 +9,7 @@ import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.sql.Connection;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -17,6 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ServerTroubleIT {
     @ParameterizedTest
     @ValueSource(ints = {15, 18})
+    @Tag("long")
     void onlyAStoppedSubscriptionHoldsWalAndPastTheCapThatIsAGap(int version) throws Exception {
         try (Postgres primary = Postgres.start(version, Map.of());
                 Rig rig = new Rig(primary, SharedServers.postgres(version), SharedServers.kafka())) {
@@ -61,6 +63,7 @@ class ServerTroubleIT {
     }
 
     @Test
+    @Tag("long")
     void restoringEitherServerIsAGapAndRestartingItIsNot() throws Exception {
         try (Postgres primary = Postgres.start(15, Map.of());
                 Postgres staging = Postgres.start(18, Map.of());

@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import org.bson.BsonDocument;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -126,6 +127,7 @@ class RepairIT {
     }
 
     @Test
+    @Tag("long")
     void aStagingThatWentBackInTimeIsMadeUpForBesideLiveWrites() {
         String pipeline = """
                 m:
@@ -187,6 +189,7 @@ class RepairIT {
     }
 
     @Test
+    @Tag("long")
     void collectionsAreCorrectedInSqlWithoutRewritingTheRightRows() {
         try (Warehouse warehouse = new Warehouse(Warehouse.Kind.POSTGRESQL)) {
             run("{insert: 'item', documents: [{_id: 'a', tags: [1]}, {_id: 'b', tags: [1]}, {_id: 'c', tags: [1]}]}");

@@ -28,6 +28,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.bson.RawBsonDocument;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -267,6 +268,7 @@ class MongoSourceIT {
     }
 
     @Test
+    @Tag("long")
     void documentsNear16MegabytesAreStagedWhole() {
         int size = (16 << 20) - 100;
         for (int id = 1; id <= 2; id++) {
@@ -337,6 +339,7 @@ class MongoSourceIT {
     }
 
     @Test
+    @Tag("long")
     void missedChangesAreAGapUntilRecover() {
         insert("kept", "{_id: 1}", "{_id: 2}");
         insert("dropped", "{_id: 1}");

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.testing.Rig;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Keys whose JSON does not lead back to their value. */
@@ -12,6 +13,7 @@ class ArrayKeysIT {
     private static final List<String> TABLES = List.of("bounds", "documents", "jagged", "vectors", "pairs");
 
     @Test
+    @Tag("long")
     void suchARowIsFoundAgainAndTwoWithOneKeyAreReportedUntilOneGoes() throws Exception {
         try (Rig rig = new Rig()) {
             rig.primary.execute("""

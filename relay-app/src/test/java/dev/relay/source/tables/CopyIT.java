@@ -21,6 +21,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Copies of tables that take more than one chunk. */
@@ -133,6 +134,7 @@ class CopyIT {
     }
 
     @Test
+    @Tag("long")
     void moreTablesThanTheLockTableHoldsAreSetUp() throws IOException {
         try (Postgres primary = Postgres.start(
                         18,

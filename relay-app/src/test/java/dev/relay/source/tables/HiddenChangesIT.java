@@ -10,6 +10,7 @@ import dev.relay.testing.Rig;
 import java.io.IOException;
 import java.sql.Connection;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -76,6 +77,7 @@ class HiddenChangesIT {
 
     @ParameterizedTest
     @ValueSource(ints = {15, 18})
+    @Tag("long")
     void aCompactedTopicEndsUpEqualWithNoPerson(int version) throws IOException {
         try (Rig rig = new Rig(version)) {
             CASES.forEach(each -> rig.primary.execute(each.creation().replace("$", each.table())));
@@ -145,7 +147,10 @@ class HiddenChangesIT {
                     "create type mood as enum ('sad'); create table t (id mood primary key); insert into t values ('sad')");
             Mirrors.setUp(rig, List.of("t"));
             JsonNode format1 = rig.staging
-                    .json("update relay.mirrored set state = state::jsonb #- '{attributes,0,versions}' returning state")
+                    .json("""
+                            update relay.mirrored
+                            set state = state::jsonb #- '{attributes,0,versions}' #- '{attributes,0,notNull}' #- '{attributes,0,defaultSql}'
+                            returning state""")
                     .get(0);
 
             rig.drain().orThrow();

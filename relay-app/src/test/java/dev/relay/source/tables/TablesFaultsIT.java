@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class TablesFaultsIT {
@@ -25,6 +26,7 @@ class TablesFaultsIT {
     }
 
     @Test
+    @Tag("long")
     void captureMovesOnFromAKilledProcessAndFromAFrozenOne() throws IOException {
         try (Rig rig = rig()) {
             rig.primary.execute(

@@ -13,7 +13,7 @@ class CaseGeneratorTest {
     @Test
     void aSeedAlwaysGivesTheSameCase() {
         for (long seed = 0; seed < 100; seed++) {
-            assertThat(generate(seed)).isEqualTo(generate(seed));
+            assertThat(generate(seed)).usingRecursiveComparison().isEqualTo(generate(seed));
         }
     }
 
