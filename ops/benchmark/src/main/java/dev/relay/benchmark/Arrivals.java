@@ -66,10 +66,10 @@ final class Arrivals {
     }
 
     /** For events whose value is the payload, untouched. */
-    static Arrivals ofPayloads(int expected) {
+    static Arrivals ofPayloads(Payload payload, int expected) {
         return new Arrivals(
                 expected,
-                (number, value) -> value.length == Outbox.PAYLOAD_BYTES
+                (number, value) -> value.length == payload.bytes(number)
                         && Integer.parseInt(new String(value, "{\"n\": \"".length(), 10, UTF_8)) == number);
     }
 

@@ -54,7 +54,7 @@ final class Backlog {
     }
 
     private void drain() {
-        Outbox outbox = new Outbox(rig.servers.primary());
+        Outbox outbox = rig.newOutbox();
         for (int run = 0; run < rig.runs; run++) {
             entries.values().forEach(entry -> entry.trials().add(entry.setUp().apply(outbox)));
         }

@@ -28,8 +28,8 @@ public final class Benchmark implements Runnable {
 
     enum Choice {
         CATCH_UP(CatchUp::new),
-        END_TO_END_10(rig -> new EndToEnd(rig, 10, 1.7)),
-        END_TO_END_1(rig -> new EndToEnd(rig, 1, 2)),
+        END_TO_END_10(rig -> new EndToEnd(rig, 10, Target.atLeast(1.7), Target.NONE)),
+        END_TO_END_1(rig -> new EndToEnd(rig, 1, Target.NONE, Target.atLeast(0.95))),
         ENRICHMENT(Enrichment::new),
         SCALE_OUT(ScaleOut::new),
         FLEET(Fleet::new),
@@ -92,6 +92,12 @@ public final class Benchmark implements Runnable {
     @Option(names = "--runs", paramLabel = "N", description = "Runs behind each figure. Default: ${DEFAULT-VALUE}.")
     private int runs = 3;
 
+    @Option(
+            names = "--payload",
+            paramLabel = "KIND",
+            description = "${COMPLETION-CANDIDATES}. Default: ${DEFAULT-VALUE}.")
+    private Payload payload = Payload.ORDER;
+
     @Option(names = "--postgres", paramLabel = "VERSION", description = "15 or 18. Default: ${DEFAULT-VALUE}.")
     private int postgresVersion = 18;
 
@@ -125,12 +131,13 @@ public final class Benchmark implements Runnable {
             throw new ParameterException(spec.commandLine(), "The cases are " + String.join(", ", known) + ".");
         }
         System.out.printf(
-                "%d cores (%s), Java %d, PostgreSQL %d, %,d events. Median of %d, with lowest and highest.%n",
+                "%d cores (%s), Java %d, PostgreSQL %d, %,d events of the payload %s. Median of %d, with lowest and highest.%n",
                 Runtime.getRuntime().availableProcessors(),
                 System.getProperty("os.arch"),
                 Runtime.version().feature(),
                 postgresVersion,
                 events,
+                payload,
                 runs);
         Set<Choice> needMongo = EnumSet.of(Choice.TO_MONGODB, Choice.FROM_MONGODB);
         if (!mongodb && choices.removeAll(needMongo)) {
@@ -141,7 +148,7 @@ public final class Benchmark implements Runnable {
         }
         Predicate<Survey.Case> chosen = each -> (cases.isEmpty() || cases.contains(each.name()))
                 && (mongodb || !each.route().needsMongo());
-        Rig rig = new Rig(Servers.forTiming(postgresVersion), contenders, chosen, events, runs, logs);
+        Rig rig = new Rig(Servers.forTiming(postgresVersion), contenders, chosen, events, runs, payload, logs);
         List<Scenario> scenarios = choices.stream()
                 .sorted()
                 .map(choice -> choice.create.apply(rig))

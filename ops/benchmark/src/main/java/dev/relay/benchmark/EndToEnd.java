@@ -9,15 +9,17 @@ import java.util.function.Supplier;
 final class EndToEnd implements Scenario {
     private final Rig rig;
     private final String work;
-    private final Target target;
+    private final Target ofDebezium;
+    private final Target ofLimit;
     private final Supplier<Results<Drain>> relay;
     private final Supplier<Results<Drain>> debezium;
     private final Supplier<Results<Drain>> limit;
 
-    EndToEnd(Rig rig, int transactionSize, double targetRatio) {
+    EndToEnd(Rig rig, int transactionSize, Target ofDebezium, Target ofLimit) {
         this.rig = rig;
         this.work = "End to end, transactions of " + transactionSize;
-        this.target = Target.atLeast(targetRatio);
+        this.ofDebezium = ofDebezium;
+        this.ofLimit = ofLimit;
         Backlog backlog = rig.backlog(rig.events, transactionSize);
         debezium = Trials.debezium(rig, backlog);
         relay = Trials.relayEndToEnd(rig, backlog);
@@ -27,8 +29,8 @@ final class EndToEnd implements Scenario {
     @Override
     public void measure(Report report) {
         report.figure(work, " events/s", Drain::rate, relay.get(), Target.NONE)
-                .against(debezium.get(), target)
-                .against(limit.get(), Target.NONE);
+                .against(debezium.get(), ofDebezium)
+                .against(limit.get(), ofLimit);
         report.costs(work, relay.get(), debezium.get());
     }
 

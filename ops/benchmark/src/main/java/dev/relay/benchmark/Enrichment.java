@@ -47,7 +47,7 @@ final class Enrichment implements Scenario {
     @Override
     public void measure(Report report) {
         String work = "One to-one and one to-many enrichment";
-        report.figure(work, " events/s", Drain::rate, relay.get(), Target.NONE).against(loop.get(), Target.atLeast(30));
+        report.figure(work, " events/s", Drain::rate, relay.get(), Target.NONE).against(loop.get(), Target.atLeast(45));
         report.costs(work, relay.get(), new Results<>(Contender.DEBEZIUM, List.of()));
     }
 

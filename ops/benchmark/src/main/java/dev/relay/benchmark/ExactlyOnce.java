@@ -21,7 +21,7 @@ final class ExactlyOnce implements Scenario {
                 outbox -> Trials.relay(
                         rig.servers.kafka(),
                         prefix -> RelayPipeline.exactlyOnce(rig.servers, outbox, prefix),
-                        Trials.fromStaging(rig, Arrivals::ofPayloads)));
+                        Trials.fromStaging(rig, rig::payloads)));
     }
 
     @Override

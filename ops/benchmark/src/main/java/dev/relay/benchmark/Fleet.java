@@ -41,7 +41,7 @@ record Fleet(Rig rig) implements Scenario {
             rig.servers.checkpoint();
             Duration staged = Usage.cpuWithChildren(server);
             ChildProcess process = relay.start(workers);
-            Drain drain = new DrainMeter(rig, topic, process).measure(Arrivals.ofPayloads(rows.count()));
+            Drain drain = new DrainMeter(rig, topic, process).measure(rig.payloads(rows.count()));
             costs.add(new Cost(
                     staged.minus(atStart).toNanos() / 1e3 / rows.count(),
                     Usage.cpuWithChildren(server).minus(staged).toNanos() / 1e3 / rows.count()));

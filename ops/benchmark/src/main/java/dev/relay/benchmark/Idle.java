@@ -32,12 +32,12 @@ final class Idle implements Scenario {
     }
 
     private List<Period> watch() {
-        try (Outbox outbox = new Outbox(rig.servers.primary());
+        try (Outbox outbox = rig.newOutbox();
                 Topic topic = new Topic(rig.servers.kafka());
                 RelayPipeline relay = RelayPipeline.router(rig.servers, outbox, topic.prefix());
                 ChildProcess process = relay.start()) {
             outbox.load(EVENTS, 10);
-            Arrivals.ofPayloads(EVENTS).readAll(topic);
+            rig.payloads(EVENTS).readAll(topic);
             // The first period lets the compiler and the polling settle.
             period(process, outbox.database, relay.subscription.staging);
             List<Period> periods = Stream.generate(() -> period(process, outbox.database, relay.subscription.staging))

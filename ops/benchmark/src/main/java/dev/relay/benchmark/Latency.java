@@ -81,7 +81,7 @@ final class Latency implements Scenario {
                     .toList();
         }
         Report.progress("Latency of " + contender.title());
-        try (Outbox outbox = new Outbox(rig.servers.primary());
+        try (Outbox outbox = rig.newOutbox();
                 Topic topic = new Topic(rig.servers.kafka());
                 Publisher publisher = setUp.apply(outbox, topic.prefix());
                 ChildProcess process = publisher.start();
@@ -90,7 +90,7 @@ final class Latency implements Scenario {
             int settled = burst + SETTLING;
             int total = settled
                     + paces.stream().mapToInt(pace -> rig.runs * pace.perRun).sum();
-            Arrivals arrivals = Arrivals.ofPayloads(total);
+            Arrivals arrivals = rig.payloads(total);
             long[] received = new long[total];
             outbox.load(burst, 1);
             rig.servers.checkpoint();

@@ -24,7 +24,7 @@ final class OneAtATime {
 
     static void drain(Servers servers, Outbox outbox, Topic topic, int events) {
         try (Database staging = new Database(servers.staging())) {
-            staging.execute("create table queue as " + Outbox.rows("0", Integer.toString(events - 1)));
+            staging.execute("create table queue as " + outbox.rows("0", Integer.toString(events - 1)));
             staging.execute("alter table queue add seq bigserial primary key; analyze queue");
             servers.checkpoint();
             Unchecked.run(() -> loop(staging, outbox.database, servers.kafka().brokers(), topic.name()));

@@ -17,7 +17,7 @@ final class OpenTransaction implements Scenario {
         Backlog backlog = rig.backlog(rig.events, 10);
         catchUp = Trials.relayFromStaging(rig, backlog);
         heldCatchUp = Trials.router(
-                rig, backlog, "from staging, a transaction open", held(Trials.fromStaging(rig, Arrivals::ofPayloads)));
+                rig, backlog, "from staging, a transaction open", held(Trials.fromStaging(rig, rig::payloads)));
         endToEnd = Trials.relayEndToEnd(rig, backlog);
         heldEndToEnd = Trials.router(rig, backlog, "end to end, a transaction open", held(Trials.endToEnd(rig)));
     }

@@ -5,7 +5,7 @@ import dev.relay.sandbox.Postgres;
 /** The outbox table of Debezium's documentation, in a database of its own, and the numbered rows that fill it. */
 final class Outbox implements AutoCloseable {
     static final int KEYS = 50_000;
-    static final int PAYLOAD_BYTES = 440;
+
     static final String AGGREGATE_TYPE = "order";
 
     static final String COLUMNS = """
@@ -16,8 +16,14 @@ final class Outbox implements AutoCloseable {
             payload jsonb""";
 
     final Database database;
+    private final Payload payload;
 
     Outbox(Postgres primary) {
+        this(primary, Payload.ORDER);
+    }
+
+    Outbox(Postgres primary, Payload payload) {
+        this.payload = payload;
         database = new Database(primary);
         // A vacuum of freshly loaded rows would slow whichever contender it happened to meet.
         database.execute("create table outbox (" + COLUMNS + ") with (autovacuum_enabled = false)");
@@ -25,19 +31,15 @@ final class Outbox implements AutoCloseable {
     }
 
     /** A query for the rows from one number to another. Ids are scattered like random ones, and end in the number. */
-    static String rows(String first, String last) {
+    String rows(String first, String last) {
         return """
                 select (left(hash, 24) || lpad(to_hex(n), 8, '0'))::uuid as id,
                        '%s' as aggregatetype,
                        (n %% %d)::text as aggregateid,
                        'OrderPlaced' as type,
-                       ('{"n": "' || lpad(n::text, 10, '0') || '", "status": "placed", "total": 149.95, "currency": "EUR",
-                          "customer": {"id": "' || hash || '", "country": "SE", "returning": true},
-                          "items": [{"sku": "' || left(hash, 12) || '", "quantity": 2, "price": 49.95},
-                                    {"sku": "' || right(hash, 12) || '", "quantity": 1, "price": 50.05}],
-                          "note": "' || left(repeat(hash, 5), 138) || '"}')::jsonb as payload
+                       ('{"n": "' || lpad(n::text, 10, '0') || '", ' || %s || '}')::jsonb as payload
                 from generate_series(%s, %s) n, md5(n::text) hash
-                """.formatted(AGGREGATE_TYPE, KEYS, first, last);
+                """.formatted(AGGREGATE_TYPE, KEYS, payload.members, first, last);
     }
 
     static int numberOf(String id) {

@@ -41,7 +41,7 @@ final class PacedWriter {
 
     private void writeOnOneConnection(Outbox outbox) throws SQLException {
         try (Connection connection = outbox.database.connect();
-                PreparedStatement insert = connection.prepareStatement("insert into outbox " + Outbox.rows("?", "?"))) {
+                PreparedStatement insert = connection.prepareStatement("insert into outbox " + outbox.rows("?", "?"))) {
             connection.createStatement().execute("set plan_cache_mode = force_generic_plan");
             for (int number = next.getAndIncrement(); number < committed.length; number = next.getAndIncrement()) {
                 LockSupport.parkNanos(start + (number - first) * nanosPerRow - System.nanoTime());

@@ -21,13 +21,13 @@ record Reload(Rig rig) implements Scenario {
     }
 
     private List<Double> longestWaits() {
-        try (Outbox outbox = new Outbox(rig.servers.primary());
+        try (Outbox outbox = rig.newOutbox();
                 Topic topic = new Topic(rig.servers.kafka());
                 RelayPipeline relay = RelayPipeline.router(rig.servers, outbox, topic.prefix());
                 ChildProcess process = relay.start();
                 TopicReader reader = topic.tail()) {
             int total = (1 + rig.runs) * PER_RUN;
-            Arrivals arrivals = Arrivals.ofPayloads(total);
+            Arrivals arrivals = rig.payloads(total);
             long[] received = new long[total];
             CompletableFuture<long[]> writer = PacedWriter.write(outbox, 0, total, RATE);
             // The first period has the process's start, and no change.

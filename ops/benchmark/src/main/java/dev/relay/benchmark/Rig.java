@@ -16,6 +16,7 @@ final class Rig {
     final Servers servers;
     final int events;
     final int runs;
+    private final Payload payload;
     private final Set<Contender> contenders;
     private final Predicate<Survey.Case> cases;
     private final boolean printLogs;
@@ -30,13 +31,24 @@ final class Rig {
             Predicate<Survey.Case> cases,
             int events,
             int runs,
+            Payload payload,
             boolean printLogs) {
         this.servers = servers;
         this.contenders = contenders;
         this.cases = cases;
         this.events = events;
         this.runs = runs;
+        this.payload = payload;
         this.printLogs = printLogs;
+    }
+
+    Outbox newOutbox() {
+        return new Outbox(servers.primary(), payload);
+    }
+
+    /** Expects so many of the outbox's rows, each with its payload as the value. */
+    Arrivals payloads(int count) {
+        return Arrivals.ofPayloads(payload, count);
     }
 
     boolean includes(Contender contender) {

@@ -69,6 +69,6 @@ record ScaleOut(Rig rig) implements Scenario {
                 Duration.ofMillis(100));
         Stream.of(processes).forEach(Trials::awaitStarted);
         relay.subscription.enable();
-        return new DrainMeter(rig, topic, processes).measure(Arrivals.ofPayloads(rows.count()));
+        return new DrainMeter(rig, topic, processes).measure(rig.payloads(rows.count()));
     }
 }

@@ -45,7 +45,7 @@ record Servers(Postgres primary, Postgres staging, Kafka kafka) {
             for (int transaction = 0; transaction < 20; transaction++) {
                 producer.beginTransaction();
                 for (int n = 0; n < 15_000; n++) {
-                    producer.send(new ProducerRecord<>(topic.name(), new byte[Outbox.PAYLOAD_BYTES]));
+                    producer.send(new ProducerRecord<>(topic.name(), new byte[Payload.ORDER.bytes(n)]));
                 }
                 producer.commitTransaction();
             }

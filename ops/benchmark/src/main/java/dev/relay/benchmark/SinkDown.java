@@ -18,7 +18,7 @@ final class SinkDown implements Scenario {
                         rig.servers.kafka(),
                         prefix ->
                                 RelayPipeline.withSecondSink(rig.servers, outbox, prefix, "127.0.0.1:" + Ports.free()),
-                        Trials.fromStaging(rig, Arrivals::ofPayloads)));
+                        Trials.fromStaging(rig, rig::payloads)));
     }
 
     @Override

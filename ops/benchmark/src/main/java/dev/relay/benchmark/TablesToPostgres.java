@@ -87,7 +87,7 @@ final class TablesToPostgres implements Scenario {
     private Drain drain(Publisher publisher, Outbox outbox, Database target, int count) {
         // Counting all rows again and again would take CPU from the contender. These are enough to be in every lane.
         String lastIds = outbox.database.value(
-                "select array_agg(id) from (%s) last".formatted(Outbox.rows("" + (count - 500), "" + (count - 1))));
+                "select array_agg(id) from (%s) last".formatted(outbox.rows("" + (count - 500), "" + (count - 1))));
         rig.servers.checkpoint();
         ChildProcess process = publisher.start();
         outbox.database.await(

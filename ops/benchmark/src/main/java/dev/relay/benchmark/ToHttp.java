@@ -88,7 +88,7 @@ record ToHttp(Rig rig) implements Scenario {
     }
 
     private Drain relay(Receiver receiver, int events) {
-        try (Outbox outbox = new Outbox(rig.servers.primary());
+        try (Outbox outbox = rig.newOutbox();
                 MirrorPipeline pipeline = new MirrorPipeline(
                         rig.servers,
                         "{type: log, url: \"%s\", table: outbox, key: [aggregateid]}".formatted(outbox.database.url()),

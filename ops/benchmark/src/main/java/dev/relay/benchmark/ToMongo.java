@@ -27,7 +27,7 @@ record ToMongo(Rig rig) implements Scenario {
         List<Drain> driver = new ArrayList<>();
         try (Mongo mongo = Mongo.start();
                 MongoClient client = mongo.client();
-                Outbox outbox = new Outbox(rig.servers.primary())) {
+                Outbox outbox = rig.newOutbox()) {
             outbox.load(rows, 10);
             for (int run = 0; run < rig.runs; run++) {
                 Report.progress("Run %d, to MongoDB".formatted(run + 1));

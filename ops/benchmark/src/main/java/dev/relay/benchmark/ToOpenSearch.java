@@ -62,7 +62,7 @@ record ToOpenSearch(Rig rig) implements Scenario {
     }
 
     private Drain relay(String sinkSettings, int events) {
-        try (Outbox outbox = new Outbox(rig.servers.primary());
+        try (Outbox outbox = rig.newOutbox();
                 MirrorPipeline pipeline = new MirrorPipeline(
                         rig.servers,
                         "{type: log, url: \"%s\", table: outbox, key: [aggregateid]}".formatted(outbox.database.url()),

@@ -27,14 +27,14 @@ final class Trials {
                 try (topic;
                         debezium) {
                     rig.servers.checkpoint();
-                    return new DrainMeter(rig, topic, debezium.start()).measure(Arrivals.ofPayloads(rows.count()));
+                    return new DrainMeter(rig, topic, debezium.start()).measure(rig.payloads(rows.count()));
                 }
             };
         });
     }
 
     static Supplier<Results<Drain>> relayFromStaging(Rig rig, Backlog backlog) {
-        return router(rig, backlog, "from staging", fromStaging(rig, Arrivals::ofPayloads));
+        return router(rig, backlog, "from staging", fromStaging(rig, rig::payloads));
     }
 
     static Supplier<Results<Drain>> relayEndToEnd(Rig rig, Backlog backlog) {
@@ -77,7 +77,7 @@ final class Trials {
             ChildProcess process = relay.start();
             awaitStarted(process);
             DrainMeter meter = new DrainMeter(rig, topic, process);
-            return meter.measure(Arrivals.ofPayloads(rows.count()), relay.subscription.enable());
+            return meter.measure(rig.payloads(rows.count()), relay.subscription.enable());
         };
     }
 

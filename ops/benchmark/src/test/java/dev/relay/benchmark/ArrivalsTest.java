@@ -8,7 +8,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.Test;
 
 class ArrivalsTest {
-    private final Arrivals arrivals = Arrivals.ofPayloads(2);
+    private final Arrivals arrivals = Arrivals.ofPayloads(Payload.ORDER, 2);
 
     @Test
     void aRepeatDoesNotMakeUpForAMissingEvent() {

@@ -13,9 +13,9 @@ import dev.relay.testing.Rig;
 import dev.relay.testing.SharedServers;
 import java.io.IOException;
 import java.net.URI;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class MongoSetupIT {

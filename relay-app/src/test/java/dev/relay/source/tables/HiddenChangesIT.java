@@ -146,12 +146,10 @@ class HiddenChangesIT {
             rig.primary.execute(
                     "create type mood as enum ('sad'); create table t (id mood primary key); insert into t values ('sad')");
             Mirrors.setUp(rig, List.of("t"));
-            JsonNode format1 = rig.staging
-                    .json("""
+            JsonNode format1 = rig.staging.json("""
                             update relay.mirrored
                             set state = state::jsonb #- '{attributes,0,versions}' #- '{attributes,0,notNull}' #- '{attributes,0,defaultSql}'
-                            returning state""")
-                    .get(0);
+                            returning state""").get(0);
 
             rig.drain().orThrow();
 
