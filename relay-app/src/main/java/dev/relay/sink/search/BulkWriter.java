@@ -150,7 +150,7 @@ final class BulkWriter {
         }
         if (!again.isEmpty()) {
             JsonNode last = obstacle;
-            slowDown(() -> client.failure(last.path("status").asInt(), last.at("/error/type"), false), Duration.ZERO);
+            slowDown(() -> client.failure(last.path("status").asInt(), last.path("error"), false), Duration.ZERO);
         }
         if (newest > 0) {
             // Someone else has written the document. If that was a successor, the alias is gone, and the next request

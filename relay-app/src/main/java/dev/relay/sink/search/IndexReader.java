@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Reads an index's documents back, in bounded memory. An index that does not exist has none. */
+/** Reads an index's documents back, in bounded memory, by its name or through a worker's alias. */
 record IndexReader(SearchClient client, String index) {
     static final Map<String, Object> ALL = Map.of("match_all", Map.of());
 
@@ -36,6 +36,7 @@ record IndexReader(SearchClient client, String index) {
     void scan(Object query, Consumer<List<BulkItem>> pages) {
         Optional<JsonNode> refreshed = client.find("POST", segment(index) + "/_refresh", null);
         if (refreshed.isEmpty()) {
+            requireMayBeMissing();
             return;
         }
         requireAllShards(refreshed.get());
@@ -57,6 +58,13 @@ record IndexReader(SearchClient client, String index) {
         } finally {
             Object scroll = Map.of("scroll_id", page.path("_scroll_id"));
             BestEffort.run(() -> client.find("DELETE", "/_search/scroll", scroll));
+        }
+    }
+
+    /** An index that does not exist has no documents. But when a worker's alias is gone, its index may be full. */
+    private void requireMayBeMissing() {
+        if (WriteAliases.isOne(index)) {
+            throw WriteAliases.fenced(client);
         }
     }
 
@@ -114,7 +122,9 @@ record IndexReader(SearchClient client, String index) {
         List<BulkItem> documents = new ArrayList<>();
         for (int at = 0; at < wanted.size(); at++) {
             JsonNode answer = answers.get(at);
-            if (answer.has("error") && !answer.at("/error/type").asText().equals("index_not_found_exception")) {
+            if (answer.at("/error/type").asText().equals("index_not_found_exception")) {
+                requireMayBeMissing();
+            } else if (answer.has("error")) {
                 throw Failure.unavailable(client + " could not read the index " + index + " ("
                         + answer.at("/error/type").asText() + ").");
             }

@@ -108,7 +108,7 @@ final class SearchClient {
         return Failure.needsPerson(this + " does not answer as OpenSearch or Elasticsearch does. Check the url.");
     }
 
-    /** The reply to a request that holds values of rows, which the server's words for a bad request may quote. */
+    /** The reply to a request that holds values of rows. */
     JsonNode requireSuccess(Reply reply) {
         JsonNode answer = parse(reply);
         if (!reply.isSuccess()) {
@@ -117,29 +117,33 @@ final class SearchClient {
         return answer;
     }
 
-    /** Unless the request is {@code quotable}, the reason for a 400 or a 500 is left out. */
+    /** A request is {@code quotable} if it holds no value of a row. */
     Failure failure(int status, JsonNode error, boolean quotable) {
-        String reason = quotable || (status != 400 && status != 500)
-                ? reason(error)
-                : error.path("type").asText();
+        String type = error.path("type").asText();
+        boolean isBlock = type.equals("cluster_block_exception");
+        // The server's words may repeat the request: its documents, its login, and the path and query of the url.
+        boolean isSafe = isBlock
+                || (status == 403 && type.equals("security_exception"))
+                || (quotable && status != 401 && (config.url().path() + config.url().query()).length() <= 1);
+        String reason = isSafe ? reason(error) : type;
         String answer = this + " answers HTTP " + status + (reason.isEmpty() ? "." : " (" + reason + ").");
         if (status == 401) {
             return Failure.needsPerson(answer + " Check the login in url, or the api_key.");
         } else if (reason.contains("flood")) {
             return Failure.unavailable(answer + " Its disk is full: free some space there.");
-        } else if (reason.startsWith("cluster_block_exception") && status == 403) {
+        } else if (isBlock && status == 403) {
             return Failure.needsPerson(answer + " Lift that block, unless Relay is rebuilding the index.");
         } else if (status == 403) {
             return Failure.needsPerson(answer + " Give Relay's role the rights that docs/search-sink.md lists.");
         }
         return status == 404 || status == 408 || status == 409 || status == 429 || status >= 500
                 ? Failure.unavailable(answer)
-                : Failure.needsPerson(answer);
+                : Failure.needsPerson(answer + (quotable && !isSafe ? " Check the url's path and query." : ""));
     }
 
     /** The error's type, and then the server's words for it and its causes. */
     static String reason(JsonNode error) {
-        StringBuilder reason = new StringBuilder(error.path("type").asText(error.asText()));
+        StringBuilder reason = new StringBuilder(error.path("type").asText());
         for (JsonNode cause = error; cause.hasNonNull("reason"); cause = cause.path("caused_by")) {
             reason.append(": ").append(cause.get("reason").asText());
         }

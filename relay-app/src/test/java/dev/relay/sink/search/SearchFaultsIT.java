@@ -143,6 +143,21 @@ class SearchFaultsIT {
                 () -> assertThat(search.errors()).hasSize(2).allMatch(error -> error.contains("limit for a request")));
     }
 
+    /** The server's words for a shard that is down quote the document, if the request has only one. */
+    @Test
+    void anOutageGivesNoDocumentAway() {
+        RelayProcess relay = startThroughProxies();
+        search.callEach("PUT", "items", "/_settings", "{\"index.write.wait_for_active_shards\": 2}");
+        proxies.forEach(proxy -> proxy.onBulk(bulk -> proxy.forward(
+                new Request("POST", bulk.target().replace("timeout=30s", "timeout=10ms"), bulk.body()))));
+
+        rig.primary.execute("insert into items values (3, 'confidential')");
+        search.servers.forEach(server -> eventually(
+                () -> assertThat(relay.log()).containsPattern("sink " + server + ".*unavailable_shards_exception")));
+        assertThat(relay.log() + rig.problems()).doesNotContain("confidential");
+        assertThat(search.errors()).isEmpty();
+    }
+
     /** The first is the block that a server sets when its disk is nearly full. */
     @ParameterizedTest
     @CsvSource({"read_only_allow_delete, Its disk is full", "write, Lift that block"})
@@ -158,6 +173,16 @@ class SearchFaultsIT {
         assertThat(search.errors()).isEmpty();
 
         search.callEach("PUT", "items", "/_settings", "{\"index.blocks." + block + "\": false}");
+        awaitItems();
+    }
+
+    /** Another worker's rebuild takes the aliases with the old index. */
+    @Test
+    void aTruncateIsNotLostOnAWorkerWhoseAliasIsGone() {
+        startThroughProxies();
+        search.callEach("DELETE", "items", "/_alias/*", "");
+
+        rig.primary.execute("truncate items");
         awaitItems();
     }
 

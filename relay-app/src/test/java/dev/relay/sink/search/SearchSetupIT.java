@@ -1,5 +1,6 @@
 package dev.relay.sink.search;
 
+import java.util.List;
 import static dev.relay.testing.Rig.eventually;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -94,6 +95,20 @@ class SearchSetupIT {
         assertThat(refusal("doctor")).contains("certificate that is not trusted");
 
         rig.configure(search.mirror("items")).relay("doctor").orThrow();
+    }
+
+    /** The server repeats the login, the path and the query in its errors. */
+    @Test
+    void noPartOfTheAddressIsQuoted() {
+        String port = ":" + server.port() + "\"";
+        for (String settings : List.of(
+                login("hush@"),
+                login("admin:wrong@").replace(port, port.replace("\"", "?token=hush\"")),
+                server.sinkSettings().replace(port, port.replace("\"", "/hush/hush\"")),
+                server.sinkSettings().replace(port, port.replace("\"", "?hush\"")))) {
+            configure(settings);
+            assertThat(refusal("doctor")).contains("answers HTTP 40").doesNotContain("hush");
+        }
     }
 
     /** The sandbox's Elasticsearch cannot make API keys. */
