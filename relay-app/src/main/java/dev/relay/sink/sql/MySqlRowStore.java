@@ -56,13 +56,20 @@ record MySqlRowStore(SqlServer server, Connection connection, TableName name, Ta
     public void upsert(List<@Nullable String[]> rows) throws SQLException {
         List<TargetColumn> key = table.keyColumns();
         int[] places = key.stream().mapToInt(table.columns()::indexOf).toArray();
-        delete(
-                key,
-                rows.stream()
-                        .map(row -> Arrays.stream(places)
-                                .mapToObj(place -> requireNonNull(row[place]))
-                                .toList())
-                        .toList());
+        List<List<String>> keys = rows.stream()
+                .map(row -> Arrays.stream(places)
+                        .mapToObj(place -> requireNonNull(row[place]))
+                        .toList())
+                .toList();
+        // The rows come back at once, so a user's foreign key must neither refuse their delete nor cascade it.
+        Sql.execute(connection, "SET foreign_key_checks = 0");
+        try {
+            delete(key, keys);
+        } finally {
+            if (!connection.isClosed()) {
+                Sql.execute(connection, "SET foreign_key_checks = 1");
+            }
+        }
         insert(rows);
     }
 

@@ -1,5 +1,8 @@
 package dev.relay.sink.sql;
 
+import org.postgresql.util.ServerErrorMessage;
+import org.postgresql.util.PSQLException;
+import java.util.Set;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -24,6 +27,9 @@ final class PostgresServer implements SqlServer {
     private static final String SCHEMA_LOCK = "(1380729177, 0)";
 
     private static final int OLDEST_VERSION = 14;
+
+    /** Where the server reports that it has run out of transaction ids, or a table of pages, as it would a long value. */
+    private static final Set<String> DATABASE_LIMITS = Set.of("varsup.c", "multixact.c", "md.c", "bufmgr.c");
 
     private final Dialect dialect = Dialect.postgresql().live();
     private final Database database;
@@ -86,12 +92,19 @@ final class PostgresServer implements SqlServer {
         return "55P03".equals(error.getSQLState()) ? SqlSession.locked(this) : database.failure(error);
     }
 
-    /** Class 54 is a value too long for an index that someone has added. */
     @Override
     public Optional<String> refusal(SQLException error) {
-        return SqlFailures.causedByData(error) || "54000".equals(error.getSQLState())
+        return SqlFailures.causedByData(error) || isOverARowsLimit(error)
                 ? Optional.of(SqlFailures.serverMessage(error))
                 : Optional.empty();
+    }
+
+    /** Such as a value that is too long for an index which someone has added. */
+    private static boolean isOverARowsLimit(SQLException error) {
+        ServerErrorMessage details = error instanceof PSQLException driver ? driver.getServerErrorMessage() : null;
+        return details != null
+                && "54000".equals(details.getSQLState())
+                && !DATABASE_LIMITS.contains(String.valueOf(details.getFile()));
     }
 
     @Override

@@ -206,6 +206,21 @@ class SqlTableWorkersIT extends Mirroring {
         assertThat(repairs).containsExactly(ITEM);
     }
 
+    @Test
+    void aChangedRowKeepsTheRowsThatAUsersForeignKeyTiesToIt() {
+        send(sink, row(1, FIRST, "{'id': 1, 'code': 'a'}"), row(2, FIRST, "{'id': 2, 'code': 'a'}"));
+        warehouse.run("""
+                create table shop.part (id int, foreign key (id) references shop.item (id) on delete cascade);
+                create table shop.sale (id int, foreign key (id) references shop.item (id));
+                insert into shop.part values (1); insert into shop.sale values (2)""");
+
+        assertThat(send(sink, row(3, FIRST, "{'id': 1, 'code': 'b'}"))).isEmpty();
+        assertThat(warehouse.query("select id from shop.part")).containsExactly("1");
+        assertThat(send(sink, row(4, FIRST, "{'id': 2, 'code': 'c'}"))).isEmpty();
+        assertThat(rows("id, code")).containsExactly("1 b", "2 c");
+        warehouse.run("drop table shop.part, shop.sale");
+    }
+
     /** A trigger raises the error that the server has for a full disk. */
     @Test
     void aFullDiskIsAFailureAndRejectsNoRow() {
