@@ -124,8 +124,10 @@ final class SearchClient {
         // The server's words may repeat the request: its documents, its login, and the path and query of the url.
         boolean isSafe = isBlock
                 || (status == 403 && type.equals("security_exception"))
-                || (quotable && status != 401 && (config.url().path() + config.url().query()).length() <= 1);
-        String reason = isSafe ? reason(error) : type;
+                || (quotable
+                        && status != 401
+                        && (config.url().path() + config.url().query()).length() <= 1);
+        String reason = isSafe ? WriteAliases.withIndexNames(reason(error)) : type;
         String answer = this + " answers HTTP " + status + (reason.isEmpty() ? "." : " (" + reason + ").");
         if (status == 401) {
             return Failure.needsPerson(answer + " Check the login in url, or the api_key.");

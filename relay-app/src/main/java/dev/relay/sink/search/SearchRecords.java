@@ -79,17 +79,9 @@ record SearchRecords(SearchClient client) {
     /** Makes the index and the name, if there are none. */
     String requireName() {
         if (name().isEmpty()) {
-            IndexDescription.create(
-                    client,
-                    INDEX,
-                    Map.of(
-                            "settings", Map.of("hidden", true, "number_of_shards", 1, "auto_expand_replicas", "0-1"),
-                            "mappings",
-                                    Map.of(
-                                            "dynamic",
-                                            false,
-                                            "properties",
-                                            Map.of(CAPTURE, Map.of("type", "keyword")))));
+            Object settings = Map.of("hidden", true, "number_of_shards", 1, "auto_expand_replicas", "0-1");
+            Object mappings = Map.of("dynamic", false, "properties", Map.of(CAPTURE, Map.of("type", "keyword")));
+            IndexDescription.create(client, INDEX, Map.of("settings", settings, "mappings", mappings));
             replace(STORE, null, Map.of("name", UUID.randomUUID().toString()));
         }
         return name();

@@ -25,6 +25,11 @@ record WriteAliases(SearchClient client, IndexTemplate indexes, Database staging
         return ALIAS.matcher(alias).matches();
     }
 
+    /** The text with each alias cut down to its index's name, so that one outage is one line in the log. */
+    static String withIndexNames(String text) {
+        return text.replaceAll(MARK + "[0-9a-z]+-[0-9a-z]+", "");
+    }
+
     /** Each is new, so that a delayed request of an earlier session finds none. */
     String newName(String index) {
         return index + MARK + Long.toString(worker, Character.MAX_RADIX) + "-" + randomSuffix();

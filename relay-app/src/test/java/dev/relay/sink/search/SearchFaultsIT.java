@@ -148,8 +148,8 @@ class SearchFaultsIT {
     void anOutageGivesNoDocumentAway() {
         RelayProcess relay = startThroughProxies();
         search.callEach("PUT", "items", "/_settings", "{\"index.write.wait_for_active_shards\": 2}");
-        proxies.forEach(proxy -> proxy.onBulk(bulk -> proxy.forward(
-                new Request("POST", bulk.target().replace("timeout=30s", "timeout=10ms"), bulk.body()))));
+        proxies.forEach(proxy -> proxy.onBulk(bulk ->
+                proxy.forward(new Request("POST", bulk.target().replace("timeout=30s", "timeout=10ms"), bulk.body()))));
 
         rig.primary.execute("insert into items values (3, 'confidential')");
         search.servers.forEach(server -> eventually(

@@ -1,6 +1,5 @@
 package dev.relay.sink.search;
 
-import java.util.List;
 import static dev.relay.testing.Rig.eventually;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -15,6 +14,7 @@ import dev.relay.testing.SharedServers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -171,6 +171,6 @@ class SearchSetupIT {
         assertThat(search.errors()).isEmpty();
         server.grant(rig.topic, "first-password", documentedRole());
         awaitItems();
-        assertThat(relay.log()).doesNotContain("first-password");
+        assertThat(relay.log()).doesNotContain("first-password", "-Relay-");
     }
 }
