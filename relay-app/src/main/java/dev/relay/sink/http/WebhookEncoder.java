@@ -3,9 +3,7 @@ package dev.relay.sink.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import dev.relay.config.HeaderValue;
 import dev.relay.encoding.Encoder;
 import dev.relay.encoding.Encoders;
@@ -15,6 +13,7 @@ import dev.relay.encoding.model.Unencodable;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.failure.Failure;
+import dev.relay.postgres.PgJson;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -29,15 +28,6 @@ final class WebhookEncoder {
 
     /** A longer key or id is left out of Relay's own headers, which only repeat what the body has. */
     private static final int MAX_KEY_BYTES = 1 << 10;
-
-    /** It takes whatever PostgreSQL's JSON may hold. */
-    private static final JsonFactory JSON = JsonFactory.builder()
-            .streamReadConstraints(StreamReadConstraints.builder()
-                    .maxNestingDepth(Integer.MAX_VALUE)
-                    .maxNumberLength(Integer.MAX_VALUE)
-                    .maxNameLength(Integer.MAX_VALUE)
-                    .build())
-            .build();
 
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
     private static final byte[] NOTHING = {};
@@ -168,7 +158,7 @@ final class WebhookEncoder {
 
     /** Whether it is exactly one JSON value, in UTF-8 with no byte-order mark. */
     static boolean isJson(byte[] bytes) {
-        try (JsonParser parser = JSON.createParser(
+        try (JsonParser parser = PgJson.FACTORY.createParser(
                 UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString())) {
             return parser.nextToken() != null && parser.skipChildren().nextToken() == null;
         } catch (IOException malformed) {

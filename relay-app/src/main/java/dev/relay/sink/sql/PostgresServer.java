@@ -1,8 +1,5 @@
 package dev.relay.sink.sql;
 
-import org.postgresql.util.ServerErrorMessage;
-import org.postgresql.util.PSQLException;
-import java.util.Set;
 import dev.relay.documents.Dialect;
 import dev.relay.documents.Inventory;
 import dev.relay.documents.Table;
@@ -18,8 +15,11 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jdbi.v3.core.Handle;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
 
 /** Advisory locks here have two keys, which keeps them apart from staging's should the two share a database. */
 final class PostgresServer implements SqlServer {
@@ -89,7 +89,14 @@ final class PostgresServer implements SqlServer {
 
     @Override
     public Failure failure(SQLException error) {
-        return "55P03".equals(error.getSQLState()) ? SqlSession.locked(this) : database.failure(error);
+        return switch (String.valueOf(error.getSQLState())) {
+            case "55P03" -> SqlSession.locked(this);
+            case "42501" ->
+                Failure.needsPerson(
+                        this + ": " + SqlFailures.serverMessage(error)
+                                + ". Grant that right to the role in its address, which must also own the tables that Relay has made.");
+            default -> database.failure(error);
+        };
     }
 
     @Override

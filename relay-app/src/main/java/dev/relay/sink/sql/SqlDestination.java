@@ -3,6 +3,7 @@ package dev.relay.sink.sql;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
+import dev.relay.documents.Dialect;
 import dev.relay.documents.LiveMapping;
 import dev.relay.documents.Namespace;
 import dev.relay.encoding.DocumentRows;
@@ -44,34 +45,15 @@ final class SqlDestination implements Destination {
         this.origin = stream.origin();
     }
 
-    /** Throws a {@link Failure} if the server cannot be reached or used. Changes nothing. */
-    static void check(SqlSinkConfig config) {
-        try (SqlSession session = new SqlSession(SqlServer.of(config))) {
-            check(session, List.of());
-        }
-    }
-
-    static String instanceId(SqlSinkConfig config) {
-        try (SqlSession session = new SqlSession(SqlServer.of(config))) {
-            return session.call(new Records(session)::store);
-        }
-    }
-
     private static void check(SqlSession session, List<Namespace> collections) {
-        SqlServer server = session.server();
-        List<String> schemas = Stream.concat(
-                        Stream.of(LiveMapping.OWN_SCHEMA),
-                        collections.stream().map(namespace -> LiveMapping.schemaName(server.dialect(), namespace)))
-                .distinct()
-                .toList();
-        session.call(() -> {
-            server.check(session.handle(), schemas);
-            return true;
-        });
+        Dialect dialect = session.server().dialect();
+        session.check(Stream.concat(
+                Stream.of(LiveMapping.OWN_SCHEMA),
+                collections.stream().map(namespace -> LiveMapping.schemaName(dialect, namespace))));
     }
 
     SqlSession connect() {
-        return new SqlSession(SqlServer.of(config));
+        return config.connect();
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.relay.sink.sql;
 
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
 
 import dev.relay.documents.Inventory;
 import dev.relay.documents.LiveMapping;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BiFunction;
 import org.jdbi.v3.core.Handle;
 
 /** The database's name and one sink's counter, in {@code relay_mirror}. */
@@ -22,6 +24,8 @@ final class SqlInstance implements SinkInstance {
 
     /** A row of {@code relay_mirror.columns}. */
     private record Mapped(TableName source, String schema, String table, String column) {}
+
+    private record Measure(String source, int columns) {}
 
     private final SqlSession session;
     private final Handle handle;
@@ -102,45 +106,28 @@ final class SqlInstance implements SinkInstance {
             List<Part> parts = new ArrayList<>();
             mapped().stream()
                     .collect(groupingBy(Mapped::schema, groupingBy(Mapped::table)))
-                    .forEach((schema, tables) -> parts.addAll(parts(schema, tables)));
-            if (has("tables")) {
-                parts.addAll(typedParts());
-            }
+                    .forEach((schema, tables) -> parts.addAll(parts(schema, tables, SqlInstance::flattened)));
+            new OwnedTables(session)
+                    .of(new Origin("", capture, generation)).stream()
+                            .collect(groupingBy(
+                                    table -> table.name().schema(),
+                                    toMap(table -> table.name().name(), table -> table)))
+                            .forEach((schema, tables) -> parts.addAll(parts(schema, tables, SqlInstance::typed)));
             return new Contents(
                     session.server().identities(handle, LiveMapping.OWN_SCHEMA).getOrDefault("store", ""), parts);
         });
     }
 
+    private static Measure flattened(List<Mapped> columns, Set<String> present) {
+        return new Measure(columns.get(0).source().toString(), (int)
+                columns.stream().map(Mapped::column).filter(present::contains).count());
+    }
+
     /** Relay drops columns of these itself, so each counts as 0 less the columns that it should have and lacks. */
-    private List<Part> typedParts() {
-        List<Part> parts = new ArrayList<>();
-        new OwnedTables(session)
-                .of(new Origin("", capture, generation)).stream()
-                        .collect(groupingBy(table -> table.name().schema()))
-                        .forEach((schema, tables) -> {
-                            List<String> names = tables.stream()
-                                    .map(table -> table.name().name())
-                                    .toList();
-                            Inventory inventory = session.server().inventory(handle, schema, names);
-                            Map<String, String> identities = session.server().identities(handle, schema);
-                            for (OwnedTables.Owned table : tables) {
-                                Inventory.Detail found =
-                                        inventory.details().get(table.name().name());
-                                if (found != null) {
-                                    parts.add(new Part(
-                                            table.source(),
-                                            "the table " + table.name(),
-                                            identities.getOrDefault(table.name().name(), ""),
-                                            table.former() != null
-                                                    ? 0
-                                                    : -table.layout()
-                                                            .lacking(found.comments()
-                                                                    .keySet())
-                                                            .size()));
-                                }
-                            }
-                        });
-        return parts;
+    private static Measure typed(OwnedTables.Owned table, Set<String> present) {
+        return new Measure(
+                table.source(),
+                table.former() != null ? 0 : -table.layout().lacking(present).size());
     }
 
     private List<Mapped> mapped() {
@@ -155,22 +142,21 @@ final class SqlInstance implements SinkInstance {
                         .list();
     }
 
-    private List<Part> parts(String schema, Map<String, List<Mapped>> tables) {
+    /** {@code measure} is given a table's record, and the names of the columns that the table has. */
+    private <T> List<Part> parts(String schema, Map<String, T> tables, BiFunction<T, Set<String>, Measure> measure) {
         Inventory inventory = session.server().inventory(handle, schema, List.copyOf(tables.keySet()));
         // This is read second, so that it has every table that the inventory has.
         Map<String, String> identities = session.server().identities(handle, schema);
         List<Part> parts = new ArrayList<>();
-        tables.forEach((table, columns) -> {
+        tables.forEach((table, recorded) -> {
             Inventory.Detail found = inventory.details().get(table);
             if (found != null) {
-                long present = columns.stream()
-                        .filter(mapped -> found.comments().containsKey(mapped.column()))
-                        .count();
+                Measure measured = measure.apply(recorded, found.comments().keySet());
                 parts.add(new Part(
-                        columns.get(0).source().toString(),
+                        measured.source(),
                         "the table " + new TableName(schema, table),
                         identities.getOrDefault(table, ""),
-                        (int) present));
+                        measured.columns()));
             }
         });
         return parts;

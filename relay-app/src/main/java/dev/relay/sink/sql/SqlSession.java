@@ -3,10 +3,12 @@ package dev.relay.sink.sql;
 import dev.relay.failure.Causes;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.Sql;
+import dev.relay.postgres.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.JdbiException;
 
@@ -87,6 +89,19 @@ final class SqlSession implements AutoCloseable {
                 allowSilence(SILENCE);
             }
         }
+    }
+
+    /** Throws a {@link Failure} if the server, or the rights on it, will not do for these schemas. Changes nothing. */
+    void check(Stream<String> schemas) {
+        call(() -> {
+            server.check(handle, schemas.distinct().toList());
+            return true;
+        });
+    }
+
+    boolean hasRows(TableName table) throws SQLException {
+        return !Sql.rows(connection, "SELECT 1 FROM " + server.sql(table) + " LIMIT 1")
+                .isEmpty();
     }
 
     /** Runs work while no other worker, of any pipeline, changes a mapping or a table. */

@@ -4,6 +4,9 @@ import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
 import dev.relay.config.SourceConfig;
+import dev.relay.config.Template;
+import dev.relay.documents.LiveMapping;
+import dev.relay.encoding.Encoders;
 import dev.relay.event.EventStream;
 import dev.relay.event.Origin;
 import dev.relay.event.TableSchema;
@@ -18,8 +21,8 @@ import dev.relay.sink.SinkInstance;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Tables in PostgreSQL or MySQL. */
@@ -41,7 +44,6 @@ public record SqlSinkConfig(
         @Nullable
         String keep)
         implements Connector {
-    private static final Pattern PART = Pattern.compile("\\{(cluster|db|schema|table)}");
 
     /** One of the two addresses. */
     public record SqlUrl(
@@ -58,7 +60,9 @@ public record SqlSinkConfig(
     }
 
     static String nameTemplate(String text) {
-        if (PART.matcher(text).replaceAll("").matches("(?s).*[{}\\x00].*")) {
+        if (text.contains("\0")
+                || !Set.of("cluster", "db", "schema", "table")
+                        .containsAll(template(text).columns())) {
             throw new IllegalArgumentException("has a part that is none of {cluster}, {db}, {schema} and {table}");
         }
         return text;
@@ -66,18 +70,11 @@ public record SqlSinkConfig(
 
     /** Where a source's table goes. */
     TableName target(TableSchema source) {
-        return new TableName(fill(schema, source), fill(table, source));
+        return new TableName(Encoders.name(template(schema), source), Encoders.name(template(table), source));
     }
 
-    private static String fill(String template, TableSchema source) {
-        return PART.matcher(template)
-                .replaceAll(part -> Matcher.quoteReplacement(
-                        switch (part.group(1)) {
-                            case "cluster" -> source.cluster();
-                            case "db" -> source.database();
-                            case "schema" -> source.table().schema();
-                            default -> source.table().name();
-                        }));
+    private static Template template(String text) {
+        return Template.parse(text, variable -> variable);
     }
 
     /** Whether a log's table has a row for each key, not for each event. */
@@ -103,10 +100,14 @@ public record SqlSinkConfig(
     @Override
     public Optional<String> postgresIdentity() {
         return Optional.ofNullable(url.postgres()).map(unused -> {
-            try (SqlSession session = new SqlSession(SqlServer.of(this))) {
+            try (SqlSession session = connect()) {
                 return session.call(() -> Sql.value(session.handle().getConnection(), Server.RUNNING_IDENTITY));
             }
         });
+    }
+
+    SqlSession connect() {
+        return new SqlSession(SqlServer.of(this));
     }
 
     @Override
@@ -116,17 +117,21 @@ public record SqlSinkConfig(
 
     @Override
     public void check() {
-        SqlDestination.check(this);
+        try (SqlSession session = connect()) {
+            session.check(Stream.of(LiveMapping.OWN_SCHEMA));
+        }
     }
 
     @Override
     public Optional<String> instanceId() {
-        return Optional.of(SqlDestination.instanceId(this));
+        try (SqlSession session = connect()) {
+            return Optional.of(session.call(new Records(session)::store));
+        }
     }
 
     @Override
     public Optional<SinkInstance> openInstance(Origin origin) {
-        return Optional.of(new SqlInstance(new SqlSession(SqlServer.of(this)), origin, name));
+        return Optional.of(new SqlInstance(connect(), origin, name));
     }
 
     @Override

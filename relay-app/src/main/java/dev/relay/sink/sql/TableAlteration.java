@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -66,12 +65,12 @@ final class TableAlteration {
         if (isNew || (former.equals(layout) && layout.lacking(found.columns()).isEmpty())) {
             return;
         }
-        boolean mirror = designer.stream().isMirror();
-        if (mirror && !layout.keepsKeysOf(former)) {
+        boolean losesKeys = designer.stream().isMirror() && !layout.keepsKeysOf(former);
+        if (losesKeys) {
             empty();
         }
         // MySQL's hashed key is computed from columns, and so would stand in the way of their changes.
-        if (!ddl.key(layout).equals(ddl.key(former)) || (mirror && !layout.keepsKeysOf(former))) {
+        if (losesKeys || !ddl.key(layout).equals(ddl.key(former))) {
             alter(found.keyDrops());
         }
         rename(found);
@@ -156,8 +155,7 @@ final class TableAlteration {
     }
 
     private void empty() throws SQLException {
-        if (!Sql.rows(session.handle().getConnection(), "SELECT 1 FROM " + server.sql(name) + " LIMIT 1")
-                .isEmpty()) {
+        if (session.hasRows(name)) {
             repair.run();
             session.executeLong("DELETE FROM " + server.sql(name));
         }

@@ -8,7 +8,6 @@ import dev.relay.event.Column;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.postgres.PgType;
-import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Replica;
 import dev.relay.sink.sql.OwnedTables.Owned;
@@ -111,7 +110,7 @@ final class TableReplica implements Replica {
                 store(table.get())
                         .keys(page ->
                                 keys.accept(page.stream().map(values::keyJson).toList()));
-            } else if (table.isPresent() && hasRows(table.get())) {
+            } else if (table.isPresent() && session.hasRows(table.get().name())) {
                 keys.accept(List.of(FORMER_KEYS));
             }
             return true;
@@ -132,7 +131,9 @@ final class TableReplica implements Replica {
                         new RowValues(keyOnly, schema),
                         List.copyOf(keys),
                         (key, row) -> held.add(key));
-            } else if (table.isPresent() && keys.contains(FORMER_KEYS) && hasRows(table.get())) {
+            } else if (table.isPresent()
+                    && keys.contains(FORMER_KEYS)
+                    && session.hasRows(table.get().name())) {
                 held.add(FORMER_KEYS);
             }
             return held;
@@ -167,13 +168,6 @@ final class TableReplica implements Replica {
                                             values.pick(row, table.layout().key()))),
                                     row));
         }
-    }
-
-    private boolean hasRows(Owned table) throws SQLException {
-        return !Sql.rows(
-                        session.handle().getConnection(),
-                        "SELECT 1 FROM " + session.server().sql(table.name()) + " LIMIT 1")
-                .isEmpty();
     }
 
     private RowStore store(Owned table) {

@@ -7,13 +7,13 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
+import dev.relay.encoding.RowEncoder;
 import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.event.Row;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.Failure;
 import dev.relay.failure.Findings;
-import dev.relay.postgres.JsonBuffer;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.sql.OwnedTables.Owned;
 import dev.relay.sink.sql.OwnedTables.Position;
@@ -53,16 +53,7 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
             }
         }
         found.problems().forEach(isFiltered() ? findings::warning : findings::problem);
-        session.call(() -> {
-            session.server()
-                    .check(
-                            session.handle(),
-                            sources.keySet().stream()
-                                    .map(TableName::schema)
-                                    .distinct()
-                                    .toList());
-            return true;
-        });
+        session.check(sources.keySet().stream().map(TableName::schema));
     }
 
     private boolean isFiltered() {
@@ -74,7 +65,7 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
         if (isFiltered() || among(tables).isEmpty()) {
             return;
         }
-        try (SqlSession session = new SqlSession(SqlServer.of(config))) {
+        try (SqlSession session = config.connect()) {
             TableKeeper keeper = new TableKeeper(session, config, stream);
             Runnable guard = () -> session.server()
                     .refuseSource(session.handle(), stream.origin().capture());
@@ -132,14 +123,7 @@ record TypedTables(SqlSinkConfig config, EventStream stream) {
                     .put("dead_letter", TableBatch.NULL_KEY)
                     .toString();
         }
-        JsonBuffer json = new JsonBuffer(2 * row.size());
-        row.openJson(json);
-        event.fields().forEach(field -> {
-            json.appendLabel(field.slot().label());
-            json.append(field.json());
-        });
-        json.append('}');
-        return line.putRawValue("replace", new RawValue(new String(json.toBytes(), UTF_8)))
+        return line.putRawValue("replace", new RawValue(new String(new RowEncoder().encode(event), UTF_8)))
                 .toString();
     }
 }

@@ -35,7 +35,8 @@ class SqlRestoreIT extends Mirroring {
         rig.setUp(
                 "p: {source: {type: tables, url: \"$PRIMARY\"}, sinks: [{type: kafka, brokers: \"$BROKERS\", topic: $TOPIC}]}");
         staging.execute(new Mirrored(ITEM, "followed", null, null).storeSql("p")
-                + stores.replaceSql(Map.of("sql", SqlDestination.instanceId(config(warehouse.url())))));
+                + stores.replaceSql(
+                        Map.of("sql", config(warehouse.url()).instanceId().orElseThrow())));
     }
 
     @AfterEach
