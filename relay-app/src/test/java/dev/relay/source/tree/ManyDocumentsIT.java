@@ -51,10 +51,10 @@ class ManyDocumentsIT {
                     insert into sellers values (0, 'Bo'), (1, 'Ada');
                     insert into ads select n, least(n, 1), 'Ad ' || n from generate_series(0, %d) n
                     """.formatted(ADS));
-            rig.setUp(PIPELINE);
-            try (RelayProcess first = start()) {
+            rig.configure(PIPELINE);
+            try (RelayProcess first = start("setup")) {
                 await().atMost(Duration.ofMinutes(5))
-                        .pollInterval(Duration.ofMillis(10))
+                        .ignoreExceptionsMatching(early -> String.valueOf(early.getMessage()).contains("does not exist"))
                         .failFast(first::requireAlive)
                         .until(() -> rig.staging.number(
                                         "select count(*) from relay.copies where table_name = 'ads' and copied > "
@@ -65,7 +65,7 @@ class ManyDocumentsIT {
                 assertThat(rig.status().path("notes").toString())
                         .containsPattern("copying public.ads, with \\d+ rows done");
             }
-            try (RelayProcess second = start()) {
+            try (RelayProcess second = start("run")) {
                 readUntil(second, () -> current.cardinality() == ADS);
                 rig.awaitBacklog(0);
                 reader.readToEnd(this::take);
@@ -79,8 +79,8 @@ class ManyDocumentsIT {
         }
     }
 
-    private RelayProcess start() {
-        return RelayProcess.start(Map.of("JAVA_OPTS", "-Xmx96m"), "run", "-c", rig.file.toString());
+    private RelayProcess start(String command) {
+        return RelayProcess.start(Map.of("JAVA_OPTS", "-Xmx96m"), command, "-c", rig.file.toString());
     }
 
     /** Changes ad 0 again and again until the renamed seller's ads have all arrived. Gives each change's time to the topic. */
