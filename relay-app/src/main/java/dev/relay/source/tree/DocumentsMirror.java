@@ -70,17 +70,13 @@ public final class DocumentsMirror extends TablesMirror {
         SourceHealth health = super.inspect(registration);
         Stream<String> problem = record.read().flatMap(stored -> record.standing()).stream()
                 .flatMap(standing -> Stream.ofNullable(standing.problem()))
-                .map(DocumentsMirror::halted);
+                .map(TreeRecord::halted);
         return new SourceHealth(
                 health.gap(),
                 Stream.concat(health.problems().stream(), problem).toList(),
                 health.walHeld(),
                 health.lag(),
                 health.behind());
-    }
-
-    private static String halted(String problem) {
-        return "no document is sent until the tables fit the file again: " + problem;
     }
 
     @Override
@@ -144,7 +140,7 @@ public final class DocumentsMirror extends TablesMirror {
         public DocumentQuery get() {
             TreeRecord.Standing standing = record.standing().orElse(null);
             if (standing != null && standing.problem() != null) {
-                throw Failure.needsPerson(halted(standing.problem()));
+                throw Failure.needsPerson(TreeRecord.halted(standing.problem()));
             }
             // The tree of an earlier file may show what this one hides.
             if (standing == null || !standing.isFor(registration)) {

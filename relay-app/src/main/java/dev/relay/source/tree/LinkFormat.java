@@ -43,8 +43,7 @@ final class LinkFormat {
     LinkFormat(Level level, byte[] secret) {
         this.level = level;
         this.secret = secret;
-        // Join values can be equal for rows that do not join, such as "a" and "a ", so those columns are in the digest
-        // too.
+        // "a" and "a " have one join value but may find different rows, so the joins' columns are digested too.
         List<Attribute> digested =
                 Stream.concat(level.watched().stream(), joined()).distinct().toList();
         this.names = digested.stream().map(Attribute::name).toList();
@@ -142,21 +141,29 @@ final class LinkFormat {
             if (value == null && change.unchanged().contains(names.get(index))) {
                 digest.putShort((short) index).putLong(carried(old, index));
             } else if (value != null && isLarge(value)) {
-                md5.update(value.json(), value.from(), value.to() - value.from());
+                feed(value, exactTexts.get(names.get(index)));
                 digest.putShort((short) index).putLong(finish());
             }
         }
         for (int index = 0; index < count; index++) {
             JsonValue value = values[index];
+            String exact = exactTexts.get(names.get(index));
             if (onlyPresenceShows[index]) {
-                md5.update((byte) (value != null && value.isNull() ? 1 : 2));
+                md5.update((byte) (value != null && value.isNull() && exact == null ? 1 : 2));
             } else if (value != null && !isLarge(value)) {
-                md5.update(value.json(), value.from(), value.to() - value.from());
+                feed(value, exact);
             }
-            // JSON does not tell NULL from JSON's null, but a mask does.
-            md5.update((byte) (exactTexts.containsKey(names.get(index)) ? 3 : 0));
+            md5.update((byte) 0);
         }
         return Arrays.copyOf(digest.putLong(0, finish()).array(), digest.position());
+    }
+
+    /** A mask is of the exact text, which tells NULL from JSON's null, and 0 from -0. */
+    private void feed(JsonValue value, @Nullable String exactText) {
+        md5.update(value.json(), value.from(), value.to() - value.from());
+        if (exactText != null) {
+            md5.update(exactText.getBytes(UTF_8));
+        }
     }
 
     private static boolean isLarge(JsonValue value) {

@@ -187,7 +187,7 @@ final class Links {
         return keys.stream().map(UUID::toString).toArray(String[]::new);
     }
 
-    static @Nullable String text(@Nullable UUID key) {
+    private static @Nullable String text(@Nullable UUID key) {
         return key == null ? null : key.toString();
     }
 }

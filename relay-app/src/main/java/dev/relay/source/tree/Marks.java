@@ -36,10 +36,6 @@ final class Marks {
         marks.put(key, marks.remove(key) == null ? new Mark(op, replay, done) : UPDATED);
     }
 
-    boolean isEmpty() {
-        return marks.isEmpty();
-    }
-
     /** Returns how many there were. */
     int queue(ChangeEvent.Commit commit) {
         marks.forEach((key, mark) -> {

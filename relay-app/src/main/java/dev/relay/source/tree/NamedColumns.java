@@ -6,6 +6,7 @@ import dev.relay.failure.Failure;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.TableName;
 import dev.relay.source.tree.Level.Attribute;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,13 +18,22 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the columns of one table by the names that the configuration has for them. A name follows its column through a rename. */
 final class NamedColumns {
-    /** For each name, the positions of the columns that have had it, oldest first. None is left of a column that was dropped. */
-    record History(long oid, Map<String, List<Integer>> positions) {}
+    /** For each name, the columns that have had it, in turn. */
+    record History(long oid, Map<String, List<Holder>> holders) {}
+
+    /** A column that has had a name, and what it was called at the last look. */
+    record Holder(int position, String name) {
+        private static final Holder DROPPED = new Holder(0, "");
+
+        private static Holder of(Attribute column) {
+            return new Holder(column.position(), column.name());
+        }
+    }
 
     private final TableSchema table;
     private final List<Attribute> all;
-    private final Map<String, List<Integer>> earlier = new TreeMap<>();
-    private final Map<String, List<Integer>> asked = new TreeMap<>();
+    private final Map<String, List<Holder>> earlier = new TreeMap<>();
+    private final Map<String, List<Holder>> asked = new TreeMap<>();
 
     NamedColumns(Database primary, TableSchema table, @Nullable History history) {
         this.table = table;
@@ -49,10 +59,23 @@ final class NamedColumns {
                 },
                 table.oid());
         if (history != null) {
-            earlier.putAll(history.positions());
-            // Positions mean nothing in a table that has taken another's name.
-            earlier.values().removeIf(positions -> history.oid() != table.oid() && !positions.isEmpty());
+            history.holders().forEach((name, holders) -> earlier.put(name, today(holders, history.oid())));
         }
+    }
+
+    /** Only names tie the columns of a table to those of one that it has replaced. A name that is not there is unknown. */
+    private List<Holder> today(List<Holder> holders, long oid) {
+        return holders.stream()
+                .flatMap(holder -> oid == table.oid() || holder.equals(Holder.DROPPED)
+                        ? Stream.of(column(holder).map(Holder::of).orElse(Holder.DROPPED))
+                        : called(holder.name()).map(Holder::of).stream())
+                .toList();
+    }
+
+    private Optional<Attribute> column(Holder holder) {
+        return all.stream()
+                .filter(column -> column.position() == holder.position())
+                .findAny();
     }
 
     TableSchema schema() {
@@ -70,11 +93,11 @@ final class NamedColumns {
 
     /** The columns that have had the name, oldest first. Empty if they have been dropped. Throws if there never was one. */
     List<Attribute> everCalled(String name, String setting) {
-        List<Attribute> found = find(name);
-        if (found.isEmpty() && !earlier.containsKey(name)) {
+        List<Holder> holders = holders(name);
+        if (holders.isEmpty()) {
             throw missing(name, setting);
         }
-        return found;
+        return holders.stream().flatMap(holder -> column(holder).stream()).toList();
     }
 
     /** For a column that the tree cannot do without. A migration that gives its name to another column means that one. */
@@ -82,23 +105,20 @@ final class NamedColumns {
         return current(name).orElseThrow(() -> missing(name, setting));
     }
 
-    /** The column that has the name, or else the last that had it. */
+    /** The column that has the name, or else the last that had it. Empty if that one has been dropped. */
     private Optional<Attribute> current(String name) {
-        List<Attribute> found = find(name);
-        return spelled(name).or(() -> found.stream().reduce((older, newer) -> newer));
+        return holders(name).stream().reduce((older, newer) -> newer).flatMap(this::column);
     }
 
-    private Optional<Attribute> spelled(String name) {
-        return called(name).or(() -> called(TableName.unquote(name)));
-    }
-
-    private List<Attribute> find(String name) {
-        Stream<Attribute> former = earlier.getOrDefault(name, List.of()).stream()
-                .flatMap(position -> all.stream().filter(column -> column.position() == position));
-        List<Attribute> found =
-                Stream.concat(former, spelled(name).stream()).distinct().toList();
-        asked.put(name, found.stream().map(Attribute::position).toList());
-        return found;
+    private List<Holder> holders(String name) {
+        List<Holder> holders = new ArrayList<>(earlier.getOrDefault(name, List.of()));
+        called(name)
+                .or(() -> called(TableName.unquote(name)))
+                .map(Holder::of)
+                .filter(now -> holders.isEmpty() || !now.equals(holders.get(holders.size() - 1)))
+                .ifPresent(holders::add);
+        asked.put(name, holders);
+        return holders;
     }
 
     Optional<Attribute> called(String name) {

@@ -90,6 +90,11 @@ record TreeRecord(Queries staging, String pipeline) {
         }
     }
 
+    /** What users are told of a tree that does not fit the tables. */
+    static String halted(String problem) {
+        return "no document is sent until the tables fit the file again: " + problem;
+    }
+
     void recordProblem(String problem) {
         staging.update("update relay.trees set problem = ? where pipeline = ?", problem, pipeline);
     }

@@ -26,9 +26,12 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Takes what capture reads of a tree's tables. It follows their DDL, and passes their changes to a {@link Linker} in batches. */
 final class TreeTarget implements ChangeTarget {
+    private static final Logger LOG = LoggerFactory.getLogger(TreeTarget.class);
     private static final int HELD_CHANGES = 5_000;
     private static final int HELD_BYTES = 4 << 20;
 
@@ -153,11 +156,15 @@ final class TreeTarget implements ChangeTarget {
                 throw failure;
             }
             record.recordProblem(failure.text());
+            // Workers meet the problem only when they have a document to build.
+            LOG.warn("{}: {}", record.pipeline(), TreeRecord.halted(failure.text()));
             return;
         }
-        if (now.equals(earlier)
-                && record.standing()
-                        .filter(known -> known.isFor(captureWriter.pipeline()) && known.problem() == null)
+        Optional<TreeRecord.Standing> standing = record.standing();
+        if (standing.map(TreeRecord.Standing::problem).isPresent()) {
+            LOG.info("{}: the tables fit the file again", record.pipeline());
+        } else if (now.equals(earlier)
+                && standing.filter(known -> known.isFor(captureWriter.pipeline()))
                         .isPresent()) {
             return;
         }

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** After a change at any level, exactly the documents that hold it are sent again. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class AffectedDocumentsIT {
-    private static final int GROUPS = 45;
+    private static final int GROUPS = 47;
 
     private final Rig rig = new Rig();
     private final DocumentTopic topic = new DocumentTopic(rig);
@@ -103,6 +103,11 @@ class AffectedDocumentsIT {
             a root that comes to match           | 4   | update orders set status = 'open' where id = #4
             a child that comes to match          | 1   | update lines set void = false where (order_id, n) = (#1, 3)
             a child that stops matching          | 2   | update lines set void = true where order_id = #2
+            a join value that gains a space      | 1   | update awards set maker = 'm#1 ' where id = #1
+            JSON's null to NULL, in a where      | 1   | update awards set terms = null where id = #1
+            JSON's null to NULL, redacted        | 1   | update awards set jury = null where id = #1
+            a hashed value with the same JSON    | 1   | update awards set score = '-0' where id = #1
+            JSON's null to a value, unseen       |     | update awards set views = 1 where id = #1; update awards set jury = '1' where id = #1
             a root's column that is left out     |     | update orders set touched = 1 where id in (#1, #2)
             a busy column beside a large value   |     | update customers set logins = logins + 1 where id = #1
             a redacted value                     |     | update customers set ssn = 'ssn-456' where id = #1
@@ -123,6 +128,17 @@ class AffectedDocumentsIT {
                                 : Arrays.stream(orders.split(" "))
                                         .map(order -> Long.parseLong(group + order))
                                         .toList());
+    }
+
+    @Test
+    void aRowWhoseWhereCouldNotBeTestedAppearsOnceItMatches() {
+        // The stream leaves out the large memo, which the where reads.
+        change("update awards set views = 1 where id = #2");
+        rig.primary.execute(Shop.in(group, "update awards set memo = 'won' where id = #2"));
+
+        assertThat(topic.awaitEqual(Shop.ORACLE))
+                .extracting(Published::key)
+                .containsExactly(Shop.in(group, "{\"id\":#1}"));
     }
 
     @Test

@@ -17,43 +17,13 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Documents under DDL, a changed file, a gap and the commands. */
+/** Documents under a changed file, a gap and the commands. */
 class DocumentsLifecycleIT {
-    private static final String ADS = """
-            ads:
-              source:
-                type: documents
-                url: "$PRIMARY"
-                table: ads
-                embed:
-                  seller: {table: sellers, match: {seller_id: id}, exclude_columns: [iban]}
-                  photos: {table: photos, match: {id: ad_id}, many: true}
-              sinks:
-                - {type: kafka, brokers: "$BROKERS", topic: $TOPIC}
-            """;
-
-    private static final String ORACLE = """
-            select jsonb_build_object('id', a.id), to_jsonb(a) || jsonb_build_object(
-                'seller', (select to_jsonb(s) - 'iban' - 'account' from sellers s where s.id = a.seller_id),
-                'photos', (select coalesce(jsonb_agg(to_jsonb(p) order by p.id), '[]') from photos p where p.ad_id = a.id))
-            from ads a
-            """;
-
     private final Rig rig = new Rig();
     private final DocumentTopic topic = new DocumentTopic(rig);
 
     DocumentsLifecycleIT() {
-        rig.primary.execute("""
-                create table sellers (id int primary key, name text, iban text);
-                create table ads (id int primary key, seller_id int, title text);
-                create table photos (id int primary key, ad_id int, url text) partition by range (id);
-                create table old_photos partition of photos for values from (0) to (100);
-                create table new_photos partition of photos for values from (100) to (1000);
-                create index on photos (ad_id);
-                insert into sellers values (1, 'Ada', 'DE01'), (2, 'Bo', 'DE02');
-                insert into ads values (1, 1, 'Lamp'), (2, 1, 'Desk'), (3, 2, 'Sofa'), (4, null, 'Rug');
-                insert into photos values (1, 1, 'a.jpg'), (101, 2, 'b.jpg')
-                """);
+        rig.primary.execute(Ads.TABLES);
     }
 
     @AfterEach
@@ -64,41 +34,15 @@ class DocumentsLifecycleIT {
 
     private List<Published> change(String sql) {
         rig.primary.execute(sql);
-        return topic.awaitEqual(ORACLE);
-    }
-
-    @Test
-    void documentsFollowDdlAndTruncatesAtEveryLevel() {
-        rig.setUp(ADS).start("run");
-        topic.awaitEqual(ORACLE);
-
-        assertThat(change("alter table sellers add column city text"))
-                .extracting(Published::key)
-                .containsOnly("{\"id\":1}", "{\"id\":2}", "{\"id\":3}");
-        assertThat(change("alter table sellers rename iban to account; update sellers set name = name || '!'"))
-                .noneMatch(record -> record.value().contains("DE0"));
-        change("alter table photos alter url type text using upper(url); alter table ads add price int default 3");
-        change("drop table old_photos");
-        change("truncate photos");
-        assertThat(change("truncate sellers"))
-                .extracting(Published::key)
-                .containsOnly("{\"id\":1}", "{\"id\":2}", "{\"id\":3}");
-        change("insert into sellers values (2, 'Bo')");
-        change("insert into photos values (102, 3, 'c.jpg')");
-
-        rig.primary.execute("alter table ads drop column seller_id");
-        eventually(() -> assertThat(rig.problems()).contains("no document is sent", "\\\"seller_id\\\""));
-        change("alter table ads add column seller_id bigint default 2; delete from photos");
-        assertThat(change("truncate ads")).extracting(Published::value).containsOnlyNulls();
-        change("insert into ads (id) values (1); update sellers set name = 'Cy'");
-        eventually(() -> assertThat(rig.problems()).isEqualTo("[]"));
+        return topic.awaitEqual(Ads.ORACLE);
     }
 
     @Test
     void aChangedTreeReachesEveryDocument() {
-        rig.setUp(ADS).drain().orThrow();
+        rig.setUp(Ads.PIPELINE).drain().orThrow();
 
-        rig.setUp(ADS.replace("table: ads", "table: ads\n    where: title <> 'Sofa'")
+        rig.setUp(Ads.PIPELINE
+                .replace("table: ads", "table: ads\n    where: title <> 'Sofa'")
                 .replace("seller: {", "owner: {")
                 .replace("exclude_columns: [iban]", "columns: [name]")
                 .replaceFirst(" *photos:.*\n", ""));
@@ -115,17 +59,17 @@ class DocumentsLifecycleIT {
 
     @Test
     void peekBackfillVerifyAndTeardownWorkOnWholeDocuments() throws Exception {
-        rig.setUp(ADS);
+        rig.setUp(Ads.PIPELINE);
         assertThat(rig.relay("peek", "ads", "-n", "1").orThrow().stdout()).contains("Ada", "a.jpg");
         RelayProcess run = rig.start("run");
-        topic.awaitEqual(ORACLE);
+        topic.awaitEqual(Ads.ORACLE);
         assertThat(rig.relay("verify", "ads").orThrow().stdout()).contains("no row differs");
 
         assertThat(rig.relay("backfill", "ads", "--where", "seller_id = 1")
                         .orThrow()
                         .stdout())
                 .contains("2 rows");
-        List<Published> again = topic.awaitEqual(ORACLE);
+        List<Published> again = topic.awaitEqual(Ads.ORACLE);
         assertThat(again).extracting(Published::key).containsExactly("{\"id\":1}", "{\"id\":2}");
 
         try (KafkaProducer<String, String> other = new KafkaProducer<>(
@@ -140,7 +84,7 @@ class DocumentsLifecycleIT {
                     .get();
         }
         assertThat(rig.relay("verify", "ads", "--repair").stdout()).contains("{\"id\":1} is missing or different");
-        topic.awaitEqual(ORACLE);
+        topic.awaitEqual(Ads.ORACLE);
 
         run.close();
         eventually(() -> rig.relay("teardown", "ads", "--force").orThrow());
@@ -149,8 +93,8 @@ class DocumentsLifecycleIT {
 
     @Test
     void recoverSendsOnlyTheDocumentsThatDifferAndRenewsTheLinks() {
-        RelayProcess first = rig.setUp(ADS).start("run");
-        topic.awaitEqual(ORACLE);
+        RelayProcess first = rig.setUp(Ads.PIPELINE).start("run");
+        topic.awaitEqual(Ads.ORACLE);
         first.terminate();
         eventually(
                 () -> rig.primary.execute(
@@ -160,7 +104,7 @@ class DocumentsLifecycleIT {
         rig.relay("recover", "ads").orThrow();
         rig.start("run");
 
-        assertThat(topic.awaitEqual(ORACLE))
+        assertThat(topic.awaitEqual(Ads.ORACLE))
                 .extracting(Published::key)
                 .containsExactlyInAnyOrder("{\"id\":1}", "{\"id\":3}", "{\"id\":4}");
         assertThat(change("delete from photos where id = 1"))
@@ -171,13 +115,13 @@ class DocumentsLifecycleIT {
     @Test
     void aDocumentThatCannotBeBuiltIsADeadLetterUntilAChangeMendsIt() {
         rig.primary.execute("insert into photos values (2, 1, 'second.jpg'), (3, 3, repeat('x', 34000000))");
-        rig.setUp(ADS.replace(", many: true", "")).start("run");
+        rig.setUp(Ads.PIPELINE.replace(", many: true", "")).start("run");
         eventually(() -> assertThat(rig.relay("dead", "list", "ads").stdout())
                 .contains("matches several rows", "larger than the limit of 32"));
 
         rig.primary.execute("delete from photos where id in (2, 3)");
 
-        topic.awaitEqual(ORACLE.replace("coalesce(jsonb_agg(to_jsonb(p) order by p.id), '[]')", "to_jsonb(p)"));
+        topic.awaitEqual(Ads.ORACLE.replace("coalesce(jsonb_agg(to_jsonb(p) order by p.id), '[]')", "to_jsonb(p)"));
         assertThat(rig.staging.number("select count(*) from relay.dead_letters"))
                 .isZero();
     }
@@ -188,7 +132,7 @@ class DocumentsLifecycleIT {
                 drop index photos_ad_id_idx;
                 create table visits (ad_id int); create table stars (id int primary key, ad_id int, weight real)
                 """);
-        RelayProcess.Result advice = rig.configure(ADS.replace(
+        RelayProcess.Result advice = rig.configure(Ads.PIPELINE.replace(
                         "seller: {table: sellers, match: {seller_id: id}, exclude_columns: [iban]}",
                         "stars: {table: stars, match: {id: ad_id}, many: true}"))
                 .relay("doctor");
@@ -215,18 +159,19 @@ class DocumentsLifecycleIT {
                         "table: photos, match: {id: ad_id}, where: id in (select id from ads)",
                         "where reads the table public.ads")
                 .forEach((embed, message) -> {
-                    RelayProcess.Result setup = rig.configure(ADS.replace("table: photos, match: {id: ad_id}", embed))
+                    RelayProcess.Result setup = rig.configure(
+                                    Ads.PIPELINE.replace("table: photos, match: {id: ad_id}", embed))
                             .relay("setup");
                     assertThat(setup.exitCode()).as(embed).isOne();
                     assertThat(setup.stderr()).contains(message);
                 });
-        assertThat(rig.configure(ADS.replace("table: ads", "table: ads\n    mask: {id: redact}"))
+        assertThat(rig.configure(Ads.PIPELINE.replace("table: ads", "table: ads\n    mask: {id: redact}"))
                         .relay("setup")
                         .stderr())
                 .contains("cannot be left out, masked");
         String deep = "{table: ads, match: {id: id}, embed: {a: ".repeat(10) + "{table: ads, match: {id: id}}"
                 + "}}".repeat(10);
-        assertThat(rig.configure(ADS.replace("{table: photos, match: {id: ad_id}, many: true}", deep))
+        assertThat(rig.configure(Ads.PIPELINE.replace("{table: photos, match: {id: ad_id}, many: true}", deep))
                         .relay("setup")
                         .stderr())
                 .contains("is too deep");
@@ -235,10 +180,11 @@ class DocumentsLifecycleIT {
     @Test
     void anOrdinaryChangeOvertakesAFanOutWhichOutlastsAKill() {
         rig.primary.execute("insert into ads select n, 2, 'bulk' from generate_series(1000, 3999) n");
-        RelayProcess run = rig.setUp(ADS).start("run");
-        topic.awaitEqual(ORACLE);
+        RelayProcess run = rig.setUp(Ads.PIPELINE).start("run");
+        topic.awaitEqual(Ads.ORACLE);
         run.close();
-        run = rig.setUp(ADS.replace("  sinks:", "  max_rate: 500\n  sinks:")).start("run");
+        run = rig.setUp(Ads.PIPELINE.replace("  sinks:", "  max_rate: 500\n  sinks:"))
+                .start("run");
 
         rig.primary.execute("update sellers set name = 'Bo B.' where id = 2");
         List<Published> sent = new ArrayList<>();
@@ -254,14 +200,14 @@ class DocumentsLifecycleIT {
 
         run.kill();
         rig.primary.execute("update sellers set name = 'Bo C.' where id = 2");
-        rig.setUp(ADS).start("run");
-        topic.awaitEqual(ORACLE);
+        rig.setUp(Ads.PIPELINE).start("run");
+        topic.awaitEqual(Ads.ORACLE);
     }
 
     @Test
     @Tag("long")
     void aRowThatGoesBeforeItsLinkIsCopiedStillLeavesItsDocument() {
-        rig.setUp(ADS).drain().orThrow();
+        rig.setUp(Ads.PIPELINE).drain().orThrow();
         // This is how staging stands when a copy of the photos has yet to reach the row.
         rig.staging.execute("""
                 delete from relay.links where level in (select id from relay.tree_levels where place like '%photos%');
@@ -272,6 +218,6 @@ class DocumentsLifecycleIT {
 
         rig.start("run");
 
-        topic.awaitEqual(ORACLE);
+        topic.awaitEqual(Ads.ORACLE);
     }
 }

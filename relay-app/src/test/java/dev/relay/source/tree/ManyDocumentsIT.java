@@ -54,7 +54,8 @@ class ManyDocumentsIT {
             rig.configure(PIPELINE);
             try (RelayProcess first = start("setup")) {
                 await().atMost(Duration.ofMinutes(5))
-                        .ignoreExceptionsMatching(early -> String.valueOf(early.getMessage()).contains("does not exist"))
+                        .ignoreExceptionsMatching(
+                                early -> String.valueOf(early.getMessage()).contains("does not exist"))
                         .failFast(first::requireAlive)
                         .until(() -> rig.staging.number(
                                         "select count(*) from relay.copies where table_name = 'ads' and copied > "

@@ -12,6 +12,8 @@ final class Shop {
             create table notes (id int primary key, order_id int, n int, text text);
             create table products (id int primary key, name text, maker char(8));
             create table makers (code text primary key, country text);
+            create table awards (id int primary key, maker text, score float8, jury jsonb, terms jsonb, memo text, views int);
+            alter table awards alter memo set storage external;
             create table tags (id int primary key, label text);
             create table order_tags (order_id int, tag_id int);
             alter table order_tags replica identity full;
@@ -48,7 +50,17 @@ final class Shop {
                         table: products
                         match: {product_id: id}
                         embed:
-                          made_by: {table: makers, match: {maker: code}}
+                          made_by:
+                            table: makers
+                            match: {maker: code}
+                            embed:
+                              awards:
+                                table: awards
+                                match: {code: maker}
+                                many: true
+                                where: terms is not null and memo not like 'draft%'
+                                columns: [score, jury]
+                                mask: {score: hash, jury: redact}
                   tags:
                     table: tags
                     through: {table: order_tags, match: {id: order_id}}
@@ -59,10 +71,16 @@ final class Shop {
             """;
 
     /** HMAC-SHA256 under the key "secret", as RFC 2104 builds it. */
-    private static final String HASHED_EMAIL = """
+    private static final String HASH = """
             encode(sha256('\\x2f393f2e3928'::bytea || decode(repeat('5c', 58), 'hex')
-                || sha256('\\x455355445342'::bytea || decode(repeat('36', 58), 'hex') || convert_to(c.email, 'UTF8'))), 'hex')
+                || sha256('\\x455355445342'::bytea || decode(repeat('36', 58), 'hex') || convert_to(%s, 'UTF8'))), 'hex')
             """;
+
+    private static final String AWARDS = """
+            select coalesce(jsonb_agg(jsonb_build_object(
+                       'score', %s, 'jury', case when a.jury is not null then '***' end) order by a.id), '[]')
+            from awards a where a.maker = m.code and a.terms is not null and a.memo !~ '^draft'
+            """.formatted(HASH.formatted("a.score::text"));
 
     static final String ORACLE = """
             select jsonb_build_object('id', o.id), to_jsonb(o) - 'touched' || jsonb_build_object(
@@ -77,19 +95,21 @@ final class Shop {
                               'notes', (select coalesce(jsonb_agg(jsonb_build_object('text', t.text) order by t.id), '[]')
                                         from notes t where (t.order_id, t.n) = (l.order_id, l.n)),
                               'product', (select to_jsonb(p) || jsonb_build_object(
-                                                     'made_by', (select to_jsonb(m) from makers m where m.code = p.maker))
+                                                     'made_by', (select to_jsonb(m) || jsonb_build_object('awards', (%s))
+                                                                 from makers m where m.code = p.maker))
                                           from products p where p.id = l.product_id)) order by l.price desc, l.n), '[]')
                           from lines l where l.order_id = o.id and not l.void),
                 'tags', (select coalesce(jsonb_agg(to_jsonb(t) order by t.id), '[]')
                          from order_tags x join tags t on t.id = x.tag_id where x.order_id = o.id))
             from orders o where status <> 'cart'
-            """.formatted(HASHED_EMAIL);
+            """.formatted(HASH.formatted("c.email"), AWARDS);
 
     /** Order #1 has something at every level, #2 has a line and little else, #3 nothing, and #4 is a cart. */
     private static final String ROWS = """
             insert into customers values (#1, 'Ada', 'ada@example.com', 'ssn-123', 0, repeat('long ', 1000)),
                                          (#2, 'Bo', null, null, 0, null), (#3, 'Unused', null, null, 0, null);
             insert into makers values ('m#1', 'DE');
+            insert into awards values (#1, 'm#1', 0, 'null', 'null', 'won'), (#2, 'm#1', 1, null, '{}', repeat('draft', 1000));
             insert into products values (#1, 'Lamp', 'm#1'), (#2, 'Desk', 'm#2');
             insert into orders (id, customer_id, referrer_id, status)
             values (#1, #1, null, 'open'), (#2, #2, #1.00, 'open'), (#3, null, null, 'open'), (#4, #1, null, 'cart');

@@ -90,7 +90,8 @@ final class TreeTables {
     }
 
     private String insert(String table) {
-        return "insert into %s values (%d, %d, %d, %d.0, %s, %s, 'v%d', %s, %s) on conflict do nothing"
+        return ("insert into %s (id, part, a, b, c, d, v, w, big)"
+                        + " values (%d, %d, %d, %d.0, %s, %s, 'v%d', %s, %s) on conflict do nothing")
                 .formatted(
                         table,
                         number(),
@@ -132,12 +133,16 @@ final class TreeTables {
     String migration() {
         String table = name(any());
         String alter = "alter table " + table;
-        return switch (dice.between(0, 4)) {
+        return switch (dice.between(0, 6)) {
             case 0 -> "truncate " + table + ";\n" + insert(table) + ";\n" + insert(table);
             case 1 -> alter + " add added" + ++addedColumns + dice.pick(List.of(" int", " int default 5"));
             case 2 ->
                 alter + " alter a type %s using %d - a".formatted(dice.pick(List.of("int", "bigint")), VALUES + 1);
             case 3 -> alter + " drop if exists added" + addedColumns;
+            case 4 -> alter + " alter busy type bigint using busy + 1";
+            case 5 -> """
+                    %1$s add next_b numeric; update %2$s set next_b = %3$d - b;
+                    %1$s rename b to added%4$d; %1$s rename next_b to b""".formatted(alter, table, VALUES + 1, ++addedColumns);
             default -> alter + " alter v type text using upper(v)";
         };
     }
