@@ -1,5 +1,7 @@
 package dev.relay.cli;
 
+import java.util.Optional;
+import dev.relay.staging.Registration;
 import dev.relay.config.Config;
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
@@ -40,8 +42,9 @@ final class ConfigWatch {
 
     private Stagings stagings;
     private String seen = "";
-    private String parsed = "";
+    private @Nullable String parsed;
     private @Nullable Config waiting;
+    private boolean broken;
 
     /** With no names it takes every pipeline. {@code onChange} gets the configuration that the process now runs. */
     ConfigWatch(
@@ -59,9 +62,9 @@ final class ConfigWatch {
             Waits.sleep(PERIOD);
             try {
                 read();
-            } catch (RuntimeException broken) {
-                warnOnce("the changed file is not taken up, and nothing has changed: "
-                        + Failure.of(broken).text());
+            } catch (RuntimeException thrown) {
+                broken = true;
+                warnOnce("the changed file is not taken up, and nothing has changed", thrown);
             }
             if (waiting != null && takeUp(waiting)) {
                 waiting = null;
@@ -71,13 +74,23 @@ final class ConfigWatch {
 
     private void read() {
         String before = seen;
-        seen = YamlFile.text(file);
+        try {
+            seen = YamlFile.text(file);
+        } catch (Failure unreadable) {
+            // When the file is back it counts as changed, even if its text is the same.
+            parsed = null;
+            throw unreadable;
+        }
         // Only text that is the same at two looks counts. A file that is half written may lack whole pipelines.
         if (seen.equals(before) && !seen.equals(parsed)) {
             parsed = seen;
             waiting = null;
             logged.clear();
             waiting = Sinks.configFile().parse(file.toString(), seen, System.getenv());
+            if (broken) {
+                broken = false;
+                LOG.info("{} is valid again", file);
+            }
         }
     }
 
@@ -123,31 +136,38 @@ final class ConfigWatch {
         }
         try {
             Servers servers = stagings.of(pipeline);
-            if (new Registry(servers.stagingForStatus()).findAgreeing(pipeline).isEmpty()) {
+            Optional<Registration> recorded = new Registry(servers.stagingForStatus()).findAgreeing(pipeline);
+            if (recorded.isEmpty()) {
                 warnOnce(pipeline.name() + ": its change in the file waits for relay setup");
                 return false;
             }
             if (running != null && stillWorks) {
-                tryNewAddresses(running, pipeline, servers);
+                tryNewAddresses(running, pipeline, recorded.get(), servers);
             }
             return true;
         } catch (RuntimeException failed) {
-            warnOnce(pipeline.name() + ": its change in the file waits until it works: "
-                    + Failure.of(failed).text());
+            warnOnce(pipeline.name() + ": its change in the file waits until it works", failed);
             return false;
         }
     }
 
     /** Only addresses and passwords have changed, so workers that work are not given up for a mistyped one. */
-    private static void tryNewAddresses(Pipeline running, Pipeline changed, Servers servers) {
-        if (!changed.source().equals(running.source())) {
-            servers.sourceForWorkers(changed).server().identity();
+    private static void tryNewAddresses(Pipeline running, Pipeline changed, Registration recorded, Servers servers) {
+        if (!changed.source().equals(running.source())
+                && !recorded.isOn(servers.sourceForWorkers(changed).server().identity())) {
+            throw Failure.needsPerson("the source's url leads to another database than the one that was set up. Correct it"
+                    + " or, if the database has been replaced, run: relay recover " + changed.name());
         }
         for (SinkConfig sink : changed.sinks()) {
             if (!running.sinks().contains(sink)) {
                 Connector.of(sink).check();
             }
         }
+    }
+
+    private void warnOnce(String consequence, RuntimeException cause) {
+        Failure failure = Failure.of(cause);
+        warnOnce(consequence + ": " + failure.text() + failure.stack());
     }
 
     private void warnOnce(String message) {

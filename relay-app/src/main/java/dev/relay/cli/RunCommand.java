@@ -88,33 +88,40 @@ final class RunCommand extends ConfiguredCommand {
             Runtime.getRuntime().halt(untilEmpty ? 1 : 0);
         });
         Runtime.getRuntime().addShutdownHook(onSignal);
-        pipelines.forEach(pipeline -> pool.start(pipeline, stagings));
-        // Asked after the start, which must not wait for staging. Workers refuse such a format by themselves.
-        List<Optional<String>> objections =
-                Threads.map(used(config, stagings), servers -> new Migrations(servers.stagingForWorkers()).objection());
-        if (objections.stream().allMatch(Optional::isPresent)) {
+        List<String> shortfalls;
+        try {
+            pipelines.forEach(pipeline -> pool.start(pipeline, stagings));
+            requireReadableFormat(used(config, stagings));
+            // A pipe cannot be read a second time.
+            if (!untilEmpty && Files.isRegularFile(file)) {
+                new ConfigWatch(file, names, stagings, pool, show).watch();
+            }
+            while (!untilEmpty) {
+                LockSupport.park();
+            }
+            shortfalls = Drain.all(pipelines.stream()
+                    .map(pipeline -> new Drain(
+                            pipeline,
+                            stagings.of(pipeline).sourceForWorkers(pipeline),
+                            stagings.of(pipeline).stagingForWorkers(),
+                            () -> pool.stuckOn(pipeline)))
+                    .toList());
+        } finally {
             pool.stop();
+            // After a failure, the hook would report success.
             Runtime.getRuntime().removeShutdownHook(onSignal);
-            throw Failure.needsPerson(objections.get(0).orElseThrow());
         }
-        // A pipe cannot be read a second time.
-        if (!untilEmpty && Files.isRegularFile(file)) {
-            new ConfigWatch(file, names, stagings, pool, show).watch();
-        }
-        while (!untilEmpty) {
-            LockSupport.park();
-        }
-        List<String> shortfalls = Drain.all(pipelines.stream()
-                .map(pipeline -> new Drain(
-                        pipeline,
-                        stagings.of(pipeline).sourceForWorkers(pipeline),
-                        stagings.of(pipeline).stagingForWorkers(),
-                        () -> pool.stuckOn(pipeline)))
-                .toList());
-        pool.stop();
-        Runtime.getRuntime().removeShutdownHook(onSignal);
         shortfalls.forEach(shortfall -> say("relay: " + shortfall));
         return shortfalls.isEmpty();
+    }
+
+    /** Asked after the start, which must not wait for staging. Workers refuse such a format by themselves. */
+    private static void requireReadableFormat(List<Servers> used) {
+        List<Optional<String>> objections =
+                Threads.map(used, servers -> new Migrations(servers.stagingForWorkers()).objection());
+        if (objections.stream().allMatch(Optional::isPresent)) {
+            throw Failure.needsPerson(objections.get(0).orElseThrow());
+        }
     }
 
     /** The stagings of this process's pipelines, or the file's own if it has none. */

@@ -214,6 +214,18 @@ class ConfigFileTest {
         assertThat(sink(config.pipeline("ads")).topic().text()).isEqualTo("ads");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"&e {x: {table: t, match: {a: b}, embed: *e}}", "{<<: &e [{x: {table: t, match: {a: b}, embed: {<<: *e}}}]}"})
+    void anAnchorThatContainsItselfIsRefused(String embed) {
+        assertThat(mistakeIn("""
+                staging: postgresql://staging/relay
+                pipelines:
+                  d:
+                    source: {type: documents, url: "postgresql://primary/shop", table: t, embed: %s}
+                    sinks: [{type: kafka, brokers: "kafka:9092", topic: d}]
+                """.formatted(embed))).contains("line 4: pipelines.d.source.embed", "contains an alias of its own anchor");
+    }
+
     @Test
     void aFileSavedOnWindowsMeansTheSame() throws IOException {
         String windows = VALID.replace("\n", "\r\n");
