@@ -1,7 +1,5 @@
 package dev.relay.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.relay.config.Config;
 import dev.relay.config.Quantities;
 import dev.relay.failure.Failure;
@@ -42,6 +40,10 @@ final class DeadCommand extends ConfiguredCommand {
     @Nullable
     String key;
 
+    @Option(names = "--sink", paramLabel = "NAME", description = "Only this sink. Default: every sink.")
+    @Nullable
+    String sink;
+
     @Option(names = "--all", description = "Every key. The default, except for discard.")
     boolean all;
 
@@ -68,25 +70,27 @@ final class DeadCommand extends ConfiguredCommand {
                 servers.staging(),
                 registry.find(name)
                         .orElseGet(() -> registry.get(config.pipeline(name).name())));
+        DeadLetters.Choice choice = new DeadLetters.Choice(key, sink);
         long count = switch (action) {
-            case LIST -> list(letters.list(key));
-            case RETRY -> tell(letters.retry(key, config.pipeline(name).sinkNames()), RETRIED);
-            case SHOW -> letters.show(requireNonNull(key), line -> print(escaped(line)));
+            case LIST -> list(letters.list(choice));
+            case RETRY -> tell(letters.retry(choice, config.pipeline(name).sinkNames()), RETRIED);
+            case SHOW -> letters.show(choice, line -> print(escaped(line)));
             case DISCARD ->
                 first
-                        ? servers.staging().inTransaction(handle -> discardFirst(letters))
-                        : tell(letters.discard(key), "discarded");
+                        ? servers.staging().inTransaction(handle -> discardFirst(letters, choice))
+                        : tell(letters.discard(choice), "discarded");
         };
         if (count == 0) {
             say(name + ": there are no dead letters" + (key == null ? "" : " with that key")
+                    + (sink == null ? "" : " in that sink")
                     + (action == Action.RETRY ? " for the sinks in this file." : "."));
         }
-        return count > 0 || key == null || action == Action.LIST;
+        return count > 0 || (key == null && sink == null) || action == Action.LIST;
     }
 
-    private long discardFirst(DeadLetters letters) {
-        long discarded = tell(letters.discardFirst(requireNonNull(key)), "discarded");
-        long retried = tell(letters.retry(key, letters.pipeline().definition().sinkNames()), RETRIED);
+    private long discardFirst(DeadLetters letters, DeadLetters.Choice choice) {
+        long discarded = tell(letters.discardFirst(choice), "discarded");
+        long retried = tell(letters.retry(choice, letters.pipeline().definition().sinkNames()), RETRIED);
         if (discarded == 0 && retried > 0) {
             say(name + ": nothing was discarded, since none of the key's remaining events has failed.");
         }

@@ -1,10 +1,10 @@
 package dev.relay.staging;
 
+import java.util.HashMap;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.staging.Acknowledger.Letter;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,6 +23,11 @@ public record DeadLetters(Database staging, Registration pipeline) {
                 from (table chosen except select sink, key from relay.retries where pipeline = :pipeline) fresh)
             select count(*) from chosen
             """;
+
+    private static final String CHOSEN = "key = coalesce(:key, key) and sink = coalesce(:sink, sink)";
+
+    /** The letters that a command works on. Null stands for every key, or every sink. */
+    public record Choice(@Nullable String key, @Nullable String sink) {}
 
     /** The letters of one key for one sink. The error is the first letter's. */
     public record Parked(String sink, String key, long events, Instant failedAt, String error, boolean retrying) {}
@@ -72,21 +77,28 @@ public record DeadLetters(Database staging, Registration pipeline) {
                 """, String.class, keys.toArray(String[]::new), pipeline.name(), sink));
     }
 
-    /** Oldest first. A null key, here and below, means all. */
-    public List<Parked> list(@Nullable String key) {
+    private Map<String, ?> parameters(Choice choice) {
+        Map<String, @Nullable Object> named = new HashMap<>();
+        named.put("pipeline", pipeline.name());
+        named.put("key", choice.key());
+        named.put("sink", choice.sink());
+        return named;
+    }
+
+    /** Oldest first. */
+    public List<Parked> list(Choice choice) {
         return staging.list("""
                 select sink, key, count(*), min(failed_at), (array_agg(error order by seq))[1], exists (
                     select from relay.retries r where (r.pipeline, r.sink) = (d.pipeline, d.sink) and hashtext(r.key) = hashtext(d.key) and r.key = d.key)
-                from relay.dead_letters d where pipeline = ? and key = coalesce(?, key)
+                from relay.dead_letters d where pipeline = :pipeline and %s
                 group by pipeline, sink, key order by min(seq), sink
-                """, Parked.class, pipeline.name(), key);
+                """.formatted(CHOSEN), Parked.class, parameters(choice));
     }
 
     /** Asks the workers to send letters again, and returns how many that is. */
-    public long retry(@Nullable String key, List<String> sinks) {
-        String sql = REQUEST_RETRIES.formatted("key = coalesce(:key, key) and sink = any (:sinks)");
-        Map<String, ?> named = Map.of("pipeline", pipeline.name(), "sinks", sinks.toArray(String[]::new));
-        return staging.one(sql, long.class, named, Collections.singletonMap("key", key));
+    public long retry(Choice choice, List<String> sinks) {
+        String sql = REQUEST_RETRIES.formatted(CHOSEN + " and sink = any (:sinks)");
+        return staging.one(sql, long.class, parameters(choice), Map.of("sinks", sinks.toArray(String[]::new)));
     }
 
     /** Why a sink's letters failed. Where there are very many reasons, each call gives another sample of them. */
@@ -112,30 +124,32 @@ public record DeadLetters(Database staging, Registration pipeline) {
     }
 
     /** Returns how many letters were deleted. */
-    public long discard(@Nullable String key) {
+    public long discard(Choice choice) {
         return staging.update("""
-                with requests as (delete from relay.retries where pipeline = ? and key = coalesce(?, key))
-                delete from relay.dead_letters where pipeline = ? and key = coalesce(?, key)
-                """, pipeline.name(), key, pipeline.name(), key);
+                with requests as (delete from relay.retries where pipeline = :pipeline and %1$s)
+                delete from relay.dead_letters where pipeline = :pipeline and %1$s
+                """.formatted(CHOSEN), parameters(choice));
     }
 
     /** Deletes each sink's first letter of a key, unless that one has never failed. Returns how many it deleted. */
-    public long discardFirst(String key) {
+    public long discardFirst(Choice choice) {
         return staging.update("""
-                delete from relay.dead_letters where error <> ? and (pipeline, sink, seq) in (
-                    select pipeline, sink, min(seq) from relay.dead_letters where pipeline = ? and key = ? group by 1, 2)
-                """, FOLLOWS, pipeline.name(), key);
+                delete from relay.dead_letters where error <> :follows and (pipeline, sink, seq) in (
+                    select pipeline, sink, min(seq) from relay.dead_letters where pipeline = :pipeline and %s
+                    group by pipeline, sink, key)
+                """.formatted(CHOSEN), parameters(choice), Map.of("follows", FOLLOWS));
     }
 
-    /** Gives a key's letters in order, each as one line of JSON, and returns how many there are. */
-    public long show(String key, Consumer<String> lines) {
+    /** Gives the letters in order, each as one line of JSON, and returns how many there are. */
+    public long show(Choice choice, Consumer<String> lines) {
         // The reader may be a pager, which keeps the transaction waiting.
         return staging.inTransaction(handle -> {
             handle.execute("set local idle_in_transaction_session_timeout = 0; set local tcp_user_timeout = 0");
             return handle.select("""
                 select jsonb_build_object('sink', sink, 'key', key, 'seq', seq, 'failed_at', failed_at, 'error', error, 'event', event)
-                from (select * from relay.dead_letters where pipeline = ? and key = ? order by seq, sink) letters
-                """, pipeline.name(), key)
+                from (select * from relay.dead_letters where pipeline = :pipeline and %s order by seq, sink) letters
+                """.formatted(CHOSEN))
+                    .bindMap(parameters(choice))
                     .setFetchSize(20)
                     .mapTo(String.class)
                     .reduce(0L, (count, line) -> {
