@@ -1,5 +1,6 @@
 package dev.relay.monitoring;
 
+import java.util.HashSet;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
@@ -145,23 +146,19 @@ public final class StatusReader {
                                 + name));
         LiveWorkers live =
                 inStaging.attempt(() -> LiveWorkers.of(staging, name)).orElse(LiveWorkers.NONE);
-        live.reported().forEach((problem, stage) -> stages.at(stage).problem(problem));
+        List<String> paused =
+                inStaging.attempt(new Pauses(staging, registration)::paused).orElse(List.of());
+        paused.forEach(sink -> stages.at(Stage.sink(sink)).warning(paused(name, List.of(sink))));
+        Set<String> reported = addReports(live, paused, stages);
         SinkNotes.Reading sinks = pipeline.filter(found -> asksSinks && !registration.isLog())
                 .flatMap(found -> Optional.ofNullable(sinkNotes.get(found))
                         .map(notes -> notes.get(registration.stream(found, staging))))
                 .orElse(SinkNotes.Reading.NONE);
         if (!registration.isLog()) {
-            checkStores(
-                    name,
-                    live.isEmpty() ? sinks.problems() : Map.of(),
-                    live.reported().keySet(),
-                    stages);
+            checkStores(name, live.isEmpty() ? sinks.problems() : Map.of(), reported, stages);
         }
         Optional<Duration> age = backlog.map(Backlog::oldestAge);
         Optional<DelayCheck> delays = pipeline.map(found -> new DelayCheck(found, live, stages::at));
-        List<String> paused =
-                inStaging.attempt(new Pauses(staging, registration)::paused).orElse(List.of());
-        paused.forEach(sink -> stages.at(Stage.sink(sink)).warning(paused(name, List.of(sink))));
         delays.ifPresent(check -> age.ifPresent(waited -> check.inStaging(waited, paused)));
         Optional<Duration> overdue = delays.flatMap(check -> capture.flatMap(
                 state -> check.atSource(registration, state, requireNonNull(sources.get(check.pipeline())))));
@@ -189,6 +186,20 @@ public final class StatusReader {
                 Stream.of(capture.map(CaptureState::notes).orElse(List.of()), stages.warnings(), sinks.notes())
                         .flatMap(List::stream)
                         .toList());
+    }
+
+    /** Returns the workers' reports that are problems. A paused sink may be down for maintenance, so its are only notes. */
+    private static Set<String> addReports(LiveWorkers live, List<String> paused, Stages stages) {
+        Set<String> problems = new HashSet<>();
+        live.reported().forEach((text, stage) -> {
+            if (paused.stream().map(Stage::sink).anyMatch(stage::equals)) {
+                stages.at(stage).warning(text);
+            } else {
+                stages.at(stage).problem(text);
+                problems.add(text);
+            }
+        });
+        return problems;
     }
 
     private List<SinkStatus> sinks(Registration registration, Backlog whole, List<String> paused) {

@@ -1,5 +1,6 @@
 package dev.relay.delivery;
 
+import dev.relay.sandbox.TcpProxy;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -57,6 +58,28 @@ class PauseIT {
             assertThat(rig.relay("resume", "p").orThrow().stdout())
                     .contains("kafka is resumed", "audit was not paused");
             eventually(() -> Orders.assertEachRowOnceInOrder(rig));
+        }
+    }
+
+    @Test
+    void aSinkThatIsDownIsAProblemOnlyWhileItIsNotPaused() throws Exception {
+        try (Rig rig = new Rig();
+                TcpProxy warehouse = TcpProxy.to(rig.staging.server().port())) {
+            warehouse.refuse();
+            rig.withLog("""
+                    p:
+                      source: {type: log, url: "$PRIMARY", table: log, key: [k]}
+                      sinks: [{type: sql, url: "%s", schema: warehouse}]
+                    """.formatted(warehouse.route(rig.staging.url())));
+            rig.start("run");
+            eventually(() -> assertThat(rig.problems()).contains(":" + warehouse.port()));
+
+            rig.relay("pause", "p").orThrow();
+            eventually(() ->
+                    assertThat(rig.relay("status").orThrow().stdout()).containsPattern("note: worker .*:" + warehouse.port()));
+
+            rig.relay("resume", "p").orThrow();
+            eventually(() -> assertThat(rig.problems()).contains(":" + warehouse.port()));
         }
     }
 }
