@@ -1,7 +1,5 @@
 package dev.relay.cli;
 
-import java.util.Optional;
-import dev.relay.staging.Registration;
 import dev.relay.config.Config;
 import dev.relay.config.Definition;
 import dev.relay.config.Pipeline;
@@ -11,12 +9,14 @@ import dev.relay.failure.Failure;
 import dev.relay.failure.Interval;
 import dev.relay.failure.Waits;
 import dev.relay.sink.Connector;
+import dev.relay.staging.Registration;
 import dev.relay.staging.Registry;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -155,8 +155,9 @@ final class ConfigWatch {
     private static void tryNewAddresses(Pipeline running, Pipeline changed, Registration recorded, Servers servers) {
         if (!changed.source().equals(running.source())
                 && !recorded.isOn(servers.sourceForWorkers(changed).server().identity())) {
-            throw Failure.needsPerson("the source's url leads to another database than the one that was set up. Correct it"
-                    + " or, if the database has been replaced, run: relay recover " + changed.name());
+            throw Failure.needsPerson(
+                    "the source's url leads to another database than the one that was set up. Correct it"
+                            + " or, if the database has been replaced, run: relay recover " + changed.name());
         }
         for (SinkConfig sink : changed.sinks()) {
             if (!running.sinks().contains(sink)) {

@@ -90,7 +90,8 @@ final class DeadCommand extends ConfiguredCommand {
 
     private long discardFirst(DeadLetters letters, DeadLetters.Choice choice) {
         long discarded = tell(letters.discardFirst(choice), "discarded");
-        long retried = tell(letters.retry(choice, letters.pipeline().definition().sinkNames()), RETRIED);
+        long retried =
+                tell(letters.retry(choice, letters.pipeline().definition().sinkNames()), RETRIED);
         if (discarded == 0 && retried > 0) {
             say(name + ": nothing was discarded, since none of the key's remaining events has failed.");
         }

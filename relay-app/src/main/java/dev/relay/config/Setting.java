@@ -79,7 +79,8 @@ public record Setting(String file, Map<String, String> environment, String path,
 
     private Setting at(String place, Node start, Node value) {
         String name = start instanceof ScalarNode scalar ? scalar.getValue() : "";
-        Setting setting = new Setting(file, environment, place, name, start.getStartMark().getLine() + 1, value);
+        Setting setting =
+                new Setting(file, environment, place, name, start.getStartMark().getLine() + 1, value);
         // SnakeYAML marks a node in this way if it contains itself.
         if (value.isTwoStepsConstruction()) {
             throw setting.error("contains an alias of its own anchor, so it would never end. Remove that alias");

@@ -1,6 +1,5 @@
 package dev.relay.monitoring;
 
-import java.util.HashSet;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
@@ -25,6 +24,7 @@ import dev.relay.staging.Registry;
 import dev.relay.staging.SinkInstances;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -1,10 +1,10 @@
 package dev.relay.staging;
 
-import java.util.HashMap;
 import dev.relay.postgres.Database;
 import dev.relay.postgres.Sql;
 import dev.relay.staging.Acknowledger.Letter;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

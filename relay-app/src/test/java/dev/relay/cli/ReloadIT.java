@@ -35,9 +35,13 @@ class ReloadIT {
 
             Files.writeString(rig.file, "pipelines: [");
             eventually(() -> assertThat(relay.log()).contains("the changed file is not taken up"));
-            rig.configure(Rig.LOG_PIPELINE + MIRROR.replace("$PRIMARY", rig.primary.server().url("postgres")));
-            eventually(() -> assertThat(relay.log())
-                    .contains("is valid again", "m: its change in the file waits until it works: the source's url leads to another database"));
+            rig.configure(Rig.LOG_PIPELINE
+                    + MIRROR.replace("$PRIMARY", rig.primary.server().url("postgres")));
+            eventually(
+                    () -> assertThat(relay.log())
+                            .contains(
+                                    "is valid again",
+                                    "m: its change in the file waits until it works: the source's url leads to another database"));
             rig.configure(WITH_HEADER + MIRROR);
             eventually(() -> assertThat(relay.log()).contains("p: its change in the file waits for relay setup"));
             rig.primary.execute(INSERT);

@@ -215,7 +215,11 @@ class ConfigFileTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"&e {x: {table: t, match: {a: b}, embed: *e}}", "{<<: &e [{x: {table: t, match: {a: b}, embed: {<<: *e}}}]}"})
+    @ValueSource(
+            strings = {
+                "&e {x: {table: t, match: {a: b}, embed: *e}}",
+                "{<<: &e [{x: {table: t, match: {a: b}, embed: {<<: *e}}}]}"
+            })
     void anAnchorThatContainsItselfIsRefused(String embed) {
         assertThat(mistakeIn("""
                 staging: postgresql://staging/relay
@@ -223,7 +227,8 @@ class ConfigFileTest {
                   d:
                     source: {type: documents, url: "postgresql://primary/shop", table: t, embed: %s}
                     sinks: [{type: kafka, brokers: "kafka:9092", topic: d}]
-                """.formatted(embed))).contains("line 4: pipelines.d.source.embed", "contains an alias of its own anchor");
+                """.formatted(embed)))
+                .contains("line 4: pipelines.d.source.embed", "contains an alias of its own anchor");
     }
 
     @Test

@@ -89,7 +89,8 @@ class DeadLetterIT {
     @Test
     void aCommandThatNamesASinkLeavesTheLettersOfOtherSinksAlone() throws Exception {
         try (Rig rig = new Rig()
-                .withLog(Rig.LOG_PIPELINE + "    - {type: kafka, name: audit, brokers: \"$BROKERS\", topic: $TOPIC.audit}\n")) {
+                .withLog(Rig.LOG_PIPELINE
+                        + "    - {type: kafka, name: audit, brokers: \"$BROKERS\", topic: $TOPIC.audit}\n")) {
             rig.staging.execute("""
                     insert into relay.dead_letters (pipeline, sink, key, event, error, seq, replay)
                     select 'p', sink, '1', jsonb_build_object('id', id), 'refused', id, false
@@ -99,12 +100,17 @@ class DeadLetterIT {
             assertThat(rig.relay("dead", "list", "p", "--sink", "audit").stdout())
                     .containsPattern("audit +1 +2 ")
                     .doesNotContain("kafka");
-            assertThat(rig.relay("dead", "show", "p", "--key", "1", "--sink", "audit").stdout().lines())
+            assertThat(rig.relay("dead", "show", "p", "--key", "1", "--sink", "audit")
+                            .stdout()
+                            .lines())
                     .map(line -> Json.parse(line).path("sink").asText())
                     .containsExactly("audit", "audit");
-            assertThat(rig.relay("dead", "discard", "p", "--all", "--sink", "adit").exitCode()).isOne();
+            assertThat(rig.relay("dead", "discard", "p", "--all", "--sink", "adit")
+                            .exitCode())
+                    .isOne();
 
-            rig.relay("dead", "discard", "p", "--key", "1", "--first", "--sink", "audit").orThrow();
+            rig.relay("dead", "discard", "p", "--key", "1", "--first", "--sink", "audit")
+                    .orThrow();
             assertThat(rig.staging.column(DEAD)).containsExactly("audit:2", "kafka:1", "kafka:2");
             assertThat(rig.staging.column("select sink from relay.retries")).containsExactly("audit");
 

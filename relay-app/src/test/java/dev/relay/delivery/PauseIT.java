@@ -1,11 +1,11 @@
 package dev.relay.delivery;
 
-import dev.relay.sandbox.TcpProxy;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.RelayProcess;
+import dev.relay.sandbox.TcpProxy;
 import dev.relay.testing.Orders;
 import dev.relay.testing.Rig;
 import java.util.concurrent.CompletableFuture;
@@ -75,8 +75,8 @@ class PauseIT {
             eventually(() -> assertThat(rig.problems()).contains(":" + warehouse.port()));
 
             rig.relay("pause", "p").orThrow();
-            eventually(() ->
-                    assertThat(rig.relay("status").orThrow().stdout()).containsPattern("note: worker .*:" + warehouse.port()));
+            eventually(() -> assertThat(rig.relay("status").orThrow().stdout())
+                    .containsPattern("note: worker .*:" + warehouse.port()));
 
             rig.relay("resume", "p").orThrow();
             eventually(() -> assertThat(rig.problems()).contains(":" + warehouse.port()));
