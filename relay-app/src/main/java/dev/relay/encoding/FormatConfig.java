@@ -29,6 +29,11 @@ public interface FormatConfig {
         return null;
     }
 
+    /** The columns of a log that stand beside its {@link #value}, by the names that they get there. */
+    default Map<String, String> envelope() {
+        return Map.of();
+    }
+
     /** Whether a log's key is plain text, whatever the format and the encoding are. */
     default boolean stringKey() {
         return false;

@@ -1,5 +1,7 @@
 package dev.relay.encoding;
 
+import java.util.LinkedHashMap;
+import dev.relay.encoding.debezium.OutboxFormat;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -39,7 +41,7 @@ final class OutboxMessages implements MessageEncoder {
         byte @Nullable [] write(ChangeEvent event, String topic) {
             byte[] text = requireNonNull(event.after()).input(column);
             boolean absent = text == null
-                    ? !writesNull || (!isKey && emptyIsTombstone)
+                    ? !(writesNull || (!isKey && isWrapped)) || (!isKey && emptyIsTombstone)
                     : !isKey && emptyIsTombstone && new String(text, UTF_8).isBlank();
             return absent ? null : mapping.write(event, writer(topic));
         }
@@ -51,21 +53,25 @@ final class OutboxMessages implements MessageEncoder {
     private final Part value;
     private final Map<String, String> context;
     private final boolean emptyIsTombstone;
+    private final boolean isWrapped;
 
     /** Connect's JsonConverter writes a NULL as JSON's, where the Avro converters write nothing. */
     private final boolean writesNull;
 
     OutboxMessages(FormatConfig config, Encoding encoding, EventStream stream, int payload, Encoder plainKey) {
         DebeziumSettings settings = new DebeziumSettings(config.debezium());
-        DebeziumFormat format = new DebeziumFormat(settings, stream.origin().pipeline());
         TableSchema log = requireNonNull(stream.log());
+        OutboxFormat format = new OutboxFormat(settings, stream.origin().pipeline(), log);
         List<Integer> keys = log.keyColumns();
+        Map<String, Integer> envelope = new LinkedHashMap<>();
+        config.envelope().forEach((name, column) -> envelope.put(name, log.publishedColumn(column, "envelope")));
+        this.isWrapped = !envelope.isEmpty();
         this.encoding = encoding;
         this.plainKey = plainKey;
         this.key = config.stringKey() || keys.size() > 1
                 ? null
-                : new Part(format.column(log, keys.get(0)), keys.get(0), true);
-        this.value = new Part(format.column(log, payload), payload, false);
+                : new Part(format.column(keys.get(0)), keys.get(0), true);
+        this.value = new Part(format.value(payload, envelope), payload, false);
         this.context = settings.contextHeaders(stream.origin().pipeline());
         this.emptyIsTombstone = settings.emptyPayloadIsTombstone();
         this.writesNull = encoding instanceof JsonEncoding || encoding instanceof ConnectJsonEncoding;

@@ -88,6 +88,10 @@ record ConnectorCatalog(Supplier<PostgresUrl> primary, String publication) {
                         publication);
     }
 
+    boolean hasPublication() {
+        return database().exists("select from pg_publication where pubname = ?", publication);
+    }
+
     /** Whether the publication has only some tables. */
     boolean isSelective() {
         return database().exists("select from pg_publication where pubname = ? and not puballtables", publication);

@@ -21,11 +21,7 @@ final class ConnectorRules {
     String yaml() {
         return (columns.isEmpty() ? "" : "columns: " + YamlText.words(List.copyOf(columns)) + "\n")
                 + (excluded.isEmpty() ? "" : "exclude_columns: " + YamlText.words(List.copyOf(excluded)) + "\n")
-                + (masks.isEmpty()
-                        ? ""
-                        : masks.entrySet().stream()
-                                .map(mask -> YamlText.key(mask.getKey()) + ": " + mask.getValue())
-                                .collect(joining(", ", "mask: {", "}\n")))
+                + YamlText.mapping("mask", masks)
                 + (where == null ? "" : "where: " + YamlText.value(where) + "\n");
     }
 }

@@ -46,6 +46,9 @@ final class ConnectorSettings {
             | topic\\.naming\\.strategy=io\\.debezium\\.schema\\.schematopicnamingstrategy
             """, Pattern.COMMENTS);
 
+    private static final String ONLY_ROUTED =
+            "records hold only the columns that the router names. To keep others out of staging, give the source columns";
+
     /** By the start of a setting's name. */
     private static final Map<String, String> REASONS = Map.ofEntries(
             entry("heartbeat.", "Relay sends no heartbeats, and needs none to keep its slot moving"),
@@ -58,6 +61,8 @@ final class ConnectorSettings {
                     "message.key.columns",
                     "Relay keys each record by its table's own key, so keys and partitions will change"),
             entry("provide.transaction.metadata", "Relay writes no transaction topic"),
+            entry("column.include.", ONLY_ROUTED),
+            entry("column.exclude.", ONLY_ROUTED),
             entry("column.truncate.", "Relay sends these columns whole. Exclude or mask them if that is too much"),
             entry("snapshot.select.", "give the table a where, which holds for its changes too"),
             entry("replica.identity.", "Relay alters no table. Those that Debezium has altered stay as they are"),

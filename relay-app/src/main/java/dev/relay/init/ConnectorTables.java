@@ -80,6 +80,11 @@ final class ConnectorTables {
                         shown + " comes from a config provider. Write the list itself in a copy of the file.");
             }
             List<List<String>> found = regexes.names(shown, regex, parts);
+            // Debezium passes over a stale name. Setup refuses one, except in the source's exclude.
+            if (readsPrimary && !setting.matches("(schema|table)\\.exclude\\.list") && !regexes.matchAny(shown, regex, found)) {
+                settings.note(shown + " has " + regex + ", which matches nothing today. The file leaves it out.");
+                continue;
+            }
             if (found.stream().allMatch(RegexNames::isPlain) && regex.matches(".*[*+?{\\[].*")) {
                 settings.note(shown + " has " + regex
                         + ", for which the file lists what it matches today. Add later ones yourself.");
@@ -91,9 +96,11 @@ final class ConnectorTables {
 
     /** The keys from {@code include} on. */
     String yaml() {
-        List<ConnectorCatalog.Table> known = readsPrimary ? catalog.tables() : List.of();
+        List<ConnectorCatalog.Table> known = knownTables();
         known.stream().filter(table -> isIncluded(table.name())).forEach(this::warnOfOtherRecords);
-        takePublishedTables(known);
+        if (readsPrimary) {
+            takePublishedTables(known);
+        }
         takeColumnLists();
         known.stream().filter(table -> isCaptured(table.name())).forEach(this::takePublishedRows);
         settings.names("column.mask.").forEach(this::takeMask);
@@ -101,13 +108,39 @@ final class ConnectorTables {
         if (!exclude.isEmpty()) {
             yaml.append("exclude: " + patterns(exclude) + "\n");
         }
-        if (hashes) {
-            yaml.append("mask_key: " + settings.variable("MASK_KEY", "0".repeat(32)) + "\n");
-        }
-        yaml.append(rules.isEmpty() ? "" : "tables:\n");
+        yaml.append(maskKey()).append(rules.isEmpty() ? "" : "tables:\n");
         rules.forEach((table, own) -> yaml.append(
                 "  " + YamlText.key(pattern(table)) + ":\n" + own.yaml().indent(4)));
         return yaml.toString();
+    }
+
+    /** The keys of a {@code log} source that hide what the connector hides of its outbox. */
+    String outboxYaml(List<String> outbox) {
+        include = List.of(outbox);
+        ConnectorRules own = new ConnectorRules();
+        knownTables().stream().filter(table -> table.name().equals(outbox)).forEach(table -> own.where = table.filter());
+        settings.names("column.mask.").forEach(this::takeMask);
+        rules.forEach((table, found) -> own.masks.putAll(RegexNames.covers(table, outbox) ? found.masks : Map.of()));
+        return own.yaml() + maskKey();
+    }
+
+    private String maskKey() {
+        return hashes ? "mask_key: " + settings.variable("MASK_KEY", "0".repeat(32)) + "\n" : "";
+    }
+
+    private List<ConnectorCatalog.Table> knownTables() {
+        settings.take("publication.name");
+        if (!readsPrimary) {
+            settings.note(
+                    "init has not checked the primary. The connector's publication may hide tables, rows or columns that"
+                            + " this file sends, and its lists may match names with capitals or partitions. Run init again with --source URL.");
+            return List.of();
+        }
+        if (!catalog.hasPublication()) {
+            settings.note("the primary has no publication " + catalog.publication() + ". If the connector reads one, the file may"
+                    + " send what that hides: correct --source or publication.name, and run init again.");
+        }
+        return catalog.tables();
     }
 
     private void warnOfOtherRecords(ConnectorCatalog.Table table) {
@@ -126,12 +159,6 @@ final class ConnectorTables {
 
     /** Debezium uses a publication as it finds it, unless it is told to fit it to the lists. */
     private void takePublishedTables(List<ConnectorCatalog.Table> known) {
-        if (!readsPrimary) {
-            settings.note(
-                    "init has not checked the primary. The connector's publication may hide tables, rows or columns that"
-                            + " this file sends, and its lists may match names with capitals or partitions. Run init again with --source URL.");
-            return;
-        }
         String mode = "publication.autocreate.mode";
         if (settings.take(mode).filter("filtered"::equalsIgnoreCase).isEmpty() && catalog.isSelective()) {
             List<List<String>> published = known.stream()
@@ -173,21 +200,29 @@ final class ConnectorTables {
 
     private void takeColumnLists() {
         boolean isListed = settings.names("column.include.list").contains("column.include.list");
-        List<List<String>> wanted = take("column.include.list", 3);
+        List<List<String>> wanted = wantedColumns();
         if (isListed) {
             keepOnly(wanted.stream().map(column -> column.subList(0, 2)).toList());
         }
         for (List<String> column : wanted) {
-            List<List<String>> applying = wanted.stream()
-                    .filter(other -> RegexNames.covers(other.subList(0, 2), column))
-                    .toList();
-            if (isCaptured(column)
-                    && applying.stream().noneMatch(other -> other.get(2).equals(ANY))) {
-                applying.forEach(other -> rulesOf(column).columns.add(other.get(2)));
+            if (isCaptured(column) && !wanted.contains(List.of(column.get(0), column.get(1), ANY))) {
+                rulesOf(column).columns.add(column.get(2));
             }
         }
         columns("column.exclude.list", "column.exclude.list")
                 .forEach(column -> rulesOf(column).excluded.add(column.get(2)));
+    }
+
+    /** Debezium sends a column that any expression names, and Relay one that all of its table's patterns do. */
+    private List<List<String>> wantedColumns() {
+        List<List<String>> wanted = take("column.include.list", 3);
+        List<List<String>> tables =
+                wanted.stream().map(column -> column.subList(0, 2)).distinct().toList();
+        if (tables.size() < 2 || tables.stream().allMatch(RegexNames::isPlain)) {
+            return wanted;
+        }
+        settings.note("for column.include.list, the file lists what it matches today. Add later ones yourself.");
+        return regexes.columnsToday("column.include.list", wanted);
     }
 
     /** Debezium sends no column of a table that column.include.list does not name, where Relay would send them all. */

@@ -103,20 +103,19 @@ public final class DebeziumProposal implements Proposal {
             settings.lose(
                     "table.include.list", "this pipeline reads only " + table + ". Give each other table another");
         }
-        settings.take("publication.autocreate.mode")
-                .filter("disabled"::equalsIgnoreCase)
-                .ifPresent(
-                        mode -> settings.lose(
-                                "publication.autocreate.mode",
-                                "Relay makes a publication of its own. If the connector's leaves out rows, give the sink a where"));
         // These shape the envelope that the router throws away.
-        List.of("topic.prefix", "tombstones.on.delete", "skipped.operations").forEach(settings::take);
+        List.of("tombstones.on.delete", "skipped.operations").forEach(settings::take);
         String records = router.records(key, value);
+        Map<String, String> prefix = settings.take(DebeziumSettings.PREFIX)
+                .filter(given -> DebeziumSettings.problem(DebeziumSettings.PREFIX, given).isEmpty())
+                .map(given -> Map.of(DebeziumSettings.PREFIX, given))
+                .orElse(Map.of());
         return new Parts(
                 "log",
-                "table: " + YamlText.value(table.toString()) + "\n" + router.source(),
+                "table: " + YamlText.value(table.toString()) + "\n" + router.source()
+                        + tables.outboxYaml(List.of(table.schema(), table.name())),
                 router.topic(),
-                records + (records.contains("format: debezium") ? debezium(Map.of()) : ""));
+                records + (records.contains("format: debezium") ? debezium(prefix) : ""));
     }
 
     private static TableName outboxAmong(List<List<String>> tables) {
@@ -157,7 +156,8 @@ public final class DebeziumProposal implements Proposal {
         flattens.ifPresent(transform -> loseTransform(
                 transform,
                 "the file has format: row, which also sends the row alone, and a"
-                        + " tombstone for a delete. But its dates, decimals and other types are not Debezium's"));
+                        + " tombstone for a delete. But its dates, decimals and schemas are not Debezium's, so a key that has any of those"
+                        + " will move to another partition"));
         if (flattens.isEmpty()) {
             // Consumers have never had such columns. Without this, each row that has one would be a dead letter.
             settings.offer(DebeziumSettings.UNKNOWN_TYPES, "false");

@@ -1,5 +1,8 @@
 package dev.relay.init;
 
+import java.util.Locale;
+import java.util.Map;
+import java.util.LinkedHashMap;
 import static java.util.stream.Collectors.joining;
 
 import dev.relay.encoding.debezium.DebeziumSettings;
@@ -42,8 +45,11 @@ record OutboxRouter(ConnectorSettings settings, String prefix) {
         // The router reads these, but they change nothing that Relay would do otherwise.
         List.of("table.field.event.type", "table.op.invalid.behavior", "table.field.additional.missing")
                 .forEach(setting -> settings.take(prefix + setting));
-        boolean expands = settings.takeFlag(prefix + "table.expand.json.payload", false);
-        boolean typed = !expands && value.kind() != Kind.RAW && value.kind() != Kind.OTHER;
+        boolean expands = settings.takeFlag(prefix + DebeziumSettings.EXPAND_PAYLOAD, false);
+        boolean typed = expands ? value.kind() == Kind.JSON : value.kind() != Kind.RAW && value.kind() != Kind.OTHER;
+        if (typed && expands) {
+            settings.offer(DebeziumSettings.EXPAND_PAYLOAD, "true");
+        }
         String tombstones = prefix + DebeziumSettings.EMPTY_PAYLOAD;
         if (typed) {
             settings.take(tombstones).ifPresent(given -> settings.offer(DebeziumSettings.EMPTY_PAYLOAD, given));
@@ -54,7 +60,7 @@ record OutboxRouter(ConnectorSettings settings, String prefix) {
             settings.lose(value.setting(), "Relay sends the payload as it is stored");
         } else if (expands && value.kind() != Kind.JSON) {
             settings.lose(
-                    prefix + "table.expand.json.payload",
+                    prefix + DebeziumSettings.EXPAND_PAYLOAD,
                     "Relay infers no schema from a payload, and sends its JSON as it is stored");
         } else if (expands
                 && !field("table.json.payload.null.behavior", "ignore").equalsIgnoreCase("optional_bytes")) {
@@ -63,7 +69,10 @@ record OutboxRouter(ConnectorSettings settings, String prefix) {
         return "value: " + YamlText.value(field("table.field.event.payload", "payload")) + "\n"
                 + (typed ? "format: debezium\n" + value.yaml() : "")
                 + keyFormat(key, value, typed)
-                + headers();
+                + additionalFields(typed)
+                + settings.take(prefix + "table.field.event.timestamp")
+                        .map(column -> "timestamp: " + YamlText.value(column) + "\n")
+                        .orElse("");
     }
 
     /** A typed value's encoding is also the key's, unless the key is to be a plain string. */
@@ -80,19 +89,33 @@ record OutboxRouter(ConnectorSettings settings, String prefix) {
         return typed ? "key_format: string\n" : "";
     }
 
-    private String headers() {
+    /** Each is {@code column:place} or {@code column:place:name}. Only a typed value can have an envelope. */
+    private String additionalFields(boolean typed) {
         String setting = prefix + "table.fields.additional.placement";
-        List<String> headers = new ArrayList<>();
+        Map<String, String> envelope = new LinkedHashMap<>();
+        Map<String, String> headers = new LinkedHashMap<>();
+        String partition = "";
         for (String placement : settings.takeList(setting)) {
             String[] parts = placement.split("\\s*:\\s*", -1);
+            String place = parts.length > 1 ? parts[1].toLowerCase(Locale.ROOT) : "";
             String name = parts[parts.length == 3 ? 2 : 0];
-            if (parts.length > 1 && parts[1].equalsIgnoreCase("header") && !name.equals("id")) {
-                headers.add(YamlText.key(name) + ": " + YamlText.word(parts[0]));
+            if (place.equals("header") && !name.equals("id")) {
+                headers.put(name, YamlText.word(parts[0]));
+            } else if (place.equals("envelope") && typed) {
+                envelope.put(name, YamlText.word(parts[0]));
+            } else if (place.equals("partition")) {
+                partition = "partition: " + YamlText.value(parts[0]) + "\n";
             } else {
                 settings.lose(
-                        setting, placement + " is left out, since Relay places a column only in a header of its own");
+                        setting,
+                        placement + " is left out, since "
+                                + switch (place) {
+                                    case "header" -> "Relay writes the header id itself";
+                                    case "envelope" -> "this payload is sent as it is stored";
+                                    default -> "it names no header, envelope or partition";
+                                });
             }
         }
-        return headers.isEmpty() ? "" : headers.stream().collect(joining(", ", "headers: {", "}\n"));
+        return YamlText.mapping("envelope", envelope) + YamlText.mapping("headers", headers) + partition;
     }
 }

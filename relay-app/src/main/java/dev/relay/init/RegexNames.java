@@ -55,6 +55,20 @@ final class RegexNames {
                 .orElse(matched);
     }
 
+    /** Whether any of these names stands for something on the primary. */
+    boolean matchAny(String setting, String regex, List<List<String>> names) {
+        return columns(setting, regex).stream()
+                .anyMatch(column -> names.stream().anyMatch(each -> covers(each, column.inRelay())));
+    }
+
+    /** The columns that these names stand for on the primary. */
+    List<List<String>> columnsToday(String setting, List<List<String>> names) {
+        return namesOf(
+                columns(setting, "a wildcard beside other names"),
+                3,
+                column -> names.stream().anyMatch(each -> covers(each, column.inRelay())));
+    }
+
     private static List<List<String>> namesOf(
             List<ConnectorCatalog.Column> columns, int parts, Predicate<ConnectorCatalog.Column> chosen) {
         return columns.stream()

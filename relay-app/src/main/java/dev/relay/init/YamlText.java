@@ -1,5 +1,6 @@
 package dev.relay.init;
 
+import java.util.Map;
 import static java.util.stream.Collectors.joining;
 
 import java.text.Normalizer;
@@ -31,6 +32,15 @@ final class YamlText {
 
     static String words(List<String> texts) {
         return texts.stream().map(YamlText::word).collect(joining(", ", "[", "]"));
+    }
+
+    /** One line, or none if there are no entries. Their values are YAML already. */
+    static String mapping(String name, Map<String, String> entries) {
+        return entries.isEmpty()
+                ? ""
+                : entries.entrySet().stream()
+                        .map(entry -> key(entry.getKey()) + ": " + entry.getValue())
+                        .collect(joining(", ", name + ": {", "}\n"));
     }
 
     /** Relay looks for variables in values only. */

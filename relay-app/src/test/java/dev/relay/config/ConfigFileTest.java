@@ -121,6 +121,7 @@ class ConfigFileTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             fencing: maybe                           | fencing must be true or false
             key_format: avro                         | key_format must be text or json
+            envelope: {kind: action}                 | envelope is for format: debezium with a value
             headers: {id: ad_id}                     | headers.id is a header that Relay writes itself
             headers: {id: {text: eu}}                | headers.id is a header that Relay writes itself
             headers: {h: {txt: hunter2}}             | headers.h has the unknown key "txt"

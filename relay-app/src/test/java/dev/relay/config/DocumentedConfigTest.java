@@ -41,7 +41,7 @@ class DocumentedConfigTest {
                 sinks:
                   - {type: kafka, name: s, where: k > 1, brokers: "k:1", topic: t, value: k, headers: {h: k},
                      format: row, encoding: avro, debezium: {}, schema_registry: "https://r", schema_registry_ca_file: a,
-                     key_format: text, fencing: false, exactly_once: false, properties: {linger.ms: 1}}
+                     envelope: {}, partition: k, timestamp: i, key_format: text, fencing: false, exactly_once: false, properties: {linger.ms: 1}}
                   - {type: http, name: h, where: k > 3, url: "https://h/a", secret: whsec_c2VjcmV0, headers: {h: k}, value: k,
                      format: row, debezium: {}, batch: 10, concurrency: 4, timeout: 1s, ca_file: ca.pem}
                   - {type: mongodb, name: m, where: k > 2, url: "mongodb://m", database: d, collection: c, keep: latest,

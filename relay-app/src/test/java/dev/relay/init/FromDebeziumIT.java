@@ -17,8 +17,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class FromDebeziumIT {
+    private static final YAMLMapper YAML = new YAMLMapper();
+
+    @TempDir
+    Path directory;
     @Test
-    void anExpressionThatNoPatternEqualsIsLookedUpOnThePrimary(@TempDir Path directory) throws IOException {
+    void anExpressionThatNoPatternEqualsIsLookedUpOnThePrimary() throws IOException {
         Db primary = Db.on(SharedServers.postgres(18));
         primary.execute("""
                 create table shard_1 (id int primary key, password_hash text, "OldPassword" text);
@@ -51,7 +55,7 @@ class FromDebeziumIT {
     }
 
     @Test
-    void whatThePublicationOrAPartitionsNameHidesStaysHidden(@TempDir Path directory) throws IOException {
+    void whatThePublicationOrAPartitionsNameHidesStaysHidden() throws IOException {
         Db primary = Db.on(SharedServers.postgres(18));
         primary.execute("""
                 create table people (id int primary key, name text, ssn text, pin text, land text);
@@ -62,26 +66,53 @@ class FromDebeziumIT {
                 alter table codes replica identity full;
                 create publication dbz_publication for table people (id, name, pin) where (id > 7), payment, codes
                 """);
-        Path file = Files.writeString(directory.resolve("connector.properties"), """
-                name=shop
-                connector.class=io.debezium.connector.postgresql.PostgresConnector
-                topic.prefix=eu
-                column.exclude.list=public.payment_[0-9]+.card,public.people.pin
-                """);
+        Result result = init(primary, "column.exclude.list=public.payment_[0-9]+.card,public.people.pin,public.codes.gone");
 
-        Result result = Rig.command("init", "--from-debezium", file.toString(), "-o", "-", "--source", primary.url())
-                .orThrow();
-
-        YAMLMapper yaml = new YAMLMapper();
-        ObjectNode source = (ObjectNode) yaml.readTree(result.stdout()).at("/pipelines/shop/source");
-        assertThat((JsonNode) source.retain("include", "tables")).isEqualTo(yaml.readTree("""
+        assertThat((JsonNode) source(result).retain("include", "tables")).isEqualTo(YAML.readTree("""
                 include: [public.codes, public.payment, public.people]
                 tables:
                   public.payment: {exclude_columns: [card]}
                   public.people: {columns: [id, name], where: (id > 7)}
                 """));
         assertThat(result.stderr())
-                .contains("each partition of public.payment", "different keys for public.codes")
+                .contains("each partition of public.payment", "different keys for public.codes", "codes.gone, which matches nothing")
                 .doesNotContain("different keys for public.p");
+    }
+
+    @Test
+    void aTableGetsTheColumnsOfEveryExpressionThatMatchesIt() throws IOException {
+        Db primary = Db.on(SharedServers.postgres(18));
+        primary.execute("create table a (id int primary key, x int, z int); create table b (like a including all)");
+
+        Result result = init(primary, "column.include.list=public.a.x,.*[.]id");
+
+        assertThat(source(result).get("tables"))
+                .isEqualTo(YAML.readTree("{public.a: {columns: [id, x]}, public.b: {columns: [id]}}"));
+        assertThat(result.stderr()).contains("no publication dbz_publication");
+    }
+
+    @Test
+    void anOutboxKeepsItsPublicationsFilter() throws IOException {
+        Db primary = Db.on(SharedServers.postgres(18));
+        primary.execute("""
+                create table outbox (id int primary key, internal boolean);
+                create publication dbz_publication for table outbox where (not internal)
+                """);
+
+        Result result = init(primary, "table.include.list=public.outbox\ntransforms=o\ntransforms.o.type=EventRouter");
+
+        assertThat(source(result).path("where").asText()).isEqualTo("(NOT internal)");
+    }
+
+    private Result init(Db primary, String settings) throws IOException {
+        Path file = Files.writeString(
+                directory.resolve("connector.properties"),
+                "name=shop\nconnector.class=PostgresConnector\ntopic.prefix=eu\n" + settings);
+        return Rig.command("init", "--from-debezium", file.toString(), "-o", "-", "--source", primary.url())
+                .orThrow();
+    }
+
+    private static ObjectNode source(Result result) throws IOException {
+        return (ObjectNode) YAML.readTree(result.stdout()).at("/pipelines/shop/source");
     }
 }

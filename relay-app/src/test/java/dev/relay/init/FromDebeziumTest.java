@@ -125,9 +125,37 @@ class FromDebeziumTest {
                 format: debezium
                 encoding: connect-json
                 key_format: string
-                debezium: {route.tombstone.on.empty.payload: "true"}
+                debezium: {topic.prefix: eu, route.tombstone.on.empty.payload: "true"}
                 """));
         assertThat(lost(result)).isEmpty();
+    }
+
+    @Test
+    void anOutboxKeepsItsMasksAndPlacesItsOtherColumns() throws IOException {
+        Result result = init(OUTBOX + """
+                key.converter.schemas.enable=false
+                value.converter.schemas.enable=false
+                column.mask.hash.SHA-256.with.salt.hunter3=public.outbox.author,public.other.name
+                transforms.box.table.expand.json.payload=true
+                transforms.box.table.field.event.timestamp=at
+                transforms.box.table.fields.additional.placement=type:envelope:eventType,author:envelope,shard:partition
+                """);
+
+        assertThat(pipeline(result).at("/source/mask")).isEqualTo(YAML.readTree("author: hash"));
+        assertThat(pipeline(result).at("/sinks/0")).isEqualTo(YAML.readTree("""
+                type: kafka
+                brokers: ${KAFKA_BROKERS:-localhost:9092}
+                topic: outbox.event.{aggregatetype}
+                value: payload
+                format: debezium
+                encoding: json
+                envelope: {eventType: type, author: author}
+                partition: shard
+                timestamp: at
+                debezium: {topic.prefix: eu, table.expand.json.payload: "true"}
+                """));
+        assertThat(lost(result)).containsExactly("column.mask.hash.SHA-256.with.salt.*");
+        assertThat(result.stdout() + result.stderr()).doesNotContain("hunter");
     }
 
     @Test
@@ -169,7 +197,7 @@ class FromDebeziumTest {
             table.whitelist=public.OrderLines                              ; /source/include ; ['public."OrderLines"']
             schema.include.list=a,b & table.include.list=.*\\\\.t,c.t      ; /source/include ; [a.t, b.t]
             schema.exclude.list=audit & table.exclude.list=.*_old          ; /source/exclude ; [audit.*, '*.*_old']
-            column.include.list=public.a.(x|y),.*\\\\.id,public.b.*        ; /source/tables  ; {public.a: {columns: [x, y, id]}, '*.*': {columns: [id]}}
+            column.include.list=public.a.(x|y),public.b.id,public.b.*      ; /source/tables  ; {public.a: {columns: [x, y]}}
             database.hostname=${env:DB} & database.password=${file:/s:pw}  ; /source/url     ; 'postgresql://cdc:${PRIMARY_PASSWORD}@${DB}:5432/shop'
             database.user=me@cloud & database.password=${env:PW}           ; /source/url     ; 'postgresql://me%40cloud:${PW}@127.0.0.1:5432/shop'
             column.include.list=public.a.(id|x)                            ; /source/include ; [public.a]

@@ -254,6 +254,59 @@ class DebeziumCutOverIT {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({"true, false", "false, true"})
+    void anOutboxHasTheSameEnvelopePartitionAndTimestamp(boolean schemas, boolean expands) {
+        String prefix = "placed" + schemas + ".";
+        kafka.createTopic(prefix + "order", 5, Map.of());
+        Outbox outbox = new Outbox(primary);
+        outbox.database.execute("alter table outbox add shard int, add at timestamp not null");
+        try (Debezium debezium = debezium(outbox, """
+                        key.converter=org.apache.kafka.connect.json.JsonConverter
+                        key.converter.schemas.enable=%1$s
+                        value.converter=org.apache.kafka.connect.json.JsonConverter
+                        value.converter.schemas.enable=%1$s
+                        """.formatted(schemas), """
+                        topic.prefix=source
+                        table.include.list=public.outbox
+                        snapshot.mode=no_data
+                        transforms=outbox
+                        transforms.outbox.type=io.debezium.transforms.outbox.EventRouter
+                        transforms.outbox.route.topic.replacement=%s${routedByValue}
+                        transforms.outbox.table.fields.additional.placement=type:envelope:kind,at:envelope,shard:partition
+                        transforms.outbox.table.field.event.timestamp=at
+                        transforms.outbox.table.expand.json.payload=%s
+                        """.formatted(prefix, expands));
+                TopicReader consumer = kafka.tail(prefix + "order")) {
+            setUp();
+            outbox.database.execute("""
+                    insert into outbox
+                    select gen_random_uuid(), 'order', key, 'Placed', payload::jsonb, shard, localtimestamp - random() * interval '2 days'
+                    from unnest(array['7', 'Åsa 🚲']) key, unnest(array[null, 0, 4]) shard,
+                         unnest(array[null, '"text"', '{"a": [1, 2], "é": {"b": "c"}}']) payload
+                    """);
+            List<List<Object>> expected;
+            try (ChildProcess connector = debezium.start()) {
+                expected = placed(consumer.take(18, PATIENCE));
+                connector.terminate();
+            }
+            relay("run", "--until-empty");
+
+            assertThat(placed(consumer.readToEnd())).containsExactlyInAnyOrderElementsOf(expected);
+        }
+    }
+
+    /** The router puts the route of its first event into the schema's name. */
+    private static List<List<Object>> placed(List<ConsumerRecord<byte[], byte[]>> records) {
+        return records.stream()
+                .map(record -> List.<Object>of(
+                        record.partition(),
+                        record.timestamp(),
+                        text(record.key()),
+                        Unchecked.get(() -> JSON.readTree(text(record.value()).replace(".order.Value", ".Value")))))
+                .toList();
+    }
+
     private static List<String> describe(List<ConsumerRecord<byte[], byte[]>> records) {
         return records.stream()
                 .map(record -> Arrays.asList(

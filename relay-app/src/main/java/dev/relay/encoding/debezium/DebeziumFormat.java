@@ -73,22 +73,12 @@ public final class DebeziumFormat implements RecordFormat {
         return new RecordMapping(key.type(), (event, out) -> key.write(keyOf(event), key.type(), out));
     }
 
-    /** One column of a log by itself, as the outbox event router sends a key or a payload. */
-    public RecordMapping column(TableSchema log, int index) {
-        Column column = log.columns().get(index);
-        TypeMapping mapping = requireNonNullElse(member(column).mapping(), DebeziumTypes.TEXT.optional(true));
-        return new RecordMapping(mapping.type(), (event, out) -> {
-            byte[] text = requireNonNull(event.after()).text(index);
-            try {
-                if (text == null) {
-                    out.writeNull(mapping.type());
-                } else {
-                    mapping.fromText().write(new String(text, UTF_8), mapping.type(), out);
-                }
-            } catch (IllegalArgumentException | DateTimeException unfit) {
-                throw new Unencodable("the column " + column.name() + " has a value that is not of its type");
-            }
-        });
+    TypeMapping mappingOrText(Column column) {
+        return requireNonNullElse(member(column).mapping(), DebeziumTypes.TEXT.optional(true));
+    }
+
+    String rowName(TableSchema table) {
+        return adjusted(name(table) + ".Value");
     }
 
     private static JsonValue keyOf(ChangeEvent event) {

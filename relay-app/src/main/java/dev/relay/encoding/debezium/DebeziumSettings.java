@@ -19,8 +19,9 @@ public record DebeziumSettings(Map<String, String> given) {
     public static final String PREFIX = "topic.prefix";
     public static final String UNKNOWN_TYPES = "include.unknown.datatypes";
 
-    /** The one setting that is the outbox event router's. */
+    // These two are the outbox event router's.
     public static final String EMPTY_PAYLOAD = "route.tombstone.on.empty.payload";
+    public static final String EXPAND_PAYLOAD = "table.expand.json.payload";
 
     private static final UUID RUN = UUID.randomUUID();
     private static final String CONTEXT = "__debezium.context.";
@@ -49,6 +50,7 @@ public record DebeziumSettings(Map<String, String> given) {
             entry("schema.name.adjustment.mode", List.of("none", "avro", "avro_unicode")),
             entry("field.name.adjustment.mode", List.of("none", "avro", "avro_unicode")),
             entry(EMPTY_PAYLOAD, List.of("false", "true")),
+            entry(EXPAND_PAYLOAD, List.of("false", "true")),
             entry("extended.headers.enabled", List.of("true", "false")));
 
     public static Set<String> names() {
@@ -108,6 +110,10 @@ public record DebeziumSettings(Map<String, String> given) {
 
     public boolean emptyPayloadIsTombstone() {
         return isOn(EMPTY_PAYLOAD);
+    }
+
+    public boolean expandsPayload() {
+        return isOn(EXPAND_PAYLOAD);
     }
 
     /** The headers that every record has, in order. */

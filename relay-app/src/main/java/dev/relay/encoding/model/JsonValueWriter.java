@@ -35,7 +35,7 @@ public class JsonValueWriter implements ValueWriter {
         return out.drain(prefix);
     }
 
-    protected final void writeVerbatim(String text) {
+    public final void writeVerbatim(String text) {
         out.append(text);
     }
 

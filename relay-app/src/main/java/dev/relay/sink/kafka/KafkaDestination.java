@@ -109,6 +109,8 @@ final class KafkaDestination implements Destination {
                     .toString();
         }
         line.put("topic", topic).put("key", text(readable(record.key())));
+        Optional.ofNullable(record.partition()).ifPresent(partition -> line.put("partition", partition));
+        Optional.ofNullable(record.timestamp()).ifPresent(timestamp -> line.put("timestamp", timestamp));
         ObjectNode headers = line.putObject("headers");
         for (Header header : record.headers()) {
             headers.put(header.key(), text(header.value()));

@@ -1,5 +1,6 @@
 package dev.relay.sink.kafka;
 
+import org.apache.kafka.common.errors.InvalidTimestampException;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.relay.failure.Failure;
@@ -31,6 +32,7 @@ final class KafkaFailures {
         return error instanceof RecordTooLargeException
                 || error instanceof RecordBatchTooLargeException
                 || error instanceof InvalidRecordException
+                || error instanceof InvalidTimestampException
                 || error instanceof InvalidTopicException;
     }
 

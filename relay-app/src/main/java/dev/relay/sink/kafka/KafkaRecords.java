@@ -37,6 +37,7 @@ final class KafkaRecords {
 
     private final Function<ChangeEvent, @Nullable String> topic;
     private final MessageEncoder messages;
+    private final RecordColumns columns;
     private final boolean isMirror;
     private final boolean hasPlainKeys;
     private final Map<String, Encoder> headers = new LinkedHashMap<>();
@@ -56,6 +57,7 @@ final class KafkaRecords {
         this.topic = stream.isMirror()
                 ? event -> topics.computeIfAbsent(event.schema(), template::fill)
                 : encoders.name(template.template(), sink + "topic");
+        this.columns = new RecordColumns(config, stream);
         this.isMirror = stream.isMirror();
         this.hasPlainKeys = config.hasPlainKeys();
         this.messages = encoders.messages(config, encoding, config.value(), config.jsonKey(), sink + "value");
@@ -106,8 +108,7 @@ final class KafkaRecords {
         ProducerRecord<byte[], byte[]> record = verbatim != null
                 ? new ProducerRecord<>(name, verbatim, null)
                 : new ProducerRecord<>(
-                        name,
-                        key == null ? null : keyFormat(name, event.schema()).recordKey(key),
+                        name, columns.partition(event), columns.timestamp(event), key == null ? null : keyFormat(name, event.schema()).recordKey(key),
                         messages.value(event, name));
         messages.headers(event, name, record.headers()::add);
         if (isMirror && verbatim == null && !event.key().isEmpty()) {

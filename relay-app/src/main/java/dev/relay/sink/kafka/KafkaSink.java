@@ -1,5 +1,6 @@
 package dev.relay.sink.kafka;
 
+import org.apache.kafka.common.errors.InvalidTimestampException;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.encoding.model.Unencodable;
@@ -169,12 +170,26 @@ final class KafkaSink implements ExactlyOnceSink {
                             + ". Raise max.request.size in the sink's properties, and the topic's max.message.bytes");
             return;
         }
+        if (record.partition() != null && !hasPartition(topic, record.partition())) {
+            rejections.add(
+                    event,
+                    "the column " + config.partition() + " names a partition that " + topic
+                            + " lacks. Add partitions, or correct the event");
+            return;
+        }
         transactions.send(record, size);
         if (record.value() != null && records.messages().needsTombstone(event)) {
             // A tombstone follows, for compaction.
             List<Header> headers = List.of(record.headers().toArray());
             transactions.send(new ProducerRecord<>(topic, null, record.key(), null, headers), 0);
         }
+    }
+
+    /** The producer would wait for such a partition to appear, and so stop every key. */
+    private boolean hasPartition(String topic, int partition) {
+        return partition < transactions.partitions(topic)
+                || partition < admin.ask(client -> client.describeTopics(List.of(topic)).allTopicNames().thenApply(
+                        topics -> requireNonNull(topics.get(topic)).partitions().size()));
     }
 
     private String explain(ProducerRecord<byte[], byte[]> record, Exception refusal) {
@@ -185,6 +200,11 @@ final class KafkaSink implements ExactlyOnceSink {
                     unasked -> admin.topicSetting(topic, "max.message.bytes").orElse("its topic"));
             return "the record is " + KafkaRecords.size(record) + " bytes, over the limit of " + limit
                     + ". Raise the topic's max.message.bytes";
+        }
+        if (refusal instanceof InvalidTimestampException) {
+            // The broker's words quote the value.
+            return "the record's timestamp is further from now than " + topic
+                    + " allows. Raise its message.timestamp.after.max.ms or before.max.ms, or correct the event";
         }
         if (record.key() == null && String.valueOf(refusal.getMessage()).contains("without key")) {
             return "the row's key is NULL, and the compacted topic " + topic

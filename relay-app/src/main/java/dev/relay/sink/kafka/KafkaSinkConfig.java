@@ -1,5 +1,7 @@
 package dev.relay.sink.kafka;
 
+import java.util.stream.Stream;
+import dev.relay.encoding.debezium.OutboxFormat;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
@@ -48,7 +50,10 @@ public record KafkaSinkConfig(
 
         Map<String, String> debezium,
         @ConfigKey @Nullable String value,
+        @ConfigKey(optional = true) Map<String, String> envelope,
         @ConfigKey(optional = true) Map<String, HeaderValue> headers,
+        @ConfigKey @Nullable String partition,
+        @ConfigKey @Nullable String timestamp,
 
         @ConfigKey(
                 choices = {"text", "json", "string"},
@@ -104,6 +109,7 @@ public record KafkaSinkConfig(
         }
         checkFormat(sink);
         checkEncoding(sink);
+        checkOutbox(sink);
         sink.optional("headers")
                 .ifPresent(all -> all.entries().forEach((header, content) -> {
                     if (header.equals("id") || header.equals("relay_replay")) {
@@ -130,6 +136,19 @@ public record KafkaSinkConfig(
         }
         if (jsonKey() && !encoding.equals("json")) {
             throw sink.error("has key_format, but its encoding also decides the key's form. Remove key_format");
+        }
+    }
+
+    private void checkOutbox(Setting sink) {
+        if (!envelope.isEmpty() && !(isDebezium() && value != null)) {
+            throw sink.required("envelope").error("is for format: debezium with a value. Set those, or remove it");
+        }
+        if (envelope.containsKey(OutboxFormat.PAYLOAD)) {
+            throw sink.required("envelope").error("has payload, which is the value's name there. Choose another");
+        }
+        if (new DebeziumSettings(debezium).expandsPayload() && !encoding.equals("json")) {
+            throw sink.error("has " + DebeziumSettings.EXPAND_PAYLOAD
+                    + ", but Relay infers no schema from a payload. Remove it, or set encoding: json");
         }
     }
 
@@ -185,7 +204,7 @@ public record KafkaSinkConfig(
 
     @Override
     public List<String> routingColumns() {
-        return topic().columns();
+        return Stream.concat(topic().columns().stream(), Stream.ofNullable(partition)).toList();
     }
 
     @Override
@@ -230,6 +249,9 @@ public record KafkaSinkConfig(
                 || headers.values().stream().anyMatch(header -> header.text() == null)) {
             return Optional.of(
                     "has value, key_format or headers from columns, which are for a log source. Remove them");
+        }
+        if (partition != null || timestamp != null) {
+            return Optional.of("has a partition or a timestamp, which are for a log source. Remove them");
         }
         Optional<String> reserved = KafkaRecords.MIRROR_HEADERS.stream()
                 .filter(headers::containsKey)

@@ -50,6 +50,11 @@ final class Transactions implements AutoCloseable {
         topics.forEach(producer::partitionsFor);
     }
 
+    /** As the producer last heard, which may be minutes ago. */
+    int partitions(String topic) {
+        return producer.partitionsFor(topic).size();
+    }
+
     void begin() {
         firstError.set(null);
         unflushed = 0;
