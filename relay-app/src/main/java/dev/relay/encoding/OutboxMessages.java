@@ -1,12 +1,10 @@
 package dev.relay.encoding;
 
-import java.util.LinkedHashMap;
-import dev.relay.encoding.debezium.OutboxFormat;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.relay.encoding.debezium.DebeziumFormat;
 import dev.relay.encoding.debezium.DebeziumSettings;
+import dev.relay.encoding.debezium.OutboxFormat;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.encoding.model.RecordMapping;
 import dev.relay.encoding.model.ValueWriter;
@@ -14,6 +12,7 @@ import dev.relay.event.ChangeEvent;
 import dev.relay.event.EventStream;
 import dev.relay.event.TableSchema;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
@@ -68,9 +67,8 @@ final class OutboxMessages implements MessageEncoder {
         this.isWrapped = !envelope.isEmpty();
         this.encoding = encoding;
         this.plainKey = plainKey;
-        this.key = config.stringKey() || keys.size() > 1
-                ? null
-                : new Part(format.column(keys.get(0)), keys.get(0), true);
+        this.key =
+                config.stringKey() || keys.size() > 1 ? null : new Part(format.column(keys.get(0)), keys.get(0), true);
         this.value = new Part(format.value(payload, envelope), payload, false);
         this.context = settings.contextHeaders(stream.origin().pipeline());
         this.emptyIsTombstone = settings.emptyPayloadIsTombstone();

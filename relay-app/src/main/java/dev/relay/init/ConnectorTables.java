@@ -81,7 +81,9 @@ final class ConnectorTables {
             }
             List<List<String>> found = regexes.names(shown, regex, parts);
             // Debezium passes over a stale name. Setup refuses one, except in the source's exclude.
-            if (readsPrimary && !setting.matches("(schema|table)\\.exclude\\.list") && !regexes.matchAny(shown, regex, found)) {
+            if (readsPrimary
+                    && !setting.matches("(schema|table)\\.exclude\\.list")
+                    && !regexes.matchAny(shown, regex, found)) {
                 settings.note(shown + " has " + regex + ", which matches nothing today. The file leaves it out.");
                 continue;
             }
@@ -118,7 +120,9 @@ final class ConnectorTables {
     String outboxYaml(List<String> outbox) {
         include = List.of(outbox);
         ConnectorRules own = new ConnectorRules();
-        knownTables().stream().filter(table -> table.name().equals(outbox)).forEach(table -> own.where = table.filter());
+        knownTables().stream()
+                .filter(table -> table.name().equals(outbox))
+                .forEach(table -> own.where = table.filter());
         settings.names("column.mask.").forEach(this::takeMask);
         rules.forEach((table, found) -> own.masks.putAll(RegexNames.covers(table, outbox) ? found.masks : Map.of()));
         return own.yaml() + maskKey();
@@ -137,7 +141,8 @@ final class ConnectorTables {
             return List.of();
         }
         if (!catalog.hasPublication()) {
-            settings.note("the primary has no publication " + catalog.publication() + ". If the connector reads one, the file may"
+            settings.note("the primary has no publication " + catalog.publication()
+                    + ". If the connector reads one, the file may"
                     + " send what that hides: correct --source or publication.name, and run init again.");
         }
         return catalog.tables();

@@ -107,7 +107,8 @@ public final class DebeziumProposal implements Proposal {
         List.of("tombstones.on.delete", "skipped.operations").forEach(settings::take);
         String records = router.records(key, value);
         Map<String, String> prefix = settings.take(DebeziumSettings.PREFIX)
-                .filter(given -> DebeziumSettings.problem(DebeziumSettings.PREFIX, given).isEmpty())
+                .filter(given ->
+                        DebeziumSettings.problem(DebeziumSettings.PREFIX, given).isEmpty())
                 .map(given -> Map.of(DebeziumSettings.PREFIX, given))
                 .orElse(Map.of());
         return new Parts(

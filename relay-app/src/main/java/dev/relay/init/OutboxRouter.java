@@ -1,14 +1,11 @@
 package dev.relay.init;
 
-import java.util.Locale;
-import java.util.Map;
-import java.util.LinkedHashMap;
-import static java.util.stream.Collectors.joining;
-
 import dev.relay.encoding.debezium.DebeziumSettings;
 import dev.relay.init.Converter.Kind;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 

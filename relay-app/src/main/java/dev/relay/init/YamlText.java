@@ -1,10 +1,10 @@
 package dev.relay.init;
 
-import java.util.Map;
 import static java.util.stream.Collectors.joining;
 
 import java.text.Normalizer;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 
 /** Writes names and SQL into YAML so that Relay, and any editor, reads back the same text. */

@@ -21,6 +21,7 @@ class FromDebeziumIT {
 
     @TempDir
     Path directory;
+
     @Test
     void anExpressionThatNoPatternEqualsIsLookedUpOnThePrimary() throws IOException {
         Db primary = Db.on(SharedServers.postgres(18));
@@ -66,7 +67,8 @@ class FromDebeziumIT {
                 alter table codes replica identity full;
                 create publication dbz_publication for table people (id, name, pin) where (id > 7), payment, codes
                 """);
-        Result result = init(primary, "column.exclude.list=public.payment_[0-9]+.card,public.people.pin,public.codes.gone");
+        Result result =
+                init(primary, "column.exclude.list=public.payment_[0-9]+.card,public.people.pin,public.codes.gone");
 
         assertThat((JsonNode) source(result).retain("include", "tables")).isEqualTo(YAML.readTree("""
                 include: [public.codes, public.payment, public.people]
@@ -75,7 +77,10 @@ class FromDebeziumIT {
                   public.people: {columns: [id, name], where: (id > 7)}
                 """));
         assertThat(result.stderr())
-                .contains("each partition of public.payment", "different keys for public.codes", "codes.gone, which matches nothing")
+                .contains(
+                        "each partition of public.payment",
+                        "different keys for public.codes",
+                        "codes.gone, which matches nothing")
                 .doesNotContain("different keys for public.p");
     }
 

@@ -1,6 +1,5 @@
 package dev.relay.sink.kafka;
 
-import org.apache.kafka.common.errors.InvalidTimestampException;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.relay.failure.Failure;
@@ -12,6 +11,7 @@ import org.apache.kafka.common.errors.ApplicationRecoverableException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
+import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.InvalidTxnStateException;
 import org.apache.kafka.common.errors.RecordBatchTooLargeException;

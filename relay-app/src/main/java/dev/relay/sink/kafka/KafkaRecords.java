@@ -108,7 +108,10 @@ final class KafkaRecords {
         ProducerRecord<byte[], byte[]> record = verbatim != null
                 ? new ProducerRecord<>(name, verbatim, null)
                 : new ProducerRecord<>(
-                        name, columns.partition(event), columns.timestamp(event), key == null ? null : keyFormat(name, event.schema()).recordKey(key),
+                        name,
+                        columns.partition(event),
+                        columns.timestamp(event),
+                        key == null ? null : keyFormat(name, event.schema()).recordKey(key),
                         messages.value(event, name));
         messages.headers(event, name, record.headers()::add);
         if (isMirror && verbatim == null && !event.key().isEmpty()) {

@@ -1,6 +1,5 @@
 package dev.relay.sink.kafka;
 
-import org.apache.kafka.common.errors.InvalidTimestampException;
 import static java.util.Objects.requireNonNull;
 
 import dev.relay.encoding.model.Unencodable;
@@ -19,6 +18,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
@@ -188,8 +188,12 @@ final class KafkaSink implements ExactlyOnceSink {
     /** The producer would wait for such a partition to appear, and so stop every key. */
     private boolean hasPartition(String topic, int partition) {
         return partition < transactions.partitions(topic)
-                || partition < admin.ask(client -> client.describeTopics(List.of(topic)).allTopicNames().thenApply(
-                        topics -> requireNonNull(topics.get(topic)).partitions().size()));
+                || partition
+                        < admin.ask(client -> client.describeTopics(List.of(topic))
+                                .allTopicNames()
+                                .thenApply(topics -> requireNonNull(topics.get(topic))
+                                        .partitions()
+                                        .size()));
     }
 
     private String explain(ProducerRecord<byte[], byte[]> record, Exception refusal) {

@@ -1,7 +1,5 @@
 package dev.relay.sink.kafka;
 
-import java.util.stream.Stream;
-import dev.relay.encoding.debezium.OutboxFormat;
 import static dev.relay.config.ConfigKey.Recorded.NEVER;
 
 import dev.relay.config.ConfigKey;
@@ -18,6 +16,7 @@ import dev.relay.encoding.avro.AvroEncoding;
 import dev.relay.encoding.avro.AvroPreview;
 import dev.relay.encoding.avro.SchemaRegistry;
 import dev.relay.encoding.debezium.DebeziumSettings;
+import dev.relay.encoding.debezium.OutboxFormat;
 import dev.relay.encoding.model.Encoding;
 import dev.relay.event.EventStream;
 import dev.relay.postgres.Database;
@@ -29,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A Kafka sink. */
@@ -204,7 +204,8 @@ public record KafkaSinkConfig(
 
     @Override
     public List<String> routingColumns() {
-        return Stream.concat(topic().columns().stream(), Stream.ofNullable(partition)).toList();
+        return Stream.concat(topic().columns().stream(), Stream.ofNullable(partition))
+                .toList();
     }
 
     @Override

@@ -67,8 +67,8 @@ final class RecordColumns {
         }
         Instant instant = Moments.parse(time.text());
         if (instant == null || instant.isBefore(Instant.EPOCH)) {
-            throw new Unencodable(
-                    "the column " + config.timestamp() + " is infinite or before 1970, which no record's timestamp can be");
+            throw new Unencodable("the column " + config.timestamp()
+                    + " is infinite or before 1970, which no record's timestamp can be");
         }
         return instant.toEpochMilli();
     }

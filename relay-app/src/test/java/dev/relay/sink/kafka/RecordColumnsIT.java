@@ -35,7 +35,10 @@ class RecordColumnsIT {
             rig.drain();
 
             assertThat(rig.published())
-                    .map(Published::id, event -> event.raw().partition(), event -> event.raw().timestamp())
+                    .map(
+                            Published::id,
+                            event -> event.raw().partition(),
+                            event -> event.raw().timestamp())
                     .containsExactlyInAnyOrder(tuple("1", 2, 7123L), tuple("7", 0, 60_000L));
             assertThat(rig.staging.column("select key || ': ' || error from relay.dead_letters order by key"))
                     .satisfiesExactly(
