@@ -21,11 +21,13 @@ final class Flink implements Publisher {
             "orders", "id int, customer_id int, status string",
             "lines", "id int, order_id int, product_id int, quantity int");
 
+    /** Each source has a server name of its own, or it waits minutes for another's JMX names. */
     private static final String SOURCE = """
             create table `%1$s` (%2$s, primary key (id) not enforced) with (
                 'connector' = 'postgres-cdc', 'hostname' = '127.0.0.1', 'port' = '%3$d', 'username' = '%4$s', 'password' = '%5$s',
                 'database-name' = '%6$s', 'schema-name' = 'public', 'table-name' = '%1$s', 'slot.name' = 'flink_%1$s',
                 'decoding.plugin.name' = 'pgoutput', 'debezium.publication.name' = 'flink_%1$s',
+                'debezium.database.server.name' = 'flink_%1$s',
                 'debezium.max.batch.size' = '16384', 'debezium.max.queue.size' = '65536', 'debezium.poll.interval.ms' = '10');
             """;
 

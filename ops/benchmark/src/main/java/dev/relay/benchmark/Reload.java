@@ -5,6 +5,7 @@ import dev.relay.sandbox.TopicReader;
 import dev.relay.sandbox.Unchecked;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /** The longest that an event waits while the file is changed, setup records that, and the running process takes it up. */
@@ -31,13 +32,13 @@ record Reload(Rig rig) implements Scenario {
             long[] received = new long[total];
             CompletableFuture<long[]> writer = PacedWriter.write(outbox, 0, total, RATE);
             // The first period has the process's start, and no change.
-            Latency.receive(reader, arrivals, PER_RUN, received);
-            for (int run = 1; run <= rig.runs; run++) {
-                String header = "v" + run;
-                CompletableFuture<Void> change = CompletableFuture.runAsync(() -> relay.changeHeader(header));
-                Latency.receive(reader, arrivals, PER_RUN, received);
-                change.join();
-            }
+            List<CompletableFuture<Void>> changes = IntStream.rangeClosed(1, rig.runs)
+                    .mapToObj(run -> CompletableFuture.runAsync(
+                            () -> relay.changeHeader("v" + run),
+                            CompletableFuture.delayedExecutor((long) run * PER_RUN / RATE, TimeUnit.SECONDS)))
+                    .toList();
+            Latency.receive(reader, arrivals, total, received);
+            changes.forEach(CompletableFuture::join);
             long[] committed = Unchecked.get(writer::get);
             rig.stop(process);
             long takenUp = process.log()

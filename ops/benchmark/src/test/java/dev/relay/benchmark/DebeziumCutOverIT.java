@@ -281,7 +281,7 @@ class DebeziumCutOverIT {
             setUp();
             outbox.database.execute("""
                     insert into outbox
-                    select gen_random_uuid(), 'order', key, 'Placed', payload::jsonb, shard, localtimestamp - random() * interval '2 days'
+                    select gen_random_uuid(), 'order', key, 'Placed', payload::jsonb, shard, timezone('UTC', now()) - random() * interval '2 days'
                     from unnest(array['7', 'Åsa 🚲']) key, unnest(array[null, 0, 4]) shard,
                          unnest(array[null, '"text"', '{"a": [1, 2], "é": {"b": "c"}}']) payload
                     """);
