@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 /** What decides a connector's records, and is on the primary and not in its settings. Each call connects. */
 record ConnectorCatalog(Supplier<PostgresUrl> primary, String publication) {
     private static final String COLUMNS = """
-            select n.nspname, c.relname, attname, root_schema.nspname, root.relname
+            select n.nspname, c.relname, attname, root_schema.nspname, root.relname,
+                   (select typcategory in ('S', 'E') from pg_type where oid = atttypid)
             from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = c.relnamespace
             join pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
             join pg_namespace root_schema on root_schema.oid = root.relnamespace
@@ -42,8 +43,12 @@ record ConnectorCatalog(Supplier<PostgresUrl> primary, String publication) {
             order by nspname, relname
             """;
 
-    /** A column's schema, table and name. Debezium may know it by its partition's, and Relay only by the parent's. */
-    record Column(List<String> inDebezium, List<String> inRelay) {}
+    /**
+     * A column's schema, table and name. Debezium may know it by its partition's, and Relay only by the parent's.
+     *
+     * @param isText it has a character type or an enum, so Debezium can mask it
+     */
+    record Column(List<String> inDebezium, List<String> inRelay, boolean isText) {}
 
     /**
      * A table, with its partitions.
@@ -67,7 +72,8 @@ record ConnectorCatalog(Supplier<PostgresUrl> primary, String publication) {
                         COLUMNS,
                         row -> new Column(
                                 List.of(row.getString(1), row.getString(2), row.getString(3)),
-                                List.of(row.getString(4), row.getString(5), row.getString(3))),
+                                List.of(row.getString(4), row.getString(5), row.getString(3)),
+                                row.getBoolean(6)),
                         publication);
     }
 

@@ -260,6 +260,20 @@ final class ConnectorTables {
                     "the columns stay masked, but with "
                             + (hash ? "HMAC-SHA256 under MASK_KEY, so every hash will change" : "three asterisks"));
         }
+        if (readsPrimary) {
+            warnOfIgnoredMasks(shown, columns);
+        }
+    }
+
+    /** The file keeps such a mask, since whoever wrote it meant to hide the column. */
+    private void warnOfIgnoredMasks(String setting, List<List<String>> columns) {
+        for (List<String> column : regexes.columnsOtherThanText(setting, columns)) {
+            if (isCaptured(column)) {
+                settings.note(
+                        setting + " has " + pattern(column) + ", which Debezium sends unmasked, since it is not text."
+                                + " Relay masks it, and its type becomes text. To keep the records as they are, remove its mask.");
+            }
+        }
     }
 
     private List<List<String>> columns(String setting, String shown) {

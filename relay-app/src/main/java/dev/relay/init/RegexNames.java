@@ -69,6 +69,14 @@ final class RegexNames {
                 column -> names.stream().anyMatch(each -> covers(each, column.inRelay())));
     }
 
+    /** The columns that these names stand for on the primary, and that are not text. */
+    List<List<String>> columnsOtherThanText(String setting, List<List<String>> names) {
+        return namesOf(
+                columns(setting, "a column's name"),
+                3,
+                column -> !column.isText() && names.stream().anyMatch(each -> covers(each, column.inRelay())));
+    }
+
     private static List<List<String>> namesOf(
             List<ConnectorCatalog.Column> columns, int parts, Predicate<ConnectorCatalog.Column> chosen) {
         return columns.stream()

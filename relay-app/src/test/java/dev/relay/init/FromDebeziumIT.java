@@ -97,6 +97,24 @@ class FromDebeziumIT {
     }
 
     @Test
+    void aMaskThatDebeziumIgnoresIsKeptWithAWarning() throws IOException {
+        Db primary = Db.on(SharedServers.postgres(18));
+        primary.execute("""
+                create type stage as enum ('new');
+                create table orders (id int primary key, total numeric, details jsonb, note varchar(9), stage stage)
+                """);
+
+        Result result = init(primary, "column.mask.with.3.chars=public.orders.(total|details|note|stage)");
+
+        assertThat(source(result).at("/tables/public.orders/mask"))
+                .isEqualTo(YAML.readTree("{total: redact, details: redact, note: redact, stage: redact}"));
+        assertThat(result.stderr().lines().filter(line -> line.contains("Debezium sends unmasked")))
+                .satisfiesExactly(
+                        line -> assertThat(line).contains("has public.orders.total,", "its type becomes text"),
+                        line -> assertThat(line).contains("has public.orders.details,"));
+    }
+
+    @Test
     void anOutboxKeepsItsPublicationsFilter() throws IOException {
         Db primary = Db.on(SharedServers.postgres(18));
         primary.execute("""
