@@ -109,7 +109,7 @@ public final class DocumentsProposal implements Proposal {
         }
         return (sensitive.isEmpty()
                         ? ""
-                        : "# These look secret or personal. Take out those that consumers may see.\nexclude_columns: "
+                        : "# These look secret or personal. To send one, remove it from this list.\nexclude_columns: "
                                 + YamlText.words(sensitive) + "\n")
                 + (members.isEmpty() ? "" : "embed:\n" + members);
     }
