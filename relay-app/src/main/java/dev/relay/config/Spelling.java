@@ -1,5 +1,7 @@
 package dev.relay.config;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Locale;
@@ -7,16 +9,24 @@ import java.util.Locale;
 /** Suggests the name that a user most likely meant. */
 public final class Spelling {
     private static final int LONGEST = 100;
+    private static final int MOST_LISTED = 8;
 
     private Spelling() {}
 
-    /** A sentence that offers the nearest of the known names. */
+    /** A sentence that offers the nearest of the known names, or all of them if they are few and none is near. */
     public static String hint(String given, Collection<String> known) {
         String typed = given.substring(0, Math.min(given.length(), LONGEST)).toLowerCase(Locale.ROOT);
         return known.stream()
                 .min(Comparator.comparingInt(name -> distance(typed, name.toLowerCase(Locale.ROOT))))
-                .map(nearest -> "Did you mean \"" + nearest + "\"?")
+                .map(nearest -> known.size() > MOST_LISTED || resembles(typed, nearest.toLowerCase(Locale.ROOT))
+                        ? "Did you mean \"" + nearest + "\"?"
+                        : known.stream().sorted().collect(joining("\", \"", "Choose from \"", "\".")))
                 .orElse("There are none.");
+    }
+
+    private static boolean resembles(String typed, String name) {
+        int edits = distance(typed, name);
+        return edits <= 1 || name.contains(typed) || edits * 3 <= Math.max(typed.length(), name.length()) * 2;
     }
 
     /** Whether the name is the known one, but for its case and at most one edit. */
