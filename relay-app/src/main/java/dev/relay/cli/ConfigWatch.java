@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,8 +57,8 @@ final class ConfigWatch {
         this.onChange = onChange;
     }
 
-    /** Never returns. */
-    void watch() {
+    /** Never returns. After each look, {@code onLook} hears whether the process runs the file as it now is. */
+    void watch(Consumer<Boolean> onLook) {
         while (true) {
             Waits.sleep(PERIOD);
             try {
@@ -69,6 +70,7 @@ final class ConfigWatch {
             if (waiting != null && takeUp(waiting)) {
                 waiting = null;
             }
+            onLook.accept(!broken && waiting == null);
         }
     }
 

@@ -94,7 +94,8 @@ final class RunCommand extends ConfiguredCommand {
             requireReadableFormat(used(config, stagings));
             // A pipe cannot be read a second time.
             if (!untilEmpty && Files.isRegularFile(file)) {
-                new ConfigWatch(file, names, stagings, pool, show).watch();
+                new ConfigWatch(file, names, stagings, pool, show)
+                        .watch(endpoints == null ? inForce -> {} : endpoints::showFileInForce);
             }
             while (!untilEmpty) {
                 LockSupport.park();

@@ -15,6 +15,7 @@ import dev.relay.monitoring.Placement;
 import dev.relay.monitoring.Status;
 import dev.relay.monitoring.StatusText;
 import dev.relay.postgres.Database;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
@@ -35,12 +36,19 @@ public final class Endpoints {
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final StatusGauges gauges = new StatusGauges(registry);
     private volatile @Nullable Subject subject;
+    private volatile boolean fileInForce = true;
 
     private record Subject(
             Config config,
             CachedRead<Status> status,
             List<CachedRead<List<History>>> histories,
             Map<Database, CachedRead<List<String>>> stagingProblems) {}
+
+    public Endpoints() {
+        Gauge.builder("relay.file.in.force", () -> fileInForce ? 1 : 0)
+                .description("0 while this process's file has a mistake, or a change that it has yet to take up.")
+                .register(registry);
+    }
 
     /**
      * Says what to report on: before {@link #serve}, and again when the process has taken up a changed file.
@@ -59,6 +67,10 @@ public final class Endpoints {
                 .map(staging -> new CachedRead<>(() -> History.of(staging)))
                 .toList();
         subject = new Subject(config, new CachedRead<>(reader::read), histories, stagingProblems);
+    }
+
+    public void showFileInForce(boolean inForce) {
+        fileInForce = inForce;
     }
 
     private Subject subject() {

@@ -3,6 +3,7 @@ package dev.relay.cli;
 import static dev.relay.testing.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.relay.http.Served;
 import dev.relay.sandbox.RelayProcess;
 import dev.relay.testing.Orders;
 import dev.relay.testing.Published;
@@ -62,6 +63,25 @@ class ReloadIT {
                     .containsExactly("{\"id\":1}", "{\"id\":2}", "{\"id\":3}"));
             assertThat(relay.terminate()).isZero();
             Orders.assertEachRowOnceInOrder(rig);
+        }
+    }
+
+    @Test
+    void aMetricShowsAFileThatIsBrokenOrWaitsForSetup() throws Exception {
+        String inForce = "relay_file_in_force";
+        try (Rig rig = new Rig().withLog(Rig.LOG_PIPELINE)) {
+            Served relay = Served.of(rig.startWith(rig.file, "run", "--http", "127.0.0.1:0"));
+            assertThat(relay.metrics()).containsEntry(inForce, 1.0);
+
+            Files.writeString(rig.file, "pipelines: [");
+            eventually(() -> assertThat(relay.metrics()).containsEntry(inForce, 0.0));
+            rig.configure(Rig.LOG_PIPELINE);
+            eventually(() -> assertThat(relay.metrics()).containsEntry(inForce, 1.0));
+
+            rig.configure(WITH_HEADER);
+            eventually(() -> assertThat(relay.metrics()).containsEntry(inForce, 0.0));
+            rig.relay("setup").orThrow();
+            eventually(() -> assertThat(relay.metrics()).containsEntry(inForce, 1.0));
         }
     }
 

@@ -23,7 +23,11 @@ public record Served(RelayProcess process, URI page) {
     private static final Pattern ADDRESS = Pattern.compile("http://127.0.0.1:\\d+/");
 
     public static Served start(Rig rig) {
-        RelayProcess process = rig.start("run", "--http", "127.0.0.1:0");
+        return of(rig.start("run", "--http", "127.0.0.1:0"));
+    }
+
+    /** A process that was started with {@code --http 127.0.0.1:0}. */
+    public static Served of(RelayProcess process) {
         eventually(() -> assertThat(process.log()).containsPattern(ADDRESS));
         return new Served(
                 process,
@@ -56,7 +60,7 @@ public record Served(RelayProcess process, URI page) {
     }
 
     /** Each series with its labels, as the text format writes them. */
-    Map<String, Double> metrics() {
+    public Map<String, Double> metrics() {
         return get("/metrics")
                 .body()
                 .lines()
