@@ -52,8 +52,7 @@ final class CachedRead<T> {
 
     private synchronized CompletableFuture<T> refresh() {
         if (current == null || (current.isDone() && System.nanoTime() - finishedAt > MAX_AGE.toNanos())) {
-            current = CompletableFuture.supplyAsync(this::take, work -> Threads.start("reading", work))
-                    .whenComplete((value, thrown) -> Crash.ifError(thrown));
+            current = Threads.supply("reading", this::take).whenComplete((value, thrown) -> Crash.ifError(thrown));
         }
         return current;
     }

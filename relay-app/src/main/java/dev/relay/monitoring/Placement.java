@@ -12,7 +12,6 @@ import dev.relay.staging.Registry;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -39,7 +38,7 @@ public record Placement(List<Staging> stagings) {
     public static Placement read(Config config, Function<PostgresUrl, Database> databases, Duration timeout) {
         return new Placement(Threads.map(config.stagings(), url -> {
             Database staging = databases.apply(url);
-            return CompletableFuture.supplyAsync(() -> read(url, staging), work -> Threads.start("placement", work))
+            return Threads.supply("placement", () -> read(url, staging))
                     .completeOnTimeout(new Staging(url, silence(staging)), timeout.toMillis(), TimeUnit.MILLISECONDS)
                     .join();
         }));

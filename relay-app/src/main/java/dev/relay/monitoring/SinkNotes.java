@@ -45,7 +45,7 @@ final class SinkNotes {
             latest = reading.join();
         }
         if (reading.isDone() && refresh.due()) {
-            reading = CompletableFuture.supplyAsync(() -> read(stream), task -> Threads.start("notes", task))
+            reading = Threads.supply("notes", () -> read(stream))
                     .exceptionally(
                             fault -> new Reading(List.of(Failure.of(fault).text()), Map.of()));
         }

@@ -7,6 +7,7 @@ import dev.relay.event.EnrichedField;
 import dev.relay.event.TableSchema;
 import dev.relay.failure.BestEffort;
 import dev.relay.failure.Failure;
+import dev.relay.failure.Threads;
 import dev.relay.postgres.PgType;
 import dev.relay.postgres.TableName;
 import dev.relay.sink.Rejections;
@@ -21,10 +22,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 
 /** Sorts a batch by index, makes each index ready, and writes each document's last version. */
 final class SearchSink implements WatchedSink.Growing {
+    private static final int SLICE_DOCUMENTS = 1_000;
+
     private final IndexKeeper keeper;
     private final WriteAliases aliases;
     private final SearchDocuments documents;
@@ -88,13 +95,11 @@ final class SearchSink implements WatchedSink.Growing {
             byId.computeIfAbsent(documents.id(event), id -> new ArrayDeque<>(1)).add(event);
         }
         // Where a document's last version is refused, the one before it is tried.
-        for (Set<String> ids = byId.keySet(); !ids.isEmpty(); ) {
-            List<BulkItem> items = ids.stream()
-                    .map(id -> new BulkItem(
-                            id, documents.source(requireNonNull(byId.get(id)).getLast())))
-                    .toList();
-            Set<String> again = new HashSet<>();
-            writer.send(index.alias(), items, (item, reason) -> {
+        for (List<String> ids = List.copyOf(byId.keySet()); !ids.isEmpty(); ) {
+            List<String> again = new ArrayList<>();
+            Function<String, BulkItem> encode = id -> new BulkItem(
+                    id, documents.source(requireNonNull(byId.get(id)).getLast()));
+            encodeAndSend(index, ids, encode, (item, reason) -> {
                 Deque<ChangeEvent> versions = requireNonNull(byId.get(item.id()));
                 rejections.add(versions.removeLast(), reason);
                 if (!versions.isEmpty()) {
@@ -103,6 +108,24 @@ final class SearchSink implements WatchedSink.Growing {
             });
             ids = again;
         }
+    }
+
+    /** Another thread encodes each slice of the documents while the server indexes the slice before it. */
+    private void encodeAndSend(
+            OpenIndex index,
+            List<String> ids,
+            Function<String, BulkItem> encode,
+            BiConsumer<BulkItem, String> refused) {
+        IntFunction<List<BulkItem>> slice = from ->
+                ids.stream().skip(from).limit(SLICE_DOCUMENTS).map(encode).toList();
+        List<BulkItem> items = slice.apply(0);
+        for (int from = SLICE_DOCUMENTS; from < ids.size(); from += SLICE_DOCUMENTS) {
+            int start = from;
+            CompletableFuture<List<BulkItem>> next = Threads.supply("encode", () -> slice.apply(start));
+            writer.send(index.alias(), items, refused);
+            items = Threads.join(next);
+        }
+        writer.send(index.alias(), items, refused);
     }
 
     /** The newest schema comes first, so that the index is never rebuilt for one that has passed. */

@@ -143,6 +143,21 @@ class SearchFaultsIT {
                 () -> assertThat(search.errors()).hasSize(2).allMatch(error -> error.contains("limit for a request")));
     }
 
+    @Test
+    void aRefusedDocumentAnywhereInALargeBatchLeavesItsVersionBefore() {
+        RelayProcess relay = startThroughProxies();
+        proxies.forEach(proxy ->
+                proxy.onBulk(bulk -> bulk.body().contains("too large") ? new Answer(413, "") : proxy.forward(bulk)));
+        relay.terminate();
+        rig.primary.execute("""
+                insert into items select n, 'first' from generate_series(3, 6000) n;
+                update items set note = case when id % 2000 = 0 then 'too large' else 'second' end where id % 10 = 0""");
+        rig.start("run");
+
+        search.awaitRows("items", "id", "select id, replace(note, 'too large', 'first') note from items");
+        eventually(() -> assertThat(search.errors()).hasSize(6));
+    }
+
     /** The server's words for a shard that is down quote the document, if the request has only one. */
     @Test
     void anOutageGivesNoDocumentAway() {
