@@ -52,8 +52,8 @@ public record RestoreWatch(SinkInstances instances, String sink, SinkInstance in
 
     /** Asks for the repair of each table that it is given, and returns once that request is on disk. */
     public static Consumer<TableName> repairs(Database staging, String pipeline, String sink) {
-        return table -> staging.execute(
-                "set local synchronous_commit = on;\n" + new Sweeps(staging, pipeline).repairSql(table, List.of(sink)));
+        return table -> staging.execute("select set_config('synchronous_commit', 'on', true);\n"
+                + new Sweeps(staging, pipeline).repairSql(table, List.of(sink)));
     }
 
     /** Writes nothing unless something has changed. */

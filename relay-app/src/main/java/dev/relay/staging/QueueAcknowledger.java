@@ -118,8 +118,9 @@ public final class QueueAcknowledger implements Acknowledger {
         }
         long from = byAll - trimmed > TRIM_SPAN ? Math.min(byAll, queue.oldest(staging) - 1) : trimmed;
         long to = Math.min(byAll, from + TRIM_SPAN);
-        staging.execute("set local synchronous_commit = off; delete from %s where relay_seq > %d and relay_seq <= %d"
-                .formatted(queue.table().sql(), from, to));
+        staging.execute("""
+                select set_config('synchronous_commit', 'off', true); delete from %s where relay_seq > %d and relay_seq <= %d
+                """.formatted(queue.table().sql(), from, to));
         trimmed = to;
         if (to < byAll) {
             idleTrim.expire();
