@@ -107,6 +107,18 @@ tests:
           - exp_labels: {severity: warning, pipeline: a}
             exp_annotations: {summary: a has no worker. relay status says why.}
 
+  - name: one process has a broken file, and another waits briefly for setup
+    interval: 1m
+    input_series:
+      - {series: 'relay_file_in_force{instance="1"}', values: 0x30}
+      - {series: 'relay_file_in_force{instance="2"}', values: 1x25 0x4}
+    alert_rule_test:
+      - alertname: RelayFileNotInForce
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: "1"}
+            exp_annotations: {summary: "1 has not taken up its file, and might not survive a restart. Its log says why."}
+
   - name: of three sinks one is late, one is paused, and one has only just been paused
     interval: 1m
     input_series:

@@ -77,3 +77,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pipeline }} has no worker. relay status says why."
+
+      - alert: RelayFileNotInForce
+        expr: relay_file_in_force == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not taken up its file, and might not survive a restart. Its log says why."

@@ -69,7 +69,7 @@ final class WorkerPool {
 
     private boolean ended;
 
-    /** Memory is shared out for so many sinks. */
+    /** Memory is shared out for so many sinks from the start. */
     WorkerPool(int workersEach, int sinks, Function<Pipeline, Meter> meters) {
         this.workersEach = workersEach;
         this.budget = new BatchBudget(workersEach * Math.max(1, sinks));
@@ -81,6 +81,11 @@ final class WorkerPool {
         if (ended) {
             return;
         }
+        int otherSinks = pipelines().stream()
+                .filter(other -> !other.name().equals(pipeline.name()))
+                .mapToInt(other -> other.sinks().size())
+                .sum();
+        budget.growTo(workersEach * (otherSinks + pipeline.sinks().size()));
         Servers servers = stagings.of(pipeline);
         Database staging = servers.stagingForWorkers();
         Shared own = shared.computeIfAbsent(
@@ -108,7 +113,7 @@ final class WorkerPool {
         stops.add(source.start(own.heartbeat(), observers.get()));
         stops.add(stagings.recorder(pipeline, own.heartbeat()).start());
         Optional.ofNullable(running.put(pipeline.name(), new Running(pipeline, servers, stops)))
-                .ifPresent(this::stop);
+                .ifPresent(replaced -> stop(replaced, leftForSuccessor -> {}));
     }
 
     synchronized List<Pipeline> pipelines() {
@@ -151,12 +156,17 @@ final class WorkerPool {
 
     /** Returns at once, while the batches under way are still delivered. */
     synchronized void stop(String name) {
-        Optional.ofNullable(running.remove(name)).ifPresent(this::stop);
+        Optional.ofNullable(running.remove(name))
+                .ifPresent(pipeline -> stop(pipeline, failure -> LOG.warn("{}: {}", name, failure.text())));
     }
 
-    private void stop(Running pipeline) {
+    private void stop(Running pipeline, Consumer<Failure> onFailure) {
         CompletableFuture<Void> stopped = CompletableFuture.allOf(pipeline.stops().stream()
-                .map(stop -> CompletableFuture.runAsync(stop, work -> Threads.start("stop", work)))
+                .map(stop -> CompletableFuture.runAsync(stop, work -> Threads.start("stop", work))
+                        .exceptionally(thrown -> {
+                            onFailure.accept(Failure.of(thrown));
+                            return null;
+                        }))
                 .toArray(CompletableFuture[]::new));
         stopping.removeIf(CompletableFuture::isDone);
         stopping.add(stopped);

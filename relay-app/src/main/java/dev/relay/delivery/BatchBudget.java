@@ -2,6 +2,7 @@ package dev.relay.delivery;
 
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * The heap that a process's batches may take. Only workers that have events share it, so one busy pipeline among many
@@ -12,17 +13,22 @@ public final class BatchBudget {
     private static final long MOST_BYTES = 4 << 20;
     private static final long LEAST_BYTES = 128 << 10;
 
-    private final int workers;
+    private final AtomicInteger workers;
     private final Set<Share> busy = ConcurrentHashMap.newKeySet();
 
     /** For so many workers, over all pipelines. */
     public BatchBudget(int workers) {
-        this.workers = workers;
+        this.workers = new AtomicInteger(workers);
+    }
+
+    /** For a process that has been given more pipelines or sinks since it started. */
+    public void growTo(int count) {
+        workers.accumulateAndGet(count, Math::max);
     }
 
     /** What each worker would have if all were busy. */
     long evenShare() {
-        return sharedBy(workers);
+        return sharedBy(workers.get());
     }
 
     private static long sharedBy(int count) {

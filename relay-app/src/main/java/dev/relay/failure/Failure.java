@@ -19,10 +19,11 @@ public final class Failure extends RuntimeException {
         USAGE
     }
 
-    /** The two causes of an outage that some code acts on. */
+    /** The causes that some code acts on. */
     private enum Reason {
         CONTENTION,
-        DISK_FULL
+        DISK_FULL,
+        OUTDATED_FILE
     }
 
     private final Kind kind;
@@ -47,6 +48,11 @@ public final class Failure extends RuntimeException {
 
     public static Failure diskFull(String message) {
         return new Failure(Kind.UNAVAILABLE, message, null, Stage.WORKERS, Reason.DISK_FULL);
+    }
+
+    /** The configuration is not the one that setup recorded. */
+    public static Failure outdatedFile(String message) {
+        return new Failure(Kind.NEEDS_PERSON, message, null, Stage.WORKERS, Reason.OUTDATED_FILE);
     }
 
     public static Failure unavailable(String message) {
@@ -96,6 +102,10 @@ public final class Failure extends RuntimeException {
 
     public boolean isDiskFull() {
         return reason == Reason.DISK_FULL;
+    }
+
+    boolean isOutdatedFile() {
+        return reason == Reason.OUTDATED_FILE;
     }
 
     public String text() {

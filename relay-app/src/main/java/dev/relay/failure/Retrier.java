@@ -18,6 +18,9 @@ public final class Retrier {
     private static final Logger LOG = LoggerFactory.getLogger(Retrier.class);
     private static final Duration REMINDER = Duration.ofMinutes(1);
 
+    /** Workers see a setup before their process has taken up its changed file. So many attempts take three seconds. */
+    private static final int ATTEMPTS_DURING_RELOAD = 4;
+
     private final String subject;
     private final BooleanSupplier stopping;
     private final Consumer<Optional<Failure>> observer;
@@ -39,11 +42,14 @@ public final class Retrier {
     }
 
     public <T> T get(Supplier<T> step) {
-        T result = executor.get(() -> {
+        T result = executor.get(attempts -> {
             try {
                 return step.get();
             } catch (RuntimeException thrown) {
-                failed(Failure.of(thrown));
+                Failure failure = Failure.of(thrown);
+                if (!failure.isOutdatedFile() || attempts.getAttemptCount() >= ATTEMPTS_DURING_RELOAD) {
+                    failed(failure);
+                }
                 throw new Retry();
             }
         });

@@ -202,7 +202,10 @@ public abstract class Source {
         return server.present();
     }
 
-    /** Starts this process's part in capture, and returns what stops it. The observer hears of failures, and of their end. */
+    /**
+     * Starts this process's part in capture. The observer hears of failures, and of their end. Returns what stops it, which
+     * throws a {@link Failure} if it leaves something that only a successor can mend.
+     */
     public abstract Runnable start(Heartbeat heartbeat, Consumer<Optional<Failure>> observer);
 
     /** Returns how many rows were queued, or would be in a dry run. */

@@ -132,7 +132,7 @@ public record Registration(
     public Registration agreeingWith(Pipeline pipeline) {
         List<Definition.Change> changes = definition.changesTo(Definition.of(pipeline));
         if (!changes.isEmpty()) {
-            throw Failure.needsPerson("this configuration file disagrees with what setup recorded, in "
+            throw Failure.outdatedFile("this configuration file disagrees with what setup recorded, in "
                     + changes.stream().map(Definition.Change::path).collect(joining(", "))
                     + ", so it takes no work. Run relay setup with this file, or use the file that was set up.");
         }

@@ -62,6 +62,7 @@ class ReloadIT {
                     .map(Published::key)
                     .containsExactly("{\"id\":1}", "{\"id\":2}", "{\"id\":3}"));
             assertThat(relay.terminate()).isZero();
+            assertThat(relay.log()).doesNotContain("disagrees");
             Orders.assertEachRowOnceInOrder(rig);
         }
     }
@@ -110,7 +111,7 @@ class ReloadIT {
                 eventually(() -> assertThat(rig.staging.number(oldSessions.formatted(role, start)))
                         .isZero());
                 assertThat(relay.terminate()).isZero();
-                assertThat(relay.log()).doesNotContain("-secret");
+                assertThat(relay.log()).doesNotContain("-secret", "may be left");
             }
             Orders.assertEachRowOnceInOrder(rig);
         }

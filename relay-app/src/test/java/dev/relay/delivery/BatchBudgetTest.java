@@ -20,4 +20,13 @@ class BatchBudgetTest {
         shares.forEach(BatchBudget.Share::rest);
         assertThat(shares.get(7).take()).isEqualTo(alone).isEqualTo(4 << 20);
     }
+
+    @Test
+    void workersThatAreAddedLaterOpenTheirSinksWithASmallerShare() {
+        BatchBudget budget = new BatchBudget(1);
+        budget.growTo(32);
+        budget.growTo(2);
+
+        assertThat(budget.evenShare()).isEqualTo(512 << 10);
+    }
 }

@@ -79,7 +79,7 @@ public record MongoSinkConfig(
     @Override
     public Optional<String> validationError(SourceConfig source) {
         if (!source.hasColumns()) {
-            return Optional.of("is for a log or a tables source. Give a mongodb source an sql or a kafka sink");
+            return Optional.of("is for a source in PostgreSQL. Give a mongodb source an sql, a kafka or an http sink");
         }
         if (transactions && !source.isMirror()) {
             return Optional.of("has transactions: true, which is for a tables source. Remove it");

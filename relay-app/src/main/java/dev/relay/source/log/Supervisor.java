@@ -101,10 +101,8 @@ final class Supervisor {
                     subscription.leave(heartbeat, lease);
                 }
             } catch (Failure failure) {
-                LOG.warn(
-                        "{}: the subscription may be left unable to restart by itself until relay run or relay setup: {}",
-                        subscription.pipeline(),
-                        failure.text());
+                throw failure.about(
+                        "the subscription may be left unable to restart by itself until relay run or relay setup");
             }
         }
     }
