@@ -544,6 +544,18 @@ create function relay.checkpoint(pipeline text, sink text) returns bigint
     language sql stable
     return coalesce((select min(lane) from relay.sinks s, unnest(checkpoints) lane where (s.pipeline, s.name) = ($1, $2)), 0);
 
+-- True, unless the table was rewritten after the calling statement took its snapshot, and so would look empty to it.
+-- That can happen to COPY, which takes its snapshot before it waits for its locks.
+create function relay.require_visible(queue regclass) returns boolean
+    language plpgsql stable
+as $$
+begin
+    if not exists (select from pg_catalog.pg_class where oid = queue and relfilenode = pg_catalog.pg_relation_filenode(queue)) then
+        raise serialization_failure using message = format('%s was rewritten during the read, which is repeated', queue);
+    end if;
+    return true;
+end $$;
+
 -- A documents source as capture last resolved it against the primary's catalog. Workers build documents by it.
 create table relay.trees (
     pipeline   text primary key references relay.pipelines on delete cascade,

@@ -36,6 +36,9 @@ public final class EventSelect {
 
     static final String WHERE_FAILS = "the sink's where fails on this row: ";
 
+    /** The SQLSTATE of {@code relay.require_visible}. The page is then empty but full, so it is read again. */
+    private static final String REWRITTEN = "40001";
+
     /** How much one read may return. It returns at least one row, whatever its size. */
     public record Limit(int rows, long bytes) {}
 
@@ -189,6 +192,9 @@ public final class EventSelect {
                 learnSize(fetched, limit.bytes(), overflowed);
                 return overflowed || fetched.size() == rows;
             } catch (SQLException error) {
+                if (REWRITTEN.equals(error.getSQLState())) {
+                    return true;
+                }
                 SqlFailures.rethrowUnlessData(error);
                 // The sink's filter has failed on the row after these. It is dealt with when it comes first.
                 if (fetched.isEmpty()) {

@@ -31,6 +31,9 @@ public final class QueueReader {
     private final Supplier<ReadLimit> readLimit;
     private final String notDone;
 
+    /** Keeps a read that has waited for ALTER TABLE from finding no rows, and the checkpoint from passing them. */
+    private final String visible;
+
     /** Every row of this worker's lanes up to here has been read, and no other can appear. */
     private long floor;
 
@@ -55,6 +58,7 @@ public final class QueueReader {
         this.readLimit = sink.pipeline().isLog()
                 ? new CommitWatermark(staging, queue, shared)::readLimit
                 : () -> ReadLimit.ofMirror(sink, barriers);
+        this.visible = "relay.require_visible(" + Sql.literal(queue.table().sql()) + ") and ";
         // A pipeline's only sink also reads the rows that are marked as done, because it has to delete them.
         this.notDone = shared ? " and (" + Sql.literal(sink.name()) + " = any (relay_done)) is not true" : "";
     }
@@ -93,7 +97,10 @@ public final class QueueReader {
                     : "relay_seq > " + floor + " and relay_seq <= " + to + " and " + select.inLanes(lease.lanes());
             EventSelect.Page page = select.read(
                     queue.table().sql(),
-                    condition + notDone + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""),
+                    visible
+                            + condition
+                            + notDone
+                            + (floor < highestCheckpoint ? " and " + select.after(checkpoints) : ""),
                     limit);
             List<PendingEvent> events = page.events();
             if (!page.full()) {

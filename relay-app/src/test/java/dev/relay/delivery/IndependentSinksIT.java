@@ -84,6 +84,33 @@ class IndependentSinksIT {
         return rig.staging.column("select sink || ' ' || events from relay.sink_backlog order by sink");
     }
 
+    /** To a read that has waited for a rewrite, the queue looks empty. A column's new type may need one. */
+    @Test
+    void aReadThatWaitsForARewriteOfTheQueueSkipsNoRow() throws Exception {
+        link.resume();
+        try (Rig rig = new Rig().withLog(LOG.formatted(behindLink))) {
+            RelayProcess relay = rig.start("run");
+            insert(rig, 10);
+            rig.awaitPublished(10);
+            rig.awaitBacklog(0);
+            relay.freeze();
+            insert(rig, 100);
+            rig.awaitBacklog(100);
+            try (Connection rewrite =
+                    rig.staging.begin("alter table log alter relay_at type timestamptz using now()")) {
+                relay.thaw();
+                String waiting = "select count(*) from pg_stat_activity where datname = current_database()"
+                        + " and wait_event_type = 'Lock' and query like 'copy%'";
+                eventually(() -> assertThat(rig.staging.number(waiting)).isPositive());
+                rewrite.commit();
+            }
+
+            rig.awaitBacklog(0);
+            assertThat(byKey(rig.published())).isEqualTo(written(rig));
+            assertThat(byKey(rig.published(rig.topic + ".down"))).isEqualTo(written(rig));
+        }
+    }
+
     /** A number's lane goes by its digits, and a text's by all of it, so retyping the key moves these rows. */
     @ParameterizedTest
     @ValueSource(strings = {"add column more text", "alter column k type text"})
