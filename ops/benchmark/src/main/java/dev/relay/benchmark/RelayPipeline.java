@@ -40,7 +40,7 @@ final class RelayPipeline implements Publisher {
 
     /** Gives a router's sink a header with this text, in the file and then by setup. */
     void changeHeader(String text) {
-        String headers = "value: payload, headers: {id: id, version: {text: %s}}".formatted(text);
+        String headers = "value: payload, headers: {version: {text: %s}}".formatted(text);
         directory.write("relay.yaml", yaml.replace("value: payload", headers));
         setUp();
     }

@@ -60,7 +60,9 @@ final class Failovers {
         Waiting.pause(lag);
         boolean lagging = cluster.topology.lagging();
         if (lagging) {
-            // Of what the standby lacks, some is on the topics, and some is only in staging.
+            // Of what the standby lacks, some is on the topics, and some is only in staging. The writers may be
+            // resting.
+            probes.awaitFlow(this::requireNoGap);
             cluster.brokerLink.blackhole();
             Waiting.pause(lag);
             cluster.awaitCapture();
