@@ -221,22 +221,26 @@ final class Linker {
             hasRoots = false;
         } else if (!emptiesSinks) {
             awaitCommits(List.of(change));
-            forgetEmbedded(table);
+            forgetEmbedded(table, !pending(table).rows());
             if (table.equals(root.table())) {
                 deleteRoots(change.event().commit());
             }
         }
     }
 
-    /** Marks all that embed a row of the table, and drops its links. Returns false if it is embedded nowhere. */
-    boolean forgetEmbedded(TableName table) {
+    /**
+     * Marks all that embed a row of the table, and drops its links. Returns false if it is embedded nowhere.
+     *
+     * @param linked every row that a document may hold has a link. Otherwise all documents are marked.
+     */
+    boolean forgetEmbedded(TableName table, boolean linked) {
         List<Level> embedded =
                 levelsOf(table).stream().filter(level -> !level.isRoot()).toList();
         for (Level level : embedded) {
             fanOut.noteAll(level);
             links.deleteAll(level);
         }
-        if (!embedded.isEmpty() && pending(table).rows() && links.exist(root)) {
+        if (!embedded.isEmpty() && !linked && links.exist(root)) {
             fanOut.noteUnknown();
         }
         return !embedded.isEmpty();

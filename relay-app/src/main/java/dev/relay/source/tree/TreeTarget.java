@@ -131,7 +131,8 @@ final class TreeTarget implements ChangeTarget {
     @Override
     public boolean lostRows(TableName table) {
         flush();
-        return linker != null && linker.forgetEmbedded(table);
+        // The loss is noticed late, so a snapshot that has since ended may have missed rows that documents already held.
+        return linker != null && linker.forgetEmbedded(table, false);
     }
 
     @Override

@@ -146,6 +146,11 @@ class DocumentsDdlIT {
         }
         topic.awaitEqual(Ads.ORACLE);
 
+        // The links are then as they would be if the rows went while their table was being copied.
+        eventually(() -> assertThat(rig.staging.number("""
+                select (select count(*) from relay.copies where not finished) + (select events from relay.backlog)""")).isZero());
+        assertThat(rig.staging.column("""
+                delete from relay.links using relay.tree_levels where id = level and place like '%seller%' returning level""")).isNotEmpty();
         change("alter publication %s drop table sellers; delete from sellers"
                 .formatted(rig.primary.value("select pubname from pg_publication")));
     }
