@@ -21,6 +21,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -122,9 +123,15 @@ class HistoryIT {
 
             // The server writes a little WAL by itself, but only Relay would begin a writing transaction.
             String nextTransaction = "select pg_snapshot_xmax(pg_current_snapshot())";
-            String before = rig.staging.value(nextTransaction);
+            // Each process still has to record how far the log is delivered.
+            AtomicReference<String> last = new AtomicReference<>("");
+            await().during(Duration.ofSeconds(10)).atMost(Rig.PATIENCE).until(() -> {
+                String now = rig.staging.value(nextTransaction);
+                return last.getAndSet(now).equals(now);
+            });
+            String before = last.get();
             await().during(Duration.ofSeconds(35))
-                    .atMost(Rig.PATIENCE)
+                    .atMost(Rig.PATIENCE.plusSeconds(35))
                     .pollInterval(Duration.ofSeconds(5))
                     .untilAsserted(() -> {
                         assertThat(rig.problems()).contains("in dead letters");

@@ -1,6 +1,7 @@
 package dev.relay.faults;
 
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.relay.sandbox.TopicReader;
@@ -12,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -95,8 +97,12 @@ final class Stock {
             changes = topic.readToEnd().stream().map(Change::of).toList();
         }
         Tally tally = afterGaps ? checkLast(changes) : checkEach(changes);
+        Set<Long> kept = steps("select id, version, content from stock_history").stream()
+                .map(Row::account)
+                .collect(toSet());
         for (Change change : changes) {
-            boolean isProbe = change.id <= Probes.FIRST_KEY;
+            // A probe that a failover has lost must be removed.
+            boolean isProbe = change.id <= Probes.FIRST_KEY && (!afterGaps || kept.contains(change.id));
             if (change.op().equals("t") || (isProbe && change.isRemoval())) {
                 tally.add(Finding.EMPTIED, change);
             } else if (isProbe && change.op().equals("r") && !afterGaps) {

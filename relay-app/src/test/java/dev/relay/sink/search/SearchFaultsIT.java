@@ -147,14 +147,14 @@ class SearchFaultsIT {
     void aRefusedDocumentAnywhereInALargeBatchLeavesItsVersionBefore() {
         RelayProcess relay = startThroughProxies();
         proxies.forEach(proxy ->
-                proxy.onBulk(bulk -> bulk.body().contains("too large") ? new Answer(413, "") : proxy.forward(bulk)));
+                proxy.onBulk(bulk -> bulk.body().length() > 200_000 ? new Answer(413, "") : proxy.forward(bulk)));
         relay.terminate();
         rig.primary.execute("""
                 insert into items select n, 'first' from generate_series(3, 6000) n;
-                update items set note = case when id % 2000 = 0 then 'too large' else 'second' end where id % 10 = 0""");
+                update items set note = case when id % 2000 = 0 then repeat('x', 200000) else 'second' end where id % 10 = 0""");
         rig.start("run");
 
-        search.awaitRows("items", "id", "select id, replace(note, 'too large', 'first') note from items");
+        search.awaitRows("items", "id", "select id, case when id % 2000 = 0 then 'first' else note end note from items");
         eventually(() -> assertThat(search.errors()).hasSize(6));
     }
 
