@@ -322,12 +322,13 @@ create table relay.repeated_ids (
 create index on relay.repeated_ids using hash (key);
 select relay.grant_like_pipelines('relay.repeated_ids');
 
--- Earlier values of a log's delivered_xid, ever sparser with age. A failover to a standby that lagged goes back to one.
+-- The values of a log's delivered_xid, ever sparser with age. A failover to a standby that lagged goes back to one.
 create table relay.progress (
     pipeline      text not null references relay.pipelines on delete cascade,
     witness       bigint not null,
     primary_lsn   bigint not null,
     delivered_xid bigint not null,
+    horizon       bigint[],                     -- more exactly, all are delivered but these and those after the last
     primary key (pipeline, witness)
 );
 select relay.grant_like_pipelines('relay.progress');

@@ -3,6 +3,7 @@ package dev.relay.postgres;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import java.sql.Array;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -136,6 +137,11 @@ public final class Sql {
             }
             return rows;
         }
+    }
+
+    /** The elements of a {@code bigint[]}. */
+    public static List<Long> longs(Array array) throws SQLException {
+        return List.of((Long[]) array.getArray());
     }
 
     /** The one value that a query gives, which must not be NULL. */

@@ -1,32 +1,48 @@
 package dev.relay.staging;
 
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** How far a log is known to be delivered, which is where the backfill after a gap begins. */
 public record DeliveryProgress(Database staging) {
+    /** SQL for the horizon of the pipeline {@code p}. Setup, and format 1, recorded only its oldest transaction. */
+    private static final String HORIZON = """
+            coalesce((select horizon from relay.progress where pipeline = p.name and horizon[1] = p.delivered_xid
+                      order by witness desc limit 1), array[p.delivered_xid])""";
+
+    /** The transactions that may not be delivered. Empty if that is true of all. */
+    public Optional<Horizon> undelivered(String pipeline) {
+        String sql = "select " + HORIZON + " from relay.pipelines p where name = ? and delivered_xid is not null";
+        return staging.find(sql, row -> new Horizon(Sql.longs(row.getArray(1))), pipeline);
+    }
+
     /**
-     * Records that all transactions older than {@code deliveredXid} are delivered, and returns the new witness. It records
-     * nothing if the queue was dropped and made again, since that queue is empty without having been delivered.
+     * Records that all transactions before a horizon, if there is a new one, are delivered, and returns the new witness. It
+     * records nothing if the queue was dropped and made again, since that queue is empty without having been delivered.
      */
-    public long record(Registration seen, @Nullable Long deliveredXid, long primaryLsn) {
+    public long record(Registration seen, @Nullable Horizon reached, long primaryLsn) {
         // History is thinned: a row stays for 8 times the largest power of two that divides its witness.
         String sql = """
-                with moved as (
-                    update relay.pipelines set delivered_xid = ?::int8, primary_lsn = ?, witness = witness + 1
-                    where name = ? and revision = ? and primary_timeline = ? and gap is null
-                      and queue_oid = to_regclass(format('%I.%I', queue_schema, queue_table))::oid
-                    returning name, witness),
+                with given (reached) as (select ?::int8[]),
+                moved as (
+                    update relay.pipelines p set delivered_xid = coalesce(reached[1], delivered_xid), primary_lsn = ?, witness = witness + 1
+                    from given where name = ? and revision = ? and primary_timeline = ? and gap is null
+                      and queue_oid = to_regclass(format('%%I.%%I', queue_schema, queue_table))::oid
+                    returning name, witness, primary_lsn, delivered_xid, coalesce(reached, %s)),
                 kept as (
-                    insert into relay.progress select name, p.witness, primary_lsn, delivered_xid
-                    from relay.pipelines p join moved using (name) where delivered_xid is not null on conflict do nothing),
+                    insert into relay.progress
+                    select * from (select * from moved union all
+                                   select name, p.witness, p.primary_lsn, p.delivered_xid, null from relay.pipelines p join moved using (name)) steps
+                    where delivered_xid is not null on conflict do nothing),
                 thinned as (
                     delete from relay.progress old using moved
                     where pipeline = name and old.witness > 0 and moved.witness - old.witness > 8 * (old.witness & -old.witness))
                 select witness from moved
-                """;
-        return staging.find(
-                        sql, long.class, deliveredXid, primaryLsn, seen.name(), seen.revision(), seen.primaryTimeline())
+                """.formatted(HORIZON);
+        String xids = reached == null ? null : Horizon.array(reached.xids());
+        return staging.find(sql, long.class, xids, primaryLsn, seen.name(), seen.revision(), seen.primaryTimeline())
                 .orElse(seen.witness());
     }
 

@@ -83,7 +83,7 @@ public final class Lease {
     }
 
     public Fleet fleet() {
-        return staging.one("""
+        String sql = """
                 with own (pipeline, sink, all_sinks) as (select ?::text, ?::text, ?::text[]),
                      fleet as (select *, relay.is_alive(id) as alive from relay.workers join own using (pipeline)
                                where (sink = any (sinks) or not sinks <@ all_sinks) and sink <> all (fenced_by))
@@ -93,7 +93,11 @@ public final class Lease {
                            and not exists (select from fleet where revision < ?),
                        exists (select from relay.retries r where r.pipeline = own.pipeline and (r.sink = own.sink or r.sink <> all (all_sinks)))
                 from own
-                """, Fleet.class, pipeline.name(), sink.name(), allSinks, pipeline.revision());
+                """;
+        Queries.RowReader<Fleet> reader = row ->
+                new Fleet(Sql.longs(row.getArray(1)), Sql.longs(row.getArray(2)), row.getBoolean(3), row.getBoolean(4));
+        return staging.rows(sql, reader, pipeline.name(), sink.name(), allSinks, pipeline.revision())
+                .get(0);
     }
 
     /** How many lanes this worker has over its fair share; negative if it has too few. */

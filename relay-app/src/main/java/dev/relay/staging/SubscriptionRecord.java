@@ -50,11 +50,13 @@ public record SubscriptionRecord(Database staging, String pipeline) {
 
     /** Keeps the subscription fast and running. */
     public Supervision supervise(long lease, boolean mayRestart) {
-        return staging.one("""
+        return staging.rows(
+                        """
                         select case when not relay.is_alive(?) then 'LEASE_LOST'
                                     when relay.supervise_subscription(?, ?, ?) then 'FINE'
                                     when (relay.subscription_state(?)).failed then 'FAILED' else 'FINE' end
-                        """, Supervision.class, lease, pipeline, lease, mayRestart, pipeline);
+                        """, row -> Supervision.valueOf(row.getString(1)), lease, pipeline, lease, mayRestart, pipeline)
+                .get(0);
     }
 
     public Position position() {
@@ -114,7 +116,7 @@ public record SubscriptionRecord(Database staging, String pipeline) {
     public Optional<List<Long>> partitions() {
         return staging.find(
                 "select partitions from relay.subscriptions where pipeline = ? and partitions is not null",
-                row -> List.of((Long[]) row.getArray(1).getArray()),
+                row -> Sql.longs(row.getArray(1)),
                 pipeline);
     }
 

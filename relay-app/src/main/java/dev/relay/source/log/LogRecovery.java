@@ -12,7 +12,6 @@ import dev.relay.staging.DeliveryProgress;
 import dev.relay.staging.QueueTable;
 import dev.relay.staging.Recording;
 import dev.relay.staging.Registration;
-import dev.relay.staging.Registry;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -63,8 +62,12 @@ record LogRecovery(Pipeline pipeline, Database primary, Database staging, SetupS
         report.result(
                 "once capture is rebuilt, this queues every row that may have been missed and is still in the table, and some that were not:");
         // Ids commit out of order, so no id marks where the gap began. The transaction that wrote a row does.
-        Long xid = new Registry(staging).reread(pipeline.name()).deliveredXid();
-        report.suggest("backfill", xid == null ? "" : " --where \"age(xmin) between 0 and age('" + xid + "'::xid)\"");
+        report.suggest(
+                "backfill",
+                new DeliveryProgress(staging)
+                        .undelivered(pipeline.name())
+                        .map(horizon -> " --where \"" + horizon.condition() + "\"")
+                        .orElse(""));
         setup.build();
         recording.includeNewQueue();
         setup.awaitStreaming();

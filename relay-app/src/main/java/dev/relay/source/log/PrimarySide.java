@@ -1,6 +1,7 @@
 package dev.relay.source.log;
 
 import dev.relay.postgres.Database;
+import dev.relay.postgres.Sql;
 import dev.relay.postgres.TableName;
 import dev.relay.source.slot.Slot;
 import dev.relay.staging.QueueTable;
@@ -69,7 +70,7 @@ record PrimarySide(
                                 row.getBoolean(11),
                                 row.getString(5))
                         : PublicationEntry.NONE,
-                List.of((Long[]) row.getArray(10).getArray()),
+                Sql.longs(row.getArray(10)),
                 row.getString(6),
                 slot);
     }

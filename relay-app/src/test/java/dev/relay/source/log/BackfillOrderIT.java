@@ -185,6 +185,35 @@ class BackfillOrderIT {
     }
 
     @Test
+    void recoversBackfillBeginsAtAMomentAndNotAtATransactionId() throws Exception {
+        try (Postgres server = Postgres.start(15, Map.of());
+                Rig rig = new Rig(server, SharedServers.postgres(18), SharedServers.kafka())) {
+            rig.primary.execute("create table log (id bigint generated always as identity primary key, k int, n int)");
+            rig.setUp(Logs.pipeline("log", ""));
+            RelayProcess worker = rig.start("run");
+            try (Connection slow = rig.primary.begin("select pg_current_xact_id()");
+                    Connection open =
+                            rig.primary.begin("savepoint s; insert into log (k, n) values (2, 1); release s")) {
+                // Key 1 gets its older row from a transaction that began after the open one, and its newer from before.
+                rig.primary.execute("insert into log (k, n) values (1, 2)");
+                Sql.execute(slow, "insert into log (k, n) values (1, 3)");
+                slow.commit();
+                String oldest = Sql.value(open, "select pg_current_xact_id()");
+                eventually(() -> assertThat(rig.staging.value("select delivered_xid from relay.pipelines"))
+                        .isEqualTo(oldest));
+                worker.kill();
+                loseSlot(rig, "log");
+                open.commit();
+            }
+            rig.primary.execute("insert into log (k, n) values (3, 4)");
+            Logs.recover(rig, "log", "");
+            rig.drain().orThrow();
+
+            assertThat(lastOf(rig, "log")).isEqualTo(Map.of("1", 3, "2", 1, "3", 4));
+        }
+    }
+
+    @Test
     void aRecordingThatNoBackfillUsesEndsAfterADay() throws Exception {
         try (Rig rig = new Rig()) {
             rig.setUp(Logs.create(rig, "log"));
