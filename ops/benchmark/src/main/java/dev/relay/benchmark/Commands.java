@@ -15,13 +15,20 @@ final class Commands {
     static final List<Case> CASES = List.of(
             new Case("setup-pipelines", 5, Route.LOG_KAFKA, USUAL::withTables, Commands::setUpPipelines),
             new Case("setup-first-copy", 10_000, Route.TABLES_KAFKA, DISTINCT, Commands::firstCopy),
+            new Case("setup-first-copy-sql", 10_000, Route.TABLES_POSTGRESQL, DISTINCT, Commands::firstCopy),
+            new Case("setup-first-documents", 10_000, Route.DOCUMENTS_KAFKA, DISTINCT, Commands::firstCopy),
             new Case("first-event", 10_000, Route.LOG_KAFKA, USUAL, Commands::firstEvent),
             new Case("status", 20_000, Route.LOG_KAFKA, USUAL, Commands::status),
             new Case("peek", 10_000, Route.LOG_KAFKA, USUAL, Commands::peek),
             new Case("backfill", 10_000, Route.LOG_KAFKA, USUAL, Commands::backfill),
             new Case("dead-list", 10_000, Route.LOG_KAFKA, DISTINCT, Commands::list),
+            new Case("dead-show", 10_000, Route.LOG_KAFKA, DISTINCT, Commands::show),
             new Case("dead-retry", 10_000, Route.LOG_KAFKA, DISTINCT, Commands::retry),
             new Case("dead-discard", 10_000, Route.LOG_KAFKA, DISTINCT, Commands::discard),
+            new Case("pause", 10_000, Route.LOG_KAFKA, USUAL, Commands::pause),
+            new Case("verify-tables-postgresql", 10_000, Route.TABLES_POSTGRESQL, DISTINCT, Commands::verify),
+            new Case("verify-opensearch", 5_000, Route.TABLES_OPENSEARCH, DISTINCT, Commands::verify),
+            new Case("verify-documents", 5_000, Route.DOCUMENTS_OPENSEARCH, DISTINCT, Commands::verify),
             new Case("verify-mongodb", 500, Route.TABLES_MONGODB, DISTINCT, Commands::verify),
             new Case("verify-postgresql", 1_000, Route.MONGODB_POSTGRESQL, USUAL, Commands::verify));
 
@@ -82,6 +89,18 @@ final class Commands {
     private static Timing list(Site site, int rows) {
         site.reject(rows);
         return site.time(table -> table.lines().count() == rows + 1, "dead", "list", "m");
+    }
+
+    private static Timing show(Site site, int rows) {
+        site.reject(rows);
+        return site.time(event -> event.contains("#7#"), "dead", "show", "m", "--key", "7");
+    }
+
+    private static Timing pause(Site site, int rows) {
+        site.fill(rows);
+        Timing timing = site.time("pause", "m").plus(site.time("resume", "m"));
+        site.deliver(rows);
+        return timing;
     }
 
     /** The command only asks for it, so the delivery is timed too. */

@@ -17,12 +17,22 @@ interface Origin extends AutoCloseable {
     void close();
 
     static Origin log(Rig rig, Shape shape) {
-        return new Tables(new Database(rig.servers.primary()), shape, true);
+        return new Tables(new Database(rig.servers.primary()), shape, Tables.LOG);
     }
 
     /** The key is the primary key, so a key's later rows are updates. */
     static Origin tables(Rig rig, Shape shape) {
-        return new Tables(new Database(rig.servers.primary()), shape, false);
+        return new Tables(new Database(rig.servers.primary()), shape, Tables.MIRROR.formatted(""));
+    }
+
+    /** Like {@link #tables}, with a column of each kind of rule, and a condition that all rows meet. */
+    static Origin masked(Rig rig, Shape shape) {
+        String rules = ", mask_key: %s, tables: {\"public.*\": {mask: {c0: hash}, exclude_columns: [c1], where: id >= 0}}".formatted("0123456789abcdef".repeat(4));
+        return new Tables(new Database(rig.servers.primary()), shape, Tables.MIRROR.formatted(rules));
+    }
+
+    static Origin documents(Rig rig, Shape shape) {
+        return new Documents(new Database(rig.servers.primary()), shape);
     }
 
     /** Nested orders, in the collection {@code orders} of a database of this name. */
@@ -30,21 +40,26 @@ interface Origin extends AutoCloseable {
         return new Orders(rig.mongo().url(), rig.mongo().client(), database);
     }
 
-    record Tables(Database database, Shape shape, boolean log) implements Origin {
+    /** The source is a format for the database's address and a table's number. */
+    record Tables(Database database, Shape shape, String source) implements Origin {
+        private static final String LOG = "{type: log, url: \"%s\", table: t%d, key: [k]}";
+        private static final String MIRROR = "{type: tables, url: \"%%s\", include: [t%%d]%s}";
+
         public Tables {
             for (int table = 0; table < shape.tables(); table++) {
                 database.execute("""
                         create table t%1$d with (autovacuum_enabled = false) as %2$s;
                         alter table t%1$d add primary key (%3$s)
-                        """.formatted(table, shape.rows("1, 0"), log ? "id" : "k"));
+                        """.formatted(table, shape.rows("1, 0"), source.equals(LOG) ? "id" : "k"));
             }
+        }
+
+        boolean log() {
+            return source.equals(LOG);
         }
 
         @Override
         public List<String> sources() {
-            String source = log
-                    ? "{type: log, url: \"%s\", table: t%d, key: [k]}"
-                    : "{type: tables, url: \"%s\", include: [t%d]}";
             return IntStream.range(0, shape.tables())
                     .mapToObj(table -> source.formatted(database.url(), table))
                     .toList();
@@ -53,27 +68,47 @@ interface Origin extends AutoCloseable {
         @Override
         public void write(int from, int to) {
             int share = Math.max(1, (to - from) / shape.tables());
-            database.execute("set synchronous_commit = off; set plan_cache_mode = force_generic_plan; set jit = off");
             for (int table = 0; table < shape.tables(); table++) {
                 int end = table == shape.tables() - 1 ? to : Math.min(to, from + (table + 1) * share);
-                int size = Math.min(shape.transactionSize(), share);
-                database.execute("""
-                        do $$ begin
-                          for start in %d .. %d - 1 by %d loop
-                            insert into t%d %s %s;
-                            commit;
-                          end loop;
-                        end $$
-                        """.formatted(
-                                from + table * share,
-                                end,
-                                size,
-                                table,
-                                shape.rows("start, least(start + %d, %d) - 1".formatted(size, end)),
-                                log ? "" : "on conflict (k) do update set id = excluded.id, body = excluded.body"));
+                shape.insert(database, "t" + table, from + table * share, end,
+                        log() ? "" : "on conflict (k) do update set id = excluded.id, body = excluded.body");
             }
             // Only what is on disk is replicated.
             database.execute("checkpoint");
+        }
+
+        @Override
+        public void close() {
+            database.awaitIdleSlots();
+            database.close();
+        }
+    }
+
+    /** A document for each key. It embeds that key's rows, and one owner, which all documents share. */
+    record Documents(Database database, Shape shape) implements Origin {
+        public Documents {
+            database.execute("""
+                    create table owners as select 1 as id, 'first' as name;
+                    alter table owners add primary key (id);
+                    create table t0 (id bigint primary key, owner_id int);
+                    create table parts as %s;
+                    alter table parts add primary key (id);
+                    create index on parts (k)
+                    """.formatted(shape.rows("1, 0")));
+        }
+
+        @Override
+        public List<String> sources() {
+            return List.of("""
+                    {type: documents, url: "%s", table: t0, embed: {owner: {table: owners, match: {owner_id: id}}, \
+                    parts: {table: parts, match: {id: k}, many: true}}}""".formatted(database.url()));
+        }
+
+        @Override
+        public void write(int from, int to) {
+            database.execute("insert into t0 select distinct n %% %d, 1 from generate_series(%d, %d - 1) n on conflict do nothing".formatted(shape.keys(), from, to));
+            shape.insert(database, "parts", from, to, "");
+            database.execute("analyze; checkpoint");
         }
 
         @Override

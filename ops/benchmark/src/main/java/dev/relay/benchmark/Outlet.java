@@ -33,6 +33,10 @@ record Outlet(String keys, Consumer<Consumer<String>> contents, Runnable remove)
                 """.formatted(schema);
     }
 
+    Outlet with(String moreKeys) {
+        return new Outlet(keys + ", " + moreKeys, contents, remove);
+    }
+
     static Outlet kafka(Rig rig) {
         Topic topic = new Topic(rig.servers.kafka());
         return new Outlet(
@@ -89,7 +93,7 @@ record Outlet(String keys, Consumer<Consumer<String>> contents, Runnable remove)
                 server.sinkSettings() + ", index: " + index,
                 each -> server.documents(index)
                         .values()
-                        .forEach(row -> each.accept(row.path("body").asText())),
+                        .forEach(row -> each.accept(row.toString())),
                 () -> server.call("DELETE", "/" + index + "*", ""));
     }
 

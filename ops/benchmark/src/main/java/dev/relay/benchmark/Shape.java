@@ -38,6 +38,20 @@ record Shape(int bodyBytes, int columns, int keys, int transactionSize, int tabl
         return new Shape(bodyBytes, columns, keys, transactionSize, count);
     }
 
+    /** Writes the rows from one number up to another. {@code onConflict} ends each statement. */
+    void insert(Database database, String table, int from, int to, String onConflict) {
+        int size = Math.max(1, Math.min(transactionSize, to - from));
+        database.execute("set synchronous_commit = off; set plan_cache_mode = force_generic_plan; set jit = off");
+        database.execute("""
+                do $$ begin
+                  for start in %d .. %d - 1 by %d loop
+                    insert into %s %s %s;
+                    commit;
+                  end loop;
+                end $$
+                """.formatted(from, to, size, table, rows("start, least(start + %d, %d) - 1".formatted(size, to)), onConflict));
+    }
+
     /** A query for the rows whose numbers a series gives. The body is hashes, so that PostgreSQL cannot compress it. */
     String rows(String series) {
         String further = IntStream.range(0, columns - 3)

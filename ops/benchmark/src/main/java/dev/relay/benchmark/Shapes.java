@@ -32,6 +32,22 @@ final class Shapes {
                     Route.TABLES_KAFKA,
                     USUAL.withKeys(1).withTransactionsOf(1)),
             delivery("tables-huge-transaction", 100_000, Route.TABLES_KAFKA, TINY.withTransactionsOf(ALL)),
+            delivery("log-exactly-once", 20_000, Route.LOG_EXACTLY_ONCE, USUAL),
+            delivery("tables-debezium", 20_000, Route.TABLES_DEBEZIUM, DISTINCT),
+            delivery("tables-debezium-100-kb", 100, Route.TABLES_DEBEZIUM, DISTINCT.withBody(100_000)),
+            delivery("tables-connect-json", 10_000, Route.TABLES_CONNECT_JSON, DISTINCT),
+            delivery("tables-connect-json-wide", 2_000, Route.TABLES_CONNECT_JSON, DISTINCT.withColumns(100)),
+            delivery("tables-avro", 20_000, Route.TABLES_AVRO, DISTINCT),
+            delivery("tables-avro-wide", 2_000, Route.TABLES_AVRO, DISTINCT.withColumns(100)),
+            delivery("tables-masked", 20_000, Route.MASKED_KAFKA, DISTINCT),
+            delivery("documents-kafka", 10_000, Route.DOCUMENTS_KAFKA, DISTINCT),
+            delivery("documents-100-kb", 100, Route.DOCUMENTS_KAFKA, DISTINCT.withBody(100_000)),
+            delivery("documents-growing", 10_000, Route.DOCUMENTS_KAFKA, TINY.withKeys(20)),
+            delivery("documents-huge-transaction", 20_000, Route.DOCUMENTS_KAFKA, TINY.withTransactionsOf(ALL)),
+            new Case("documents-fan-out", 10_000, Route.DOCUMENTS_KAFKA, TINY, Shapes::fanOut),
+            delivery("documents-http", 3_000, Route.DOCUMENTS_HTTP, DISTINCT),
+            delivery("documents-opensearch", 5_000, Route.DOCUMENTS_OPENSEARCH, DISTINCT),
+            delivery("documents-mongodb", 500, Route.DOCUMENTS_MONGODB, DISTINCT),
             delivery("tables-file", 10_000, Route.TABLES_FILE, DISTINCT),
             delivery("log-http", 3_000, Route.LOG_HTTP, USUAL),
             delivery("tables-http", 3_000, Route.TABLES_HTTP, DISTINCT),
@@ -58,6 +74,17 @@ final class Shapes {
             site.fill(rows);
             return site.deliver(rows);
         });
+    }
+
+    /** One change of the row that all documents embed. */
+    private static Timing fanOut(Site site, int documents) {
+        site.origin.write(0, documents);
+        site.setUp();
+        site.deliver(documents);
+        ((Origin.Documents) site.origin).database().execute("update owners set name = 'renamed'; checkpoint");
+        Timing timing = site.drain(0);
+        site.requireRecordsWith("renamed", documents);
+        return timing;
     }
 
     /** Events of other keys, while there are as many dead letters. */

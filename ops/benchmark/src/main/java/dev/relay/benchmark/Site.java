@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.relay.benchmark.Timing.Watch;
 import java.time.Duration;
 import java.util.BitSet;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -122,6 +123,14 @@ final class Site implements AutoCloseable {
         if (arrived != to - from || seen.cardinality() != arrived) {
             throw new IllegalStateException("%,d of %,d events arrived, and %,d others."
                     .formatted(arrived, to - from, seen.cardinality() - arrived));
+        }
+    }
+
+    void requireRecordsWith(String text, int atLeast) {
+        AtomicInteger found = new AtomicInteger();
+        outlet.contents().accept(record -> found.addAndGet(record.contains(text) ? 1 : 0));
+        if (found.get() < atLeast) {
+            throw new IllegalStateException("%,d of %,d records have %s.".formatted(found.get(), atLeast, text));
         }
     }
 
