@@ -79,7 +79,8 @@ final class DocumentLookup implements EventLookups, OwnRowLookup {
             Matches matches = new Matches(events, event -> key(event.staged(), current));
             LookupRun.serve(reads, statement(current, budget), matches.keyed(), budget);
             query.requireCurrent();
-            return matches.found(2 * budget, match -> apply(match, current));
+            // Only a root's last event gets its document, so a burst on a large one needs no limit.
+            return matches.found(Long.MAX_VALUE, match -> apply(match, current));
         } catch (Failure failure) {
             // After DDL the statement's own error would mislead.
             if (failure.kind() == Failure.Kind.NEEDS_PERSON) {

@@ -16,13 +16,15 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * Wakes a process's idle workers when their queue gets a row. NOTIFY would need a trigger, which replication pays for row
  * by row, and frequent polling costs a round trip each time. So one statement waits inside staging, and looks at the
- * sequences of all idle queues. It is only a hint: workers still poll ten times a second.
+ * sequences of all idle queues. It is only a hint: workers still poll, at least twice a second.
  */
 public final class QueueWatch {
     private static final long MILLISECOND = Duration.ofMillis(1).toNanos();
 
-    /** Also the length of one statement, which thus stays out of the log of slow ones and holds no lock for long. */
-    private static final long LONGEST_PAUSE = 100 * MILLISECOND;
+    /** The length of one statement, which thus stays out of the log of slow ones and holds no lock for long. */
+    private static final long WATCH = 100 * MILLISECOND;
+
+    private static final long LONGEST_PAUSE = 500 * MILLISECOND;
 
     /** For this long after a delivery, a worker polls by itself. */
     private static final long BUSY = 50 * MILLISECOND;
@@ -71,7 +73,8 @@ public final class QueueWatch {
         watched.waiting.add(Thread.currentThread());
         watched.askedAt = System.nanoTime();
         // A sequence moves before the row commits, so the worker looks again after 1, 2, 4 ms and so on.
-        long pause = Math.min(idle / 4, watched.askedAt - watched.movedAt);
+        long still = watched.askedAt - watched.movedAt;
+        long pause = Math.min(Math.min(idle / 4, still), Math.max(WATCH, still / 20));
         LockSupport.parkNanos(Math.max(MILLISECOND, Math.min(pause, LONGEST_PAUSE)));
         watched.waiting.remove(Thread.currentThread());
     }
@@ -79,7 +82,7 @@ public final class QueueWatch {
     private void watch() {
         long now = System.nanoTime();
         // A queue that no worker waits for may have been dropped, which would fail the statement for all.
-        queues.values().removeIf(each -> now - each.askedAt > 3 * LONGEST_PAUSE);
+        queues.values().removeIf(each -> now - each.askedAt > 2 * LONGEST_PAUSE);
         // One that has just moved is left out for a while, or a busy queue would end every statement at once.
         List<Watched> still = queues.values().stream()
                 .filter(each -> now - each.movedAt > BUSY)
@@ -107,7 +110,7 @@ public final class QueueWatch {
                 still.stream().map(each -> each.queue).toList(),
                 still.stream().mapToLong(each -> each.head).toArray(),
                 tick / 1e9,
-                LONGEST_PAUSE / tick);
+                WATCH / tick);
     }
 
     /** Returns the queues' heads as soon as they differ from the known ones, or nothing after so many ticks. */

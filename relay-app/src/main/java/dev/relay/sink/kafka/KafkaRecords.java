@@ -61,7 +61,7 @@ final class KafkaRecords {
         this.isMirror = stream.isMirror();
         this.hasPlainKeys = config.hasPlainKeys();
         this.messages = encoders.messages(config, encoding, config.value(), config.jsonKey(), sink + "value");
-        this.labels = stream.isMirror() ? labels : (name, table) -> "";
+        this.labels = labels;
         headers.put("id", encoders.id());
         if (stream.isMirror()) {
             byte[] origin = stream.origin().capture().getBytes(UTF_8);
@@ -91,6 +91,9 @@ final class KafkaRecords {
     }
 
     private KeyFormat keyFormat(String name, TableSchema table) {
+        if (!isMirror) {
+            return KeyFormat.PLAIN;
+        }
         return keyFormats.computeIfAbsent(table, first -> {
             String label = labels.apply(name, table);
             return hasPlainKeys ? new KeyFormat(label) : KeyFormat.PLAIN;
