@@ -27,7 +27,9 @@ interface Origin extends AutoCloseable {
 
     /** Like {@link #tables}, with a column of each kind of rule, and a condition that all rows meet. */
     static Origin masked(Rig rig, Shape shape) {
-        String rules = ", mask_key: %s, tables: {\"public.*\": {mask: {c0: hash}, exclude_columns: [c1], where: id >= 0}}".formatted("0123456789abcdef".repeat(4));
+        String rules =
+                ", mask_key: %s, tables: {\"public.*\": {mask: {c0: hash}, exclude_columns: [c1], where: id >= 0}}"
+                        .formatted("0123456789abcdef".repeat(4));
         return new Tables(new Database(rig.servers.primary()), shape, Tables.MIRROR.formatted(rules));
     }
 
@@ -70,7 +72,11 @@ interface Origin extends AutoCloseable {
             int share = Math.max(1, (to - from) / shape.tables());
             for (int table = 0; table < shape.tables(); table++) {
                 int end = table == shape.tables() - 1 ? to : Math.min(to, from + (table + 1) * share);
-                shape.insert(database, "t" + table, from + table * share, end,
+                shape.insert(
+                        database,
+                        "t" + table,
+                        from + table * share,
+                        end,
                         log() ? "" : "on conflict (k) do update set id = excluded.id, body = excluded.body");
             }
             // Only what is on disk is replicated.
@@ -106,7 +112,9 @@ interface Origin extends AutoCloseable {
 
         @Override
         public void write(int from, int to) {
-            database.execute("insert into t0 select distinct n %% %d, 1 from generate_series(%d, %d - 1) n on conflict do nothing".formatted(shape.keys(), from, to));
+            database.execute(
+                    "insert into t0 select distinct n %% %d, 1 from generate_series(%d, %d - 1) n on conflict do nothing"
+                            .formatted(shape.keys(), from, to));
             shape.insert(database, "parts", from, to, "");
             database.execute("analyze; checkpoint");
         }

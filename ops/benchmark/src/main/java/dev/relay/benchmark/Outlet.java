@@ -91,9 +91,7 @@ record Outlet(String keys, Consumer<Consumer<String>> contents, Runnable remove)
         SearchServer server = rig.openSearch();
         return new Outlet(
                 server.sinkSettings() + ", index: " + index,
-                each -> server.documents(index)
-                        .values()
-                        .forEach(row -> each.accept(row.toString())),
+                each -> server.documents(index).values().forEach(row -> each.accept(row.toString())),
                 () -> server.call("DELETE", "/" + index + "*", ""));
     }
 

@@ -53,7 +53,10 @@ enum Route {
             case LOG_EXACTLY_ONCE -> Outlet.kafka(rig).with("exactly_once: true");
             case TABLES_DEBEZIUM -> Outlet.kafka(rig).with("format: debezium");
             case TABLES_CONNECT_JSON -> Outlet.kafka(rig).with("format: debezium, encoding: connect-json");
-            case TABLES_AVRO -> Outlet.kafka(rig).with("format: debezium, encoding: avro, schema_registry: \"%s\"".formatted(rig.registry().url()));
+            case TABLES_AVRO ->
+                Outlet.kafka(rig)
+                        .with("format: debezium, encoding: avro, schema_registry: \"%s\""
+                                .formatted(rig.registry().url()));
             case LOG_MONGODB, TABLES_MONGODB, DOCUMENTS_MONGODB -> Outlet.mongodb(rig, database);
             case TABLES_FILE -> Outlet.file("format: mongo, database: shop");
             case MONGODB_FILE -> Outlet.file("format: sql");

@@ -49,7 +49,8 @@ record Shape(int bodyBytes, int columns, int keys, int transactionSize, int tabl
                     commit;
                   end loop;
                 end $$
-                """.formatted(from, to, size, table, rows("start, least(start + %d, %d) - 1".formatted(size, to)), onConflict));
+                """.formatted(
+                from, to, size, table, rows("start, least(start + %d, %d) - 1".formatted(size, to)), onConflict));
     }
 
     /** A query for the rows whose numbers a series gives. The body is hashes, so that PostgreSQL cannot compress it. */

@@ -131,7 +131,7 @@ final class TreeTarget implements ChangeTarget {
     @Override
     public boolean lostRows(TableName table) {
         flush();
-        // The loss is noticed late, so a snapshot that has since ended may have missed rows that documents already held.
+        // The loss is noticed late, so a snapshot that has since ended may have missed rows that documents held.
         return linker != null && linker.forgetEmbedded(table, false);
     }
 

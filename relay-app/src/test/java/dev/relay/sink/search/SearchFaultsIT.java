@@ -154,7 +154,8 @@ class SearchFaultsIT {
                 update items set note = case when id % 2000 = 0 then repeat('x', 200000) else 'second' end where id % 10 = 0""");
         rig.start("run");
 
-        search.awaitRows("items", "id", "select id, case when id % 2000 = 0 then 'first' else note end note from items");
+        search.awaitRows(
+                "items", "id", "select id, case when id % 2000 = 0 then 'first' else note end note from items");
         eventually(() -> assertThat(search.errors()).hasSize(6));
     }
 

@@ -29,6 +29,7 @@ class LargeDocumentsIT {
     }
 
     private static void awaitQueued(Rig rig, long events) {
-        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.queue_ads")).isEqualTo(events));
+        eventually(() -> assertThat(rig.staging.number("select count(*) from relay.queue_ads"))
+                .isEqualTo(events));
     }
 }
