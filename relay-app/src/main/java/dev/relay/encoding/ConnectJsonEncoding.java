@@ -38,11 +38,15 @@ public final class ConnectJsonEncoding implements Encoding {
                     default -> type.kind().name().toLowerCase(Locale.ROOT);
                 });
         switch (type.kind()) {
-            case ARRAY -> schema.set("items", schema(requireNonNull(type.element())));
-            case MAP -> {
-                schema.set("keys", schema(DataType.of(DataType.Kind.STRING)));
-                schema.set("values", schema(requireNonNull(type.element())));
+            case ARRAY -> {
+                DataType element = requireNonNull(type.element());
+                if (element.isMapEntry()) {
+                    putMap(schema, element.fields().get(0).type(), element.fields().get(1).type());
+                } else {
+                    schema.set("items", schema(element));
+                }
             }
+            case MAP -> putMap(schema, DataType.of(DataType.Kind.STRING), requireNonNull(type.element()));
             case STRUCT -> {
                 ArrayNode fields = schema.putArray("fields");
                 type.fields().forEach(field -> fields.add(schema(field.type()).put("field", field.name())));
@@ -66,6 +70,12 @@ public final class ConnectJsonEncoding implements Encoding {
             schema.putRawValue("default", new RawValue(type.defaultValue()));
         }
         return schema;
+    }
+
+    private static void putMap(ObjectNode schema, DataType key, DataType value) {
+        schema.put("type", "map");
+        schema.set("keys", schema(key));
+        schema.set("values", schema(value));
     }
 
     @Override

@@ -97,6 +97,22 @@ record ColumnKind(String sql, Function<Random, String> values) {
             among("polygon", "((0,0),(1,1),(2,0))", "((0,0),(1,1),(2,0),(0,0))"),
             among("circle", "<(1,2),3>"));
 
+    /** What {@link #OF_EXTENSIONS} needs in its database. */
+    static final String EXTENSIONS_SQL = "create extension vector; create extension postgis;";
+
+    /** PostGIS's and pgvector's. */
+    static final List<ColumnKind> OF_EXTENSIONS = List.of(
+            among("geometry", "POINT(1 2)", "SRID=3857;LINESTRING Z(0 0 1,1.5 -2 3)", "GEOMETRYCOLLECTION EMPTY"),
+            among("geometry(polygon,4326)", "SRID=4326;POLYGON((0 0,1 1,2 0,0 0))"),
+            among("geography", "POINT(18.07 59.33)", "MULTIPOINT(1 2,3 4)"),
+            among("geometry[]", "{}", "{POINT(1 2):NULL:\"SRID=4326;POINT(3 4)\"}"),
+            among("geography[]", "{}", "{POINT(1 2):NULL}"),
+            among("vector", "[1]", "[0.1,-2.5,3e38,1e-40]"),
+            among("vector(3)", "[1,2,3]", "[0.1,-0,16777216]"),
+            among("halfvec", "[1]", "[0.1,-2.5,65504]"),
+            among("sparsevec", "{}/1", "{1:0.1,2:-2,17:3e38,300:4,32767:5}/32767"),
+            among("sparsevec(9)", "{9:1.5}/9", "{1:1,3:2,8:3}/9"));
+
     static List<ColumnKind> all() {
         List<ColumnKind> all = new ArrayList<>(KEYS);
         all.addAll(ELEMENTS);

@@ -8,6 +8,7 @@ import dev.relay.sandbox.ChildProcess;
 import dev.relay.sandbox.Kafka;
 import dev.relay.sandbox.Postgres;
 import dev.relay.sandbox.TopicReader;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -26,6 +27,11 @@ import org.junit.jupiter.api.Test;
 @Tag("long")
 class FormatParityIT {
     private static final long SEED = Long.getLong("seed", 1);
+
+    /** The programs of a PostgreSQL with PostGIS and pgvector, whose types are then compared too. */
+    private static final String EXTENDED = System.getenv().getOrDefault("EXTENDED_POSTGRES_BIN", "");
+
+    private static final Map<String, String> SLOTS = Map.of("max_replication_slots", "20", "max_wal_senders", "20");
     private static final Duration PATIENCE = Duration.ofMinutes(5);
 
     /** Each value of each setting is in some mode. */
@@ -100,7 +106,7 @@ class FormatParityIT {
 
     @AutoClose
     private final Postgres postgres =
-            Postgres.start(18, Map.of("max_replication_slots", "20", "max_wal_senders", "20"));
+            EXTENDED.isEmpty() ? Postgres.start(18, SLOTS) : Postgres.startLocal(Path.of(EXTENDED), SLOTS);
 
     @AutoClose
     private final Postgres staging = Postgres.start(18, Map.of());
@@ -113,8 +119,11 @@ class FormatParityIT {
     @Test
     void keysPartitionsHeadersImagesAndSchemasAreDebeziums() {
         Random random = new Random(SEED);
-        List<RandomTable> tables = RandomTable.of(random, 5);
+        List<RandomTable> tables = RandomTable.of(random, 5, EXTENDED.isEmpty() ? List.of() : ColumnKind.OF_EXTENSIONS);
         Database source = new Database(postgres);
+        if (!EXTENDED.isEmpty()) {
+            source.execute(ColumnKind.EXTENSIONS_SQL);
+        }
         source.execute(
                 ColumnKind.TYPES_SQL + "create table marks (n serial primary key); insert into marks default values");
         tables.forEach(table -> source.execute(table.createSql() + table.insertSql(random, 4)));

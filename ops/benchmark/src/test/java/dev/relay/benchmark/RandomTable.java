@@ -38,8 +38,9 @@ record RandomTable(String name, List<Field> key, List<Field> others, boolean ful
     }
 
     /** Together they have every type as a column, and every type of key. The last has no key. */
-    static List<RandomTable> of(Random random, int count) {
+    static List<RandomTable> of(Random random, int count, List<ColumnKind> moreKinds) {
         List<ColumnKind> kinds = ColumnKind.all();
+        kinds.addAll(moreKinds);
         List<ColumnKind> keys = new ArrayList<>(ColumnKind.KEYS);
         Collections.shuffle(kinds, random);
         Collections.shuffle(keys, random);
@@ -53,8 +54,8 @@ record RandomTable(String name, List<Field> key, List<Field> others, boolean ful
             }
             List<Field> others = new ArrayList<>();
             for (int index = table; index < kinds.size(); index += count) {
-                // In nanoseconds, Debezium stops for good at an old row that lacks a NOT NULL timestamp.
-                boolean mayBeRequired = fullIdentity || !kinds.get(index).sql().matches("timestamp(\\(\\d\\))?");
+                // Debezium stops for good at an old row that lacks a NOT NULL sparsevec or, in nanoseconds, timestamp.
+                boolean mayBeRequired = fullIdentity || !kinds.get(index).sql().matches("(timestamp|sparsevec)(\\(\\d\\))?");
                 others.add(Field.of(kinds.get(index), index, mayBeRequired && random.nextBoolean(), random));
             }
             tables.add(new RandomTable(table == 0 ? "Odd name-å" : "t" + table, key, others, fullIdentity));

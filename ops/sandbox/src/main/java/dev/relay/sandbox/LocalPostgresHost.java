@@ -2,13 +2,17 @@ package dev.relay.sandbox;
 
 import java.nio.file.Path;
 
-/** This machine, with the PostgreSQL build that Maven fetched. */
+/** This machine, with the PostgreSQL build that Maven fetched, or with another. */
 final class LocalPostgresHost implements PostgresHost {
     private final Path programs;
     private final Scratch directory = Scratch.create("postgres");
 
     LocalPostgresHost(int majorVersion) {
-        programs = PostgresBinaries.install(majorVersion).resolve("bin");
+        this(PostgresBinaries.install(majorVersion).resolve("bin"));
+    }
+
+    LocalPostgresHost(Path programs) {
+        this.programs = programs;
         Unprivileged.give(directory.path());
     }
 

@@ -3,6 +3,7 @@ package dev.relay.sandbox;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLEncoder;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -26,6 +27,11 @@ public interface Postgres extends Server {
 
     static Postgres startLocal(int majorVersion, Map<String, String> settings) {
         return PgCtlPostgres.create(new LocalPostgresHost(majorVersion), settings);
+    }
+
+    /** Starts the server whose programs are in this directory, such as one with extensions that the sandbox lacks. */
+    static Postgres startLocal(Path programs, Map<String, String> settings) {
+        return PgCtlPostgres.create(new LocalPostgresHost(programs), settings);
     }
 
     /** Stops the server, copies its data directory and starts it again. A later backup replaces this one. */

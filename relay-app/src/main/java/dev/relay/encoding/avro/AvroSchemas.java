@@ -135,7 +135,7 @@ final class AvroSchemas {
     }
 
     private void addConnectProperties(DataType type, ObjectNode schema) {
-        if (!likeConnect) {
+        if (!likeConnect || type.isMapEntry()) {
             return;
         }
         if (type.doc() != null) {

@@ -51,22 +51,6 @@ final class ArrayMappings {
                 });
     }
 
-    /** A vector of pgvector, such as {@code [1,2.5]}. */
-    static TypeMapping vector(String name, TypeMapping element) {
-        DataType vector = DataType.array(element.type()).named("io.debezium.data." + name, 1);
-        return TypeMapping.of(vector, "[]", (text, type, out) -> {
-            String[] numbers = text.equals("[]")
-                    ? new String[0]
-                    : text.substring(1, text.length() - 1).split(",", -1);
-            out.start(type, numbers.length);
-            for (String number : numbers) {
-                out.element();
-                element.fromText().write(number, element.type(), out);
-            }
-            out.end(type);
-        });
-    }
-
     private static void writeNull(DataType item, ValueWriter out) {
         if (!item.optional()) {
             throw new Unencodable("is an array with a NULL, which Debezium's schema for this type cannot hold");

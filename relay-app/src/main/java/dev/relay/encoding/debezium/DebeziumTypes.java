@@ -118,8 +118,9 @@ final class DebeziumTypes {
             case "hstore" -> Hstores.mapping(settings.choice("hstore.handling.mode"));
             case "geometry" -> GeometryMappings.GEOMETRY;
             case "geography" -> GeometryMappings.GEOGRAPHY;
-            case "vector" -> ArrayMappings.vector("DoubleVector", NumberMappings.DOUBLE);
-            case "halfvec" -> ArrayMappings.vector("FloatVector", NumberMappings.FLOAT);
+            case "vector" -> VectorMappings.dense("DoubleVector", NumberMappings.DOUBLE);
+            case "halfvec" -> VectorMappings.dense("FloatVector", NumberMappings.FLOAT);
+            case "sparsevec" -> VectorMappings.SPARSE;
             // A change that format 1 queued does not name its types, so their text is all that can be sent.
             case "" -> TEXT;
             default -> null;

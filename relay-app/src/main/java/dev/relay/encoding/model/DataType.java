@@ -29,6 +29,9 @@ public record DataType(
     /** Bytes that hold the unscaled value in two's complement. The parameter {@code scale} goes with it. */
     public static final String DECIMAL = "org.apache.kafka.connect.data.Decimal";
 
+    /** A struct of a key and a value. Avro and JSON both write a map whose keys are not strings as an array of these. */
+    private static final String MAP_ENTRY = "io.confluent.connect.avro.MapEntry";
+
     public enum Kind {
         BOOLEAN,
         INT16,
@@ -46,18 +49,22 @@ public record DataType(
     /** A member of a struct. */
     public record Field(String name, DataType type, Label label) {
         public Field(String name, DataType type) {
-            this(name, type, new Label(name));
+            this(name, type, new Label(name, JsonBuffer.label(name)));
+        }
+
+        private Field unlabelled() {
+            return new Field(name, type, new Label(name, new byte[0]));
         }
     }
 
-    /** A field's name as JSON writes it, made once. */
+    /** A field's name as JSON writes it, made once. It is empty in a map's entry. */
     public static final class Label {
         private final String name;
         private final byte[] json;
 
-        private Label(String name) {
+        private Label(String name, byte[] json) {
             this.name = name;
-            this.json = JsonBuffer.label(name);
+            this.json = json;
         }
 
         public byte[] json() {
@@ -80,7 +87,18 @@ public record DataType(
     }
 
     public static DataType struct(String name, List<Field> fields) {
-        return new DataType(Kind.STRUCT, false, name, 0, null, Map.of(), null, List.copyOf(fields), null);
+        // In JSON a map's entry is a pair, with no names.
+        List<Field> own = name.equals(MAP_ENTRY) ? fields.stream().map(Field::unlabelled).toList() : List.copyOf(fields);
+        return new DataType(Kind.STRUCT, false, name, 0, null, Map.of(), null, own, null);
+    }
+
+    /** An array of these is a map whose keys are not strings. */
+    public static DataType mapEntry(DataType key, DataType value) {
+        return struct(MAP_ENTRY, List.of(new Field("key", key), new Field("value", value)));
+    }
+
+    public boolean isMapEntry() {
+        return MAP_ENTRY.equals(name);
     }
 
     public static DataType array(DataType element) {

@@ -78,12 +78,17 @@ public class JsonValueWriter implements ValueWriter {
 
     @Override
     public void start(DataType type, int size) {
-        out.append(type.kind() == DataType.Kind.ARRAY ? '[' : '{');
+        out.append(isList(type) ? '[' : '{');
     }
 
     @Override
     public void field(DataType.Field field) {
-        out.appendLabel(field.label().json());
+        byte[] label = field.label().json();
+        if (label.length == 0) {
+            out.beginElement();
+        } else {
+            out.appendLabel(label);
+        }
     }
 
     @Override
@@ -98,6 +103,10 @@ public class JsonValueWriter implements ValueWriter {
 
     @Override
     public void end(DataType type) {
-        out.append(type.kind() == DataType.Kind.ARRAY ? ']' : '}');
+        out.append(isList(type) ? ']' : '}');
+    }
+
+    private static boolean isList(DataType type) {
+        return type.kind() == DataType.Kind.ARRAY || type.isMapEntry();
     }
 }

@@ -54,6 +54,31 @@ class AvroEncodingIT {
     }
 
     @Test
+    void aMapWithNumbersForKeysIsAnArrayOfConfluentsEntries() {
+        DataType entry = DataType.mapEntry(INT, LONG);
+        DataType map = DataType.array(entry);
+        AvroEncoding encoding = encoding();
+        ValueWriter out = encoding.writer(map, topic, false);
+        out.begin();
+        out.start(map, 1);
+        out.element();
+        out.start(entry, 2);
+        for (Field field : entry.fields()) {
+            out.field(field);
+            out.writeLong(field.type(), field.name().length());
+        }
+        out.end(entry);
+        out.end(map);
+        byte[] message = out.finish();
+
+        assertThat(AvroConsumer.schema(registry, message)).hasToString("""
+                {"type":"array","items":{"type":"record","name":"MapEntry","namespace":"io.confluent.connect.avro",\
+                "fields":[{"name":"key","type":"int"},{"name":"value","type":"long"}]}}""");
+        assertThat(AvroConsumer.read(registry, message)).isEqualTo(List.of(Map.of("key", 3, "value", 5L)));
+        assertThat(encoding.toJson(message)).asString(UTF_8).isEqualTo("[[3,5]]");
+    }
+
+    @Test
     void aSchemaThatIsRegisteredKeepsItsIdAfterANewerOne() {
         DataType old = row(new Field("a", INT));
         byte[] first = write(encoding(), old);
