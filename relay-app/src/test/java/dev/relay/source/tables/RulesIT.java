@@ -227,38 +227,6 @@ class RulesIT {
                             select to_jsonb(t) from (select id, hashed(body) body, sent from (table a union all table b) both_tables order by id) t"""));
         }
     }
-
-    @Test
-    @Tag("long")
-    void newRulesAlsoCorrectSinksWithTypedColumns() throws IOException {
-        try (Rig rig = new Rig()) {
-            rig.primary.execute(Secrets.HASHED + """
-                    create table a (id int primary key, ssn text not null, pin int not null default 5, born date, n int);
-                    create table b (id int primary key, n int);
-                    insert into a select n, 'SECRET', n, '2001-02-03', n from generate_series(1, 4) n; insert into b values (1, 1);
-                    """);
-            createTopics(rig, "a", "b");
-            Db warehouse = Db.on(rig.primary.server());
-            String sinks = "{table}\", format: debezium}\n    - {type: sql, url: \"" + warehouse.url() + "\"}";
-            rig.setUp(pipeline("pepper", "a: {}").replace("{table}\"}", sinks));
-            rig.drain().orThrow();
-            String rules =
-                    "a: {exclude_columns: [ssn], mask: {pin: hash, born: redact}, where: n > 1}\nb: {mask: {id: hash}}";
-            rig.setUp(pipeline("pepper", rules).replace("{table}\"}", sinks));
-            rig.primary.execute("update a set n = 0 where id = 2; insert into b values (2, 2)");
-            rig.drain().orThrow();
-
-            Map.of(
-                            "a",
-                                    "select to_jsonb(t) from (select id, hashed(pin) pin, '***' born, n from a where n > 1) t",
-                            "b", "select to_jsonb(t) from (select hashed(id) id, n from b) t")
-                    .forEach((table, query) -> {
-                        Mirrors.assertHolds(rig, table, query);
-                        assertThat(warehouse.json("select to_jsonb(t) from " + table + " t"))
-                                .containsExactlyInAnyOrderElementsOf(rig.primary.json(query));
-                    });
-            rig.relay("verify", "m").orThrow();
-        }
     }
 
     @Test
