@@ -41,7 +41,10 @@ public final class ConnectJsonEncoding implements Encoding {
             case ARRAY -> {
                 DataType element = requireNonNull(type.element());
                 if (element.isMapEntry()) {
-                    putMap(schema, element.fields().get(0).type(), element.fields().get(1).type());
+                    putMap(
+                            schema,
+                            element.fields().get(0).type(),
+                            element.fields().get(1).type());
                 } else {
                     schema.set("items", schema(element));
                 }

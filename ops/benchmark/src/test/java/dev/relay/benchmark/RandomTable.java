@@ -55,7 +55,8 @@ record RandomTable(String name, List<Field> key, List<Field> others, boolean ful
             List<Field> others = new ArrayList<>();
             for (int index = table; index < kinds.size(); index += count) {
                 // Debezium stops for good at an old row that lacks a NOT NULL sparsevec or, in nanoseconds, timestamp.
-                boolean mayBeRequired = fullIdentity || !kinds.get(index).sql().matches("(timestamp|sparsevec)(\\(\\d\\))?");
+                boolean mayBeRequired =
+                        fullIdentity || !kinds.get(index).sql().matches("(timestamp|sparsevec)(\\(\\d\\))?");
                 others.add(Field.of(kinds.get(index), index, mayBeRequired && random.nextBoolean(), random));
             }
             tables.add(new RandomTable(table == 0 ? "Odd name-å" : "t" + table, key, others, fullIdentity));

@@ -22,7 +22,9 @@ final class VectorMappings {
 
     /** A vector such as <code>{1:2.5,7:1}/9</code>. */
     static final TypeMapping SPARSE = TypeMapping.of(
-            DataType.struct(SPARSE_NAME, List.of(DIMENSIONS, ENTRIES)).named(SPARSE_NAME, 1).withDoc("Sparse double vector"),
+            DataType.struct(SPARSE_NAME, List.of(DIMENSIONS, ENTRIES))
+                    .named(SPARSE_NAME, 1)
+                    .withDoc("Sparse double vector"),
             "{}/0",
             VectorMappings::writeSparse);
 
@@ -75,6 +77,8 @@ final class VectorMappings {
 
     /** What stands between a pair of brackets. */
     private static String[] items(String list) {
-        return list.length() == 2 ? new String[0] : list.substring(1, list.length() - 1).split(",", -1);
+        return list.length() == 2
+                ? new String[0]
+                : list.substring(1, list.length() - 1).split(",", -1);
     }
 }

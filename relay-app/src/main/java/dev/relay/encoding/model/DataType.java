@@ -88,7 +88,8 @@ public record DataType(
 
     public static DataType struct(String name, List<Field> fields) {
         // In JSON a map's entry is a pair, with no names.
-        List<Field> own = name.equals(MAP_ENTRY) ? fields.stream().map(Field::unlabelled).toList() : List.copyOf(fields);
+        List<Field> own =
+                name.equals(MAP_ENTRY) ? fields.stream().map(Field::unlabelled).toList() : List.copyOf(fields);
         return new DataType(Kind.STRUCT, false, name, 0, null, Map.of(), null, own, null);
     }
 

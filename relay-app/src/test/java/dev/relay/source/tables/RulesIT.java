@@ -3,7 +3,6 @@ package dev.relay.source.tables;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.relay.sandbox.RelayProcess.Result;
-import dev.relay.testing.Db;
 import dev.relay.testing.Published;
 import dev.relay.testing.Rig;
 import dev.relay.testing.Secrets;
@@ -226,7 +225,6 @@ class RulesIT {
                     .containsExactlyElementsOf(rig.primary.json("""
                             select to_jsonb(t) from (select id, hashed(body) body, sent from (table a union all table b) both_tables order by id) t"""));
         }
-    }
     }
 
     @Test
