@@ -173,6 +173,18 @@ public final class SearchServer implements AutoCloseable {
 
     /** The source of each document that an index has by now, by its id. An index that does not exist has none. */
     public Map<String, JsonNode> documents(String index) {
+        try {
+            return scroll(index);
+        } catch (IllegalStateException failure) {
+            if (!String.valueOf(failure.getMessage()).contains("search_context_missing_exception")) {
+                throw failure;
+            }
+            // A rebuild replaced the index behind this name while it was being read.
+            return scroll(index);
+        }
+    }
+
+    private Map<String, JsonNode> scroll(String index) {
         String path = "/" + URLEncoder.encode(index, UTF_8);
         call("POST", path + "/_refresh?ignore_unavailable=true", "");
         Map<String, JsonNode> documents = new TreeMap<>();
