@@ -41,7 +41,7 @@ public record DeliveryProgress(Database staging) {
                     where pipeline = name and old.witness > 0 and moved.witness - old.witness > 8 * (old.witness & -old.witness))
                 select witness from moved
                 """.formatted(HORIZON);
-        String xids = reached == null ? null : Horizon.array(reached.xids());
+        Long[] xids = reached == null ? null : reached.xids().toArray(Long[]::new);
         return staging.find(sql, long.class, xids, primaryLsn, seen.name(), seen.revision(), seen.primaryTimeline())
                 .orElse(seen.witness());
     }

@@ -21,10 +21,8 @@ public record Horizon(List<Long> xids) {
     public String condition() {
         List<Long> open = xids.subList(0, xids.size() - 1);
         String later = "age(xmin) between 0 and age('" + xids.get(open.size()) + "'::xid)";
-        return open.isEmpty() ? later : "(" + later + " or xmin = any ('" + array(open) + "'))";
-    }
-
-    static String array(List<Long> xids) {
-        return xids.stream().map(String::valueOf).collect(joining(",", "{", "}"));
+        // Sql.array would put each id in double quotes, and this goes between such quotes in a shell command.
+        String listed = open.stream().map(String::valueOf).collect(joining(",", "{", "}"));
+        return open.isEmpty() ? later : "(" + later + " or xmin = any ('" + listed + "'))";
     }
 }
