@@ -17,12 +17,12 @@ interface Origin extends AutoCloseable {
     void close();
 
     static Origin log(Rig rig, Shape shape) {
-        return new Tables(new Database(rig.servers.primary()), shape, Tables.LOG);
+        return new Tables(new Database(rig.servers.primary()), shape, true, "");
     }
 
     /** The key is the primary key, so a key's later rows are updates. */
     static Origin tables(Rig rig, Shape shape) {
-        return new Tables(new Database(rig.servers.primary()), shape, Tables.MIRROR.formatted(""));
+        return new Tables(new Database(rig.servers.primary()), shape, false, "");
     }
 
     /** Like {@link #tables}, with a column of each kind of rule, and a condition that all rows meet. */
@@ -30,7 +30,7 @@ interface Origin extends AutoCloseable {
         String rules =
                 ", mask_key: %s, tables: {\"public.*\": {mask: {c0: hash}, exclude_columns: [c1], where: id >= 0}}"
                         .formatted("0123456789abcdef".repeat(4));
-        return new Tables(new Database(rig.servers.primary()), shape, Tables.MIRROR.formatted(rules));
+        return new Tables(new Database(rig.servers.primary()), shape, false, rules);
     }
 
     static Origin documents(Rig rig, Shape shape) {
@@ -42,28 +42,24 @@ interface Origin extends AutoCloseable {
         return new Orders(rig.mongo().url(), rig.mongo().client(), database);
     }
 
-    /** The source is a format for the database's address and a table's number. */
-    record Tables(Database database, Shape shape, String source) implements Origin {
-        private static final String LOG = "{type: log, url: \"%s\", table: t%d, key: [k]}";
-        private static final String MIRROR = "{type: tables, url: \"%%s\", include: [t%%d]%s}";
-
+    /** {@code moreKeys} are added to each source's YAML, each after a comma. */
+    record Tables(Database database, Shape shape, boolean log, String moreKeys) implements Origin {
         public Tables {
             for (int table = 0; table < shape.tables(); table++) {
                 database.execute("""
                         create table t%1$d with (autovacuum_enabled = false) as %2$s;
                         alter table t%1$d add primary key (%3$s)
-                        """.formatted(table, shape.rows("1, 0"), source.equals(LOG) ? "id" : "k"));
+                        """.formatted(table, shape.rows("1, 0"), log ? "id" : "k"));
             }
-        }
-
-        boolean log() {
-            return source.equals(LOG);
         }
 
         @Override
         public List<String> sources() {
+            String source = log
+                    ? "{type: log, url: \"%s\", table: t%d, key: [k]%s}"
+                    : "{type: tables, url: \"%s\", include: [t%d]%s}";
             return IntStream.range(0, shape.tables())
-                    .mapToObj(table -> source.formatted(database.url(), table))
+                    .mapToObj(table -> source.formatted(database.url(), table, moreKeys))
                     .toList();
         }
 
@@ -77,7 +73,7 @@ interface Origin extends AutoCloseable {
                         "t" + table,
                         from + table * share,
                         end,
-                        log() ? "" : "on conflict (k) do update set id = excluded.id, body = excluded.body");
+                        log ? "" : "on conflict (k) do update set id = excluded.id, body = excluded.body");
             }
             // Only what is on disk is replicated.
             database.execute("checkpoint");
